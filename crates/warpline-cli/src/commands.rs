@@ -1,0 +1,6 @@
+//! One module for each subcommand, with its flags.
+
+pub(crate) mod build;
+pub(crate) mod llc;
+pub(crate) mod opt;
+pub(crate) mod watch;

@@ -1,0 +1,64 @@
+//! Reading inputs and replacing outputs, where `-` is a standard stream.
+
+use std::fs;
+use std::io::{self, Read, Write};
+
+use anyhow::Context;
+use camino::Utf8Path;
+
+pub(crate) fn is_stream(path: &Utf8Path) -> bool {
+    path == "-"
+}
+
+pub(crate) fn display_name(input: &Utf8Path) -> &Utf8Path {
+    if is_stream(input) { "<stdin>".into() } else { input }
+}
+
+pub(crate) fn read(path: &Utf8Path) -> anyhow::Result<Vec<u8>> {
+    let mut piped = Vec::new();
+    let contents = if is_stream(path) {
+        io::stdin().read_to_end(&mut piped).map(|_| piped)
+    } else {
+        fs::read(path)
+    };
+    contents.with_context(|| format!("cannot read {}", display_name(path)))
+}
+
+/// A reader of the file sees the old contents or the new, never a part. A file that has the right
+/// contents already keeps its time stamp, so that build systems stop there.
+pub(crate) fn write(path: &Utf8Path, contents: &[u8]) -> anyhow::Result<()> {
+    if is_stream(path) {
+        let mut out = io::stdout().lock();
+        return out
+            .write_all(contents)
+            .and_then(|()| out.flush())
+            .context("cannot write to standard output");
+    }
+    replace(path, contents).with_context(|| format!("cannot write {path}"))
+}
+
+fn replace(path: &Utf8Path, contents: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    match &existing {
+        // A device or a pipe must be written to, not replaced.
+        Some(existing) if !existing.is_file() => return fs::write(path, contents),
+        Some(existing)
+            if existing.len() == contents.len() as u64
+                && fs::read(path).is_ok_and(|old| old == contents) =>
+        {
+            return Ok(());
+        }
+        _ => {}
+    }
+    let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    // Created as any new file is, so that the umask decides who may read it.
+    let mut draft = tempfile::Builder::new()
+        .prefix(".warpline-")
+        .make_in(target.parent().unwrap_or(&target), |path| fs::File::create_new(path))?;
+    draft.write_all(contents)?;
+    if let Some(existing) = existing {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.persist(target)?;
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! Runs every `.ll` file under `test_data/` through the `warpline` command.
+//!
+//! Each line of the form `; run: opt -passes=slsr -S` is one command, to which the file is added
+//! as its input. All that the commands print is compared with the `.out` file beside it.
+
+use std::fmt::Write;
+use std::process::Command;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use libtest_mimic::{Arguments, Failed, Trial};
+
+fn main() {
+    let root = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("../../test_data");
+    let files = walkdir::WalkDir::new(&root).sort_by_file_name().into_iter();
+    let paths = files.map(|entry| Utf8PathBuf::try_from(entry.unwrap().into_path()).unwrap());
+    let trials = paths.filter(|path| path.extension() == Some("ll")).map(|path| {
+        Trial::test(path.strip_prefix(&root).unwrap().to_string(), move || check(&path))
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
+}
+
+fn check(path: &Utf8Path) -> Result<(), Failed> {
+    let source = std::fs::read(path)?;
+    let mut transcript = String::new();
+    for command in
+        String::from_utf8_lossy(&source).lines().filter_map(|line| line.strip_prefix("; run: "))
+    {
+        let done = Command::new(env!("CARGO_BIN_EXE_warpline"))
+            .args(command.split_whitespace())
+            .arg(path.file_name().unwrap())
+            .current_dir(path.parent().unwrap())
+            .env_remove("WARPLINE_LOG")
+            .env("NO_COLOR", "1")
+            .output()?;
+        let [out, err] = [&done.stdout, &done.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        write!(transcript, "$ warpline {command}\n{out}{err}")?;
+        if !done.status.success() {
+            writeln!(transcript, "{}", done.status)?;
+        }
+    }
+    if transcript.is_empty() {
+        return Err("the file has no `; run:` line".into());
+    }
+    expect_test::expect_file![path.with_extension("out")].assert_eq(&transcript);
+    Ok(())
+}

@@ -1,0 +1,165 @@
+//! Builds a function from LLVM's instructions, whatever format they were read from. Here is where
+//! LLVM's shapes become ours.
+
+mod address;
+mod calls;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(crate) use address::{AddressWalk, Step};
+pub(crate) use calls::{Call, Called};
+
+use crate::{
+    BlockId, Cfg, ConstKind, Editor, Flags, Function, Header, Inst, InstId, List, Module, Op,
+    Origin, Place, Type, Types, Value, Violation,
+};
+
+pub(crate) struct Builder<'m> {
+    pub(crate) editor: Editor,
+    pub(crate) module: &'m Module,
+    /// Of the instructions being added.
+    pub(crate) origin: Origin,
+    block: BlockId,
+    labels: u32,
+    /// Constant expressions are computed once, at the start of the entry block.
+    expressions: FxHashMap<(Op, Type, Flags), InstId>,
+    last_expression: Option<InstId>,
+    /// The edges that the first phi of each block names, to be checked against the real ones.
+    joins: Vec<(BlockId, Origin)>,
+}
+
+impl<'m> Builder<'m> {
+    /// Starts in the entry block, after the parameters.
+    pub(crate) fn new(module: &'m Module, header: Header, types: Types, capacity: usize) -> Self {
+        let mut editor = Editor::empty(header, types, capacity);
+        let block = editor.add_block(0, None);
+        let header = editor.header.clone();
+        for (index, param) in (0..).zip(&header.signature.params) {
+            editor.insert(Place::End(block), Inst::new(Op::Param(index), param.ty, Origin(index)));
+        }
+        Builder {
+            editor,
+            module,
+            origin: Origin(0),
+            block,
+            labels: 1,
+            expressions: FxHashMap::default(),
+            last_expression: None,
+            joins: Vec::new(),
+        }
+    }
+
+    /// A block that is referred to now, and [entered](Self::enter) later.
+    pub(crate) fn new_block(&mut self) -> BlockId {
+        self.editor.add_block(0, None)
+    }
+
+    pub(crate) fn enter(&mut self, block: BlockId) {
+        self.editor.set_label(block, self.labels);
+        self.labels += 1;
+        self.block = block;
+    }
+
+    /// Stands for a value that is used before it is defined, until the editor replaces it.
+    pub(crate) fn placeholder(&mut self, ty: Type) -> InstId {
+        self.editor.create(Inst::new(Op::Unreachable, ty, self.origin))
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, op: Op, ty: Type, flags: Flags) -> InstId {
+        self.editor.insert(Place::End(self.block), Inst { op, ty, flags, origin: self.origin })
+    }
+
+    /// The value of a constant expression.
+    pub(crate) fn expression(&mut self, op: Op, ty: Type, flags: Flags) -> Value {
+        let id = *self.expressions.entry((op, ty, flags)).or_insert_with(|| {
+            let place = self.last_expression.map_or(Place::Start(Cfg::ENTRY), Place::After);
+            let id = self.editor.insert(place, Inst { op, ty, flags, origin: self.origin });
+            *self.last_expression.insert(id)
+        });
+        id.into()
+    }
+
+    /// A vector or an aggregate, some of whose members may be constant expressions.
+    pub(crate) fn composite(&mut self, ty: Type, members: &[Value]) -> Value {
+        let constants = members.iter().map(|&member| match member.is_const() {
+            true => member,
+            false => self.editor.add_constant(self.editor.type_of(member), ConstKind::Poison),
+        });
+        let constants = ConstKind::Elements(constants.collect());
+        let mut whole = self.editor.add_constant(ty, constants);
+        for (index, &member) in (0u32..).zip(members).filter(|(_, member)| !member.is_const()) {
+            let op = match self.editor.types.member(ty, index.into()) {
+                Some(field) => {
+                    Op::InsertValue { aggregate: whole, member, leaf: field.first_leaf as u32 }
+                }
+                None => {
+                    Op::InsertElement(whole, member, self.editor.add_int(Type::I32, index.into()))
+                }
+            };
+            whole = self.expression(op, ty, Flags::empty());
+        }
+        whole
+    }
+
+    pub(crate) fn terminate(&mut self, op: Op, successors: &[BlockId]) -> InstId {
+        self.editor.terminate(self.block, Inst::new(op, Type::Void, self.origin), successors);
+        self.editor.current_terminator(self.block).expect("it was just added")
+    }
+
+    /// Lists a phi's values once for each source, in the order of the block's first phi.
+    pub(crate) fn phi_operands(
+        &mut self,
+        incoming: &mut [(BlockId, Value)],
+    ) -> Result<List, String> {
+        incoming.sort_by_key(|&(source, _)| source);
+        let mut sources = SmallVec::<[BlockId; 8]>::new();
+        let mut values = SmallVec::<[Value; 8]>::new();
+        for group in incoming.chunk_by(|a, b| a.0 == b.0) {
+            if group.iter().any(|&entry| entry != group[0]) {
+                return Err("this phi has two different values for one block".into());
+            }
+            sources.push(group[0].0);
+            values.push(group[0].1);
+        }
+        if self.joins.last().is_none_or(|&(join, _)| join != self.block) {
+            self.joins.push((self.block, self.origin));
+            self.editor.set_phi_sources(self.block, &sources);
+        } else if self.editor.phi_sources(self.block) != &sources[..] {
+            return Err("this phi and the one before it name different blocks".into());
+        }
+        Ok(self.editor.add_list(&values))
+    }
+
+    /// The member of `ty` that a path of indices leads to: its first leaf and its type.
+    pub(crate) fn member(&self, mut ty: Type, path: &[u64]) -> Result<(u32, Type), String> {
+        let (types, mut leaf) = (&self.editor.types, 0u64);
+        for &index in path {
+            let member = types.member(ty, index);
+            let member =
+                member.ok_or_else(|| format!("`{}` has no member {index}", types.display(ty)))?;
+            (ty, leaf) = (member.ty, leaf.saturating_add(member.first_leaf));
+        }
+        Ok((leaf.try_into().unwrap_or(u32::MAX), ty))
+    }
+
+    /// The function, which is yet to be [verified](crate::verify).
+    pub(crate) fn finish(self) -> Result<Function, Violation> {
+        let mut predecessors = self.editor.block_table(SmallVec::<[BlockId; 4]>::new());
+        for from in (0..self.editor.block_count()).map(crate::Id::new) {
+            for &to in self.editor.current_successors(from) {
+                if predecessors[to].last() != Some(&from) {
+                    predecessors[to].push(from);
+                }
+            }
+        }
+        for &(block, at) in &self.joins {
+            if self.editor.phi_sources(block) != &predecessors[block][..] {
+                let message = "a phi must name exactly the blocks that branch to its own".into();
+                return Err(Violation::Invalid { at, message });
+            }
+        }
+        self.editor.build()
+    }
+}

@@ -1,0 +1,160 @@
+//! Sorts calls into real calls, intrinsics and plain instructions.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::Builder;
+use crate::intrinsic::without_type_suffixes;
+use crate::{
+    Align, Attributes, Axis, BinOp, Callee, Effects, Facts, FactsId, Flags, Geometry, Global,
+    Header, InlineAsm, InstId, Intrinsic, Op, Signature, SymbolKind, Target, Type, Value,
+};
+
+pub(crate) struct Call<'a> {
+    pub(crate) called: Called<'a>,
+    /// As the call states it.
+    pub(crate) signature: Signature,
+    pub(crate) attributes: Attributes,
+    pub(crate) args: SmallVec<[Value; 8]>,
+    pub(crate) flags: Flags,
+}
+
+pub(crate) enum Called<'a> {
+    /// The whole name. Intrinsics need no declaration.
+    Intrinsic(Cow<'a, [u8]>),
+    Address(Value),
+    Asm(InlineAsm),
+}
+
+impl<'m> Builder<'m> {
+    /// `None` for a call that carries only information we do not keep.
+    pub(crate) fn call(&mut self, call: Call<'_>) -> Result<Option<InstId>, String> {
+        let Call { called, mut signature, attributes, mut args, flags } = call;
+        let mut effects = attributes.effects();
+        let target = match called {
+            Called::Intrinsic(name) if is_annotation(&name) => return Ok(None),
+            Called::Intrinsic(name) => {
+                let name = &name[..];
+                let declared = self.declaration(name);
+                let range = declared.and_then(|header| header.signature.result.range);
+                signature.result.range = signature.result.range.or(range);
+                if let Some(op) = self.known_intrinsic(name, &signature, &mut args)? {
+                    return Ok(Some(self.push(op, signature.result.ty, flags)));
+                }
+                effects = Effects::of_intrinsic(name).unwrap_or_else(|| {
+                    let promised =
+                        effects - declared.map_or(Effects::empty(), |d| d.attributes.excluded);
+                    if promised.is_empty() { promised } else { promised | Effects::CONVERGENT }
+                });
+                Target::Intrinsic(name.into())
+            }
+            Called::Asm(asm) => {
+                effects = match asm.side_effects {
+                    true => Effects::all(),
+                    false => effects - Effects::MAY_NOT_RETURN,
+                };
+                Target::Asm(Arc::new(asm))
+            }
+            Called::Address(address) => {
+                self.target(address, &mut signature, &mut effects)?.unwrap_or_else(|| {
+                    args.push(address);
+                    Target::Indirect
+                })
+            }
+        };
+        let (ty, range) = (signature.result.ty, signature.result.range.take());
+        let facts = self.facts(Facts { range, ..Facts::default() });
+        let callee = self.editor.add_callee(Callee { target, signature, effects });
+        let args = self.editor.add_list(&args);
+        Ok(Some(self.push(Op::Call { callee, args, facts }, ty, flags)))
+    }
+
+    pub(crate) fn facts(&mut self, facts: Facts) -> FactsId {
+        if facts == Facts::default() { FactsId::NONE } else { self.editor.add_facts(facts) }
+    }
+
+    fn declaration(&self, name: &[u8]) -> Option<&'m Header> {
+        match self.module.resolve(name)? {
+            Global::Function(header) => Some(header),
+            _ => None,
+        }
+    }
+
+    /// The direct target at `address`, if it is a function of the type that the call gives it.
+    fn target(
+        &mut self,
+        address: Value,
+        signature: &mut Signature,
+        effects: &mut Effects,
+    ) -> Result<Option<Target>, String> {
+        let Some((symbol, 0)) = self.editor.address(address) else { return Ok(None) };
+        let callee = &self.editor.symbols[symbol];
+        let (SymbolKind::Function, Some(header)) =
+            (callee.kind, self.declaration(callee.name.as_bytes()))
+        else {
+            return Ok(None);
+        };
+        let declared = header.signature.import(&self.module.types, self.editor.types_mut())?;
+        if !signature.has_types_of(&declared) {
+            return Ok(None);
+        }
+        signature.result.inherit(&declared.result);
+        for (param, declared) in signature.params.iter_mut().zip(&declared.params) {
+            param.inherit(declared);
+        }
+        *effects -= header.attributes.excluded;
+        *effects |= header.attributes.effects() & Effects::CONVERGENT;
+        Ok(Some(Target::Direct(symbol)))
+    }
+
+    fn known_intrinsic(
+        &mut self,
+        name: &[u8],
+        signature: &Signature,
+        args: &mut SmallVec<[Value; 8]>,
+    ) -> Result<Option<Op>, String> {
+        let name = &name["llvm.".len()..];
+        let mut facts = Facts { range: signature.result.range, ..Facts::default() };
+        if let Some((geometry, axis)) = geometry_register(name) {
+            if signature.result.ty != Type::I32 || !args.is_empty() {
+                let name = name.escape_ascii();
+                return Err(format!("`llvm.{name}` takes no arguments and returns `i32`"));
+            }
+            return Ok(Some(Op::Geometry(geometry, axis, self.facts(facts))));
+        }
+        let operator =
+            BinOp::from_keyword(without_type_suffixes(name)).filter(|op| op.is_min_max());
+        if let (Some(op), &[a, b]) = (operator, &args[..]) {
+            return Ok(Some(Op::Binary(op, a, b)));
+        }
+        let Some(intrinsic) = Intrinsic::from_name(name) else { return Ok(None) };
+        if intrinsic.is_bulk_memory() {
+            for (align, param) in facts.aligns.iter_mut().zip(&signature.params) {
+                *align = param.align.unwrap_or(Align::ONE);
+            }
+            // Before LLVM 7 the alignment was an argument.
+            if args.len() == 5 {
+                let align = self.editor.small_int(args.remove(3));
+                facts.aligns = [align.and_then(|n| Align::new(n as u64)).unwrap_or(Align::ONE); 2];
+            }
+        }
+        let (args, facts) = (self.editor.add_list(args), self.facts(facts));
+        Ok(Some(Op::Intrinsic { intrinsic, args, facts }))
+    }
+}
+
+/// Without lifetime markers a stack slot lives for the whole call, which is only more defined.
+fn is_annotation(name: &[u8]) -> bool {
+    name.starts_with(b"llvm.dbg.")
+        || name.starts_with(b"llvm.lifetime.")
+        || name == b"llvm.experimental.noalias.scope.decl"
+}
+
+fn geometry_register(name: &[u8]) -> Option<(Geometry, Axis)> {
+    let [register @ .., b'.', axis] = name.strip_prefix(b"nvvm.read.ptx.sreg.")? else {
+        return None;
+    };
+    Some((Geometry::from_keyword(register)?, Axis::from_keyword(&[*axis])?))
+}

@@ -1,0 +1,92 @@
+//! Constants, and the symbols whose addresses they may hold.
+
+use la_arena::Idx;
+
+use crate::{AddrSpace, Align, Name, Type, Value};
+
+pub type ConstId = Idx<Constant>;
+pub type SymbolId = Idx<Symbol>;
+
+/// Constants are pooled, so two scalar constants are equal exactly when their [`Value`]s are.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Constant {
+    pub ty: Type,
+    pub kind: ConstKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ConstKind {
+    /// An integer, a float or a pointer (`null` is 0) of up to 128 bits, zero-extended.
+    Bits(u128),
+    /// A wider integer, zero-extended to whole words, least significant first.
+    Wide(Box<[u64]>),
+    /// A vector or an aggregate of zeros.
+    Zero,
+    Undef,
+    Poison,
+    /// A symbol's address, cast to the constant's address space, plus `offset` bytes.
+    Address {
+        symbol: SymbolId,
+        offset: i64,
+    },
+    /// The lanes of a vector or the members of an aggregate, all constant.
+    Elements(Box<[Value]>),
+    Metadata(Name),
+}
+
+/// All that a function knows of a global that it mentions.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Symbol {
+    pub name: Name,
+    /// As declared. A variable declared in the generic space lives in global memory.
+    pub space: AddrSpace,
+    pub kind: SymbolKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SymbolKind {
+    Function,
+    Variable {
+        align: Align,
+        /// Nothing writes it.
+        constant: bool,
+        /// No other symbol shares its memory. All external shared arrays start at one address.
+        distinct: bool,
+    },
+}
+
+/// An integer of 1 to 128 bits, with no sign of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Int {
+    bits: u128,
+    width: u16,
+}
+
+impl Int {
+    pub const WIDEST: u16 = 128;
+
+    /// The low `width` bits of `bits`.
+    #[inline]
+    pub fn new(width: u16, bits: u128) -> Int {
+        Int { bits: bits & (u128::MAX >> (Self::WIDEST - width)), width }
+    }
+
+    #[inline]
+    pub fn from_signed(width: u16, value: i128) -> Int {
+        Int::new(width, value as u128)
+    }
+
+    pub fn width(self) -> u16 {
+        self.width
+    }
+
+    pub fn unsigned(self) -> u128 {
+        self.bits
+    }
+
+    #[inline]
+    pub fn signed(self) -> i128 {
+        let unused = Self::WIDEST - self.width;
+        (self.bits << unused) as i128 >> unused
+    }
+}

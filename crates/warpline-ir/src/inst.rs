@@ -1,0 +1,382 @@
+//! Instructions and the values they use. An instruction is small and `Copy`: lists of operands
+//! and anything larger live in its function's pools.
+
+use std::fmt;
+
+use bitflags::bitflags;
+use la_arena::Idx;
+
+use crate::{
+    Align, Axis, BinOp, CalleeId, CastOp, ConstId, FloatPredicate, Geometry, Id, Int, IntPredicate,
+    Intrinsic, Ordering, RmwOp, Scope, Type,
+};
+
+pub type InstId = Idx<Inst>;
+
+/// The result of an instruction, or a constant.
+///
+/// Instructions sort in program order and before all constants.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+
+impl Value {
+    const CONSTANT: u32 = 1 << 31;
+
+    #[inline]
+    pub fn as_inst(self) -> Option<InstId> {
+        (!self.is_const()).then(|| Id::new(self.0 as usize))
+    }
+
+    #[inline]
+    pub fn as_const(self) -> Option<ConstId> {
+        self.is_const().then(|| Id::new((self.0 & !Self::CONSTANT) as usize))
+    }
+
+    #[inline]
+    pub fn is_const(self) -> bool {
+        self.0 & Self::CONSTANT != 0
+    }
+}
+
+impl From<InstId> for Value {
+    #[inline]
+    fn from(id: InstId) -> Value {
+        Value(id.index() as u32)
+    }
+}
+
+impl From<ConstId> for Value {
+    #[inline]
+    fn from(id: ConstId) -> Value {
+        Value(id.index() as u32 | Value::CONSTANT)
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.is_const() { 'c' } else { 'v' }, self.0 & !Self::CONSTANT)
+    }
+}
+
+/// Which parameter or instruction of the source an instruction stems from, counted within its
+/// function. Names and positions hang on this, so that neither is part of the IR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Origin(pub u32);
+
+impl Id for Origin {
+    fn new(index: usize) -> Origin {
+        Origin(index as u32)
+    }
+
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Inst {
+    pub op: Op,
+    /// Of the result.
+    pub ty: Type,
+    pub flags: Flags,
+    pub origin: Origin,
+}
+
+// Every pass that changes a function copies it.
+const _: () = assert!(size_of::<Inst>() == 28);
+
+impl Inst {
+    pub fn new(op: Op, ty: Type, origin: Origin) -> Inst {
+        Inst { op, ty, flags: Flags::empty(), origin }
+    }
+
+    pub fn with_flags(self, flags: Flags) -> Inst {
+        Inst { flags, ..self }
+    }
+}
+
+/// A run of operands in the function's pool; see [`Function::list`](crate::Function::list).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct List {
+    pub(crate) start: u32,
+    pub(crate) len: u32,
+}
+
+impl List {
+    pub(crate) fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..(self.start + self.len) as usize
+    }
+}
+
+/// What an instruction does. The targets of a terminator are in the [`Cfg`](crate::Cfg).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Param(u32),
+    /// One value for each of the block's predecessors, in their order.
+    Phi(List),
+
+    Binary(BinOp, Value, Value),
+    FNeg(Value),
+    Freeze(Value),
+    Cast(CastOp, Value),
+    ICmp(IntPredicate, Value, Value),
+    FCmp(FloatPredicate, Value, Value),
+    /// The condition, then the values for true and for false.
+    Select(Value, Value, Value),
+    /// `base + index * scale`, with `index` sign-extended or truncated to the pointer's width.
+    /// If only one of the two is a vector, the other stands for each lane.
+    Gep {
+        base: Value,
+        index: Value,
+        scale: u32,
+    },
+
+    /// The vector and the index.
+    ExtractElement(Value, Value),
+    /// The vector, the element and the index.
+    InsertElement(Value, Value, Value),
+    /// Two vectors and a constant mask.
+    ShuffleVector(Value, Value, Value),
+    /// The member of the result's type that starts at `leaf`; see [`Field`](crate::Field).
+    ExtractValue {
+        aggregate: Value,
+        leaf: u32,
+    },
+    InsertValue {
+        aggregate: Value,
+        member: Value,
+        leaf: u32,
+    },
+
+    /// `size * count` bytes of stack.
+    Alloca {
+        size: u32,
+        count: Value,
+        align: Align,
+    },
+    Load {
+        ptr: Value,
+        access: Access,
+        facts: FactsId,
+    },
+    Store {
+        ptr: Value,
+        value: Value,
+        access: Access,
+        facts: FactsId,
+    },
+    AtomicRmw {
+        op: RmwOp,
+        ptr: Value,
+        value: Value,
+        access: Access,
+    },
+    /// The pointer, the expected value and the new one. It never fails spuriously, and its
+    /// ordering covers both success and failure.
+    CmpXchg {
+        operands: List,
+        access: Access,
+    },
+    Fence(Ordering, Scope),
+    VaArg(Value),
+
+    Geometry(Geometry, Axis, FactsId),
+    Intrinsic {
+        intrinsic: Intrinsic,
+        args: List,
+        facts: FactsId,
+    },
+    /// An indirect call has the function's address after its arguments.
+    Call {
+        callee: CalleeId,
+        args: List,
+        facts: FactsId,
+    },
+
+    Jump,
+    /// To the first successor if true, else to the second.
+    Branch(Value),
+    /// To successor `i + 1` if the value equals constant `i` of the list, else to the first.
+    Switch(Value, List),
+    Return(Option<Value>),
+    Unreachable,
+}
+
+impl Op {
+    #[inline]
+    pub fn is_terminator(&self) -> bool {
+        matches!(self, Op::Jump | Op::Branch(_) | Op::Switch(..) | Op::Return(_) | Op::Unreachable)
+    }
+
+    /// Parameters and phis take their values on entry to the block, and come first in it.
+    #[inline]
+    pub fn is_block_input(&self) -> bool {
+        matches!(self, Op::Param(_) | Op::Phi(_))
+    }
+
+    /// Calls `visit` on each operand held in the instruction, and returns the list of the others.
+    #[inline(always)]
+    pub fn visit_inline(&mut self, mut visit: impl FnMut(&mut Value)) -> Option<&mut List> {
+        match self {
+            Op::Param(_)
+            | Op::Fence(..)
+            | Op::Geometry(..)
+            | Op::Jump
+            | Op::Return(None)
+            | Op::Unreachable => {}
+            Op::FNeg(a)
+            | Op::Freeze(a)
+            | Op::Cast(_, a)
+            | Op::ExtractValue { aggregate: a, .. }
+            | Op::Alloca { count: a, .. }
+            | Op::Load { ptr: a, .. }
+            | Op::VaArg(a)
+            | Op::Branch(a)
+            | Op::Return(Some(a)) => visit(a),
+            Op::Binary(_, a, b)
+            | Op::ICmp(_, a, b)
+            | Op::FCmp(_, a, b)
+            | Op::Gep { base: a, index: b, .. }
+            | Op::ExtractElement(a, b)
+            | Op::InsertValue { aggregate: a, member: b, .. }
+            | Op::Store { ptr: a, value: b, .. }
+            | Op::AtomicRmw { ptr: a, value: b, .. } => {
+                visit(a);
+                visit(b);
+            }
+            Op::Select(a, b, c) | Op::InsertElement(a, b, c) | Op::ShuffleVector(a, b, c) => {
+                visit(a);
+                visit(b);
+                visit(c);
+            }
+            Op::Switch(a, list) => {
+                visit(a);
+                return Some(list);
+            }
+            Op::Phi(list)
+            | Op::CmpXchg { operands: list, .. }
+            | Op::Intrinsic { args: list, .. }
+            | Op::Call { args: list, .. } => return Some(list),
+        }
+        None
+    }
+
+    #[inline]
+    pub fn facts(mut self) -> FactsId {
+        self.facts_mut().map_or(FactsId::NONE, |facts| *facts)
+    }
+
+    #[inline]
+    pub fn facts_mut(&mut self) -> Option<&mut FactsId> {
+        match self {
+            Op::Load { facts, .. }
+            | Op::Store { facts, .. }
+            | Op::Geometry(_, _, facts)
+            | Op::Intrinsic { facts, .. }
+            | Op::Call { facts, .. } => Some(facts),
+            _ => None,
+        }
+    }
+}
+
+bitflags! {
+    /// Dropping any of these is always sound.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u16 {
+        const NUW = 1 << 0;
+        /// On an address computation, LLVM's `nusw`.
+        const NSW = 1 << 1;
+        const EXACT = 1 << 2;
+        const DISJOINT = 1 << 3;
+        const NNEG = 1 << 4;
+        const SAMESIGN = 1 << 5;
+        /// Never set without `NSW`.
+        const INBOUNDS = 1 << 6;
+        const NNAN = 1 << 7;
+        const NINF = 1 << 8;
+        const NSZ = 1 << 9;
+        const ARCP = 1 << 10;
+        const CONTRACT = 1 << 11;
+        const AFN = 1 << 12;
+        const REASSOC = 1 << 13;
+        /// On a terminator: the source asks that the loop it closes is not unrolled.
+        const NO_UNROLL = 1 << 14;
+    }
+}
+
+impl Flags {
+    pub const NO_WRAP: Flags = Flags::NUW.union(Flags::NSW);
+    pub const FAST_MATH: Flags = Flags::from_bits_retain(0b111_1111 << 7);
+    /// The flags that make the result poison when they do not hold.
+    pub const POISON: Flags = Flags::from_bits_retain(0b1_1111_1111);
+}
+
+/// How memory is read or written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub align: Align,
+    pub volatile: bool,
+    /// `None` unless the access is atomic.
+    pub ordering: Option<Ordering>,
+    pub scope: Scope,
+}
+
+impl Access {
+    pub fn plain(align: Align) -> Access {
+        Access { align, volatile: false, ordering: None, scope: Scope::System }
+    }
+
+    pub fn is_plain(self) -> bool {
+        !self.volatile && self.ordering.is_none()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FactsId(pub(crate) u16);
+
+impl FactsId {
+    pub const NONE: FactsId = FactsId(0);
+}
+
+/// What metadata and attributes promise of one instruction. Forgetting any of it is sound.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Facts {
+    /// Outside it the result is poison.
+    pub range: Option<Range>,
+    /// The memory read holds the same value whenever it can be read at all.
+    pub invariant: bool,
+    /// The alignments of the destination and the source of `memcpy`, `memmove` or `memset`.
+    pub aligns: [Align; 2],
+    /// The scopes that the access belongs to, and those it does not overlap; both sorted. They
+    /// relate accesses within one iteration of any loop, never across a back edge.
+    pub scopes: Box<[AliasScope]>,
+    pub disjoint_scopes: Box<[AliasScope]>,
+}
+
+/// Both parts are numbered within the function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct AliasScope {
+    pub domain: u32,
+    pub scope: u32,
+}
+
+/// The integers from `start` up to but excluding `end`, wrapping around if need be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Range {
+    pub start: Int,
+    pub end: Int,
+}
+
+impl Range {
+    /// `None` where the two ends are equal, or of different widths.
+    pub fn new(start: Int, end: Int) -> Option<Range> {
+        (start != end && start.width() == end.width()).then_some(Range { start, end })
+    }
+
+    pub fn contains(self, value: Int) -> bool {
+        let distance = |to: Int| {
+            Int::new(to.width(), to.unsigned().wrapping_sub(self.start.unsigned())).unsigned()
+        };
+        distance(value) < distance(self.end)
+    }
+}

@@ -1,0 +1,138 @@
+//! Sizes and alignments of scalars, as a module's `target datalayout` gives them.
+
+use crate::{AddrSpace, Float};
+
+/// A power of two, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Align(u8);
+
+impl Align {
+    pub const ONE: Align = Align(0);
+    const LARGEST_LOG2: u32 = 32;
+
+    pub fn new(bytes: u64) -> Option<Align> {
+        (bytes.is_power_of_two() && bytes.ilog2() <= Self::LARGEST_LOG2).then(|| Align::of(bytes))
+    }
+
+    /// The largest alignment that divides `offset`.
+    pub fn of(offset: u64) -> Align {
+        Align(offset.trailing_zeros().min(Self::LARGEST_LOG2) as u8)
+    }
+
+    /// The smallest alignment that is no less than `size`.
+    pub fn covering(size: u64) -> Align {
+        Align::of(size.next_power_of_two())
+    }
+
+    pub fn bytes(self) -> u64 {
+        1 << self.0
+    }
+
+    pub fn log2(self) -> u32 {
+        self.0.into()
+    }
+
+    /// What is left of this alignment `offset` bytes further on.
+    pub fn at(self, offset: u64) -> Align {
+        self.min(Align::of(offset))
+    }
+
+    pub fn round_up(self, size: u64) -> u64 {
+        size.next_multiple_of(self.bytes())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct DataLayout {
+    text: String,
+    /// Widths in bits. A space that is not listed is as wide as the generic one.
+    pointers: Vec<(AddrSpace, u16)>,
+    generic_pointer: u16,
+    /// Alignments by width in bits, in ascending order of width.
+    integers: Vec<(u32, Align)>,
+    floats: Vec<(u32, Align)>,
+    vectors: Vec<(u32, Align)>,
+}
+
+impl DataLayout {
+    /// What a module with no layout of its own gets.
+    const NVPTX64: &str = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64";
+
+    pub fn parse(text: &str) -> Result<DataLayout, String> {
+        let mut layout = DataLayout {
+            text: text.to_owned(),
+            pointers: Vec::new(),
+            generic_pointer: 64,
+            integers: vec![(8, Align(0)), (16, Align(1)), (32, Align(2)), (64, Align(2))],
+            floats: Vec::new(),
+            vectors: Vec::new(),
+        };
+        for part in text.split('-').filter(|part| !part.is_empty()) {
+            layout.apply(part).ok_or_else(|| format!("unsupported data layout entry `{part}`"))?;
+        }
+        Ok(layout)
+    }
+
+    fn apply(&mut self, part: &str) -> Option<()> {
+        let (kind, rest) = part.split_at_checked(1)?;
+        let mut numbers = rest
+            .split(':')
+            .map(|field| if field.is_empty() { Some(0) } else { field.parse::<u32>().ok() });
+        let table = match kind {
+            "i" => &mut self.integers,
+            "f" => &mut self.floats,
+            "v" => &mut self.vectors,
+            "p" => {
+                let space = AddrSpace(numbers.next()??.try_into().ok()?);
+                let bits = numbers.next()?.filter(|bits| [16, 32, 64].contains(bits))? as u16;
+                match space {
+                    AddrSpace::GENERIC => self.generic_pointer = bits,
+                    _ => self.pointers.insert(0, (space, bits)),
+                }
+                return Some(());
+            }
+            "e" | "n" | "m" | "a" | "s" | "S" | "A" | "P" | "G" | "F" => return Some(()),
+            _ => return None,
+        };
+        let entry = (numbers.next()??, Align::new(u64::from(numbers.next()??) / 8)?);
+        match table.binary_search_by_key(&entry.0, |&(bits, _)| bits) {
+            Ok(at) => table[at] = entry,
+            Err(at) => table.insert(at, entry),
+        }
+        Some(())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn pointer_bits(&self, space: AddrSpace) -> u16 {
+        let listed = self.pointers.iter().find(|&&(listed, _)| listed == space);
+        listed.map_or(self.generic_pointer, |&(_, bits)| bits)
+    }
+
+    /// That of the next listed width, or of the widest.
+    pub(crate) fn integer_align(&self, bits: u16) -> Align {
+        let wide_enough = self.integers.iter().find(|&&(listed, _)| listed >= bits.into());
+        wide_enough.or(self.integers.last()).map_or(Align::ONE, |&(_, align)| align)
+    }
+
+    pub(crate) fn float_align(&self, float: Float) -> Align {
+        listed_or_natural(&self.floats, float.bits().into())
+    }
+
+    pub(crate) fn vector_align(&self, bits: u32) -> Align {
+        listed_or_natural(&self.vectors, bits)
+    }
+}
+
+impl Default for DataLayout {
+    fn default() -> DataLayout {
+        DataLayout::parse(Self::NVPTX64).expect("the default layout is well formed")
+    }
+}
+
+fn listed_or_natural(table: &[(u32, Align)], bits: u32) -> Align {
+    let listed = table.iter().find(|&&(listed, _)| listed == bits);
+    listed.map_or(Align::covering(bits.div_ceil(8).into()), |&(_, align)| align)
+}

@@ -1,0 +1,110 @@
+//! Metadata while a module is being read. None of it outlives the reader: what matters becomes
+//! attributes, flags and [`Facts`](crate::Facts), so renumbering it changes no function.
+
+use rustc_hash::FxHashMap;
+
+use crate::{Align, Global, Int, Module, Name, Range, VariableKind};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Metadata {
+    /// `!7`
+    Node(u32),
+    Tuple(Box<[Metadata]>),
+    String(Name),
+    Int(Int),
+    Global(Name),
+    Other,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Nodes(pub(crate) FxHashMap<u32, Metadata>);
+
+impl Metadata {
+    fn small_int(&self) -> Option<u32> {
+        match self {
+            Metadata::Int(int) => int.unsigned().try_into().ok(),
+            _ => None,
+        }
+    }
+}
+
+impl Nodes {
+    /// The operands of a tuple, given in place or by number.
+    pub(crate) fn operands<'a>(&'a self, metadata: &'a Metadata) -> &'a [Metadata] {
+        let node =
+            if let Metadata::Node(number) = metadata { self.0.get(number) } else { Some(metadata) };
+        if let Some(Metadata::Tuple(operands)) = node { operands } else { &[] }
+    }
+
+    /// One range that covers all those of a `!range`, which are in order.
+    pub(crate) fn range(&self, metadata: &Metadata) -> Option<Range> {
+        match *self.operands(metadata) {
+            [Metadata::Int(start), .., Metadata::Int(end)] => Range::new(start, end),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn forbids_unrolling(&self, properties: &Metadata) -> bool {
+        self.operands(properties).iter().any(|property| match self.operands(property) {
+            [Metadata::String(name)] => name.as_bytes() == b"llvm.loop.unroll.disable",
+            [Metadata::String(name), count] => {
+                name.as_bytes() == b"llvm.loop.unroll.count" && count.small_int() == Some(1)
+            }
+            _ => false,
+        })
+    }
+
+    /// The scopes of an `!alias.scope` or `!noalias`, each with its domain.
+    pub(crate) fn alias_scopes<'a>(&'a self, list: &'a Metadata) -> Option<Vec<(u32, u32)>> {
+        let scope_and_domain = |scope| match (scope, self.operands(scope)) {
+            (&Metadata::Node(scope), &[_, Metadata::Node(domain), ..]) => Some((scope, domain)),
+            _ => None,
+        };
+        self.operands(list).iter().map(scope_and_domain).collect()
+    }
+
+    /// Applies one entry of `!llvm.module.flags`.
+    pub(crate) fn apply_module_flag(&self, entry: &Metadata, module: &mut Module) {
+        if let [_, Metadata::String(name), value] = self.operands(entry)
+            && name.as_bytes() == b"nvvm-reflect-ftz"
+        {
+            module.reflect_ftz = value.small_int() != Some(0);
+        }
+    }
+
+    /// Applies one entry of `!nvvm.annotations`: a global, then pairs of a key and a value.
+    pub(crate) fn apply_annotation(&self, entry: &Metadata, module: &mut Module) {
+        let [Metadata::Global(name), pairs @ ..] = self.operands(entry) else { return };
+        let Some(global) = module.globals.get_mut(name) else { return };
+        for pair in pairs.chunks(2) {
+            let [Metadata::String(key), value] = pair else { continue };
+            match (&mut *global, key.as_bytes(), value.small_int()) {
+                (Global::Function(header), b"kernel", Some(flag)) => header.is_kernel |= flag != 0,
+                (Global::Function(header), b"align", Some(packed)) => {
+                    let signature = &mut header.signature;
+                    let mut slots =
+                        [&mut signature.result].into_iter().chain(&mut signature.params);
+                    if let Some(param) = slots.nth(packed as usize >> 16) {
+                        param.slot_align = Align::new((packed & 0xffff).into());
+                    }
+                }
+                (Global::Function(header), b"grid_constant", _) => {
+                    for number in self.operands(value).iter().filter_map(Metadata::small_int) {
+                        if let Some(param) =
+                            header.signature.params.get_mut((number as usize).wrapping_sub(1))
+                        {
+                            param.grid_constant = true;
+                        }
+                    }
+                }
+                (Global::Function(header), _, Some(bound)) => {
+                    header.attributes.launch_bounds.set(&key.to_string(), &[bound]);
+                }
+                (Global::Variable(variable), key, Some(1)) => {
+                    variable.kind = VariableKind::from_keyword(key).unwrap_or(variable.kind);
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Prints IR as LLVM text, which LLVM 22 and our own reader both take back.
+//!
+//! What the reader does not keep is not printed: debug information, the names of struct types,
+//! and attributes and metadata that mean nothing to us.
+
+mod attributes;
+mod constants;
+mod function;
+mod syntax;
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Write};
+
+pub use function::Labels;
+use syntax::{Identifier, Quoted, separated};
+
+use crate::{Function, Global, Linkage, LocalNames, Module, Name, Type, Variable, VariableKind};
+
+/// Prints a module. A function that has no body in `functions` is only declared.
+pub fn module<'a>(
+    module: &Module,
+    functions: impl IntoIterator<Item = (&'a Function, &'a LocalNames)>,
+) -> String {
+    let mut printer =
+        Printer { out: String::new(), module, intrinsics: BTreeSet::new(), nodes: Vec::new() };
+    printer.module(functions.into_iter().collect()).expect("a string takes any text");
+    printer.out
+}
+
+struct Printer<'a> {
+    out: String,
+    module: &'a Module,
+    /// The declarations of the intrinsics that were called.
+    intrinsics: BTreeSet<String>,
+    /// Numbered metadata.
+    nodes: Vec<String>,
+}
+
+impl Printer<'_> {
+    fn module(&mut self, functions: Vec<(&Function, &LocalNames)>) -> fmt::Result {
+        let module = self.module;
+        writeln!(
+            self.out,
+            "target datalayout = {}",
+            Quoted(module.types.layout().as_str().as_bytes())
+        )?;
+        if let Some(triple) = &module.triple {
+            writeln!(self.out, "target triple = {}", Quoted(triple.as_bytes()))?;
+        }
+        for line in &module.assembly {
+            writeln!(self.out, "module asm {}", Quoted(line))?;
+        }
+        let mut annotations = Vec::new();
+        for (name, global) in &module.globals {
+            match global {
+                Global::Variable(variable) => annotations.extend(self.variable(name, variable)?),
+                Global::Alias(alias) => self.alias(name, alias.linkage, &alias.target)?,
+                Global::Function(_) => {}
+            }
+        }
+        let mut defined = BTreeSet::new();
+        for (function, names) in functions {
+            defined.insert(&function.header.name);
+            self.function(function, names)?;
+        }
+        for header in module.functions() {
+            if !defined.contains(&header.name) && !header.name.starts_with("llvm.") {
+                let header = attributes::header(header, &module.types, None);
+                writeln!(self.out, "\ndeclare {header}")?;
+            }
+        }
+        for declaration in &self.intrinsics {
+            writeln!(self.out, "\ndeclare {declaration}")?;
+        }
+        self.named_metadata("nvvm.annotations", annotations)?;
+        let flags = module.reflect_ftz.then(|| "!{i32 4, !\"nvvm-reflect-ftz\", i32 1}".to_owned());
+        self.named_metadata("llvm.module.flags", flags.into_iter().collect())?;
+        for (number, node) in self.nodes.iter().enumerate() {
+            writeln!(self.out, "!{number} = {node}")?;
+        }
+        Ok(())
+    }
+
+    /// Returns the annotation that the variable needs, if any.
+    fn variable(&mut self, name: &Name, variable: &Variable) -> Result<Option<String>, fmt::Error> {
+        let (name, types) = (Identifier('@', name), &self.module.types);
+        write!(self.out, "\n{name} = ")?;
+        if variable.linkage != Linkage::External || variable.initializer.is_none() {
+            write!(self.out, "{} ", variable.linkage.keyword())?;
+        }
+        write!(self.out, "addrspace({}) ", variable.space.0)?;
+        if variable.externally_initialized {
+            self.out += "externally_initialized ";
+        }
+        let kind = if variable.is_constant { "constant" } else { "global" };
+        let ty = if variable.ty.is_sized() { variable.ty } else { Type::I8 };
+        write!(self.out, "{kind} {}", types.display(ty))?;
+        if let Some(initializer) = &variable.initializer {
+            write!(self.out, " {}", constants::initializer(self.module, initializer, ty))?;
+        }
+        writeln!(self.out, ", align {}", variable.align.bytes())?;
+        let pointer = types.display(Type::Ptr(variable.space));
+        let key = variable.kind.keyword();
+        Ok((variable.kind != VariableKind::Plain)
+            .then(|| format!("!{{{pointer} {name}, !\"{key}\", i32 1}}")))
+    }
+
+    fn alias(&mut self, name: &Name, linkage: Linkage, target: &Name) -> fmt::Result {
+        let Some(symbol) = self.module.symbol(target.as_bytes()) else { return Ok(()) };
+        let pointer = self.module.types.display(Type::Ptr(symbol.space));
+        let (name, target) = (Identifier('@', name), Identifier('@', target));
+        writeln!(self.out, "\n{name} = {} alias i8, {pointer} {target}", linkage.keyword())
+    }
+
+    fn named_metadata(&mut self, name: &str, entries: Vec<String>) -> fmt::Result {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let numbers = self.nodes.len()..self.nodes.len() + entries.len();
+        self.nodes.extend(entries);
+        writeln!(
+            self.out,
+            "\n!{name} = !{{{}}}",
+            separated(numbers, |f, number| write!(f, "!{number}"))
+        )
+    }
+}

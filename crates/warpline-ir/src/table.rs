@@ -1,0 +1,155 @@
+//! Containers indexed by small ids.
+
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use la_arena::{Idx, RawIdx};
+use rustc_hash::FxBuildHasher;
+
+/// An id that is a position in a sequence.
+pub trait Id: Copy {
+    fn new(index: usize) -> Self;
+    fn index(self) -> usize;
+}
+
+impl<T> Id for Idx<T> {
+    #[inline]
+    fn new(index: usize) -> Self {
+        Idx::from_raw(RawIdx::from_u32(index as u32))
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        self.into_raw().into_u32() as usize
+    }
+}
+
+/// A side table with an entry for every id.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Table<K, V> {
+    entries: Vec<V>,
+    key: PhantomData<fn(K)>,
+}
+
+impl<K: Id, V> Table<K, V> {
+    pub fn filled(len: usize, value: V) -> Self
+    where
+        V: Clone,
+    {
+        Table { entries: vec![value; len], key: PhantomData }
+    }
+
+    pub fn with_capacity(capacity: usize) -> Self {
+        Table { entries: Vec::with_capacity(capacity), key: PhantomData }
+    }
+
+    pub fn push(&mut self, value: V) -> K {
+        self.entries.push(value);
+        K::new(self.entries.len() - 1)
+    }
+
+    /// `None` for an id that was handed out after the table was made.
+    pub fn get(&self, key: K) -> Option<&V> {
+        self.entries.get(key.index())
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub fn values(&self) -> &[V] {
+        &self.entries
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (K, &V)> {
+        self.entries.iter().enumerate().map(|(index, value)| (K::new(index), value))
+    }
+}
+
+impl<K, V> Default for Table<K, V> {
+    fn default() -> Self {
+        Table { entries: Vec::new(), key: PhantomData }
+    }
+}
+
+impl<K, V> FromIterator<V> for Table<K, V> {
+    fn from_iter<I: IntoIterator<Item = V>>(values: I) -> Self {
+        Table { entries: values.into_iter().collect(), key: PhantomData }
+    }
+}
+
+impl<K: Id, V> Index<K> for Table<K, V> {
+    type Output = V;
+
+    #[inline]
+    fn index(&self, key: K) -> &V {
+        &self.entries[key.index()]
+    }
+}
+
+impl<K: Id, V> IndexMut<K> for Table<K, V> {
+    #[inline]
+    fn index_mut(&mut self, key: K) -> &mut V {
+        &mut self.entries[key.index()]
+    }
+}
+
+/// Distinct values, numbered in order of first use. Clones share storage until one of them grows.
+#[derive(Clone, Debug)]
+pub struct Pool<T>(Arc<IndexSet<T, FxBuildHasher>>);
+
+impl<T: Clone + Eq + Hash> Pool<T> {
+    pub fn intern(&mut self, value: T) -> Idx<T> {
+        let known = self.0.get_index_of(&value);
+        Id::new(known.unwrap_or_else(|| Arc::make_mut(&mut self.0).insert_full(value).0))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Idx<T>, &T)> {
+        self.0.iter().enumerate().map(|(index, value)| (Id::new(index), value))
+    }
+}
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Pool(Arc::default())
+    }
+}
+
+impl<T> Index<Idx<T>> for Pool<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, id: Idx<T>) -> &T {
+        &self.0[id.index()]
+    }
+}
+
+// A set's own equality ignores order, but here the order is the numbering.
+impl<T: PartialEq> PartialEq for Pool<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0.as_slice() == other.0.as_slice()
+    }
+}
+
+impl<T: Eq> Eq for Pool<T> {}
+
+impl<T: Hash> Hash for Pool<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_slice().hash(state);
+    }
+}

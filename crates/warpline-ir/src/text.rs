@@ -1,0 +1,70 @@
+//! The reader of LLVM's text format, from typed pointers to the syntax of LLVM 23.
+//!
+//! A file is read in pieces, so that an edit has only its own piece read again. [`split`] finds
+//! the function definitions without parsing them, [`read_outline`] reads all that is left without
+//! their bodies, and [`read_function`] reads one definition with the outline's help. Each reports
+//! positions within the text that it was given.
+//!
+//! The text is bytes. Names and strings need not be UTF-8, and comments may hold anything.
+
+mod attributes;
+mod body;
+mod constants;
+mod initializer;
+pub(crate) mod lexer;
+mod locate;
+mod metadata;
+mod numbers;
+mod outline;
+mod parser;
+mod split;
+mod types;
+
+pub use body::read_function;
+pub use locate::{explain, find_global, find_triple, local_names};
+pub use outline::{Outline, read_outline};
+pub use split::{Definition, Split, split};
+
+use crate::{DomTree, Function, LocalNames, Module, Span, verify};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub message: String,
+    pub span: Span,
+}
+
+/// Boxed, so that a parser's results stay small.
+pub type Result<T> = std::result::Result<T, Box<Error>>;
+
+impl Error {
+    #[cold]
+    fn new(span: Span, message: impl Into<String>) -> Box<Error> {
+        Box::new(Error { message: message.into(), span })
+    }
+}
+
+/// A whole module, verified.
+#[derive(Clone, Debug)]
+pub struct WholeModule {
+    pub module: Module,
+    /// In source order, each with the names that its source uses.
+    pub functions: Vec<(Function, LocalNames)>,
+}
+
+/// Reads and verifies a file in one go, with positions counted from its start.
+pub fn read_module(text: &[u8]) -> Result<WholeModule> {
+    let pieces = split(text)?;
+    let outline = read_outline(&pieces.outline)
+        .map_err(|error| Error::new(pieces.span_in_file(error.span), error.message))?;
+    let read = |definition: &Definition| {
+        let text = &text[definition.span.range()];
+        let verified = read_function(text, &outline).and_then(|(function, map)| {
+            verify(&function, &DomTree::new(function.cfg()))
+                .map_err(|violation| explain(violation, text, &map))?;
+            Ok((function, local_names(text, &map)))
+        });
+        verified.map_err(|error| Error::new(definition.span_in_file(error.span), error.message))
+    };
+    let functions = pieces.definitions.iter().map(read).collect::<Result<_>>()?;
+    Ok(WholeModule { module: outline.module, functions })
+}

@@ -1,0 +1,357 @@
+//! The grammar of a function's body: its blocks, and the values that instructions use.
+
+mod calls;
+mod instructions;
+mod memory;
+mod scope;
+
+use rustc_hash::FxHashMap;
+
+use self::scope::{Local, Scope};
+use super::constants::{Form, Literal};
+use super::lexer::{Kind, Token};
+use super::outline::Outline;
+use super::parser::Parser;
+use super::types::NamedTypes;
+use super::{Error, Result, explain};
+use crate::builder::Builder;
+use crate::metadata::Metadata;
+use crate::{
+    AliasScope, BlockId, Cfg, ConstKind, Flags, Function, Global, Id, InstId, Op, SourceMap, Span,
+    Type, Types, Value,
+};
+
+/// Reads one [`Definition`](super::Definition). The function is yet to be
+/// [verified](crate::verify).
+pub fn read_function(text: &[u8], outline: &Outline) -> Result<(Function, SourceMap)> {
+    const BYTES_PER_INSTRUCTION: usize = 40;
+    let module = &outline.module;
+    let mut parser = Parser::new(text, NamedTypes::of(outline));
+    let mut types = Types::new(module.types.layout().clone());
+    let written = parser.header(&mut types)?;
+    let Some(Global::Function(header)) = module.globals.get(&written.header.name) else {
+        return Err(Error::new(written.name.span, "this function is not part of the module"));
+    };
+    let mut header = header.clone();
+    header.signature = header
+        .signature
+        .import(&module.types, &mut types)
+        .map_err(parser.since(written.name.span))?;
+    let capacity = text.len() / BYTES_PER_INSTRUCTION;
+    let mut reader = BodyReader {
+        parser,
+        builder: Builder::new(module, header, types, capacity),
+        outline,
+        scope: Scope::new(text),
+        map: SourceMap { name: written.name.span, ..SourceMap::default() },
+        scope_numbers: FxHashMap::default(),
+    };
+    for (index, token) in written.params.into_iter().enumerate() {
+        reader.map.insts.push(token.span);
+        reader.define(Some(token).filter(|token| token.kind == Kind::Local), InstId::new(index))?;
+    }
+    reader.blocks()?;
+    let BodyReader { builder, map, .. } = reader;
+    let function = builder.finish().map_err(|violation| explain(violation, text, &map))?;
+    Ok((function, map))
+}
+
+struct BodyReader<'a> {
+    parser: Parser<'a>,
+    builder: Builder<'a>,
+    outline: &'a Outline,
+    scope: Scope<'a>,
+    map: SourceMap,
+    /// This function's own numbers for alias scopes and their domains.
+    scope_numbers: FxHashMap<u32, u32>,
+}
+
+impl<'a> BodyReader<'a> {
+    fn blocks(&mut self) -> Result<()> {
+        self.parser.expect(b'{')?;
+        loop {
+            let label = self.parser.eat_kind(Kind::Label);
+            self.start_block(label)?;
+            while !self.statement(label)? {}
+            while self.parser.eat_word("uselistorder") {
+                while !self.parser.eat(b'}') && self.parser.bump().kind != Kind::End {}
+            }
+            if self.parser.eat(b'}') {
+                break;
+            }
+        }
+        match self.scope.first_undefined() {
+            Some(span) => {
+                Err(Error::new(span, format!("`{}` is not defined", self.parser.written(span))))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn start_block(&mut self, label: Option<Token>) -> Result<()> {
+        let is_entry = self.map.labels.is_empty();
+        self.map.labels.push(label.map_or(Span::default(), |label| label.span));
+        let slot = self.scope.definition(label, self.parser.token.span)?;
+        let block = match *slot {
+            Local::Unknown if is_entry => Cfg::ENTRY,
+            Local::Unknown => self.builder.new_block(),
+            Local::ForwardBlock(block) => block,
+            _ => return Err(self.clash(label)),
+        };
+        *slot = Local::Block(block);
+        if !is_entry {
+            self.builder.enter(block);
+        }
+        Ok(())
+    }
+
+    /// Reads one instruction, and says whether it ends the block.
+    fn statement(&mut self, label: Option<Token>) -> Result<bool> {
+        while self.parser.eat_kind(Kind::Hash).is_some() {
+            self.parser.skip_group(b'(', b')')?;
+        }
+        let start = self.parser.token.span;
+        if let Kind::Label | Kind::Punct(b'}') = self.parser.token.kind {
+            let block = match label {
+                Some(label) => {
+                    format!("the block `%{}`", label.spelling(self.parser.text).escape_ascii())
+                }
+                None => "the block".to_owned(),
+            };
+            return Err(self.parser.error(format!("{block} before this has no terminator")));
+        }
+        let name = self.parser.eat_kind(Kind::Local);
+        if name.is_some() {
+            self.parser.expect(b'=')?;
+        }
+        self.builder.origin = Id::new(self.map.insts.len());
+        let id = self.instruction()?;
+        let span = start.to(self.parser.previous);
+        self.attachments(id)?;
+        let inst = id.map(|id| self.builder.editor[id]);
+        match (id.filter(|_| inst.is_some_and(|inst| inst.ty != Type::Void)), name) {
+            (Some(id), _) => self.define(name, id)?,
+            (None, Some(name)) => {
+                return Err(Error::new(name.span, "this instruction has no result to name"));
+            }
+            (None, None) => {}
+        }
+        if id.is_some() {
+            self.map.insts.push(span);
+        }
+        Ok(inst.is_some_and(|inst| inst.op.is_terminator()))
+    }
+
+    /// Reads `, !name !node` pairs. The comma before the first may have been consumed already.
+    fn attachments(&mut self, id: Option<InstId>) -> Result<()> {
+        let after_comma = &self.parser.text[self.parser.previous.range()] == b",";
+        if !after_comma && !self.parser.eat(b',') {
+            return Ok(());
+        }
+        loop {
+            let name = self.parser.expect_kind(Kind::Metadata, "metadata")?;
+            let node = self.parser.metadata(self.builder.editor.types_mut())?;
+            if let Metadata::Node(number) = node
+                && !self.outline.nodes.0.contains_key(&number)
+            {
+                return Err(Error::new(
+                    self.parser.previous,
+                    format!("`!{number}` is not defined"),
+                ));
+            }
+            if let Some(id) = id {
+                self.attach(id, name.spelling(self.parser.text), &node);
+            }
+            if !self.parser.eat(b',') {
+                return Ok(());
+            }
+        }
+    }
+
+    fn attach(&mut self, id: InstId, name: &[u8], node: &Metadata) {
+        let nodes = &self.outline.nodes;
+        let mut inst = self.builder.editor[id];
+        match name {
+            b"llvm.loop" if nodes.forbids_unrolling(node) => inst.flags |= Flags::NO_UNROLL,
+            b"range" | b"invariant.load" | b"alias.scope" | b"noalias" => {
+                let Some(slot) = inst.op.facts_mut() else { return };
+                let mut facts = self.builder.editor.facts(*slot).clone();
+                match name {
+                    b"range" => {
+                        let fits = |range: &crate::Range| Type::Int(range.start.width()) == inst.ty;
+                        facts.range = nodes.range(node).filter(fits).or(facts.range);
+                    }
+                    b"invariant.load" => facts.invariant = true,
+                    b"alias.scope" => facts.scopes = self.alias_scopes(node),
+                    _ => facts.disjoint_scopes = self.alias_scopes(node),
+                }
+                *slot = self.builder.facts(facts);
+            }
+            _ => return,
+        }
+        self.builder.editor.set(id, inst);
+    }
+
+    fn alias_scopes(&mut self, list: &Metadata) -> Box<[AliasScope]> {
+        let mut renumber = |node| {
+            let next = self.scope_numbers.len() as u32;
+            *self.scope_numbers.entry(node).or_insert(next)
+        };
+        let scopes = self.outline.nodes.alias_scopes(list).unwrap_or_default().into_iter();
+        let mut scopes: Box<[_]> = scopes
+            .map(|(scope, domain)| AliasScope { domain: renumber(domain), scope: renumber(scope) })
+            .collect();
+        scopes.sort_unstable();
+        scopes
+    }
+
+    fn define(&mut self, name: Option<Token>, id: InstId) -> Result<()> {
+        let slot = self.scope.definition(name, self.parser.previous)?;
+        let editor = &mut self.builder.editor;
+        match std::mem::replace(slot, Local::Value(id)) {
+            Local::Unknown => {}
+            Local::ForwardValue(early) if editor[early].ty == editor[id].ty => {
+                editor.replace(early, id.into())
+            }
+            Local::ForwardValue(early) => {
+                let span = name.map_or(self.parser.previous, |name| name.span);
+                let used = editor[early].ty;
+                return Err(self.wrong_type(span, id, used));
+            }
+            _ => return Err(self.clash(name)),
+        }
+        Ok(())
+    }
+
+    fn clash(&self, name: Option<Token>) -> Box<Error> {
+        let Some(name) = name else {
+            return self.parser.error("this number is already used for something else");
+        };
+        let written = String::from_utf8_lossy(name.spelling(self.parser.text));
+        Error::new(
+            name.span,
+            format!("`%{written}` is defined twice, or as both a value and a block"),
+        )
+    }
+
+    fn wrong_type(&self, name: Span, definition: InstId, used: Type) -> Box<Error> {
+        let editor = &self.builder.editor;
+        let [actual, used] = [editor[definition].ty, used].map(|ty| editor.types.display(ty));
+        Error::new(
+            name,
+            format!("`{}` has type `{actual}`, but is used as `{used}`", self.parser.written(name)),
+        )
+    }
+
+    #[inline]
+    fn ty(&mut self) -> Result<Type> {
+        self.parser.ty(self.builder.editor.types_mut())
+    }
+
+    #[inline]
+    fn typed_value(&mut self) -> Result<(Value, Type)> {
+        let ty = self.ty()?;
+        Ok((self.value(ty)?, ty))
+    }
+
+    /// A comma, then a type and a value.
+    #[inline]
+    fn next_value(&mut self) -> Result<Value> {
+        self.parser.expect(b',')?;
+        Ok(self.typed_value()?.0)
+    }
+
+    fn value(&mut self, ty: Type) -> Result<Value> {
+        let Some(token) = self.parser.eat_kind(Kind::Local) else {
+            if let Some(kind) = self.parser.plain_constant(ty) {
+                return Ok(self.builder.editor.add_constant(ty, kind));
+            }
+            let literal = self.parser.literal(ty, self.builder.editor.types_mut())?;
+            return self.constant(literal);
+        };
+        let slot = self.scope.mention(token);
+        let id = match *slot {
+            Local::Value(id) | Local::ForwardValue(id) => id,
+            Local::Unknown => {
+                let placeholder = self.builder.placeholder(ty);
+                *slot = Local::ForwardValue(placeholder);
+                placeholder
+            }
+            Local::Block(_) | Local::ForwardBlock(_) => {
+                return Err(self.parser.mismatch(&self.builder.editor.types, token.span, ty));
+            }
+        };
+        if self.builder.editor[id].ty == ty {
+            Ok(id.into())
+        } else {
+            Err(self.wrong_type(token.span, id, ty))
+        }
+    }
+
+    fn constant(&mut self, Literal { ty, form }: Literal<'a>) -> Result<Value> {
+        let op = match form {
+            Form::Plain(kind) => return Ok(self.builder.editor.add_constant(ty, kind)),
+            Form::Address(reference, offset) => {
+                let symbol =
+                    self.builder.editor.add_symbol(reference.resolve(&self.outline.module)?);
+                return Ok(self
+                    .builder
+                    .editor
+                    .add_constant(ty, ConstKind::Address { symbol, offset }));
+            }
+            Form::Members(members) => {
+                let members = members.into_iter().map(|member| self.constant(member));
+                let members = members.collect::<Result<Vec<_>>>()?;
+                return Ok(self.builder.composite(ty, &members));
+            }
+            Form::Cast(op, from) => Op::Cast(op, self.constant(*from)?),
+            Form::Binary(op, operands) => {
+                self.constants(*operands).map(|[a, b]| Op::Binary(op, a, b))?
+            }
+            Form::Compare(test, operands) => {
+                self.constants(*operands).map(|[a, b]| Op::ICmp(test, a, b))?
+            }
+            Form::Select(operands) => {
+                self.constants(*operands).map(|[c, a, b]| Op::Select(c, a, b))?
+            }
+            Form::Offset(operands, scale) => {
+                self.constants(*operands).map(|[base, index]| Op::Gep { base, index, scale })?
+            }
+        };
+        Ok(self.builder.expression(op, ty, Flags::empty()))
+    }
+
+    fn constants<const N: usize>(&mut self, literals: [Literal<'a>; N]) -> Result<[Value; N]> {
+        let values = literals.into_iter().map(|literal| self.constant(literal));
+        let values = values.collect::<Result<Vec<_>>>()?;
+        Ok(std::array::from_fn(|index| values[index]))
+    }
+
+    fn block(&mut self) -> Result<BlockId> {
+        let token = self.parser.expect_kind(Kind::Local, "a block")?;
+        let slot = self.scope.mention(token);
+        match *slot {
+            Local::Block(block) | Local::ForwardBlock(block) => Ok(block),
+            Local::Unknown => {
+                let block = self.builder.new_block();
+                *slot = Local::ForwardBlock(block);
+                Ok(block)
+            }
+            _ => Err(Error::new(
+                token.span,
+                format!("`{}` is not a block", self.parser.written(token.span)),
+            )),
+        }
+    }
+
+    fn label(&mut self) -> Result<BlockId> {
+        self.parser.expect_word("label")?;
+        self.block()
+    }
+
+    /// Consumes a comma, and says whether more operands follow it rather than metadata.
+    #[inline]
+    fn more(&mut self) -> bool {
+        self.parser.eat(b',') && self.parser.token.kind != Kind::Metadata
+    }
+}

@@ -1,0 +1,92 @@
+//! The names of one function's values and blocks, which share a namespace.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+use crate::text::lexer::Token;
+use crate::text::{Error, Result};
+use crate::{BlockId, InstId, Span};
+
+#[derive(Clone, Copy, Default)]
+pub(super) enum Local {
+    #[default]
+    Unknown,
+    Value(InstId),
+    Block(BlockId),
+    /// Used, but not yet defined.
+    ForwardValue(InstId),
+    ForwardBlock(BlockId),
+}
+
+pub(super) struct Scope<'a> {
+    text: &'a [u8],
+    /// Numbers may skip ahead, so one that no text this long needs goes in `sparse`.
+    dense: Vec<Local>,
+    sparse: FxHashMap<u32, Local>,
+    named: FxHashMap<Cow<'a, [u8]>, Local>,
+    next_number: u32,
+    /// The first use of each name that was not defined by then.
+    early_uses: Vec<Token>,
+}
+
+impl<'a> Scope<'a> {
+    pub(super) fn new(text: &'a [u8]) -> Scope<'a> {
+        Scope {
+            text,
+            dense: vec![Local::Unknown; text.len() / 32],
+            sparse: FxHashMap::default(),
+            named: FxHashMap::default(),
+            next_number: 0,
+            early_uses: Vec::new(),
+        }
+    }
+
+    /// The entry for a name that is being used.
+    #[inline]
+    pub(super) fn mention(&mut self, token: Token) -> &mut Local {
+        let local = match token.slot(self.text) {
+            Some(number) => numbered(&mut self.dense, &mut self.sparse, number),
+            None => self.named.entry(token.contents(self.text)).or_default(),
+        };
+        if let Local::Unknown = local {
+            self.early_uses.push(token);
+        }
+        local
+    }
+
+    /// The entry for what is being defined near `place`. Without a name it gets the next number.
+    #[inline]
+    pub(super) fn definition(&mut self, name: Option<Token>, place: Span) -> Result<&mut Local> {
+        let number = match name {
+            None => self.next_number,
+            Some(token) => match token.slot(self.text) {
+                Some(number) => number,
+                None => return Ok(self.named.entry(token.contents(self.text)).or_default()),
+            },
+        };
+        if number < self.next_number || number == u32::MAX {
+            let message =
+                format!("`%{number}` is out of order: the next number is {}", self.next_number);
+            return Err(Error::new(name.map_or(place, |name| name.span), message));
+        }
+        self.next_number = number + 1;
+        Ok(numbered(&mut self.dense, &mut self.sparse, number))
+    }
+
+    pub(super) fn first_undefined(&mut self) -> Option<Span> {
+        let mut uses = std::mem::take(&mut self.early_uses).into_iter();
+        let undefined =
+            uses.find(|&token| !matches!(self.mention(token), Local::Value(_) | Local::Block(_)));
+        undefined.map(|token| token.span)
+    }
+}
+
+#[inline]
+fn numbered<'s>(
+    dense: &'s mut [Local],
+    sparse: &'s mut FxHashMap<u32, Local>,
+    number: u32,
+) -> &'s mut Local {
+    dense.get_mut(number as usize).unwrap_or_else(|| sparse.entry(number).or_default())
+}

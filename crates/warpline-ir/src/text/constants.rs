@@ -1,0 +1,330 @@
+//! The grammar of constants and constant expressions, for initialisers and bodies alike.
+
+use std::borrow::Cow;
+
+use super::lexer::Kind;
+use super::parser::Parser;
+use super::{Error, Result, numbers};
+use crate::builder::{AddressWalk, Step};
+use crate::{
+    AddrSpace, BinOp, CastOp, ConstKind, Flags, Int, IntPredicate, Shape, Span, Type, Types,
+};
+
+pub(super) struct Literal<'a> {
+    pub(super) ty: Type,
+    pub(super) form: Form<'a>,
+}
+
+pub(super) enum Form<'a> {
+    /// One that refers to nothing else.
+    Plain(ConstKind),
+    Address(Reference<'a>, i64),
+    Members(Vec<Literal<'a>>),
+    Cast(CastOp, Box<Literal<'a>>),
+    Binary(BinOp, Box<[Literal<'a>; 2]>),
+    Compare(IntPredicate, Box<[Literal<'a>; 2]>),
+    Select(Box<[Literal<'a>; 3]>),
+    /// A base and an index, and the index's scale.
+    Offset(Box<[Literal<'a>; 2]>, u32),
+}
+
+/// A mention of a global, with the address space that it is said to be in.
+#[derive(Clone)]
+pub(super) struct Reference<'a> {
+    pub(super) name: Cow<'a, [u8]>,
+    pub(super) space: AddrSpace,
+    pub(super) span: Span,
+}
+
+impl Reference<'_> {
+    pub(super) fn resolve(&self, module: &crate::Module) -> Result<crate::Symbol> {
+        let name = || String::from_utf8_lossy(&self.name);
+        let symbol = module.symbol(&self.name);
+        let symbol = symbol
+            .ok_or_else(|| Error::new(self.span, format!("`@{}` is not declared", name())))?;
+        if symbol.space != self.space {
+            let [actual, used] =
+                [symbol.space, self.space].map(|space| module.types.display(Type::Ptr(space)));
+            let message = format!("`@{}` is a `{actual}`, but is used as a `{used}`", name());
+            return Err(Error::new(self.span, message));
+        }
+        Ok(symbol)
+    }
+}
+
+impl Literal<'_> {
+    pub(super) fn int(&self) -> Option<Int> {
+        match (self.ty, &self.form) {
+            (Type::Int(width), &Form::Plain(ConstKind::Bits(bits))) => Some(Int::new(width, bits)),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn typed_literal(&mut self, types: &mut Types) -> Result<Literal<'a>> {
+        let ty = self.ty(types)?;
+        self.literal(ty, types)
+    }
+
+    pub(super) fn literal(&mut self, ty: Type, types: &mut Types) -> Result<Literal<'a>> {
+        let token = self.token;
+        let form = match (token.kind, ty) {
+            _ if let Some(kind) = self.plain_constant(ty) => Form::Plain(kind),
+            (Kind::Global, Type::Ptr(space)) => {
+                let name = self.bump().contents(self.text);
+                Form::Address(Reference { name, space, span: token.span }, 0)
+            }
+            (Kind::Bytes, _) => {
+                let byte = |&byte: &u8| Literal {
+                    ty: Type::I8,
+                    form: Form::Plain(ConstKind::Bits(byte.into())),
+                };
+                Form::Members(self.byte_string(ty, types)?.iter().map(byte).collect())
+            }
+            _ if self.at_members() => {
+                let mut members = Vec::new();
+                self.members(ty, types, |p, types, _, member| {
+                    p.literal(member, types).map(|literal| members.push(literal))
+                })?;
+                Form::Members(members)
+            }
+            (Kind::Word, _) if is_expression_word(self.word()) => {
+                let literal = self.nested(|p| p.expression(ty, types))?;
+                if literal.ty != ty {
+                    return Err(self.mismatch(types, token.span.to(self.previous), ty));
+                }
+                literal.form
+            }
+            (Kind::Word | Kind::Number | Kind::Global | Kind::Local, _) => {
+                return Err(self.mismatch(types, token.span, ty));
+            }
+            _ => return Err(self.expected("a value")),
+        };
+        Ok(Literal { ty, form })
+    }
+
+    /// Consumes a one-token constant of type `ty`, if one comes next.
+    #[inline]
+    pub(super) fn plain_constant(&mut self, ty: Type) -> Option<ConstKind> {
+        let text = &self.text[self.token.span.range()];
+        let kind = match (self.token.kind, text, ty) {
+            (Kind::Number, _, Type::Int(width)) => numbers::integer(text, width)?,
+            (Kind::Number, _, Type::Float(float)) => ConstKind::Bits(numbers::float(text, float)?),
+            (Kind::Word, b"true", Type::I1) => ConstKind::Bits(1),
+            (Kind::Word, b"false", Type::I1) | (Kind::Word, b"null", Type::Ptr(_)) => {
+                ConstKind::Bits(0)
+            }
+            (Kind::Word, b"undef", _) if ty.is_sized() => ConstKind::Undef,
+            (Kind::Word, b"poison", _) if ty.is_sized() => ConstKind::Poison,
+            (Kind::Word, b"zeroinitializer", _) => match ty {
+                Type::Int(width) => numbers::integer(b"0", width)?,
+                Type::Float(_) | Type::Ptr(_) => ConstKind::Bits(0),
+                _ => ty.is_sized().then_some(ConstKind::Zero)?,
+            },
+            (Kind::Word, [_, b'0', b'x', ..], Type::Int(width)) => numbers::integer(text, width)?,
+            (Kind::Word, [_, b'0', b'x', ..], Type::Float(float)) => {
+                ConstKind::Bits(numbers::float(text, float)?)
+            }
+            _ => return None,
+        };
+        self.bump();
+        Some(kind)
+    }
+
+    pub(super) fn byte_string(&mut self, ty: Type, types: &Types) -> Result<Cow<'a, [u8]>> {
+        let token = self.bump();
+        let bytes = token.contents(self.text);
+        match ty {
+            Type::Aggregate(id)
+                if types[id].shape
+                    == Shape::Array { element: Type::I8, len: bytes.len() as u64 } =>
+            {
+                Ok(bytes)
+            }
+            _ => Err(self.mismatch(types, token.span, ty)),
+        }
+    }
+
+    pub(super) fn at_members(&self) -> bool {
+        matches!(self.token.kind, Kind::Punct(b'{' | b'[' | b'<'))
+    }
+
+    /// Reads a bracketed constant of type `ty`, leaving each member's value to `member`, which
+    /// gets its index and type.
+    pub(super) fn members(
+        &mut self,
+        ty: Type,
+        types: &mut Types,
+        mut member: impl FnMut(&mut Self, &mut Types, u64, Type) -> Result<()>,
+    ) -> Result<()> {
+        let (opening, closing): (&[u8], &[u8]) = match ty {
+            Type::Vector(..) => (b"<", b">"),
+            Type::Aggregate(id) => match types[id].shape {
+                Shape::Array { .. } => (b"[", b"]"),
+                Shape::Struct { packed: false, .. } => (b"{", b"}"),
+                Shape::Struct { packed: true, .. } => (b"<{", b"}>"),
+            },
+            _ => return Err(self.mismatch(types, self.token.span, ty)),
+        };
+        opening.iter().try_for_each(|&bracket| self.expect(bracket))?;
+        for index in 0..types.member_count(ty) {
+            if index > 0 {
+                self.expect(b',')?;
+            }
+            let expected = types.member(ty, index).map_or(ty.scalar(), |field| field.ty);
+            let start = self.token.span;
+            if self.ty(types)? != expected {
+                let message = format!("this member must be a `{}`", types.display(expected));
+                return Err(self.since(start)(message));
+            }
+            self.nested(|p| member(p, types, index, expected))?;
+        }
+        closing.iter().try_for_each(|&bracket| self.expect(bracket))
+    }
+
+    /// Flags are read and dropped: without them a constant is only more defined.
+    fn expression(&mut self, expected: Type, types: &mut Types) -> Result<Literal<'a>> {
+        let (start, word) = (self.token.span, self.word());
+        self.bump();
+        self.flags(Flags::all());
+        let predicate = self.eat_keyword(IntPredicate::from_keyword);
+        if self.eat_word("inrange") {
+            self.skip_group(b'(', b')')?;
+        }
+        self.parenthesised(|p| {
+            let mut operand = |p: &mut Self| {
+                p.eat(b',');
+                p.typed_literal(types)
+            };
+            let form = match (word, predicate) {
+                (b"getelementptr", _) => return p.address_expression(types),
+                (b"splat", _) => {
+                    let (resume, count) = (p.token, expected.lane_count().unwrap_or(0));
+                    let lanes = (0..count.max(1)).map(|_| {
+                        p.token = resume;
+                        operand(p)
+                    });
+                    let lanes = lanes.collect::<Result<Vec<_>>>()?;
+                    let ty = lanes[0].ty.lane().filter(|_| lanes[0].ty.lane_count().is_none());
+                    let ty = ty.map_or(Type::Void, |lane| Type::Vector(lane, count));
+                    return Ok(Literal { ty, form: Form::Members(lanes) });
+                }
+                (b"select", _) => Form::Select(Box::new([operand(p)?, operand(p)?, operand(p)?])),
+                (b"icmp", Some(predicate)) => {
+                    Form::Compare(predicate, Box::new([operand(p)?, operand(p)?]))
+                }
+                _ if let Some(op) = BinOp::from_keyword(word) => {
+                    Form::Binary(op, Box::new([operand(p)?, operand(p)?]))
+                }
+                _ if let Some(op) = CastOp::from_keyword(word) => {
+                    let from = operand(p)?;
+                    p.expect_word("to")?;
+                    return Ok(cast(op, from, p.ty(types)?));
+                }
+                _ => {
+                    let message = format!("`{}` constants are not supported", word.escape_ascii());
+                    return Err(Error::new(start, message));
+                }
+            };
+            Ok(Literal { ty: expected, form })
+        })
+    }
+
+    fn address_expression(&mut self, types: &mut Types) -> Result<Literal<'a>> {
+        let mut walk = AddressWalk::new(self.ty(types)?);
+        self.expect(b',')?;
+        let mut address = self.typed_literal(types)?;
+        while self.eat(b',') {
+            self.eat_word("inrange");
+            let start = self.token.span;
+            let index = self.typed_literal(types)?;
+            let known = index.int().and_then(|index| index.signed().try_into().ok());
+            let (index, scale) =
+                match (walk.step(types, known).map_err(self.since(start))?, &mut address.form) {
+                    (Step::Bytes(bytes), Form::Address(_, offset)) => {
+                        *offset = offset.wrapping_add(bytes);
+                        continue;
+                    }
+                    (Step::Bytes(bytes), _) => (
+                        Literal {
+                            ty: Type::I64,
+                            form: Form::Plain(ConstKind::Bits((bytes as u64).into())),
+                        },
+                        1,
+                    ),
+                    (Step::Scaled(scale), _) => (index, scale),
+                };
+            let scale = u32::try_from(scale)
+                .map_err(|_| self.since(start)("this step is too large".into()))?;
+            let ty = address.ty.lane().map_or(address.ty, |lane| index.ty.with_lane(lane));
+            address = self.nested(|_| {
+                Ok(Literal { ty, form: Form::Offset(Box::new([address, index]), scale) })
+            })?;
+        }
+        Ok(address)
+    }
+
+    /// Reads whichever of the `allowed` flags come next.
+    #[inline]
+    pub(super) fn flags(&mut self, allowed: Flags) -> Flags {
+        let mut flags = Flags::empty();
+        while let Some(flag) =
+            self.eat_keyword(|word| flag(word).filter(|&flag| allowed.contains(flag)))
+        {
+            flags |= flag;
+        }
+        flags
+    }
+}
+
+fn cast(op: CastOp, from: Literal<'_>, ty: Type) -> Literal<'_> {
+    let form = match (op, &from.form, ty) {
+        (CastOp::Bitcast, ..) if from.ty == ty => from.form,
+        (CastOp::AddrSpace, Form::Address(..), Type::Ptr(_)) => from.form,
+        _ => Form::Cast(op, Box::new(from)),
+    };
+    Literal { ty, form }
+}
+
+#[inline]
+fn flag(word: &[u8]) -> Option<Flags> {
+    Some(match word {
+        b"nuw" => Flags::NUW,
+        b"nsw" | b"nusw" => Flags::NSW,
+        b"exact" => Flags::EXACT,
+        b"disjoint" => Flags::DISJOINT,
+        b"nneg" => Flags::NNEG,
+        b"samesign" => Flags::SAMESIGN,
+        b"inbounds" => Flags::INBOUNDS | Flags::NSW,
+        b"nnan" => Flags::NNAN,
+        b"ninf" => Flags::NINF,
+        b"nsz" => Flags::NSZ,
+        b"arcp" => Flags::ARCP,
+        b"contract" => Flags::CONTRACT,
+        b"afn" => Flags::AFN,
+        b"reassoc" => Flags::REASSOC,
+        b"fast" => Flags::FAST_MATH,
+        _ => return None,
+    })
+}
+
+fn is_expression_word(word: &[u8]) -> bool {
+    matches!(word, b"getelementptr" | b"splat" | b"select" | b"icmp" | b"blockaddress")
+        || CastOp::from_keyword(word).is_some()
+        || BinOp::from_keyword(word).is_some()
+}
+
+/// Whether a word starts a value, where it could also be an attribute.
+pub(super) fn is_value_word(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"true"
+            | b"false"
+            | b"null"
+            | b"undef"
+            | b"poison"
+            | b"zeroinitializer"
+            | [_, b'0', b'x', ..]
+    ) || is_expression_word(word)
+}

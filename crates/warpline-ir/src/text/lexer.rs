@@ -1,0 +1,222 @@
+//! Tokens. The lexer never fails: what it cannot read is a token that no parser accepts.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr2, memmem};
+
+use crate::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A keyword, a type such as `i32`, or a number that starts with a letter.
+    Word,
+    /// Anything that starts with a digit or a sign.
+    Number,
+    String,
+    /// `c"..."`
+    Bytes,
+    /// A word, number or string, and the colon after it.
+    Label,
+    Local,
+    Global,
+    Comdat,
+    /// `!name` or `!12`; a bare `!` is punctuation.
+    Metadata,
+    /// `#12`, or a debug record such as `#dbg_value`.
+    Hash,
+    Ellipsis,
+    Punct(u8),
+    Invalid,
+    End,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Token {
+    pub(super) kind: Kind,
+    pub(super) span: Span,
+}
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+static NAME_BYTES: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0u8;
+    while byte < 128 {
+        table[byte as usize] =
+            byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
+        byte += 1;
+    }
+    table
+};
+
+#[inline]
+pub(crate) fn is_name_byte(byte: u8) -> bool {
+    NAME_BYTES[usize::from(byte)]
+}
+
+/// The first token at or after `at`.
+#[inline]
+pub(super) fn token_at(text: &[u8], mut at: usize) -> Token {
+    let (kind, end) = loop {
+        let Some(&first) = text.get(at) else { break (Kind::End, at) };
+        break match first {
+            b' ' | b'\n' | b'\t' | b'\r' => {
+                at += 1;
+                continue;
+            }
+            b',' | b'=' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'*' | b'|' => {
+                (Kind::Punct(first), at + 1)
+            }
+            b'%' => sigil_name(text, at, Kind::Local),
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
+                let end = end_of_name(text, at + 1);
+                match text.get(end) {
+                    Some(b':') => (Kind::Label, end + 1),
+                    Some(b'"') if first == b'c' && end == at + 1 => string(text, end, Kind::Bytes),
+                    _ => (Kind::Word, end),
+                }
+            }
+            b'0'..=b'9' | b'-' | b'+' => number(text, at),
+            _ => match end_of_comment(text, at) {
+                Some(end) => {
+                    at = end;
+                    continue;
+                }
+                None => rare_token(text, at),
+            },
+        };
+    };
+    Token { kind, span: Span { start: at as u32, end: end as u32 } }
+}
+
+/// All tokens from `at` on, without the final one that marks the end.
+pub(super) fn tokens(text: &[u8], at: usize) -> impl Iterator<Item = Token> {
+    std::iter::successors(Some(token_at(text, at)), |last| {
+        Some(token_at(text, last.span.end as usize))
+    })
+    .take_while(|token| token.kind != Kind::End)
+}
+
+/// Where the comment that starts at `at` ends, if one does. A byte-order mark counts as one.
+pub(super) fn end_of_comment(text: &[u8], at: usize) -> Option<usize> {
+    match &text[at..] {
+        [b';', rest @ ..] => {
+            Some(memchr2(b'\n', b'\r', rest).map_or(text.len(), |len| at + 1 + len))
+        }
+        [b'/', b'*', rest @ ..] => memmem::find(rest, b"*/").map(|len| at + len + 4),
+        rest => rest.starts_with(BYTE_ORDER_MARK).then_some(at + BYTE_ORDER_MARK.len()),
+    }
+}
+
+/// Past the quote that closes the one at `at`. A quote inside a string is always `\22`.
+pub(super) fn end_of_string(text: &[u8], at: usize) -> Option<usize> {
+    memchr(b'"', &text[at + 1..]).map(|len| at + len + 2)
+}
+
+#[inline]
+fn end_of_name(text: &[u8], mut at: usize) -> usize {
+    while text.get(at).is_some_and(|&byte| is_name_byte(byte)) {
+        at += 1;
+    }
+    at
+}
+
+#[inline]
+fn sigil_name(text: &[u8], at: usize, kind: Kind) -> (Kind, usize) {
+    match end_of_name(text, at + 1) {
+        end if end > at + 1 => (kind, end),
+        end if text.get(end) == Some(&b'"') => string(text, end, kind),
+        end => (Kind::Invalid, end),
+    }
+}
+
+fn string(text: &[u8], quote: usize, kind: Kind) -> (Kind, usize) {
+    end_of_string(text, quote).map_or((Kind::Invalid, quote + 1), |end| (kind, end))
+}
+
+#[inline]
+fn number(text: &[u8], at: usize) -> (Kind, usize) {
+    let end = end_of_name(text, at + 1);
+    match text.get(end) {
+        Some(b':') => (Kind::Label, end + 1),
+        Some(b'+') if matches!(text[end - 1], b'e' | b'E' | b'p' | b'P') => {
+            (Kind::Number, end_of_name(text, end + 1))
+        }
+        _ => (Kind::Number, end),
+    }
+}
+
+fn rare_token(text: &[u8], at: usize) -> (Kind, usize) {
+    let (kind, end) = match text[at] {
+        b'@' => return sigil_name(text, at, Kind::Global),
+        b'#' => return sigil_name(text, at, Kind::Hash),
+        b'!' => match end_of_name(text, at + 1) {
+            end if end > at + 1 => return (Kind::Metadata, end),
+            end => return (Kind::Punct(b'!'), end),
+        },
+        b'^' => return (Kind::Punct(b'^'), at + 1),
+        b'$' => sigil_name(text, at, Kind::Comdat),
+        b'"' => string(text, at, Kind::String),
+        b'.' if text[at..].starts_with(b"...") => return (Kind::Ellipsis, at + 3),
+        b'.' => (Kind::Word, end_of_name(text, at)),
+        _ => return (Kind::Invalid, at + 1),
+    };
+    if text.get(end) == Some(&b':') { (Kind::Label, end + 1) } else { (kind, end) }
+}
+
+impl Token {
+    /// A name or a string as it is written, without sigil or colon but with any quotes.
+    #[inline]
+    pub(super) fn spelling(self, text: &[u8]) -> &[u8] {
+        let written = &text[self.span.range()];
+        match self.kind {
+            Kind::Label => &written[..written.len() - 1],
+            Kind::Local
+            | Kind::Global
+            | Kind::Comdat
+            | Kind::Metadata
+            | Kind::Hash
+            | Kind::Bytes => &written[1..],
+            _ => written,
+        }
+    }
+
+    /// The bytes that a name or a string stands for.
+    pub(super) fn contents(self, text: &[u8]) -> Cow<'_, [u8]> {
+        match self.spelling(text) {
+            [b'"', quoted @ .., b'"'] => unescape(quoted),
+            bare => bare.into(),
+        }
+    }
+
+    /// The number of `%7`, `7:`, `!7` or `#7`.
+    #[inline]
+    pub(super) fn slot(self, text: &[u8]) -> Option<u32> {
+        self.spelling(text).iter().try_fold(0u32, |number, &byte| {
+            let digit = byte.wrapping_sub(b'0');
+            if digit > 9 { None } else { number.checked_mul(10)?.checked_add(digit.into()) }
+        })
+    }
+}
+
+fn unescape(mut quoted: &[u8]) -> Cow<'_, [u8]> {
+    if memchr(b'\\', quoted).is_none() {
+        return quoted.into();
+    }
+    let hex = |digit: &u8| char::from(*digit).to_digit(16);
+    let mut bytes = Vec::with_capacity(quoted.len());
+    loop {
+        let (byte, rest) = match quoted {
+            [] => return bytes.into(),
+            [b'\\', b'\\', rest @ ..] => (b'\\', rest),
+            [b'\\', high, low, rest @ ..]
+                if let (Some(high), Some(low)) = (hex(high), hex(low)) =>
+            {
+                ((high * 16 + low) as u8, rest)
+            }
+            [byte, rest @ ..] => (*byte, rest),
+        };
+        bytes.push(byte);
+        quoted = rest;
+    }
+}

@@ -1,0 +1,381 @@
+//! The grammar of a module's top level.
+
+use std::sync::Arc;
+
+use indexmap::map::Entry;
+use rustc_hash::FxHashMap;
+
+use super::attributes::{Attribute, AttributeList};
+use super::constants::{Form, Reference};
+use super::lexer::{Kind, Token};
+use super::parser::Parser;
+use super::types::NamedTypes;
+use super::{Error, Result};
+use crate::metadata::{Metadata, Nodes};
+use crate::{
+    AddrSpace, Alias, Attributes, DataLayout, Global, Header, Linkage, Module, Name, Signature,
+    Span, Type, Types, Variable, VariableKind,
+};
+
+/// A module, and the tables that its bodies refer to. It holds no positions.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Outline {
+    pub module: Module,
+    pub(super) named_types: FxHashMap<Name, Type>,
+    pub(super) nodes: Nodes,
+    groups: FxHashMap<u32, AttributeList>,
+}
+
+/// Reads [`Split::outline`](super::Split::outline).
+pub fn read_outline(text: &[u8]) -> Result<Outline> {
+    let mut reader = OutlineReader {
+        parser: Parser::new(text, NamedTypes::default()),
+        outline: Outline::default(),
+        pending: Vec::new(),
+        references: Vec::new(),
+        annotations: Vec::new(),
+        module_flags: Vec::new(),
+    };
+    while reader.parser.token.kind != Kind::End {
+        reader.entity()?;
+    }
+    reader.finish()
+}
+
+impl Outline {
+    pub(super) fn expand<'a>(
+        &'a self,
+        list: &'a [Attribute],
+    ) -> impl Iterator<Item = &'a Attribute> {
+        list.iter().flat_map(|attribute| match attribute {
+            // LLVM too takes a group that is never defined as empty.
+            Attribute::Group(number) => self.groups.get(number).map_or(&[][..], |group| group),
+            single => std::slice::from_ref(single),
+        })
+    }
+}
+
+/// A function's header as it is written.
+pub(super) struct WrittenHeader {
+    pub(super) header: Header,
+    pub(super) name: Token,
+    /// Each parameter's name, or else its last token.
+    pub(super) params: Vec<Token>,
+    attributes: AttributeList,
+}
+
+impl Parser<'_> {
+    /// From `define` or `declare` up to the body.
+    pub(super) fn header(&mut self, types: &mut Types) -> Result<WrittenHeader> {
+        let is_defined = self.word() == b"define";
+        self.bump();
+        self.skip_attachments(types)?;
+        let (mut linkage, mut is_kernel) = (Linkage::External, false);
+        let mut result = self.result_attributes(types, |p| {
+            is_kernel |= p.word() == b"ptx_kernel"
+                || p.word() == b"cc" && p.peek().spelling(p.text) == b"71";
+            p.eat_keyword(Linkage::from_keyword).map(|found| linkage = found).is_some()
+        })?;
+        result.ty = self.ty(types)?;
+        let name = self.expect_kind(Kind::Global, "the function's name")?;
+        let mut signature =
+            Signature { result: result.checked(), params: Vec::new(), variadic: false };
+        let mut params = Vec::new();
+        self.expect(b'(')?;
+        self.list(b')', |p| {
+            if p.eat_kind(Kind::Ellipsis).is_some() {
+                signature.variadic = true;
+                return Ok(());
+            }
+            let start = p.token.span;
+            let param = p.param(types)?;
+            if !param.ty.is_sized() && (is_defined || param.ty != Type::Metadata) {
+                return Err(p.since(start)("a parameter needs a type with a size".into()));
+            }
+            signature.params.push(param);
+            params.push(
+                p.eat_kind(Kind::Local).unwrap_or(Token { kind: Kind::Word, span: p.previous }),
+            );
+            Ok(())
+        })?;
+        let attributes = self.function_attributes(starts_entity)?;
+        self.skip_attachments(types)?;
+        let header = Header {
+            name: name.contents(self.text)[..].into(),
+            linkage,
+            is_defined,
+            is_kernel,
+            signature,
+            attributes: Attributes::default(),
+        };
+        Ok(WrittenHeader { header, name, params, attributes })
+    }
+}
+
+fn starts_entity(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"define"
+            | b"declare"
+            | b"attributes"
+            | b"target"
+            | b"module"
+            | b"source_filename"
+            | b"uselistorder"
+    )
+}
+
+struct OutlineReader<'a> {
+    parser: Parser<'a>,
+    outline: Outline,
+    /// For each global, its name and the attributes that wait for their groups.
+    pending: Vec<(Span, AttributeList)>,
+    references: Vec<Reference<'a>>,
+    annotations: Vec<Metadata>,
+    module_flags: Vec<Metadata>,
+}
+
+impl<'a> OutlineReader<'a> {
+    fn entity(&mut self) -> Result<()> {
+        let OutlineReader { parser: p, outline, .. } = self;
+        let types = &mut outline.module.types;
+        match (p.token.kind, p.word()) {
+            (Kind::Word, b"define" | b"declare") => {
+                let WrittenHeader { header, name, attributes, .. } = p.header(types)?;
+                if header.is_defined {
+                    p.expect(b'{')?;
+                    p.expect(b'}')?;
+                }
+                self.add(name, Global::Function(header), attributes)
+            }
+            (Kind::Global, _) => self.variable_or_alias(),
+            (Kind::Metadata, _) => self.metadata(),
+            (Kind::Word, b"target") => self.target(),
+            (Kind::Local, _) => {
+                let name = p.bump().contents(p.text);
+                p.expect(b'=')?;
+                p.expect_word("type")?;
+                p.type_definition(name, types).map(drop)
+            }
+            (Kind::Word, b"attributes") => {
+                p.bump();
+                let number = p.token.slot(p.text).filter(|_| p.token.kind == Kind::Hash);
+                let number = number.ok_or_else(|| p.expected("a group such as `#0`"))?;
+                p.bump();
+                p.expect(b'=')?;
+                p.expect(b'{')?;
+                outline.groups.entry(number).or_default().extend(p.function_attributes(|_| false)?);
+                p.expect(b'}')
+            }
+            (Kind::Word, b"source_filename") => {
+                p.bump();
+                p.expect(b'=')?;
+                p.string().map(drop)
+            }
+            (Kind::Word, b"module") => {
+                p.bump();
+                p.expect_word("asm")?;
+                p.string().map(|line| outline.module.assembly.push(line.into()))
+            }
+            (Kind::Comdat, _) => {
+                p.bump();
+                p.expect(b'=')?;
+                p.expect_word("comdat")?;
+                p.expect_kind(Kind::Word, "a kind of comdat").map(drop)
+            }
+            // An entry of a ThinLTO summary: `^0 = module: (...)`.
+            (Kind::Punct(b'^'), _) => {
+                p.bump();
+                p.expect_kind(Kind::Number, "a number")?;
+                p.expect(b'=')?;
+                p.expect_kind(Kind::Label, "a summary")?;
+                p.eat_kind(Kind::Number);
+                p.skip_group(b'(', b')')
+            }
+            _ => {
+                Err(foreign_input(p)
+                    .unwrap_or_else(|| p.expected("a function, a variable or a type")))
+            }
+        }
+    }
+
+    fn target(&mut self) -> Result<()> {
+        let (p, module) = (&mut self.parser, &mut self.outline.module);
+        p.bump();
+        let is_layout = p.eat_word("datalayout");
+        if !is_layout {
+            p.expect_word("triple")?;
+        }
+        p.expect(b'=')?;
+        let text = p.utf8_string()?;
+        if !is_layout {
+            module.triple = Some(text);
+        } else if !text.is_empty() {
+            let layout = DataLayout::parse(&text).map_err(p.since(p.previous))?;
+            if module.types != Types::new(module.types.layout().clone()) {
+                return Err(Error::new(p.previous, "the data layout must come before all types"));
+            }
+            module.types = Types::new(Arc::new(layout));
+        }
+        Ok(())
+    }
+
+    fn variable_or_alias(&mut self) -> Result<()> {
+        let (p, types) = (&mut self.parser, &mut self.outline.module.types);
+        let name = p.bump();
+        p.expect(b'=')?;
+        let stated_linkage = p.eat_keyword(Linkage::from_keyword);
+        let linkage = stated_linkage.unwrap_or(Linkage::External);
+        let (mut space, mut externally_initialized) = (AddrSpace::GENERIC, false);
+        let is_constant = loop {
+            space = p.address_space()?.unwrap_or(space);
+            match p.word() {
+                b"global" | b"constant" => break p.bump().spelling(p.text) == b"constant",
+                b"alias" => return self.alias(name, linkage),
+                b"externally_initialized" => externally_initialized = true,
+                word @ (b"thread_local" | b"ifunc") => {
+                    return Err(p.error(format!("`{}` is not supported", word.escape_ascii())));
+                }
+                [] => return Err(p.expected("`global` or `constant`")),
+                _ => {}
+            }
+            p.bump();
+        };
+        let ty = p.ty(types)?;
+        let initializer = match stated_linkage {
+            Some(Linkage::External | Linkage::ExternWeak) => None,
+            _ => Some(p.initializer(ty, types, &mut self.references)?),
+        };
+        let mut align = types.align_of(ty);
+        while p.eat(b',') {
+            if p.eat_word("align") {
+                align = p.alignment()?;
+            } else if p.eat_kind(Kind::Metadata).is_some() {
+                p.metadata(types)?;
+            } else {
+                p.expect_kind(Kind::Word, "a property of the variable")?;
+                p.eat_kind(Kind::String);
+                p.skip_group(b'(', b')')?;
+            }
+        }
+        p.function_attributes(starts_entity)?;
+        let kind = VariableKind::Plain;
+        let variable = Variable {
+            linkage,
+            space,
+            kind,
+            ty,
+            align,
+            is_constant,
+            externally_initialized,
+            initializer,
+        };
+        self.add(name, Global::Variable(variable), AttributeList::new())
+    }
+
+    fn alias(&mut self, name: Token, linkage: Linkage) -> Result<()> {
+        let (p, types) = (&mut self.parser, &mut self.outline.module.types);
+        p.bump();
+        p.ty(types)?;
+        p.expect(b',')?;
+        let start = p.token.span;
+        // A cast is written without its type.
+        let ty = if p.at_type() { p.ty(types)? } else { Type::PTR };
+        let Form::Address(reference, 0) = p.literal(ty, types)?.form else {
+            return Err(p.since(start)(
+                "an alias must stand for a whole function or variable".into(),
+            ));
+        };
+        let alias = Alias { linkage, target: reference.name[..].into() };
+        self.references.push(reference);
+        self.add(name, Global::Alias(alias), AttributeList::new())
+    }
+
+    fn metadata(&mut self) -> Result<()> {
+        let p = &mut self.parser;
+        let name = p.bump();
+        p.expect(b'=')?;
+        let node = p.metadata(&mut self.outline.module.types)?;
+        match (name.slot(p.text), name.spelling(p.text), node) {
+            (Some(number), _, node) => {
+                let earlier = self.outline.nodes.0.insert(number, node);
+                if earlier.is_some() {
+                    return Err(Error::new(name.span, format!("`!{number}` is defined twice")));
+                }
+            }
+            (_, b"nvvm.annotations", Metadata::Tuple(entries)) => self.annotations.extend(entries),
+            (_, b"llvm.module.flags", Metadata::Tuple(entries)) => {
+                self.module_flags.extend(entries)
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, name: Token, global: Global, attributes: AttributeList) -> Result<()> {
+        match self.outline.module.globals.entry(name.contents(self.parser.text)[..].into()) {
+            Entry::Occupied(first) => {
+                Err(Error::new(name.span, format!("`@{}` is defined twice", first.key())))
+            }
+            Entry::Vacant(entry) => {
+                entry.insert(global);
+                self.pending.push((name.span, attributes));
+                Ok(())
+            }
+        }
+    }
+
+    /// Settles all that may refer to something further down.
+    fn finish(self) -> Result<Outline> {
+        let OutlineReader { parser, mut outline, pending, references, annotations, module_flags } =
+            self;
+        let mut module = std::mem::take(&mut outline.module);
+        for (global, (_, list)) in module.globals.values_mut().zip(&pending) {
+            if let Global::Function(header) = global {
+                header.attributes = Attributes::from_list(outline.expand(list));
+                header.is_kernel |= outline.expand(list).any(|found| *found == Attribute::Kernel);
+            }
+        }
+        for entry in annotations.iter().chain(&module_flags) {
+            if let Metadata::Node(number) = entry
+                && !outline.nodes.0.contains_key(number)
+            {
+                return Err(Error::new(
+                    parser.previous,
+                    format!("the file ends without defining `!{number}`"),
+                ));
+            }
+        }
+        annotations.iter().for_each(|entry| outline.nodes.apply_annotation(entry, &mut module));
+        module_flags.iter().for_each(|entry| outline.nodes.apply_module_flag(entry, &mut module));
+        module
+            .settle_aliases()
+            .map_err(|(index, message)| Error::new(pending[index].0, message))?;
+        references.iter().try_for_each(|reference| reference.resolve(&module).map(drop))?;
+        Ok(Outline { module, named_types: parser.named_types.into_table(), ..outline })
+    }
+}
+
+/// Recognises the files that are most often passed in place of IR.
+fn foreign_input(parser: &Parser<'_>) -> Option<Box<Error>> {
+    let rest = &parser.text[parser.token.span.start as usize..];
+    let starts = |prefixes: &[&[u8]]| prefixes.iter().any(|prefix| rest.starts_with(prefix));
+    let is_ptx = memchr::memmem::find(rest, b".version ").is_some() && starts(&[b".", b"//"]);
+    let found = if is_ptx {
+        "PTX"
+    } else if starts(&[
+        b"#include",
+        b"#define",
+        b"#pragma",
+        b"#if",
+        b"//",
+        b"__global__",
+        b"extern ",
+        b"template",
+    ]) {
+        "CUDA or C++ source; `clang -S -emit-llvm --cuda-device-only` turns that into IR"
+    } else {
+        return None;
+    };
+    Some(parser.error(format!("expected LLVM IR, but this looks like {found}")))
+}

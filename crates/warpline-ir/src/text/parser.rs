@@ -1,0 +1,226 @@
+//! A cursor over tokens, with the state that every part of the grammar needs.
+
+use std::borrow::Cow;
+
+use super::lexer::{Kind, Token, token_at};
+use super::types::NamedTypes;
+use super::{Error, Result};
+use crate::{AddrSpace, Align, Span, Types};
+
+/// Types, constants and metadata are read by recursion, which this bounds.
+const DEEPEST_NESTING: u32 = 200;
+
+pub(super) struct Parser<'a> {
+    pub(super) text: &'a [u8],
+    /// The next token, which is yet to be consumed.
+    pub(super) token: Token,
+    /// The last token that was consumed.
+    pub(super) previous: Span,
+    pub(super) named_types: NamedTypes<'a>,
+    depth: u32,
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn new(text: &'a [u8], named_types: NamedTypes<'a>) -> Parser<'a> {
+        Parser { text, token: token_at(text, 0), previous: Span::default(), named_types, depth: 0 }
+    }
+
+    pub(super) fn bump(&mut self) -> Token {
+        let token = self.token;
+        self.previous = token.span;
+        self.token = token_at(self.text, token.span.end as usize);
+        token
+    }
+
+    /// The token after the next.
+    pub(super) fn peek(&self) -> Token {
+        token_at(self.text, self.token.span.end as usize)
+    }
+
+    /// The next token's text if it is a word, and otherwise nothing.
+    #[inline]
+    pub(super) fn word(&self) -> &'a [u8] {
+        if self.token.kind == Kind::Word { &self.text[self.token.span.range()] } else { &[] }
+    }
+
+    #[inline]
+    pub(super) fn at(&self, punct: u8) -> bool {
+        self.token.kind == Kind::Punct(punct)
+    }
+
+    #[inline]
+    pub(super) fn eat(&mut self, punct: u8) -> bool {
+        self.eat_kind(Kind::Punct(punct)).is_some()
+    }
+
+    #[inline]
+    pub(super) fn eat_kind(&mut self, kind: Kind) -> Option<Token> {
+        (self.token.kind == kind).then(|| self.bump())
+    }
+
+    #[inline]
+    pub(super) fn eat_word(&mut self, word: &str) -> bool {
+        self.eat_keyword(|found| (found == word.as_bytes()).then_some(())).is_some()
+    }
+
+    /// Consumes the next word if `lookup` knows it.
+    #[inline]
+    pub(super) fn eat_keyword<T>(&mut self, lookup: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
+        let found = if self.token.kind == Kind::Word { lookup(self.word()) } else { None };
+        found.inspect(|_| _ = self.bump())
+    }
+
+    #[inline]
+    pub(super) fn expect(&mut self, punct: u8) -> Result<()> {
+        if self.eat(punct) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{}`", char::from(punct))))
+        }
+    }
+
+    pub(super) fn expect_word(&mut self, word: &str) -> Result<()> {
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
+    }
+
+    pub(super) fn expect_kind(&mut self, kind: Kind, what: &str) -> Result<Token> {
+        self.eat_kind(kind).ok_or_else(|| self.expected(what))
+    }
+
+    #[inline]
+    pub(super) fn keyword<T>(
+        &mut self,
+        lookup: impl FnOnce(&[u8]) -> Option<T>,
+        what: &str,
+    ) -> Result<T> {
+        self.eat_keyword(lookup).ok_or_else(|| self.expected(what))
+    }
+
+    pub(super) fn string(&mut self) -> Result<Cow<'a, [u8]>> {
+        Ok(self.expect_kind(Kind::String, "a string")?.contents(self.text))
+    }
+
+    pub(super) fn utf8_string(&mut self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.string()?).into_owned())
+    }
+
+    #[inline]
+    pub(super) fn unsigned<T: TryFrom<u128>>(&mut self, what: &str) -> Result<T> {
+        let digits = &self.text[self.token.span.range()];
+        let number = super::numbers::decimal(digits).and_then(|number| number.try_into().ok());
+        number.inspect(|_| _ = self.bump()).ok_or_else(|| self.expected(what))
+    }
+
+    pub(super) fn alignment(&mut self) -> Result<Align> {
+        let bytes = self.unsigned("an alignment")?;
+        Align::new(bytes).ok_or_else(|| {
+            Error::new(self.previous, "an alignment is a power of two, at most 2^32")
+        })
+    }
+
+    /// `addrspace(N)`, if it comes next.
+    #[inline]
+    pub(super) fn address_space(&mut self) -> Result<Option<AddrSpace>> {
+        if !self.eat_word("addrspace") {
+            return Ok(None);
+        }
+        self.parenthesised(|p| p.unsigned("an address space below 256")).map(AddrSpace).map(Some)
+    }
+
+    pub(super) fn parenthesised<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.expect(b'(')?;
+        let inside = read(self)?;
+        self.expect(b')')?;
+        Ok(inside)
+    }
+
+    /// Reads items separated by commas, and the bracket that closes them.
+    pub(super) fn list(
+        &mut self,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        if self.eat(close) {
+            return Ok(());
+        }
+        loop {
+            item(self)?;
+            if !self.eat(b',') {
+                return self.expect(close);
+            }
+        }
+    }
+
+    /// Skips a bracketed group, if one comes next.
+    pub(super) fn skip_group(&mut self, open: u8, close: u8) -> Result<()> {
+        let mut depth = u32::from(self.eat(open));
+        while depth > 0 {
+            match self.token.kind {
+                Kind::Punct(punct) if punct == open => depth += 1,
+                Kind::Punct(punct) if punct == close => depth -= 1,
+                Kind::End | Kind::Invalid => return self.expect(close),
+                _ => {}
+            }
+            self.bump();
+        }
+        Ok(())
+    }
+
+    pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth == DEEPEST_NESTING {
+            return Err(
+                self.error(format!("this nests deeper than the limit of {DEEPEST_NESTING}"))
+            );
+        }
+        self.depth += 1;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// An error at the next token.
+    pub(super) fn error(&self, message: impl Into<String>) -> Box<Error> {
+        Error::new(self.token.span, message)
+    }
+
+    /// Turns a complaint into an error at all that was consumed since `start`.
+    pub(super) fn since(&self, start: Span) -> impl FnOnce(String) -> Box<Error> + use<> {
+        let span = start.to(self.previous);
+        move |message| Error::new(span, message)
+    }
+
+    #[cold]
+    pub(super) fn expected(&self, what: &str) -> Box<Error> {
+        let found = match self.token.kind {
+            Kind::End => {
+                return Error::new(
+                    self.previous,
+                    format!("expected {what}, found the end of the file"),
+                );
+            }
+            Kind::Invalid if self.text[self.token.span.range()].ends_with(b"\"") => {
+                "a string that is never closed".to_owned()
+            }
+            _ => format!("`{}`", self.written(self.token.span)),
+        };
+        self.error(format!("expected {what}, found {found}"))
+    }
+
+    /// A piece of the text, fit for a message.
+    pub(super) fn written(&self, span: Span) -> String {
+        const LONGEST: usize = 200;
+        let text = String::from_utf8_lossy(&self.text[span.range()]);
+        let shown = text.chars().take(LONGEST);
+        shown
+            .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() })
+            .collect()
+    }
+
+    pub(super) fn mismatch(&self, types: &Types, span: Span, expected: crate::Type) -> Box<Error> {
+        let (written, expected) = (self.written(span), types.display(expected));
+        Error::new(span, format!("`{written}` is not a value of type `{expected}`"))
+    }
+}

@@ -1,0 +1,147 @@
+//! Finds a file's function definitions without parsing them. This runs over the whole file after
+//! every edit, so it looks only at braces, strings and comments.
+
+use memchr::{memchr3, memmem};
+
+use super::lexer::{Kind, end_of_comment, end_of_string, is_name_byte, tokens};
+use super::{Error, Result};
+use crate::{Name, Span};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Split {
+    /// The file with every function's body emptied to `{}`.
+    pub outline: Vec<u8>,
+    pub definitions: Vec<Definition>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Definition {
+    pub name: Name,
+    /// From `define` to the closing brace.
+    pub span: Span,
+    /// What the outline leaves out.
+    body: Span,
+}
+
+pub fn split(text: &[u8]) -> Result<Split> {
+    if text.len() >= i32::MAX as usize {
+        return Err(Error::new(Span::default(), "this file is larger than the limit of 2 GiB"));
+    }
+    let mut pieces = Split::default();
+    let finder = memmem::Finder::new("define");
+    let mut done = 0;
+    // A malformed header ends the search: it stays in the outline, whose reader says what is wrong.
+    while let Some(start) = next_define(text, done, &finder)
+        && let Some((name, open)) = header(text, start)
+    {
+        let close = closing_brace(text, open).ok_or_else(|| unclosed(text, open, &name))?;
+        pieces.outline.extend_from_slice(&text[done..open]);
+        let span = Span { start: start as u32, end: close as u32 + 1 };
+        let body = Span { start: open as u32, end: close as u32 };
+        pieces.definitions.push(Definition { name, span, body });
+        done = close;
+    }
+    pieces.outline.extend_from_slice(&text[done..]);
+    Ok(pieces)
+}
+
+impl Split {
+    /// Where a part of the outline stands in the file.
+    pub fn span_in_file(&self, span: Span) -> Span {
+        let in_file = |offset| {
+            let bodies = self.definitions.iter().map(|definition| definition.body);
+            bodies.fold(
+                offset,
+                |at, body| if at >= body.start { at + body.end - body.start } else { at },
+            )
+        };
+        let start = in_file(span.start);
+        Span { start, end: start + (span.end - span.start) }
+    }
+}
+
+impl Definition {
+    /// Where a part of this definition stands in the file.
+    pub fn span_in_file(&self, span: Span) -> Span {
+        Span { start: self.span.start + span.start, end: self.span.start + span.end }
+    }
+}
+
+/// Past the string or comment that starts at `at`, or else past that one byte.
+fn skip(text: &[u8], at: usize) -> usize {
+    let end = if text[at] == b'"' { end_of_string(text, at) } else { end_of_comment(text, at) };
+    end.unwrap_or(at + 1)
+}
+
+fn next_define(text: &[u8], mut at: usize, finder: &memmem::Finder<'_>) -> Option<usize> {
+    loop {
+        let found = at + finder.find(&text[at..])?;
+        while at < found {
+            at = memchr3(b'"', b';', b'/', &text[at..found])
+                .map_or(found, |len| skip(text, at + len));
+        }
+        if at == found {
+            at += "define".len();
+            let continues = |byte: &u8| is_name_byte(*byte) || b"%@!#:".contains(byte);
+            let after = text.get(at).filter(|&&byte| byte != b'%');
+            if !text[..found].last().is_some_and(continues) && !after.is_some_and(continues) {
+                return Some(found);
+            }
+        }
+    }
+}
+
+/// The function's name, and the position after the brace that opens its body.
+fn header(text: &[u8], start: usize) -> Option<(Name, usize)> {
+    let mut tokens = tokens(text, start);
+    let name = tokens.find(|token| token.kind == Kind::Global)?;
+    let (mut depth, mut previous) = (0i32, Kind::Global);
+    let open = tokens.find(|token| {
+        let opens_body =
+            token.kind == Kind::Punct(b'{') && depth == 0 && previous != Kind::Punct(b'!');
+        match token.kind {
+            Kind::Punct(b'(' | b'{') => depth += 1,
+            Kind::Punct(b')' | b'}') => depth -= 1,
+            _ => {}
+        }
+        previous = token.kind;
+        opens_body
+    })?;
+    Some((name.contents(text)[..].into(), open.span.end as usize))
+}
+
+fn closing_brace(text: &[u8], mut at: usize) -> Option<usize> {
+    let mut depth = 0u32;
+    loop {
+        at += next_delimiter(&text[at..])?;
+        match text[at] {
+            b'}' if depth == 0 => return Some(at),
+            b'}' => depth -= 1,
+            b'{' => depth += 1,
+            _ => {}
+        }
+        at = skip(text, at);
+    }
+}
+
+fn next_delimiter(text: &[u8]) -> Option<usize> {
+    // Without early exits the test of a whole chunk compiles to a few vector instructions.
+    let is_delimiter = |byte: u8| {
+        (byte == b'{') | (byte == b'}') | (byte == b'"') | (byte == b';') | (byte == b'/')
+    };
+    let has_none =
+        |chunk: &&[u8; 32]| !chunk.iter().fold(false, |any, &byte| any | is_delimiter(byte));
+    let clear = 32 * text.as_chunks::<32>().0.iter().take_while(has_none).count();
+    text[clear..].iter().position(|&byte| is_delimiter(byte)).map(|len| clear + len)
+}
+
+fn unclosed(text: &[u8], open: usize, name: &Name) -> Box<Error> {
+    let mut last = Span { start: open as u32 - 1, end: open as u32 };
+    for token in tokens(text, open) {
+        if let b"define" | b"declare" | b"attributes" = &text[token.span.range()] {
+            return Error::new(token.span, format!("the closing `}}` of `@{name}` is missing"));
+        }
+        last = token.span;
+    }
+    Error::new(last, format!("the file ends inside `@{name}`"))
+}

@@ -1,0 +1,228 @@
+//! The grammar of types. What a typed pointer points to is read and forgotten.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::lexer::{Kind, Token, token_at, tokens};
+use super::outline::Outline;
+use super::parser::Parser;
+use super::{Error, Result, numbers};
+use crate::{AddrSpace, Float, Name, Type, Types};
+
+/// Integers are lowered word by word and vectors lane by lane, so both are bounded.
+const WIDEST_INTEGER: u16 = 8192;
+const LONGEST_VECTOR: u16 = 8192;
+
+/// The named types met so far, and where to find the others.
+#[derive(Default)]
+pub(super) struct NamedTypes<'a> {
+    /// `None` while the definition is being read.
+    known: FxHashMap<Cow<'a, [u8]>, Option<Type>>,
+    /// Absent while the outline itself is being read.
+    outline: Option<&'a Outline>,
+    /// Where each definition's body starts, once a type has been used ahead of its definition.
+    positions: Option<FxHashMap<Cow<'a, [u8]>, Token>>,
+}
+
+impl<'a> NamedTypes<'a> {
+    pub(super) fn of(outline: &'a Outline) -> NamedTypes<'a> {
+        NamedTypes { outline: Some(outline), ..NamedTypes::default() }
+    }
+
+    pub(super) fn into_table(self) -> FxHashMap<Name, Type> {
+        self.known.into_iter().filter_map(|(name, ty)| Some((name[..].into(), ty?))).collect()
+    }
+}
+
+/// The parameter list of a function type.
+pub(super) struct Parameters {
+    pub(super) types: SmallVec<[Type; 8]>,
+    pub(super) variadic: bool,
+}
+
+impl<'a> Parser<'a> {
+    #[inline]
+    pub(super) fn ty(&mut self, types: &mut Types) -> Result<Type> {
+        let (ty, parameters) = self.type_or_signature(types)?;
+        Ok(if parameters.is_some() { Type::Opaque } else { ty })
+    }
+
+    /// A type; or, for a function type, its result and its parameters.
+    pub(super) fn type_or_signature(
+        &mut self,
+        types: &mut Types,
+    ) -> Result<(Type, Option<Box<Parameters>>)> {
+        let mut ty = self.type_without_suffix(types)?;
+        let mut parameters = None;
+        loop {
+            match self.token.kind {
+                Kind::Punct(b'(') => parameters = Some(self.nested(|p| p.parameters(types))?),
+                Kind::Punct(b'*') | Kind::Word if self.at_pointer_suffix(self.token) => {
+                    ty = Type::Ptr(self.address_space()?.unwrap_or(AddrSpace::GENERIC));
+                    parameters = None;
+                    self.expect(b'*')?;
+                }
+                _ => return Ok((ty, parameters)),
+            }
+        }
+    }
+
+    pub(super) fn at_type(&self) -> bool {
+        matches!(self.token.kind, Kind::Local | Kind::Punct(b'{' | b'[' | b'<'))
+            || is_type_word(self.word())
+    }
+
+    fn at_pointer_suffix(&self, token: Token) -> bool {
+        matches!(&self.text[token.span.range()], b"*" | b"addrspace")
+    }
+
+    #[inline]
+    fn type_without_suffix(&mut self, types: &mut Types) -> Result<Type> {
+        match self.token.kind {
+            Kind::Word => match self.eat_keyword(simple_type) {
+                Some(Type::Ptr(generic)) => Ok(Type::Ptr(self.address_space()?.unwrap_or(generic))),
+                Some(ty) => Ok(ty),
+                None => Err(self.unsupported_type()),
+            },
+            Kind::Local => self.named_type(types),
+            Kind::Punct(b'{' | b'[' | b'<') => self.nested(|p| p.compound_type(types)),
+            _ => Err(self.expected("a type")),
+        }
+    }
+
+    fn unsupported_type(&self) -> Box<Error> {
+        match self.word() {
+            word if !is_type_word(word) => self.expected("a type"),
+            [b'i', ..] => self.error(format!("an integer has from 1 to {WIDEST_INTEGER} bits")),
+            word => self.error(format!("the type `{}` is not supported", word.escape_ascii())),
+        }
+    }
+
+    fn compound_type(&mut self, types: &mut Types) -> Result<Type> {
+        let open = self.bump();
+        let packed = open.kind == Kind::Punct(b'<') && self.eat(b'{');
+        if packed || open.kind == Kind::Punct(b'{') {
+            let mut fields = SmallVec::<[Type; 8]>::new();
+            self.list(b'}', |p| p.ty(types).map(|field| fields.push(field)))?;
+            if packed {
+                self.expect(b'>')?;
+            }
+            return types.structure(&fields, packed).map_err(self.since(open.span));
+        }
+        if self.word() == b"vscale" {
+            return Err(self.error("scalable vectors are not supported"));
+        }
+        let len: u64 = self.unsigned("a length")?;
+        self.expect_word("x")?;
+        let element = self.ty(types)?;
+        if open.kind == Kind::Punct(b'[') {
+            self.expect(b']')?;
+            return types.array(element, len).map_err(self.since(open.span));
+        }
+        self.expect(b'>')?;
+        match (element.lane().filter(|_| element.lane_count().is_none()), u16::try_from(len)) {
+            (Some(lane), Ok(len @ 1..=LONGEST_VECTOR)) => Ok(Type::Vector(lane, len)),
+            (Some(_), _) => Err(format!("a vector has from 1 to {LONGEST_VECTOR} lanes")),
+            (None, _) => Err("a vector holds integers, floats or pointers".into()),
+        }
+        .map_err(self.since(open.span))
+    }
+
+    fn parameters(&mut self, types: &mut Types) -> Result<Box<Parameters>> {
+        let mut parameters = Box::new(Parameters { types: SmallVec::new(), variadic: false });
+        self.expect(b'(')?;
+        self.list(b')', |p| {
+            match p.eat_kind(Kind::Ellipsis) {
+                Some(_) => parameters.variadic = true,
+                None => parameters.types.push(p.ty(types)?),
+            }
+            Ok(())
+        })?;
+        Ok(parameters)
+    }
+
+    fn named_type(&mut self, types: &mut Types) -> Result<Type> {
+        let token = self.bump();
+        if self.at_pointer_suffix(self.token) {
+            return Ok(Type::Opaque);
+        }
+        let name = token.contents(self.text);
+        if let Some(&known) = self.named_types.known.get(&name) {
+            // A type may mention itself behind a typed pointer, where its size does not matter.
+            return Ok(known.unwrap_or(Type::Opaque));
+        }
+        let undefined = |p: &Self| {
+            Error::new(token.span, format!("the type `{}` is not defined", p.written(token.span)))
+        };
+        if let Some(outline) = self.named_types.outline {
+            let &ty = outline.named_types.get(&name[..]).ok_or_else(|| undefined(self))?;
+            let ty = types.import(&outline.module.types, ty).map_err(self.since(token.span))?;
+            self.named_types.known.insert(name, Some(ty));
+            return Ok(ty);
+        }
+        let positions = self.named_types.positions.get_or_insert_with(|| definitions(self.text));
+        let body = positions.get(&name).copied().ok_or_else(|| undefined(self))?;
+        let resume = std::mem::replace(&mut self.token, body);
+        let ty = self.nested(|p| p.type_definition(name, types))?;
+        (self.token, self.previous) = (resume, token.span);
+        Ok(ty)
+    }
+
+    /// What follows `%name = type`. A type that was used ahead of it has been read once already.
+    pub(super) fn type_definition(
+        &mut self,
+        name: Cow<'a, [u8]>,
+        types: &mut Types,
+    ) -> Result<Type> {
+        self.named_types.known.insert(name.clone(), None);
+        let ty = if self.eat_word("opaque") { Type::Opaque } else { self.ty(types)? };
+        self.named_types.known.insert(name, Some(ty));
+        Ok(ty)
+    }
+}
+
+fn definitions(text: &[u8]) -> FxHashMap<Cow<'_, [u8]>, Token> {
+    let bodies = tokens(text, 0).filter(|token| token.kind == Kind::Local).filter_map(|name| {
+        let mut rest = tokens(text, name.span.end as usize);
+        rest.next().filter(|token| token.kind == Kind::Punct(b'='))?;
+        Some((name.contents(text), token_at(text, rest.next()?.span.end as usize)))
+    });
+    bodies.collect()
+}
+
+#[inline]
+fn simple_type(word: &[u8]) -> Option<Type> {
+    Some(match word {
+        b"ptr" => Type::PTR,
+        b"i32" => Type::I32,
+        b"i64" => Type::I64,
+        b"float" => Type::F32,
+        b"double" => Type::F64,
+        b"void" => Type::Void,
+        b"half" => Type::Float(Float::Half),
+        b"bfloat" => Type::Float(Float::BFloat),
+        b"fp128" => Type::Float(Float::Quad),
+        b"metadata" => Type::Metadata,
+        [b'i', digits @ ..] => {
+            let bits = u16::try_from(numbers::decimal(digits)?).ok()?;
+            (1..=WIDEST_INTEGER).contains(&bits).then_some(Type::Int(bits))?
+        }
+        _ => return None,
+    })
+}
+
+pub(super) fn is_type_word(word: &[u8]) -> bool {
+    simple_type(word).is_some()
+        || matches!(
+            word,
+            [b'i', b'0'..=b'9', ..]
+                | b"x86_fp80"
+                | b"ppc_fp128"
+                | b"x86_amx"
+                | b"token"
+                | b"label"
+                | b"target"
+        )
+}

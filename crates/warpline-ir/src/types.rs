@@ -1,0 +1,389 @@
+//! Types. Scalars and vectors describe themselves; structs and arrays are entries of a table.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use crate::{Align, DataLayout, Id, Pool};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Void,
+    Int(u16),
+    Float(Float),
+    Ptr(AddrSpace),
+    Vector(Lane, u16),
+    Aggregate(AggregateId),
+    /// Of the strings that some intrinsics take, such as a rounding mode.
+    Metadata,
+    /// Has no size and no values: a struct with no body, or a function.
+    Opaque,
+}
+
+/// The element type of a vector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lane {
+    Int(u16),
+    Float(Float),
+    Ptr(AddrSpace),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Float {
+    Half,
+    BFloat,
+    Single,
+    Double,
+    Quad,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AddrSpace(pub u8);
+
+impl AddrSpace {
+    pub const GENERIC: AddrSpace = AddrSpace(0);
+    pub const GLOBAL: AddrSpace = AddrSpace(1);
+    pub const SHARED: AddrSpace = AddrSpace(3);
+    pub const CONSTANT: AddrSpace = AddrSpace(4);
+    pub const LOCAL: AddrSpace = AddrSpace(5);
+    pub const TENSOR: AddrSpace = AddrSpace(6);
+    pub const SHARED_CLUSTER: AddrSpace = AddrSpace(7);
+    pub const PARAM: AddrSpace = AddrSpace(101);
+}
+
+impl Float {
+    pub fn bits(self) -> u16 {
+        match self {
+            Float::Half | Float::BFloat => 16,
+            Float::Single => 32,
+            Float::Double => 64,
+            Float::Quad => 128,
+        }
+    }
+}
+
+impl From<Lane> for Type {
+    fn from(lane: Lane) -> Type {
+        match lane {
+            Lane::Int(bits) => Type::Int(bits),
+            Lane::Float(float) => Type::Float(float),
+            Lane::Ptr(space) => Type::Ptr(space),
+        }
+    }
+}
+
+impl Type {
+    pub const I1: Type = Type::Int(1);
+    pub const I8: Type = Type::Int(8);
+    pub const I16: Type = Type::Int(16);
+    pub const I32: Type = Type::Int(32);
+    pub const I64: Type = Type::Int(64);
+    pub const F32: Type = Type::Float(Float::Single);
+    pub const F64: Type = Type::Float(Float::Double);
+    pub const PTR: Type = Type::Ptr(AddrSpace::GENERIC);
+
+    /// The type itself if it is a scalar, or its element if it is a vector.
+    pub fn lane(self) -> Option<Lane> {
+        match self {
+            Type::Int(bits) => Some(Lane::Int(bits)),
+            Type::Float(float) => Some(Lane::Float(float)),
+            Type::Ptr(space) => Some(Lane::Ptr(space)),
+            Type::Vector(lane, _) => Some(lane),
+            Type::Void | Type::Aggregate(_) | Type::Metadata | Type::Opaque => None,
+        }
+    }
+
+    /// The element of a vector; any other type as it is.
+    pub fn scalar(self) -> Type {
+        match self {
+            Type::Vector(lane, _) => lane.into(),
+            other => other,
+        }
+    }
+
+    pub fn lane_count(self) -> Option<u16> {
+        match self {
+            Type::Vector(_, count) => Some(count),
+            _ => None,
+        }
+    }
+
+    /// A type made of `lane`, which is a vector of the same length if this one is a vector.
+    pub fn with_lane(self, lane: Lane) -> Type {
+        self.lane_count().map_or(lane.into(), |count| Type::Vector(lane, count))
+    }
+
+    pub fn int_bits(self) -> Option<u16> {
+        match self {
+            Type::Int(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    pub fn space(self) -> Option<AddrSpace> {
+        match self {
+            Type::Ptr(space) => Some(space),
+            _ => None,
+        }
+    }
+
+    /// Whether values of this type can be held in memory.
+    pub fn is_sized(self) -> bool {
+        !matches!(self, Type::Void | Type::Metadata | Type::Opaque)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AggregateId(u16);
+
+/// A struct or an array, laid out. Structs are told apart by their fields, never by name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Aggregate {
+    pub shape: Shape,
+    size: u64,
+    align: Align,
+    leaves: u64,
+    depth: u16,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Shape {
+    Struct { fields: Box<[Field]>, packed: bool },
+    Array { element: Type, len: u64 },
+}
+
+/// A member of an aggregate.
+///
+/// The *leaves* of a type are the scalars and vectors in it, in order. `extractvalue` and
+/// `insertvalue` name a member by its first leaf.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    pub ty: Type,
+    pub offset: u64,
+    pub first_leaf: u64,
+}
+
+/// The aggregates of one function or one module, and the layout that sizes them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Types {
+    layout: Arc<DataLayout>,
+    aggregates: Pool<Aggregate>,
+}
+
+impl Types {
+    /// Small enough that sums and small multiples of sizes never overflow.
+    const LARGEST_SIZE: u64 = 1 << 48;
+    /// Walks over a type may recurse, because of this limit.
+    const DEEPEST_NESTING: u16 = 200;
+
+    pub fn new(layout: Arc<DataLayout>) -> Types {
+        Types { layout, aggregates: Pool::default() }
+    }
+
+    pub fn layout(&self) -> &Arc<DataLayout> {
+        &self.layout
+    }
+
+    /// The struct with these fields, which is opaque if one of them is.
+    pub fn structure(&mut self, types: &[Type], packed: bool) -> Result<Type, String> {
+        if types.iter().any(|ty| !ty.is_sized()) {
+            return Ok(Type::Opaque);
+        }
+        let (mut size, mut align, mut leaves, mut depth) = (0, Align::ONE, 0u64, 0);
+        let mut fields = Vec::with_capacity(types.len());
+        for &ty in types {
+            let field_align = if packed { Align::ONE } else { self.align_of(ty) };
+            let offset = field_align.round_up(size);
+            fields.push(Field { ty, offset, first_leaf: leaves });
+            size = (offset + self.size_of(ty)).min(Self::LARGEST_SIZE + 1);
+            align = align.max(field_align);
+            leaves = leaves.saturating_add(self.leaf_count(ty));
+            depth = depth.max(self.depth(ty));
+        }
+        let shape = Shape::Struct { fields: fields.into(), packed };
+        self.add(Aggregate { shape, size: align.round_up(size), align, leaves, depth: depth + 1 })
+    }
+
+    pub fn array(&mut self, element: Type, len: u64) -> Result<Type, String> {
+        if !element.is_sized() {
+            return Ok(Type::Opaque);
+        }
+        self.add(Aggregate {
+            shape: Shape::Array { element, len },
+            size: self.size_of(element).saturating_mul(len),
+            align: self.align_of(element),
+            leaves: self.leaf_count(element).saturating_mul(len),
+            depth: self.depth(element) + 1,
+        })
+    }
+
+    fn add(&mut self, aggregate: Aggregate) -> Result<Type, String> {
+        if aggregate.size > Self::LARGEST_SIZE {
+            return Err("this type is larger than the limit of 2^48 bytes".into());
+        }
+        if aggregate.depth > Self::DEEPEST_NESTING {
+            return Err(format!("types nest deeper than the limit of {}", Self::DEEPEST_NESTING));
+        }
+        let id = u16::try_from(self.aggregates.intern(aggregate).index())
+            .map_err(|_| "there are more struct and array types than the limit of 65536")?;
+        Ok(Type::Aggregate(AggregateId(id)))
+    }
+
+    /// This table's id for a type of another table with the same layout.
+    pub fn import(&mut self, from: &Types, ty: Type) -> Result<Type, String> {
+        self.import_once(from, ty, &mut Vec::new())
+    }
+
+    fn import_once(
+        &mut self,
+        from: &Types,
+        ty: Type,
+        done: &mut Vec<(AggregateId, Type)>,
+    ) -> Result<Type, String> {
+        let Type::Aggregate(id) = ty else { return Ok(ty) };
+        if let Some(&(_, imported)) = done.iter().rfind(|&&(seen, _)| seen == id) {
+            return Ok(imported);
+        }
+        let mut aggregate = from[id].clone();
+        match &mut aggregate.shape {
+            Shape::Array { element, .. } => *element = self.import_once(from, *element, done)?,
+            Shape::Struct { fields, .. } => {
+                for field in fields {
+                    field.ty = self.import_once(from, field.ty, done)?;
+                }
+            }
+        }
+        let imported = self.add(aggregate)?;
+        done.push((id, imported));
+        Ok(imported)
+    }
+
+    /// The width of a scalar or a vector, and 0 for any other type.
+    pub fn bits_of(&self, ty: Type) -> u32 {
+        let lane = match ty.lane() {
+            Some(Lane::Int(bits)) => bits,
+            Some(Lane::Float(float)) => float.bits(),
+            Some(Lane::Ptr(space)) => self.layout.pointer_bits(space),
+            None => 0,
+        };
+        u32::from(lane) * u32::from(ty.lane_count().unwrap_or(1))
+    }
+
+    /// The bytes that a store may overwrite.
+    pub fn store_size(&self, ty: Type) -> u64 {
+        match ty {
+            Type::Aggregate(id) => self[id].size,
+            _ => self.bits_of(ty).div_ceil(8).into(),
+        }
+    }
+
+    /// The distance between elements of an array.
+    pub fn size_of(&self, ty: Type) -> u64 {
+        self.align_of(ty).round_up(self.store_size(ty))
+    }
+
+    pub fn align_of(&self, ty: Type) -> Align {
+        match ty {
+            Type::Int(bits) => self.layout.integer_align(bits),
+            Type::Float(float) => self.layout.float_align(float),
+            Type::Ptr(_) => Align::covering(self.store_size(ty)),
+            Type::Vector(..) => self.layout.vector_align(self.bits_of(ty)),
+            Type::Aggregate(id) => self[id].align,
+            Type::Void | Type::Metadata | Type::Opaque => Align::ONE,
+        }
+    }
+
+    /// The integer type in which offsets from a pointer into `space` are computed.
+    pub fn index_type(&self, space: AddrSpace) -> Type {
+        Type::Int(self.layout.pointer_bits(space))
+    }
+
+    fn depth(&self, ty: Type) -> u16 {
+        match ty {
+            Type::Aggregate(id) => self[id].depth,
+            _ => 0,
+        }
+    }
+
+    pub fn leaf_count(&self, ty: Type) -> u64 {
+        match ty {
+            Type::Aggregate(id) => self[id].leaves,
+            _ => ty.is_sized().into(),
+        }
+    }
+
+    /// How many members an aggregate has, or lanes a vector.
+    pub fn member_count(&self, ty: Type) -> u64 {
+        match ty {
+            Type::Aggregate(id) => match &self[id].shape {
+                Shape::Struct { fields, .. } => fields.len() as u64,
+                Shape::Array { len, .. } => *len,
+            },
+            _ => ty.lane_count().unwrap_or(0).into(),
+        }
+    }
+
+    pub fn member(&self, ty: Type, index: u64) -> Option<Field> {
+        let Type::Aggregate(id) = ty else { return None };
+        match self[id].shape {
+            Shape::Struct { ref fields, .. } => fields.get(usize::try_from(index).ok()?).copied(),
+            Shape::Array { element, len } => (index < len).then(|| Field {
+                ty: element,
+                offset: index * self.size_of(element),
+                first_leaf: index * self.leaf_count(element),
+            }),
+        }
+    }
+
+    /// The leaves of a type, with their offsets from its start.
+    pub fn leaves(&self, ty: Type) -> Vec<Field> {
+        let mut leaves = Vec::new();
+        self.collect_leaves(ty, 0, &mut leaves);
+        leaves
+    }
+
+    fn collect_leaves(&self, ty: Type, offset: u64, leaves: &mut Vec<Field>) {
+        if self.leaf_count(ty) == 0 {
+            return;
+        }
+        if !matches!(ty, Type::Aggregate(_)) {
+            return leaves.push(Field { ty, offset, first_leaf: leaves.len() as u64 });
+        }
+        for member in (0..).map_while(|index| self.member(ty, index)) {
+            self.collect_leaves(member.ty, offset + member.offset, leaves);
+        }
+    }
+
+    /// The indices that lead from `outer` to the member of type `inner` that starts at `leaf`.
+    pub fn path_to(&self, outer: Type, leaf: u64, inner: Type) -> Option<Vec<u64>> {
+        let Type::Aggregate(id) = outer else { return None };
+        let candidates = match self[id].shape {
+            Shape::Struct { ref fields, .. } => {
+                let end = fields.partition_point(|field| field.first_leaf <= leaf);
+                let start = fields.partition_point(|field| field.first_leaf < leaf);
+                start.saturating_sub(1) as u64..end as u64
+            }
+            Shape::Array { element, .. } => {
+                let index = leaf.checked_div(self.leaf_count(element)).unwrap_or(0);
+                index.saturating_sub(1)..index + 1
+            }
+        };
+        // Members without leaves share their position with a neighbour.
+        candidates.rev().find_map(|index| {
+            let member = self.member(outer, index)?;
+            let mut path = match leaf - member.first_leaf {
+                0 if member.ty == inner => Vec::new(),
+                rest => self.path_to(member.ty, rest, inner)?,
+            };
+            path.insert(0, index);
+            Some(path)
+        })
+    }
+}
+
+impl Index<AggregateId> for Types {
+    type Output = Aggregate;
+
+    fn index(&self, id: AggregateId) -> &Aggregate {
+        &self.aggregates[Id::new(id.0.into())]
+    }
+}

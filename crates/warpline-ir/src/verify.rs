@@ -1,0 +1,101 @@
+//! The definition of a valid function.
+//!
+//! - **Blocks.** Each has its parameters or phis first and one terminator last, with as many
+//!   successors as that needs. The entry has no predecessor, and starts with the parameters.
+//! - **Definitions.** Each use is dominated by its definition; a phi uses a value at the end of
+//!   the predecessor it comes from.
+//! - **Types.** Operands and result suit the operation, and agree with the callee or the table of
+//!   intrinsics.
+//! - **Memory.** Atomic operations have an ordering that suits them, and nothing is stored to
+//!   constant memory.
+
+mod types;
+
+use crate::{BlockId, Cfg, DomTree, Function, Id, InstId, Op, Origin};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Violation {
+    NotDominated { at: Origin, used: Origin },
+    Invalid { at: Origin, message: String },
+}
+
+/// Finds the first thing that is wrong with a function.
+pub fn verify(function: &Function, dominators: &DomTree) -> Result<(), Violation> {
+    for block in function.blocks() {
+        for id in function.insts_in(block) {
+            let inst = &function[id];
+            check_position(function, block, id)
+                .and_then(|()| types::check(function, inst))
+                .map_err(|message| Violation::Invalid { at: inst.origin, message })?;
+            if let Some(used) = undominated_operand(function, dominators, block, id) {
+                return Err(Violation::NotDominated {
+                    at: inst.origin,
+                    used: function[used].origin,
+                });
+            }
+        }
+    }
+    Ok(())
+}
+
+fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(complaint()) }
+}
+
+fn check_position(function: &Function, block: BlockId, id: InstId) -> Result<(), String> {
+    let (op, cfg) = (function[id].op, function.cfg());
+    require(op.is_terminator() == (id == function.terminator(block)), || {
+        "a block must end with its only terminator".into()
+    })?;
+    let successors = match op {
+        Op::Param(index) => {
+            return require(index as usize == id.index(), || "a parameter is out of place".into());
+        }
+        Op::Phi(values) => {
+            let is_leading = id == function[block].start
+                || matches!(function[InstId::new(id.index() - 1)].op, Op::Phi(_));
+            require(is_leading && block != Cfg::ENTRY, || {
+                "a phi must be at the start of a block that has predecessors".into()
+            })?;
+            return require(function.list(values).len() == cfg.predecessors(block).len(), || {
+                "a phi needs one value for each predecessor".into()
+            });
+        }
+        Op::Return(_) | Op::Unreachable => 0,
+        Op::Jump => 1,
+        Op::Branch(_) => 2,
+        Op::Switch(_, cases) => 1 + function.list(cases).len(),
+        _ => return Ok(()),
+    };
+    require(cfg.successors(block).len() == successors, || {
+        format!("this terminator needs {successors} successors")
+    })?;
+    require(!cfg.successors(block).contains(&Cfg::ENTRY), || {
+        "nothing may branch to the entry block".into()
+    })
+}
+
+fn undominated_operand(
+    function: &Function,
+    dominators: &DomTree,
+    block: BlockId,
+    id: InstId,
+) -> Option<InstId> {
+    let mut found = None;
+    let mut check = |operand, at| {
+        if !dominators.is_available(function, operand, at) {
+            found = found.or(operand.as_inst());
+        }
+    };
+    match function[id].op {
+        Op::Phi(values) => {
+            for (&value, &from) in
+                function.list(values).iter().zip(function.cfg().predecessors(block))
+            {
+                check(value, function.terminator(from));
+            }
+        }
+        op => function.for_each_operand(op, |operand| check(operand, id)),
+    }
+    found
+}

@@ -1,0 +1,347 @@
+//! The typing rule of each instruction.
+
+use rustc_hash::FxHashSet;
+
+use super::require;
+use crate::intrinsic::Slot;
+use crate::{
+    Access, AddrSpace, CastOp, Function, Inst, Intrinsic, Lane, Op, Ordering, RmwOp, Target, Type,
+    Types, Value,
+};
+
+/// A value is lowered leaf by leaf, so one with more than this is refused.
+const MOST_LEAVES: u64 = 1 << 16;
+
+type Checked = Result<(), String>;
+
+pub(super) fn check(function: &Function, inst: &Inst) -> Checked {
+    let rules = Rules { function, types: &function.types };
+    if let Type::Aggregate(_) = inst.ty {
+        rules.first_class(inst.ty)?;
+    }
+    rules.check(inst)
+}
+
+struct Rules<'a> {
+    function: &'a Function,
+    types: &'a Types,
+}
+
+fn is_int(ty: Type) -> bool {
+    matches!(ty.lane(), Some(Lane::Int(_)))
+}
+
+fn is_float(ty: Type) -> bool {
+    matches!(ty.lane(), Some(Lane::Float(_)))
+}
+
+fn is_ptr(ty: Type) -> bool {
+    matches!(ty.lane(), Some(Lane::Ptr(_)))
+}
+
+fn bools_like(ty: Type) -> Type {
+    ty.with_lane(Lane::Int(1))
+}
+
+impl Rules<'_> {
+    fn check(&self, inst: &Inst) -> Checked {
+        let (function, ty) = (self.function, inst.ty);
+        match inst.op {
+            Op::Param(_) | Op::Jump | Op::Unreachable => Ok(()),
+            Op::Phi(values) => {
+                self.first_class(ty).and_then(|()| self.all(function.list(values), ty))
+            }
+            Op::Binary(op, a, b) => {
+                match op.is_float() {
+                    true => self.kind(is_float(ty), ty, "floating-point operands")?,
+                    false => self.kind(is_int(ty), ty, "integer operands")?,
+                }
+                self.all(&[a, b], ty)
+            }
+            Op::FNeg(a) => {
+                self.kind(is_float(ty), ty, "a floating-point operand")?;
+                self.all(&[a], ty)
+            }
+            Op::Freeze(a) => self.first_class(ty).and_then(|()| self.all(&[a], ty)),
+            Op::Cast(op, a) => self.cast(op, function.type_of(a), ty),
+            Op::ICmp(_, a, b) | Op::FCmp(_, a, b) => {
+                let compared = function.type_of(a);
+                match inst.op {
+                    Op::ICmp(..) => self.kind(
+                        is_int(compared) || is_ptr(compared),
+                        compared,
+                        "integers or pointers",
+                    )?,
+                    _ => self.kind(is_float(compared), compared, "floating-point operands")?,
+                }
+                self.all(&[b], compared).and_then(|()| self.same(ty, bools_like(compared)))
+            }
+            Op::Select(condition, a, b) => {
+                if function.type_of(condition) != Type::I1 {
+                    self.all(&[condition], bools_like(ty))?;
+                }
+                self.first_class(ty).and_then(|()| self.all(&[a, b], ty))
+            }
+            Op::Gep { base, index, .. } => {
+                let (base, index) = (function.type_of(base), function.type_of(index));
+                let fits =
+                    |part: Type| part.lane_count().is_none_or(|n| ty.lane_count() == Some(n));
+                self.kind(is_ptr(base) && fits(base), base, "a pointer")?;
+                self.kind(is_int(index) && fits(index), index, "an integer index")?;
+                self.same(ty.scalar(), base.scalar())
+            }
+            Op::ExtractElement(vector, index) => {
+                self.same(ty, self.indexed_vector(vector, index)?.scalar())
+            }
+            Op::InsertElement(vector, element, index) => {
+                self.same(ty, self.indexed_vector(vector, index)?)?;
+                self.all(&[element], ty.scalar())
+            }
+            Op::ShuffleVector(a, b, mask) => self.shuffle(a, b, mask, ty),
+            Op::ExtractValue { aggregate, leaf } => {
+                self.member(function.type_of(aggregate), leaf, ty)
+            }
+            Op::InsertValue { aggregate, member, leaf } => {
+                self.all(&[aggregate], ty)?;
+                self.member(ty, leaf, function.type_of(member))
+            }
+            Op::Alloca { count, .. } => {
+                let count = function.type_of(count);
+                self.kind(matches!(count, Type::Int(_)), count, "an integer count")
+            }
+            Op::Load { ptr, access, .. } => {
+                self.pointer(ptr)?;
+                self.accessed(ty, access, [Ordering::Release, Ordering::AcqRel])
+            }
+            Op::Store { ptr, value, access, .. } => {
+                self.writable(ptr)?;
+                self.accessed(
+                    function.type_of(value),
+                    access,
+                    [Ordering::Acquire, Ordering::AcqRel],
+                )
+            }
+            Op::AtomicRmw { op, ptr, value, access } => {
+                self.writable(ptr)?;
+                match op {
+                    RmwOp::Xchg => self.kind(ty.lane().is_some(), ty, "a scalar")?,
+                    _ if op.is_float() => {
+                        self.kind(is_float(ty), ty, "a floating-point operand")?
+                    }
+                    _ => self.kind(matches!(ty, Type::Int(_)), ty, "an integer operand")?,
+                }
+                self.all(&[value], ty)?;
+                self.accessed(ty, access, [Ordering::Unordered; 2])
+            }
+            Op::CmpXchg { operands, access } => {
+                let &[ptr, expected, new] = function.list(operands) else {
+                    return Err("`cmpxchg` takes three operands".into());
+                };
+                let held = function.type_of(expected);
+                self.writable(ptr)?;
+                self.kind(
+                    matches!(held, Type::Int(_) | Type::Ptr(_)),
+                    held,
+                    "integers or pointers",
+                )?;
+                self.all(&[new], held)?;
+                self.accessed(held, access, [Ordering::Unordered; 2])
+            }
+            Op::Fence(ordering, _) => require(ordering >= Ordering::Acquire, || {
+                format!("a fence cannot be `{}`", ordering.keyword())
+            }),
+            Op::VaArg(list) => self.pointer(list).and_then(|_| self.first_class(ty)),
+            Op::Geometry(..) => self.same(ty, Type::I32),
+            Op::Intrinsic { intrinsic, args, .. } => {
+                self.intrinsic(intrinsic, function.list(args), ty)
+            }
+            Op::Call { callee, args, .. } => {
+                let callee = &function.callees[callee];
+                let (signature, mut args) = (&callee.signature, function.list(args));
+                if let (Target::Indirect, [rest @ .., address]) = (&callee.target, args) {
+                    self.pointer(*address)?;
+                    args = rest;
+                }
+                let fixed = signature.params.len();
+                require(args.len() == fixed || signature.variadic && args.len() > fixed, || {
+                    format!("this call needs {fixed} arguments, but has {}", args.len())
+                })?;
+                for (&arg, param) in args.iter().zip(&signature.params) {
+                    self.all(&[arg], param.ty)?;
+                }
+                for ty in args.iter().map(|&arg| function.type_of(arg)) {
+                    if ty != Type::Metadata || !matches!(callee.target, Target::Intrinsic(_)) {
+                        self.first_class(ty)?;
+                    }
+                }
+                self.same(ty, signature.result.ty)
+            }
+            Op::Branch(condition) => self.all(&[condition], Type::I1),
+            Op::Switch(value, cases) => {
+                let (tested, cases) = (function.type_of(value), function.list(cases));
+                self.kind(matches!(tested, Type::Int(_)), tested, "an integer")?;
+                self.all(cases, tested)?;
+                let mut seen = FxHashSet::default();
+                require(cases.iter().all(|&case| self.is_number(case) && seen.insert(case)), || {
+                    "the cases of a switch must be distinct integer constants".into()
+                })
+            }
+            Op::Return(value) => {
+                let returned = value.map_or(Type::Void, |value| function.type_of(value));
+                self.same(returned, function.header.signature.result.ty)?;
+                value.map_or(Ok(()), |_| self.first_class(returned))
+            }
+        }
+    }
+
+    #[inline]
+    fn same(&self, found: Type, expected: Type) -> Checked {
+        require(found == expected, || {
+            let (expected, found) = (self.types.display(expected), self.types.display(found));
+            format!("expected `{expected}`, found `{found}`")
+        })
+    }
+
+    #[inline]
+    fn all(&self, values: &[Value], expected: Type) -> Checked {
+        values.iter().try_for_each(|&value| self.same(self.function.type_of(value), expected))
+    }
+
+    #[inline]
+    fn kind(&self, holds: bool, found: Type, expected: &str) -> Checked {
+        require(holds, || format!("expected {expected}, found `{}`", self.types.display(found)))
+    }
+
+    fn is_number(&self, value: Value) -> bool {
+        use crate::ConstKind::{Bits, Wide};
+        matches!(self.function.constant(value), Some(Bits(_) | Wide(_)))
+    }
+
+    fn first_class(&self, ty: Type) -> Checked {
+        self.kind(ty.is_sized(), ty, "a type with a size")?;
+        require(self.types.leaf_count(ty) <= MOST_LEAVES, || {
+            format!("this value has more members than the limit of {MOST_LEAVES}")
+        })
+    }
+
+    fn pointer(&self, value: Value) -> Result<AddrSpace, String> {
+        let ty = self.function.type_of(value);
+        ty.space().ok_or_else(|| format!("expected a pointer, found `{}`", self.types.display(ty)))
+    }
+
+    fn writable(&self, ptr: Value) -> Checked {
+        require(self.pointer(ptr)? != AddrSpace::CONSTANT, || {
+            "cannot store to constant memory, `addrspace(4)`".into()
+        })
+    }
+
+    fn accessed(&self, ty: Type, access: Access, forbidden: [Ordering; 2]) -> Checked {
+        self.first_class(ty)?;
+        let Some(ordering) = access.ordering else { return Ok(()) };
+        let bits = self.types.bits_of(ty);
+        self.kind(bits >= 8 && bits.is_power_of_two(), ty, "an atomic access of 2^n bytes")?;
+        require(!forbidden.contains(&ordering), || {
+            format!("this access cannot be `{}`", ordering.keyword())
+        })
+    }
+
+    fn cast(&self, op: CastOp, from: Type, to: Type) -> Checked {
+        let (from_bits, to_bits) = (self.types.bits_of(from), self.types.bits_of(to));
+        let lane_by_lane = from.lane_count() == to.lane_count();
+        let valid = match op {
+            CastOp::Trunc => is_int(from) && is_int(to) && from_bits > to_bits,
+            CastOp::ZExt | CastOp::SExt => is_int(from) && is_int(to) && from_bits < to_bits,
+            CastOp::FpTrunc => is_float(from) && is_float(to) && from_bits > to_bits,
+            CastOp::FpExt => is_float(from) && is_float(to) && from_bits < to_bits,
+            CastOp::FpToUi | CastOp::FpToSi => is_float(from) && is_int(to),
+            CastOp::UiToFp | CastOp::SiToFp => is_int(from) && is_float(to),
+            CastOp::PtrToInt => is_ptr(from) && is_int(to),
+            CastOp::IntToPtr => is_int(from) && is_ptr(to),
+            CastOp::AddrSpace => is_ptr(from) && is_ptr(to) && from != to,
+            CastOp::Bitcast if is_ptr(from) || is_ptr(to) => {
+                from.scalar() == to.scalar() && from_bits == to_bits
+            }
+            CastOp::Bitcast => from_bits == to_bits && from_bits != 0,
+        };
+        require(valid && (lane_by_lane || op == CastOp::Bitcast), || {
+            let (from, to) = (self.types.display(from), self.types.display(to));
+            format!("cannot `{}` from `{from}` to `{to}`", op.keyword())
+        })
+    }
+
+    fn indexed_vector(&self, vector: Value, index: Value) -> Result<Type, String> {
+        let (vector, index) = (self.function.type_of(vector), self.function.type_of(index));
+        self.kind(vector.lane_count().is_some(), vector, "a vector")?;
+        self.kind(matches!(index, Type::Int(_)), index, "an integer index")?;
+        Ok(vector)
+    }
+
+    fn shuffle(&self, a: Value, b: Value, mask: Value, ty: Type) -> Checked {
+        let input = self.function.type_of(a);
+        self.kind(input.lane_count().is_some(), input, "a vector")?;
+        self.all(&[b], input)?;
+        self.same(ty.scalar(), input.scalar())?;
+        self.kind(ty.lane_count().is_some(), ty, "a vector")?;
+        self.all(&[mask], ty.with_lane(Lane::Int(32)))?;
+        let available = 2 * usize::from(input.lane_count().unwrap_or(0));
+        let lanes = self.function.shuffle_mask(mask);
+        require(mask.is_const() && lanes.into_iter().flatten().all(|lane| lane < available), || {
+            format!("a shuffle's mask must be constants below {available}")
+        })
+    }
+
+    fn member(&self, aggregate: Type, leaf: u32, member: Type) -> Checked {
+        self.first_class(aggregate)?;
+        require(self.types.path_to(aggregate, leaf.into(), member).is_some(), || {
+            let (aggregate, member) = (self.types.display(aggregate), self.types.display(member));
+            format!("`{aggregate}` has no `{member}` there")
+        })
+    }
+
+    fn intrinsic(&self, intrinsic: Intrinsic, args: &[Value], result: Type) -> Checked {
+        let (function, slots) = (self.function, intrinsic.slots());
+        let actual =
+            || std::iter::once(result).chain(args.iter().map(|&arg| function.type_of(arg)));
+        let first = slots.iter().zip(actual()).find(|(slot, _)| slot.is_overloaded());
+        let mut overload = first.map_or(Type::Void, |(_, ty)| ty);
+        let lane_count = overload.lane_count();
+        let mut matching = slots.iter().zip(actual()).enumerate().map(|(position, (slot, ty))| {
+            if slot.is_overloaded() {
+                overload = ty;
+            }
+            let is_constant = || self.is_number(args[position - 1]);
+            match slot {
+                Slot::AnyInt => is_int(ty) && ty.lane_count() == lane_count,
+                Slot::AnyFloat => is_float(ty) && ty.lane_count() == lane_count,
+                Slot::AnyPtr => {
+                    ty.space().is_some() || intrinsic == Intrinsic::PtrMask && is_ptr(ty)
+                }
+                Slot::AnyIntVector => is_int(ty) && lane_count.is_some(),
+                Slot::AnyFloatVector => is_float(ty) && lane_count.is_some(),
+                Slot::Same => ty == overload,
+                Slot::Lane => ty == overload.scalar(),
+                Slot::Bools => ty == bools_like(overload),
+                Slot::WithOverflow => {
+                    let members = (0..).map_while(|index| self.types.member(ty, index));
+                    members.map(|member| member.ty).take(3).eq([overload, bools_like(overload)])
+                }
+                Slot::Void => ty == Type::Void,
+                Slot::I1 => ty == Type::I1,
+                Slot::I8 => ty == Type::I8,
+                Slot::ConstI1 => ty == Type::I1 && is_constant(),
+                Slot::ConstI32 => ty == Type::I32 && is_constant(),
+            }
+        });
+        require(slots.len() == 1 + args.len() && matching.all(|matches| matches), || {
+            format!("these are not the operands and result of `llvm.{}`", intrinsic.keyword())
+        })?;
+        match intrinsic {
+            Intrinsic::Bswap => {
+                let whole_pairs = self.types.bits_of(result.scalar()).is_multiple_of(16);
+                self.kind(whole_pairs, result, "an even number of bytes")
+            }
+            _ if intrinsic.is_bulk_memory() => self.writable(args[0]),
+            _ => Ok(()),
+        }
+    }
+}

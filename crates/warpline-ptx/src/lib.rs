@@ -1,0 +1,1 @@
+//! Selection and printing of PTX. Internal: no stable API.

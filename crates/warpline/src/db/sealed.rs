@@ -1,0 +1,148 @@
+//! The queries below the seal: every analysis and every pass.
+//!
+//! [`Graph`] and [`Body`] have identity fields only, and reading those records no dependency. So a
+//! memo here is checked in one step. When the query that made a body runs again and makes an equal
+//! one, all that hangs from it survives; when it makes another, all of that is freed at once.
+//!
+//! This module must not name the inputs.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use warpline_ir::{Cfg, DomTree, Function};
+use warpline_opt::analysis::{Loops, Uses};
+use warpline_opt::{Analyses, Pass, Tuning};
+
+use super::{Db, running};
+use crate::options::Step;
+
+/// A function's edges. A pass that keeps them hands this on, and with it their analyses.
+#[salsa::tracked]
+pub(crate) struct Graph<'db> {
+    cfg: Arc<Cfg>,
+}
+
+/// A function at one stage of its compilation.
+#[salsa::tracked]
+pub(crate) struct Body<'db> {
+    code: Unhashed<Function>,
+    #[returns(copy)]
+    graph: Graph<'db>,
+    settings: Unhashed<Config>,
+}
+
+/// All options that can affect a function's code.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Config {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) tuning: Tuning,
+}
+
+/// salsa hashes identity fields only to tell apart the structs that one query makes, and then
+/// compares them. No query makes two bodies, so hashing a whole function would be wasted.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Unhashed<T: Eq>(Arc<T>);
+
+impl<T: Eq> Hash for Unhashed<T> {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+impl<'db> Body<'db> {
+    pub(super) fn of(
+        db: &'db dyn Db,
+        function: Arc<Function>,
+        graph: Graph<'db>,
+        config: Arc<Config>,
+    ) -> Body<'db> {
+        Body::new(db, Unhashed(function), graph, Unhashed(config))
+    }
+
+    pub(crate) fn function(self, db: &'db dyn Db) -> &'db Arc<Function> {
+        &self.code(db).0
+    }
+
+    pub(crate) fn config(self, db: &'db dyn Db) -> &'db Config {
+        &self.settings(db).0
+    }
+
+    pub(crate) fn analyses(self, db: &'db dyn Db) -> impl Analyses {
+        Queries { db, body: self }
+    }
+
+    /// The next stage: `changed` if there is one, or else this very body.
+    fn then(self, db: &'db dyn Db, changed: Option<Function>) -> Body<'db> {
+        let Some(function) = changed else { return self };
+        let graph = match Arc::ptr_eq(function.cfg(), self.function(db).cfg()) {
+            true => self.graph(db),
+            false => Graph::new(db, function.cfg().clone()),
+        };
+        debug_assert_eq!(warpline_ir::verify(&function, &DomTree::new(function.cfg())), Ok(()));
+        Body::of(db, Arc::new(function), graph, self.settings(db).0.clone())
+    }
+}
+
+/// A unit after all its passes.
+#[salsa::tracked(returns(copy))]
+pub(crate) fn optimized<'db>(db: &'db dyn Db, unit: Body<'db>) -> Body<'db> {
+    let name = &unit.function(db).header.name;
+    running!(db, "optimized", function = %name);
+    db.activity().recompiled.insert(name.clone());
+    unit.config(db).steps.iter().fold(unit, |body, step| match *step {
+        Step::Transform(pass) => transform(db, body, pass),
+    })
+}
+
+macro_rules! pass_queries {
+    ($($variant:ident $query:ident $name:literal;)*) => {
+        pub(crate) fn transform<'db>(db: &'db dyn Db, body: Body<'db>, pass: Pass) -> Body<'db> {
+            match pass {
+                $(Pass::$variant => $query(db, body),)*
+            }
+        }
+
+        $(#[salsa::tracked(returns(copy))]
+        fn $query<'db>(db: &'db dyn Db, body: Body<'db>) -> Body<'db> {
+            running!(db, $name);
+            let tuning = &body.config(db).tuning;
+            body.then(db, Pass::$variant.run(body.function(db), &body.analyses(db), tuning))
+        })*
+    };
+}
+warpline_opt::with_passes!(pass_queries);
+
+struct Queries<'db> {
+    db: &'db dyn Db,
+    body: Body<'db>,
+}
+
+impl Analyses for Queries<'_> {
+    fn dominators(&self) -> &DomTree {
+        dominators(self.db, self.body.graph(self.db))
+    }
+
+    fn loops(&self) -> &Loops {
+        loops(self.db, self.body.graph(self.db))
+    }
+
+    fn uses(&self) -> &Uses {
+        uses(self.db, self.body)
+    }
+}
+
+#[salsa::tracked]
+pub(super) fn dominators<'db>(db: &'db dyn Db, graph: Graph<'db>) -> DomTree {
+    running!(db, "dominators");
+    DomTree::new(graph.cfg(db))
+}
+
+#[salsa::tracked]
+fn loops<'db>(db: &'db dyn Db, graph: Graph<'db>) -> Loops {
+    running!(db, "loops");
+    Loops::new(graph.cfg(db), dominators(db, graph))
+}
+
+#[salsa::tracked]
+fn uses<'db>(db: &'db dyn Db, body: Body<'db>) -> Uses {
+    running!(db, "uses");
+    Uses::new(body.function(db))
+}

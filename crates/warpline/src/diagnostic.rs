@@ -1,0 +1,95 @@
+//! Errors and warnings, and how they look.
+
+use std::fmt;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
+use camino::{Utf8Path, Utf8PathBuf};
+use warpline_ir::Span;
+
+/// An error or a warning. It displays as rustc's do, with its line of source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// Whether it fails the build.
+    pub level: Level,
+    /// What is wrong.
+    pub message: String,
+    /// Where, unless it concerns no one place.
+    pub location: Option<Location>,
+}
+
+/// How serious a diagnostic is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Level {
+    /// There is no output.
+    Error,
+    /// There is output, but it may not be what was meant.
+    Warning,
+}
+
+/// A place in a source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// The path under which the source was given.
+    pub file: Utf8PathBuf,
+    /// Counted from 1.
+    pub line: usize,
+    /// In characters, counted from 1.
+    pub column: usize,
+    source_line: String,
+    marked: Range<usize>,
+}
+
+impl Diagnostic {
+    pub(crate) fn error(message: impl Into<String>, location: Option<Location>) -> Diagnostic {
+        Diagnostic { level: Level::Error, message: message.into(), location }
+    }
+
+    /// As it displays, but with a terminal's colour codes.
+    pub fn to_colored_string(&self) -> String {
+        self.render(&Renderer::styled())
+    }
+
+    fn render(&self, renderer: &Renderer) -> String {
+        let level = match self.level {
+            Level::Error => annotate_snippets::Level::ERROR,
+            Level::Warning => annotate_snippets::Level::WARNING,
+        };
+        let snippet = self.location.iter().map(|location| {
+            Snippet::source(&location.source_line)
+                .path(location.file.as_str())
+                .line_start(location.line)
+                .annotation(AnnotationKind::Primary.span(location.marked.clone()))
+        });
+        renderer.render(&[Group::with_title(level.primary_title(&self.message)).elements(snippet)])
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(&Renderer::plain()))
+    }
+}
+
+impl Location {
+    /// The first line of `span` in `text`.
+    pub(crate) fn new(file: &Utf8Path, text: &[u8], span: Span) -> Location {
+        let (before, after) = text.split_at((span.start as usize).min(text.len()));
+        let line = 1 + memchr::memchr_iter(b'\n', before).count();
+        let before = &before[memchr::memrchr(b'\n', before).map_or(0, |at| at + 1)..];
+        let after = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
+        let (marked, after) = after.split_at(span.range().len().min(after.len()));
+        let [before, marked, after] = [before, marked, after].map(String::from_utf8_lossy);
+        let before = before.trim_start_matches('\u{feff}');
+        Location {
+            file: file.to_owned(),
+            line,
+            column: 1 + before.chars().count(),
+            marked: before.len()..before.len() + marked.len(),
+            source_line: [before, &marked, &after].concat(),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Runs one build: asks the database for each function, on all threads, and puts the answers
+//! together. It is no query itself, and it alone turns positions into lines and columns.
+
+mod threads;
+
+use warpline_ir::text::{self, Outline};
+use warpline_ir::{Span, print};
+
+use crate::db::open::{self, Fallible, Item, Pieces};
+use crate::db::{Database, Db, Settings, Source, sealed};
+use crate::{Build, Diagnostic, Emit, Location};
+
+type Errors = Vec<Diagnostic>;
+
+pub(crate) fn build(db: &Database, sources: &[Source]) -> Build {
+    let mut build = Build::default();
+    let module = match sources {
+        &[source] => Module::read(db, source),
+        _ => Err(vec![Diagnostic::error(
+            "exactly one input is needed: linking is not supported",
+            None,
+        )]),
+    };
+    let output = module.as_ref().map_err(Clone::clone).and_then(|module| {
+        match Settings::get(db).options(db).emit {
+            Emit::Ptx => Err(vec![Diagnostic::error("PTX cannot be emitted yet", None)]),
+            Emit::Llvm => module.llvm(),
+        }
+    });
+    match output {
+        Ok(output) => build.output = Some(output),
+        Err(errors) => build.diagnostics = errors,
+    }
+    let activity = std::mem::take(&mut *db.activity());
+    let definitions = module.map_or(&[][..], |module| &module.pieces.split.definitions);
+    let names = definitions.iter().map(|definition| &definition.name);
+    Build {
+        functions: definitions.len(),
+        recompiled: names
+            .filter(|name| activity.recompiled.contains(*name))
+            .map(ToString::to_string)
+            .collect(),
+        queries: activity.queries,
+        ..build
+    }
+}
+
+/// A source whose outline is sound.
+struct Module<'db> {
+    db: &'db Database,
+    source: Source,
+    pieces: &'db Pieces<'db>,
+    outline: &'db Outline,
+}
+
+impl<'db> Module<'db> {
+    fn read(db: &'db Database, source: Source) -> Result<Module<'db>, Errors> {
+        let fail = |message: &str, span| vec![error(db, source, message, span)];
+        let pieces =
+            open::split(db, source).as_ref().map_err(|error| fail(&error.message, error.span))?;
+        let outline = open::outline(db, source).as_ref();
+        let outline =
+            outline.map_err(|error| fail(&error.message, pieces.split.span_in_file(error.span)))?;
+        Ok(Module { db, source, pieces, outline })
+    }
+
+    fn llvm(&self) -> Result<String, Errors> {
+        let functions = self.each_function(|db, item| {
+            let body = sealed::optimized(db, open::unit(db, item).clone()?);
+            let map = &open::parse(db, item).as_ref().map_err(Clone::clone)?.map;
+            Ok((body.function(db).clone(), text::local_names(item.text(db), map)))
+        })?;
+        Ok(print::module(
+            &self.outline.module,
+            functions.iter().map(|(function, names)| (&**function, names)),
+        ))
+    }
+
+    /// The result of `work` for each function in source order, or the errors of all that fail.
+    fn each_function<T: Send>(
+        &self,
+        work: impl for<'a> Fn(&'a Database, Item<'a>) -> Fallible<T> + Sync,
+    ) -> Result<Vec<T>, Errors> {
+        let (db, source, definitions) = (self.db, self.source, &self.pieces.split.definitions);
+        let sizes: Vec<_> =
+            definitions.iter().map(|definition| definition.span.range().len()).collect();
+        let results = threads::run(db, &sizes, |db, index| {
+            let pieces = open::split(db, source).as_ref().map_err(Clone::clone)?;
+            work(db, pieces.items[index])
+        });
+        let (mut values, mut errors) = (Vec::with_capacity(results.len()), Vec::new());
+        for (definition, result) in definitions.iter().zip(results) {
+            match result {
+                Ok(Ok(value)) => values.push(value),
+                Ok(Err(fault)) => errors.push(error(
+                    db,
+                    source,
+                    &fault.message,
+                    definition.span_in_file(fault.span),
+                )),
+                Err(threads::Panic(cause)) => {
+                    let message =
+                        format!("internal error while compiling `@{}`: {cause}", definition.name);
+                    errors.push(error(db, source, &message, definition.span));
+                }
+            }
+        }
+        if errors.is_empty() { Ok(values) } else { Err(errors) }
+    }
+}
+
+fn error(db: &Database, source: Source, message: &str, span: Span) -> Diagnostic {
+    Diagnostic::error(message, Some(Location::new(source.path(db), source.contents(db), span)))
+}

@@ -1,0 +1,57 @@
+//! Spreads independent tasks over threads, each with its own handle on the database.
+
+use std::cmp::Reverse;
+use std::num::NonZeroUsize;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use crate::db::{Database, Settings};
+
+/// The message of a task that panicked. The other tasks go on.
+pub(super) struct Panic(pub(super) String);
+
+/// Runs `task` for each index of `sizes`, and returns the results in that order.
+pub(super) fn run<T: Send>(
+    db: &Database,
+    sizes: &[usize],
+    task: impl Fn(&Database, usize) -> T + Sync,
+) -> Vec<Result<T, Panic>> {
+    // Largest first, so that no thread is left alone with a large task at the end.
+    let mut order: Vec<usize> = (0..sizes.len()).collect();
+    order.sort_by_key(|&index| Reverse(sizes[index]));
+    let next = AtomicUsize::new(0);
+    let work = |db: &Database| -> Vec<_> {
+        let claimed = std::iter::from_fn(|| order.get(next.fetch_add(1, Ordering::Relaxed)));
+        claimed.map(|&index| (index, contain(|| task(db, index)))).collect()
+    };
+    let jobs = Settings::get(db).options(db).jobs.or_else(|| thread::available_parallelism().ok());
+    let threads = jobs.map_or(1, NonZeroUsize::get).min(sizes.len());
+    let mut results = thread::scope(|scope| {
+        // If the system refuses a thread, the others take its share.
+        let spawn = |_| {
+            let (db, work) = (db.clone(), &work);
+            thread::Builder::new().spawn_scoped(scope, move || work(&db)).ok()
+        };
+        let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
+        let mut results = work(db);
+        for helper in helpers {
+            results.extend(helper.join().expect("a task's panic is contained"));
+        }
+        results
+    });
+    results.sort_unstable_by_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+fn contain<T>(task: impl FnOnce() -> T) -> Result<T, Panic> {
+    catch_unwind(AssertUnwindSafe(task)).map_err(|payload| {
+        let message = payload.downcast_ref::<String>().map(String::as_str);
+        Panic(
+            message
+                .or(payload.downcast_ref::<&str>().copied())
+                .unwrap_or("no cause given")
+                .to_owned(),
+        )
+    })
+}

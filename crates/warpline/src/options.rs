@@ -1,0 +1,112 @@
+//! What a user can choose.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::str::FromStr;
+
+/// How to compile. Start from [`Options::default`] and set what should differ.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// How hard to optimise.
+    pub opt_level: OptLevel,
+    /// What to produce.
+    pub emit: Emit,
+    /// Runs exactly these passes, in place of those of `opt_level`.
+    pub passes: Option<Vec<Pass>>,
+    /// Passes to leave out.
+    pub disabled_passes: Vec<Pass>,
+    /// How much work `speculative-execution` may hoist above one branch.
+    pub max_speculation_cost: Option<u32>,
+    /// How many instructions `speculative-execution` may leave behind in a block it hoists from.
+    pub max_not_hoisted: Option<u32>,
+    /// The number of threads; by default, one for each core. It never affects the output.
+    pub jobs: Option<NonZeroUsize>,
+}
+
+/// How hard to optimise.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OptLevel {
+    /// Not at all.
+    O0,
+    /// Only with the cheapest passes.
+    O1,
+    /// With most passes.
+    O2,
+    /// With all passes.
+    #[default]
+    O3,
+}
+
+/// What a compilation produces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Emit {
+    /// PTX.
+    #[default]
+    Ptx,
+    /// The optimised IR, as LLVM text.
+    Llvm,
+}
+
+/// A pass, parsed from its name: `"slsr".parse()`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pass(pub(crate) Step);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Step {
+    Transform(warpline_opt::Pass),
+}
+
+/// A name that is not among those expected.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownName(String);
+
+impl Pass {
+    /// Every pass.
+    pub fn all() -> impl Iterator<Item = Pass> {
+        warpline_opt::Pass::ALL.iter().map(|&pass| Pass(Step::Transform(pass)))
+    }
+
+    /// Its name, which is that of LLVM's pass for the same job.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Step::Transform(pass) => pass.name(),
+        }
+    }
+}
+
+impl FromStr for Pass {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Pass, UnknownName> {
+        Pass::all().find(|pass| pass.name() == name).ok_or_else(|| {
+            let names: Vec<_> = Pass::all().map(Pass::name).collect();
+            UnknownName(format!("there is no pass `{name}`; the passes are {}", names.join(", ")))
+        })
+    }
+}
+
+impl FromStr for OptLevel {
+    type Err = UnknownName;
+
+    /// From `0`, `1`, `2` or `3`.
+    fn from_str(digit: &str) -> Result<OptLevel, UnknownName> {
+        match digit {
+            "0" => Ok(OptLevel::O0),
+            "1" => Ok(OptLevel::O1),
+            "2" => Ok(OptLevel::O2),
+            "3" => Ok(OptLevel::O3),
+            _ => Err(UnknownName(format!("there is no level `{digit}`; the levels are 0 to 3"))),
+        }
+    }
+}
+
+impl fmt::Display for UnknownName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for UnknownName {}
