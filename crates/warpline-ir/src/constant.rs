@@ -54,39 +54,3 @@ pub enum SymbolKind {
         distinct: bool,
     },
 }
-
-/// An integer of 1 to 128 bits, with no sign of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Int {
-    bits: u128,
-    width: u16,
-}
-
-impl Int {
-    pub const WIDEST: u16 = 128;
-
-    /// The low `width` bits of `bits`.
-    #[inline]
-    pub fn new(width: u16, bits: u128) -> Int {
-        Int { bits: bits & (u128::MAX >> (Self::WIDEST - width)), width }
-    }
-
-    #[inline]
-    pub fn from_signed(width: u16, value: i128) -> Int {
-        Int::new(width, value as u128)
-    }
-
-    pub fn width(self) -> u16 {
-        self.width
-    }
-
-    pub fn unsigned(self) -> u128 {
-        self.bits
-    }
-
-    #[inline]
-    pub fn signed(self) -> i128 {
-        let unused = Self::WIDEST - self.width;
-        (self.bits << unused) as i128 >> unused
-    }
-}

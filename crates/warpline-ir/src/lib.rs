@@ -19,6 +19,7 @@ mod edit;
 mod effects;
 mod function;
 mod inst;
+mod int;
 mod intrinsic;
 mod layout;
 mod metadata;
@@ -34,7 +35,7 @@ mod verify;
 
 pub use call::{Callee, CalleeId, Extension, InlineAsm, Param, Signature, Target};
 pub use cfg::Cfg;
-pub use constant::{ConstId, ConstKind, Constant, Int, Symbol, SymbolId, SymbolKind};
+pub use constant::{ConstId, ConstKind, Constant, Symbol, SymbolId, SymbolKind};
 pub use dominators::DomTree;
 pub use edit::{Editor, Place};
 pub use effects::Effects;
@@ -42,6 +43,7 @@ pub use function::{Block, BlockId, Function};
 pub use inst::{
     Access, AliasScope, Facts, FactsId, Flags, Inst, InstId, List, Op, Origin, Range, Value,
 };
+pub use int::Int;
 pub use intrinsic::Intrinsic;
 pub use layout::{Align, DataLayout};
 pub use module::{

@@ -193,7 +193,7 @@ pub struct Alias {
 }
 
 impl Module {
-    pub fn functions(&self) -> impl Iterator<Item = &Header> {
+    pub fn functions(&self) -> impl Iterator<Item = &Header> + Clone {
         self.globals.values().filter_map(|global| match global {
             Global::Function(header) => Some(header),
             _ => None,

@@ -123,6 +123,12 @@ impl IntPredicate {
         self <= IntPredicate::Ne
     }
 
+    /// The same relation between unsigned numbers.
+    pub fn unsigned(self) -> IntPredicate {
+        use IntPredicate::*;
+        [Eq, Ne, Ult, Ule, Ugt, Uge, Ult, Ule, Ugt, Uge][self as usize]
+    }
+
     /// The predicate that gives the same answer with the operands exchanged.
     pub fn swapped(self) -> IntPredicate {
         use IntPredicate::*;

@@ -1,5 +1,17 @@
-//! Selection and printing of PTX. Internal: no stable API.
+//! Turns warpline's IR into PTX. Internal: no stable API.
+//!
+//! [`emit`] compiles one function, knowing nothing of its module, in three layers: `select` chooses
+//! what to compute for each instruction, `expand` does it with what the target has, and `machine`
+//! cleans up and prints. [`assemble`] puts the functions together with the module's variables.
 
+mod abi;
+mod assemble;
+mod expand;
+mod machine;
+mod select;
 mod target;
+mod text;
 
+pub use assemble::{Assembly, Complaint, assemble};
+pub use select::{Code, Refusal, emit};
 pub use target::{Arch, PtxVersion, Requirement, Target, Unmet};

@@ -5,10 +5,11 @@ mod threads;
 
 use warpline_ir::text::{self, Outline};
 use warpline_ir::{Span, print};
+use warpline_ptx::Complaint;
 
-use crate::db::open::{self, Fallible, Item, Pieces};
+use crate::db::open::{self, Fallible, Fault, Item, Pieces};
 use crate::db::{Database, Db, Settings, Source, sealed};
-use crate::{Build, Diagnostic, Emit, Location};
+use crate::{Build, Diagnostic, Emit, Level, Location};
 
 type Errors = Vec<Diagnostic>;
 
@@ -23,7 +24,7 @@ pub(crate) fn build(db: &Database, sources: &[Source]) -> Build {
     };
     let output = module.as_ref().map_err(Clone::clone).and_then(|module| {
         match Settings::get(db).options(db).emit {
-            Emit::Ptx => Err(vec![Diagnostic::error("PTX cannot be emitted yet", None)]),
+            Emit::Ptx => module.ptx(&mut build.diagnostics),
             Emit::Llvm => module.llvm(),
         }
     });
@@ -62,6 +63,51 @@ impl<'db> Module<'db> {
         let outline =
             outline.map_err(|error| fail(&error.message, pieces.split.span_in_file(error.span)))?;
         Ok(Module { db, source, pieces, outline })
+    }
+
+    fn ptx(&self, warnings: &mut Vec<Diagnostic>) -> Result<String, Errors> {
+        let module = &self.outline.module;
+        if let Some(triple) = module
+            .triple
+            .as_ref()
+            .filter(|triple| !triple.is_empty() && !triple.starts_with("nvptx"))
+        {
+            let message = format!("the module is for `{triple}`, not for `nvptx64-nvidia-cuda`");
+            return Err(vec![self.error_in_outline(&message, text::find_triple)]);
+        }
+        let target = open::target(self.db, self.source).clone();
+        let target = target.map_err(|message| vec![Diagnostic::error(message, None)])?;
+        let codes = self.each_function(|db, item| {
+            let body = sealed::optimized(db, open::unit(db, item).clone()?);
+            let map = &open::parse(db, item).as_ref().map_err(Clone::clone)?.map;
+            sealed::emit(db, body).clone().map_err(|refusal| Fault {
+                message: refusal.message,
+                span: refusal
+                    .origin
+                    .and_then(|origin| map.insts.get(origin))
+                    .map_or(map.name, |span| *span),
+            })
+        })?;
+        let names = self.pieces.split.definitions.iter().map(|definition| &definition.name);
+        let functions: Vec<_> = names.zip(codes.iter().map(|code| &**code)).collect();
+        let report = |Complaint { global, message }| {
+            self.error_in_outline(&message, |outline| text::find_global(outline, &global))
+        };
+        let assembly = warpline_ptx::assemble(module, &functions, target)
+            .map_err(|fault| vec![report(fault)])?;
+        let warning = |complaint| Diagnostic { level: Level::Warning, ..report(complaint) };
+        warnings.extend(assembly.warnings.into_iter().map(warning));
+        Ok(assembly.ptx)
+    }
+
+    fn error_in_outline(&self, message: &str, find: impl Fn(&[u8]) -> Option<Span>) -> Diagnostic {
+        let split = &self.pieces.split;
+        error(
+            self.db,
+            self.source,
+            message,
+            split.span_in_file(find(&split.outline).unwrap_or_default()),
+        )
     }
 
     fn llvm(&self) -> Result<String, Errors> {

@@ -25,5 +25,5 @@ mod outcome;
 
 pub use compiler::{Compiler, compile};
 pub use diagnostic::{Diagnostic, Level, Location};
-pub use options::{Emit, OptLevel, Options, Pass, UnknownName};
+pub use options::{Arch, Emit, OptLevel, Options, Pass, PtxVersion, UnknownName};
 pub use outcome::Build;

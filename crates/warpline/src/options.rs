@@ -8,6 +8,10 @@ use std::str::FromStr;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
+    /// The GPU to compile for; by default the module's `target-cpu`, or else `sm_75`.
+    pub arch: Option<Arch>,
+    /// The PTX version to declare; by default the module's `+ptxNN`, or else the lowest that serves.
+    pub ptx_version: Option<PtxVersion>,
     /// How hard to optimise.
     pub opt_level: OptLevel,
     /// What to produce.
@@ -23,6 +27,14 @@ pub struct Options {
     /// The number of threads; by default, one for each core. It never affects the output.
     pub jobs: Option<NonZeroUsize>,
 }
+
+/// A GPU architecture, parsed from its name: `"sm_90a".parse()`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Arch(pub(crate) warpline_ptx::Arch);
+
+/// A version of the PTX language, parsed from `8.7` or `87`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PtxVersion(pub(crate) warpline_ptx::PtxVersion);
 
 /// How hard to optimise.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -85,6 +97,34 @@ impl FromStr for Pass {
             let names: Vec<_> = Pass::all().map(Pass::name).collect();
             UnknownName(format!("there is no pass `{name}`; the passes are {}", names.join(", ")))
         })
+    }
+}
+
+impl FromStr for Arch {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Arch, UnknownName> {
+        name.parse().map(Arch).map_err(UnknownName)
+    }
+}
+
+impl FromStr for PtxVersion {
+    type Err = UnknownName;
+
+    fn from_str(text: &str) -> Result<PtxVersion, UnknownName> {
+        text.parse().map(PtxVersion).map_err(UnknownName)
+    }
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Display for PtxVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

@@ -2,7 +2,7 @@ use std::num::NonZeroUsize;
 
 use camino::Utf8PathBuf;
 use clap::{Args, ValueEnum};
-use warpline::{Emit, OptLevel, Options, Pass};
+use warpline::{Arch, Emit, OptLevel, Options, Pass, PtxVersion};
 
 use crate::job::Job;
 use crate::report::MessageFormat;
@@ -21,6 +21,14 @@ pub(crate) struct Build {
     /// Where to write the result; `-` is standard output
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: Utf8PathBuf,
+
+    /// The GPU, such as sm_90a [default: the module's, or else sm_75]
+    #[arg(long, value_name = "SM")]
+    arch: Option<Arch>,
+
+    /// The PTX version, such as 87 [default: the module's, or else the lowest that serves]
+    #[arg(long, value_name = "VERSION")]
+    ptx: Option<PtxVersion>,
 
     /// How hard to optimise, from 0 to 3
     #[arg(short = 'O', value_name = "LEVEL", default_value = "3")]
@@ -53,6 +61,8 @@ enum Kind {
 impl Build {
     pub(crate) fn into_job(self) -> Job {
         let mut options = Options::default();
+        options.arch = self.arch;
+        options.ptx_version = self.ptx;
         options.opt_level = self.opt_level;
         options.disabled_passes = self.disable_pass;
         options.jobs = self.jobs;

@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use warpline_ir::text::{self, Outline, Split};
-use warpline_ir::{Function, Name, SourceMap, Span};
+use warpline_ir::{Function, Module, Name, SourceMap, Span};
 use warpline_opt::Tuning;
+use warpline_ptx::{Arch, Target};
 
 use super::sealed::{self, Body, Config, Graph};
 use super::{Db, running};
@@ -96,9 +97,24 @@ pub(crate) fn parse<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Parsed> {
     Ok(Parsed { function: Arc::new(function), map })
 }
 
+/// What the options ask for, or else the module.
+#[salsa::tracked]
+pub(crate) fn target(db: &dyn Db, source: Source) -> Result<Target, String> {
+    let options = Settings::get(db).options(db);
+    let module = outline(db, source).as_ref().ok().map(|outline| &outline.module);
+    let functions = module.into_iter().flat_map(Module::functions).filter(|f| f.is_defined);
+    let stated = functions.map(|header| &header.attributes);
+    let cpus = stated.clone().filter_map(|attributes| attributes.target_cpu.as_deref());
+    let own_arch = || cpus.filter_map(|cpu| cpu.parse().ok()).max_by_key(|arch: &Arch| arch.sm());
+    let arch = options.arch.map(|arch| arch.0).or_else(own_arch).unwrap_or(Arch::DEFAULT);
+    let versions = stated.filter_map(|attributes| attributes.ptx_version?.to_string().parse().ok());
+    let own_version = || versions.max().filter(|&version| version >= arch.lowest_ptx());
+    Target::new(arch, options.ptx_version.map(|version| version.0).or_else(own_version))
+}
+
 /// The options, in the form that the sealed queries need.
 #[salsa::tracked]
-pub(crate) fn config(db: &dyn Db, _source: Source) -> Arc<Config> {
+pub(crate) fn config(db: &dyn Db, source: Source) -> Arc<Config> {
     let options = Settings::get(db).options(db);
     let of_level =
         || warpline_opt::pipeline(options.opt_level as u8).map(|pass| Pass(Step::Transform(pass)));
@@ -109,7 +125,9 @@ pub(crate) fn config(db: &dyn Db, _source: Source) -> Arc<Config> {
         max_speculation_cost: options.max_speculation_cost.unwrap_or(usual.max_speculation_cost),
         max_not_hoisted: options.max_not_hoisted.unwrap_or(usual.max_not_hoisted),
     };
-    Arc::new(Config { steps: steps.map(|pass| pass.0).collect(), tuning })
+    // The driver reports a target that cannot be had before it asks for any code.
+    let target = target(db, source).clone().unwrap_or(Target { arch: Arch::DEFAULT, ptx: None });
+    Arc::new(Config { steps: steps.map(|pass| pass.0).collect(), tuning, target })
 }
 
 /// The verified function, with all that its compilation depends on.

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use warpline_ir::{Cfg, DomTree, Function};
 use warpline_opt::analysis::{Loops, Uses};
 use warpline_opt::{Analyses, Pass, Tuning};
+use warpline_ptx::{Code, Refusal, Target};
 
 use super::{Db, running};
 use crate::options::Step;
@@ -36,6 +37,7 @@ pub(crate) struct Body<'db> {
 pub(crate) struct Config {
     pub(crate) steps: Vec<Step>,
     pub(crate) tuning: Tuning,
+    pub(crate) target: Target,
 }
 
 /// salsa hashes identity fields only to tell apart the structs that one query makes, and then
@@ -90,6 +92,12 @@ pub(crate) fn optimized<'db>(db: &'db dyn Db, unit: Body<'db>) -> Body<'db> {
     unit.config(db).steps.iter().fold(unit, |body, step| match *step {
         Step::Transform(pass) => transform(db, body, pass),
     })
+}
+
+#[salsa::tracked]
+pub(crate) fn emit<'db>(db: &'db dyn Db, body: Body<'db>) -> Result<Arc<Code>, Refusal> {
+    running!(db, "emit", function = %body.function(db).header.name);
+    warpline_ptx::emit(body.function(db), &body.analyses(db), body.config(db).target).map(Arc::new)
 }
 
 macro_rules! pass_queries {

@@ -1,0 +1,137 @@
+//! How parameters and results are passed, and how a function is declared. Both are llc's, so that
+//! launch code and separately compiled PTX work with either compiler.
+
+use warpline_ir::{AddrSpace, Align, Float, Header, Linkage, Param, Signature, Type, Types};
+
+use crate::Requirement;
+use crate::expand::{Builder, space_suffix};
+use crate::text::Text;
+
+pub(crate) const RESULT: &str = "func_retval0";
+
+/// The `.param` variable that carries a value.
+#[derive(Clone, Copy)]
+pub(crate) enum Slot {
+    Scalar { bits: u16 },
+    Bytes { size: u64, align: Align },
+}
+
+impl Slot {
+    /// `None` if there is nothing to carry.
+    pub(crate) fn of(param: &Param, types: &Types, is_kernel: bool) -> Option<Slot> {
+        const LARGEST_ALIGN: u64 = 128;
+        let ty = param.byval.unwrap_or(param.ty);
+        match ty {
+            Type::Void => None,
+            Type::Int(..=64) | Type::Ptr(_) | Type::Float(Float::Single | Float::Double)
+                if param.byval.is_none() =>
+            {
+                let bits = types.bits_of(ty).next_power_of_two() as u16;
+                Some(Slot::Scalar { bits: bits.max(if is_kernel { 8 } else { 32 }) })
+            }
+            _ => {
+                let natural = types.align_of(ty).min(Align::of(LARGEST_ALIGN));
+                let stated = param.byval.and(param.align).unwrap_or(Align::ONE);
+                let align = param.slot_align.unwrap_or(natural.max(stated));
+                Some(Slot::Bytes { size: types.size_of(ty), align })
+                    .filter(|_| types.size_of(ty) > 0)
+            }
+        }
+    }
+
+    /// What stands before and after the variable's name in its declaration.
+    pub(crate) fn declarator(self) -> (String, String) {
+        match self {
+            Slot::Scalar { bits } => (format!(".param .b{bits} "), String::new()),
+            Slot::Bytes { size, align } => {
+                (format!(".param .align {} .b8 ", align.bytes()), format!("[{size}]"))
+            }
+        }
+    }
+}
+
+/// The parameters as they are passed: a variadic function also gets a pointer to the rest.
+pub(crate) fn passed_params(signature: &Signature) -> impl Iterator<Item = Param> {
+    signature.params.iter().cloned().chain(signature.variadic.then(|| Param::new(Type::PTR)))
+}
+
+pub(crate) fn linkage_directive(linkage: Linkage, is_defined: bool) -> &'static str {
+    match linkage {
+        _ if !is_defined => ".extern ",
+        Linkage::External => ".visible ",
+        Linkage::Internal | Linkage::Private => "",
+        _ => ".weak ",
+    }
+}
+
+/// Everything up to the body or the semicolon.
+pub(crate) fn write_signature(out: &mut Text, header: &Header, types: &Types) {
+    out.push(linkage_directive(header.linkage, header.is_defined));
+    out.push(if header.is_kernel { ".entry " } else { ".func " });
+    if let Some(slot) = Slot::of(&header.signature.result, types, false) {
+        let (before, after) = slot.declarator();
+        write!(out, "({before}{RESULT}{after}) ");
+    }
+    out.push_name(&header.name);
+    let mut separator = "(\n\t";
+    for (index, param) in passed_params(&header.signature).enumerate() {
+        let Some(slot) = Slot::of(&param, types, header.is_kernel) else { continue };
+        out.push(std::mem::replace(&mut separator, ",\n\t"));
+        let (before, after) = match slot {
+            Slot::Scalar { bits } if header.is_kernel => {
+                (kernel_scalar(&param, bits), String::new())
+            }
+            _ => slot.declarator(),
+        };
+        out.push(&before);
+        out.push_name(&header.name);
+        write!(out, "_param_{index}{after}");
+    }
+    out.push(if separator.starts_with('(') { "()" } else { "\n)" });
+}
+
+fn kernel_scalar(param: &Param, bits: u16) -> String {
+    match param.ty {
+        Type::Float(_) => format!(".param .f{bits} "),
+        Type::Ptr(space) => {
+            let can_be_named = !matches!(space, AddrSpace::PARAM | AddrSpace::SHARED_CLUSTER);
+            let space = space_suffix(space).filter(|_| can_be_named).unwrap_or_default();
+            let gap = if space.is_empty() { "" } else { " " };
+            let align = param.align.unwrap_or(Align::ONE).bytes();
+            format!(".param .u{bits} .ptr{gap}{space} .align {align} ")
+        }
+        _ => format!(".param .u{bits} "),
+    }
+}
+
+/// A kernel's launch bounds, each on a new line.
+pub(crate) fn write_launch_bounds(out: &mut Text, header: &Header, builder: &mut Builder) {
+    let bounds = &header.attributes.launch_bounds;
+    let mut directive = |name: &str, values: &[u32]| {
+        for (index, value) in values.iter().enumerate() {
+            if index == 0 { write!(out, "\n.{name} {value}") } else { write!(out, ", {value}") }
+        }
+    };
+    directive("reqntid", &bounds.required_threads);
+    // ptxas rejects the two together, and the exact size says more.
+    directive(
+        "maxntid",
+        if bounds.required_threads.is_empty() { &bounds.max_threads } else { &[] },
+    );
+    directive("minnctapersm", bounds.min_blocks_per_sm.as_slice());
+    directive("maxnreg", bounds.max_registers.as_slice());
+    let names_clusters = !bounds.cluster_size.is_empty() || bounds.max_cluster_rank.is_some();
+    // Like llc, leave out what only a GPU with clusters could honour.
+    if !names_clusters || !builder.has(Requirement::new(90, 78)) {
+        return;
+    }
+    let is_exact = bounds.cluster_size.first().is_some_and(|&size| size != 0);
+    directive("reqnctapercluster", if is_exact { &bounds.cluster_size } else { &[] });
+    directive("maxclusterrank", if is_exact { &[] } else { bounds.max_cluster_rank.as_slice() });
+    if bounds.blocks_are_clusters {
+        builder.require(Requirement::new(90, 90), "`nvvm.blocksareclusters`");
+        out.push("\n.blocksareclusters");
+    } else if !bounds.cluster_size.is_empty() {
+        out.push("\n.explicitcluster");
+    }
+}

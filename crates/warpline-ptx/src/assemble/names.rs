@@ -1,0 +1,80 @@
+//! What globals are called in PTX, which allows fewer names than LLVM does.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpline_ir::{Global, Module, Name};
+
+use super::Complaint;
+use crate::abi;
+
+pub(super) struct Names<'a>(FxHashMap<&'a Name, String>);
+
+impl<'a> Names<'a> {
+    /// A name that others may link against must stay as it is. The rest are changed as llc changes
+    /// them, and then made unique.
+    pub(super) fn new(
+        module: &'a Module,
+        used: impl Iterator<Item = &'a Name>,
+    ) -> Result<Names<'a>, Complaint> {
+        let used: FxHashSet<_> = used.collect();
+        let (mut spellings, mut taken, mut renamed) =
+            (FxHashMap::default(), FxHashSet::default(), Vec::new());
+        for (name, global) in module.globals.iter().filter(|(name, _)| used.contains(name)) {
+            let linkage = match global {
+                Global::Function(header) => header.linkage,
+                Global::Variable(variable) => variable.linkage,
+                Global::Alias(alias) => alias.linkage,
+            };
+            let is_unnamed = name.as_bytes().iter().all(u8::is_ascii_digit);
+            if is_valid(name.as_bytes()) {
+                let spelling = String::from_utf8_lossy(name.as_bytes()).into_owned();
+                taken.insert(spelling.clone());
+                spellings.insert(name, spelling);
+            } else if linkage.is_local() || is_unnamed {
+                renamed.push(name);
+            } else {
+                let message = format!(
+                    "`@{name}` is not a name that PTX allows: use letters, digits, `_` and `$`, or make it `internal`"
+                );
+                return Err(Complaint { global: name.clone(), message });
+            }
+        }
+        for name in renamed {
+            let mut spelling = respell(name.as_bytes());
+            let (stem, mut attempt) = (spelling.clone(), 0);
+            while !taken.insert(spelling.clone()) {
+                attempt += 1;
+                spelling = format!("{stem}${attempt}");
+            }
+            spellings.insert(name, spelling);
+        }
+        Ok(Names(spellings))
+    }
+
+    pub(super) fn spell(&self, name: &Name) -> &str {
+        &self.0[name]
+    }
+}
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$')
+}
+
+/// Whether PTX allows the name, and nothing within a function could hide it.
+fn is_valid(name: &[u8]) -> bool {
+    let is_numbered = |stem: &&str| {
+        name.strip_prefix(stem.as_bytes()).is_some_and(|rest| rest.iter().all(u8::is_ascii_digit))
+    };
+    let is_ours = ["$L", "$arg", "$frame", "$prototype", "$result", abi::RESULT, "WARP_SZ"]
+        .iter()
+        .any(is_numbered);
+    let starts_well = matches!(name, [b'a'..=b'z' | b'A'..=b'Z', ..] | [b'_' | b'$', _, ..]);
+    starts_well && name.iter().copied().all(is_name_byte) && !is_ours
+}
+
+fn respell(name: &[u8]) -> String {
+    let mut spelling = String::new();
+    for &byte in name {
+        if is_name_byte(byte) { spelling.push(byte.into()) } else { spelling.push_str("_$_") }
+    }
+    if is_valid(spelling.as_bytes()) { spelling } else { format!("__unnamed_{spelling}") }
+}

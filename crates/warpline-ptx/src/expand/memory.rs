@@ -1,0 +1,295 @@
+//! Loads and stores, as wide as alignment allows and never wider than what they were asked for.
+
+use warpline_ir::{AddrSpace, Align, BinOp, IntPredicate};
+
+use super::{Builder, Scalars, put};
+use crate::Requirement;
+use crate::machine::{Address, Base, Braces, Def, Kind, Scalar};
+
+/// Up to eight bytes of a value in memory, which travel in one register.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cell {
+    pub(crate) offset: u32,
+    pub(crate) bytes: u16,
+}
+
+impl Cell {
+    pub(crate) fn covering(length: u64, align: Align) -> Vec<Cell> {
+        let (mut offset, mut cells) = (0, Vec::new());
+        while offset < length {
+            let bytes = align.bytes().min(4).min(1 << (length - offset).ilog2());
+            cells.push(Cell { offset: offset as u32, bytes: bytes as u16 });
+            offset += bytes;
+        }
+        cells
+    }
+}
+
+/// Where an access goes, and how.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub(crate) space: AddrSpace,
+    pub(crate) address: Address,
+    pub(crate) align: Align,
+    /// `.volatile`, or an ordering with its scope.
+    pub(crate) order: [&'static str; 2],
+    /// Nothing writes it while the kernel runs.
+    pub(crate) is_invariant: bool,
+}
+
+/// `None` for a space that loads and stores cannot name.
+pub(crate) fn space_suffix(space: AddrSpace) -> Option<&'static str> {
+    Some(match space {
+        AddrSpace::GENERIC => "",
+        AddrSpace::GLOBAL => ".global",
+        AddrSpace::SHARED => ".shared",
+        AddrSpace::CONSTANT => ".const",
+        AddrSpace::LOCAL => ".local",
+        AddrSpace::SHARED_CLUSTER => ".shared::cluster",
+        AddrSpace::PARAM => ".param",
+        _ => return None,
+    })
+}
+
+impl Place {
+    pub(crate) fn new(space: AddrSpace, address: impl Into<Address>, align: Align) -> Place {
+        Place { space, address: address.into(), align, order: [""; 2], is_invariant: false }
+    }
+
+    pub(crate) fn at(self, offset: u32) -> Place {
+        let address = Address { offset: self.address.offset + offset as i32, ..self.address };
+        Place { address, align: self.align.at(offset.into()), ..self }
+    }
+}
+
+/// Copies up to this size are written out.
+const LONGEST_STRAIGHT_COPY: u64 = 128;
+
+impl Builder {
+    pub(crate) fn space(&mut self, space: AddrSpace) -> &'static str {
+        if space == AddrSpace::SHARED_CLUSTER {
+            self.require(Requirement::new(90, 78), "a cluster's shared memory");
+        }
+        space_suffix(space).unwrap_or_else(|| {
+            self.refuse(format!("memory in address space {} cannot be accessed this way", space.0));
+            ""
+        })
+    }
+
+    /// How many cells from the first one instruction can move; 0 if even that takes several.
+    fn run_length(&mut self, place: Place, cells: &[Cell]) -> usize {
+        let Cell { offset, bytes } = cells[0];
+        let align = place.at(offset).align.bytes();
+        let follows = |(index, cell): &(usize, &Cell)| {
+            cell.bytes == bytes && cell.offset == offset + *index as u32 * u32::from(bytes)
+        };
+        let adjacent = cells.iter().take(8).enumerate().take_while(follows).count() as u64;
+        let fitting = (align.min(32) / u64::from(bytes)).min(adjacent);
+        let mut count =
+            if bytes.is_power_of_two() && fitting > 0 { 1 << fitting.ilog2() } else { 0 };
+        let is_256_bits = count * bytes == 32 && place.space == AddrSpace::GLOBAL;
+        if !(is_256_bits && self.target.ptx.is_some() && self.has(Requirement::new(100, 88))) {
+            count = count.min(4).min(16 / bytes);
+        }
+        count.into()
+    }
+
+    /// The aligned pieces of a cell that cannot be moved whole.
+    fn fragments(place: Place, cell: Cell) -> Vec<Cell> {
+        let (mut done, mut fragments) = (0, Vec::new());
+        while done < cell.bytes {
+            let offset = cell.offset + u32::from(done);
+            let align = place.at(offset).align.bytes().min(8) as u16;
+            let bytes = align.min(1 << (cell.bytes - done).ilog2());
+            fragments.push(Cell { offset, bytes });
+            done += bytes;
+        }
+        fragments
+    }
+
+    pub(crate) fn load(&mut self, place: Place, mut cells: &[Cell]) -> Scalars {
+        let mut values = Scalars::new();
+        while let Some(&cell) = cells.first() {
+            let count = self.run_length(place, cells);
+            if count == 0 {
+                let pieces = self.load(place, &Builder::fragments(place, cell));
+                values.push(self.concatenate(&pieces));
+            } else {
+                let run: Scalars = (0..count).map(|_| self.fresh(cell.bytes * 8)).collect();
+                self.load_into(place.at(cell.offset), "b", cell.bytes * 8, &run);
+                if cell.bytes == 1 {
+                    self.clean_bytes.extend(run.iter().map(|byte| byte.reg()));
+                }
+                values.extend(run);
+            }
+            cells = &cells[count.max(1)..];
+        }
+        values
+    }
+
+    /// One instruction. With `u` or `s` it extends to registers that are wider than `bits`.
+    pub(crate) fn load_into(&mut self, place: Place, letter: &str, bits: u16, results: &[Scalar]) {
+        let ([order, scope], space) = (place.order, self.space(place.space));
+        let letter = if letter == "b" && bits == 8 { "u" } else { letter };
+        let is_cached = place.is_invariant && place.space == AddrSpace::GLOBAL && order.is_empty();
+        let cache = if is_cached && self.has(Requirement::new(32, 32)) { ".nc" } else { "" };
+        let kind = if order.is_empty() { Kind::Pure } else { Kind::Effect };
+        let lanes = vector_suffix(results.len());
+        let results: smallvec::SmallVec<[_; 4]> = results.iter().copied().map(Def).collect();
+        let opcode = format_args!("ld{order}{scope}{space}{cache}{lanes}.{letter}{bits}");
+        self.machine.instruction(kind, opcode, &[&Braces(&results), &place.address]);
+    }
+
+    pub(crate) fn store(&mut self, place: Place, cells: &[Cell], values: &[Scalar]) {
+        if place.space == AddrSpace::CONSTANT {
+            return self.refuse("constant memory (address space 4) cannot be written");
+        }
+        let ([order, scope], space) = (place.order, self.space(place.space));
+        let mut done = 0;
+        while let Some(&cell) = cells.get(done) {
+            let count = self.run_length(place, &cells[done..]);
+            if count == 0 {
+                let fragments = Builder::fragments(place, cell);
+                let piece = |part: &Cell| {
+                    self.field(values[done], (part.offset - cell.offset) as u16 * 8, part.bytes * 8)
+                };
+                let pieces: Scalars = fragments.iter().map(piece).collect();
+                self.store(place, &fragments, &pieces);
+            } else {
+                let (lanes, bits) = (vector_suffix(count), cell.bytes * 8);
+                let (address, run) =
+                    (place.at(cell.offset).address, Braces(&values[done..][..count]));
+                put!(self, Effect, "st{order}{scope}{space}{lanes}.b{bits}", address, run);
+            }
+            done += count.max(1);
+        }
+    }
+
+    /// The address as a number.
+    pub(crate) fn pointer(&mut self, address: Address, bits: u16) -> Scalar {
+        let base = match address.base {
+            Base::Pointer(pointer) => pointer,
+            name => super::op!(self, bits, "mov.b{bits}", name),
+        };
+        self.binary_with(BinOp::Add, base, address.offset.into())
+    }
+
+    /// `memcpy`, or with `may_overlap` `memmove`; the places' bases are pointers.
+    pub(crate) fn copy(&mut self, to: Place, from: Place, length: Scalar, may_overlap: bool) {
+        let align = to.align.min(from.align);
+        let transfer = |builder: &mut Builder, [to, from]: [Place; 2], cells: &[Cell]| {
+            let values = builder.load(from, cells);
+            builder.store(to, cells, &values);
+        };
+        if !may_overlap || straight_cells(length, align).is_some() {
+            return self.over_bytes([to, from], length, false, &transfer);
+        }
+        let [target, source] = [to, from].map(|place| {
+            let pointer = self.pointer(place.address, 64);
+            self.cast_space(pointer, place.space, AddrSpace::GENERIC, 64)
+        });
+        let backwards = self.compare(IntPredicate::Ugt, target, source);
+        let forwards = self.not(backwards);
+        for (test, is_backwards) in [(backwards, true), (forwards, false)] {
+            self.when(test, [], |builder| {
+                builder.over_bytes([to, from], length, is_backwards, &transfer);
+                []
+            });
+        }
+    }
+
+    /// `memset`.
+    pub(crate) fn fill(&mut self, to: Place, byte: Scalar, length: Scalar) {
+        let word = self.zero_extend(byte, 32);
+        let word = self.binary_with(BinOp::Mul, word, 0x0101_0101);
+        self.over_bytes([to], length, false, &|builder, [to], cells| {
+            let value = |cell: &Cell| builder.any_resize(word, cell.bytes * 8);
+            let values: Scalars = cells.iter().map(value).collect();
+            builder.store(to, cells, &values);
+        });
+    }
+
+    /// Has `step` cover `length` bytes of the places: at once if they are few, or else in a loop.
+    fn over_bytes<const N: usize>(
+        &mut self,
+        places: [Place; N],
+        length: Scalar,
+        is_backwards: bool,
+        step: &dyn Fn(&mut Builder, [Place; N], &[Cell]),
+    ) {
+        let align = places.iter().map(|place| place.align).min().unwrap_or(Align::ONE);
+        if let Some(cells) = straight_cells(length, align) {
+            return step(self, places, &cells);
+        }
+        let length = self.zero_extend(length, 64);
+        let stride = align.bytes().min(16) as i64;
+        let bulk = self.binary_with(BinOp::And, length, -stride);
+        let mut loops = vec![(length.like(0), bulk, stride)];
+        loops.extend((stride > 1).then_some((bulk, length, 1)));
+        if is_backwards {
+            loops.reverse();
+        }
+        for (start, end, stride) in loops {
+            let align = Align::of(stride as u64);
+            let cells = straight_cells(length.like(stride), align).expect("a stride is short");
+            let (first, last) = if is_backwards { (end, start) } else { (start, end) };
+            let has_bytes = self.compare(IntPredicate::Ne, start, end);
+            self.when(has_bytes, [], |builder| {
+                builder.repeat([first], |builder, [position]| {
+                    let delta = if is_backwards { -stride } else { stride };
+                    let next = builder.binary_with(BinOp::Add, position, delta);
+                    let offset = if is_backwards { next } else { position };
+                    let places = places.map(|place| {
+                        let base = builder.pointer(place.address, 64);
+                        let offset = builder.any_resize(offset, base.bits);
+                        let address =
+                            Base::Pointer(builder.binary(BinOp::Add, base, offset)).into();
+                        Place { address, align, ..place }
+                    });
+                    step(builder, places, &cells);
+                    ([next], builder.compare(IntPredicate::Ne, next, last))
+                });
+                []
+            });
+        }
+    }
+
+    /// `bits` is the width of the resulting pointer.
+    pub(crate) fn cast_space(
+        &mut self,
+        x: Scalar,
+        from: AddrSpace,
+        to: AddrSpace,
+        bits: u16,
+    ) -> Scalar {
+        let width = x.bits.max(bits);
+        let mut x = self.zero_extend(x, width);
+        let is_generic = [from, to].contains(&AddrSpace::GENERIC);
+        let is_shared = |space| matches!(space, AddrSpace::SHARED | AddrSpace::SHARED_CLUSTER);
+        if from != to && (is_generic || is_shared(from) && is_shared(to)) {
+            for (space, direction) in [(from, ""), (to, ".to")] {
+                if space == AddrSpace::PARAM {
+                    self.require(Requirement::new(70, 77), "a generic pointer to a parameter");
+                }
+                if space != AddrSpace::GENERIC {
+                    let (space, source) = (self.space(space), self.in_register(x));
+                    x = super::op!(self, width, "cvta{direction}{space}.u{width}", source);
+                }
+            }
+        }
+        // Other pairs of spaces have no address in common, so any result will do.
+        self.any_resize(x, bits)
+    }
+}
+
+fn vector_suffix(lanes: usize) -> &'static str {
+    ["", ".v2", ".v4", ".v8"][lanes.ilog2() as usize]
+}
+
+/// The cells that cover `length` bytes, if it is a constant and they are few.
+fn straight_cells(length: Scalar, align: Align) -> Option<Vec<Cell>> {
+    let length = u64::try_from(length.constant()?).ok()?;
+    let is_short =
+        length <= LONGEST_STRAIGHT_COPY && length / align.bytes() <= LONGEST_STRAIGHT_COPY / 2;
+    is_short.then(|| Cell::covering(length, align))
+}

@@ -1,0 +1,193 @@
+//! Integers wider than 64 bits, as 64-bit limbs with the lowest first.
+
+use warpline_ir::{BinOp, Extension, IntPredicate};
+
+use super::{Builder, Scalars, op, put};
+use crate::Requirement;
+use crate::machine::{Def, Held, Scalar};
+
+const ZERO: Scalar = Scalar { bits: 64, held: Held::Immediate(0) };
+
+impl Builder {
+    pub(crate) fn limbs(&self, x: Scalar) -> Scalars {
+        let count = usize::from(x.bits.div_ceil(64));
+        match x.held {
+            Held::Limbs(first) => self.limbs[first as usize..][..count].into(),
+            Held::Immediate(value) => {
+                let limb =
+                    |index| Scalar::immediate(64, if index == 0 { value } else { value >> 63 });
+                (0..count).map(limb).collect()
+            }
+            Held::Reg(_) => [x].into_iter().collect(),
+        }
+    }
+
+    pub(crate) fn join(&mut self, bits: u16, limbs: &[Scalar]) -> Scalar {
+        self.limbs.extend_from_slice(limbs);
+        Scalar { bits, held: Held::Limbs((self.limbs.len() - limbs.len()) as u32) }
+    }
+
+    pub(super) fn limb_by_limb(
+        &mut self,
+        a: Scalar,
+        b: Scalar,
+        mut combine: impl FnMut(&mut Builder, Scalar, Scalar) -> Scalar,
+    ) -> Scalar {
+        let pairs = self.limbs(a).into_iter().zip(self.limbs(b));
+        let limbs: Scalars = pairs.map(|(a, b)| combine(self, a, b)).collect();
+        self.join(a.bits, &limbs)
+    }
+
+    pub(super) fn extend_wide(&mut self, x: Scalar, bits: u16, extension: Extension) -> Scalar {
+        let mut limbs = if x.is_wide() { self.limbs(x) } else { [x].into_iter().collect() };
+        let last = limbs.len() - 1;
+        limbs[last] = self.resize(limbs[last].viewed_as(x.bits - 64 * last as u16), 64, extension);
+        let fill = match extension {
+            Extension::Zero => ZERO,
+            Extension::Sign => self.binary_with(BinOp::AShr, limbs[last], 63),
+        };
+        limbs.resize(bits.div_ceil(64).into(), fill);
+        self.join(bits, &limbs)
+    }
+
+    pub(super) fn wide_binary(&mut self, op: BinOp, a: Scalar, b: Scalar) -> Scalar {
+        use BinOp::*;
+        match op {
+            Add => self.with_carry("add", a, b),
+            Sub => self.with_carry("sub", a, b),
+            Mul => self.long_multiplication(a, b),
+            And | Or | Xor => self.limb_by_limb(a, b, |builder, a, b| builder.binary(op, a, b)),
+            Shl | LShr | AShr => self.shift(op, a, b),
+            UDiv => self.long_division(a, b)[0],
+            URem => self.long_division(a, b)[1],
+            SDiv | SRem => {
+                let signs = [a, b].map(|x| self.compare_with(IntPredicate::Slt, x, 0));
+                let (a, b) = (self.negate_if(signs[0], a), self.negate_if(signs[1], b));
+                let [quotient, remainder] = self.long_division(a, b);
+                if op == SRem {
+                    return self.negate_if(signs[0], remainder);
+                }
+                let signs_differ = self.binary(Xor, signs[0], signs[1]);
+                self.negate_if(signs_differ, quotient)
+            }
+            _ => {
+                let prefers_a = op.picks_first_if().expect("only min and max are left");
+                let test = self.compare(prefers_a, a, b);
+                self.select(test, a, b)
+            }
+        }
+    }
+
+    fn with_carry(&mut self, name: &str, a: Scalar, b: Scalar) -> Scalar {
+        self.require(Requirement::new(20, 43), "arithmetic wider than 64 bits");
+        let mut carry_in = "";
+        self.limb_by_limb(a, b, |builder, a, b| {
+            // The carry flag is no register, so the chain must not lose a link.
+            let sum = builder.fresh(64);
+            put!(builder, Effect, "{name}{carry_in}.cc.s64", Def(sum), a, b);
+            carry_in = "c";
+            sum
+        })
+    }
+
+    fn long_multiplication(&mut self, a: Scalar, b: Scalar) -> Scalar {
+        let (left, right) = (self.limbs(a), self.limbs(b));
+        let mut total = a.like(0);
+        for (place, &digit) in right.iter().enumerate().filter(|(_, digit)| **digit != ZERO) {
+            for (half, offset) in [("lo", place), ("hi", place + 1)] {
+                let mut row = Scalars::from_elem(ZERO, left.len());
+                for (slot, &other) in row[offset..].iter_mut().zip(&left) {
+                    if other != ZERO {
+                        *slot = op!(self, 64, "mul.{half}.u64", other, digit);
+                    }
+                }
+                if row.iter().any(|&limb| limb != ZERO) {
+                    let row = self.join(a.bits, &row);
+                    total = self.binary(BinOp::Add, total, row);
+                }
+            }
+        }
+        total
+    }
+
+    /// The unsigned quotient and remainder, a bit at a time. The dividend leaves its register at
+    /// the top as the quotient enters at the bottom.
+    fn long_division(&mut self, dividend: Scalar, divisor: Scalar) -> [Scalar; 2] {
+        let bits = dividend.bits;
+        let steps = Scalar::immediate(32, bits.into());
+        let [quotient, remainder, _] =
+            self.repeat([dividend, dividend.like(0), steps], |builder, [shared, partial, left]| {
+                let next_bit = builder.binary_with(BinOp::LShr, shared, (bits - 1).into());
+                let partial = builder.binary_with(BinOp::Shl, partial, 1);
+                let partial = builder.binary(BinOp::Or, partial, next_bit);
+                let fits = builder.compare(IntPredicate::Uge, partial, divisor);
+                let reduced = builder.binary(BinOp::Sub, partial, divisor);
+                let partial = builder.select(fits, reduced, partial);
+                let shared = builder.binary_with(BinOp::Shl, shared, 1);
+                let digit = builder.zero_extend(fits, bits);
+                let shared = builder.binary(BinOp::Or, shared, digit);
+                let left = builder.binary_with(BinOp::Add, left, -1);
+                ([shared, partial, left], builder.compare_with(IntPredicate::Ne, left, 0))
+            });
+        [quotient, remainder]
+    }
+
+    /// Moves whole limbs for each high bit of the amount, then the bits within them.
+    pub(super) fn wide_shift(&mut self, op: BinOp, x: Scalar, amount: Scalar) -> Scalar {
+        let extension = if op == BinOp::AShr { Extension::Sign } else { Extension::Zero };
+        let padded = self.resize(x, x.bits.next_multiple_of(64) + 64, extension);
+        let mut limbs = self.limbs(padded);
+        let fill = limbs.pop().expect("one limb was added");
+        // Limbs are ordered so that bits move towards the front.
+        let (forwards, backwards) = match op {
+            BinOp::Shl => (BinOp::Shl, BinOp::LShr),
+            _ => (BinOp::LShr, BinOp::Shl),
+        };
+        if op == BinOp::Shl {
+            limbs.reverse();
+        }
+        let count = limbs.len();
+        for distance in (0..).map(|log| 1usize << log).take_while(|&distance| distance < count) {
+            let bit = self.binary_with(BinOp::And, amount, 64 * distance as i64);
+            let moves = self.compare_with(IntPredicate::Ne, bit, 0);
+            for index in 0..count {
+                let behind = limbs.get(index + distance).copied().unwrap_or(fill);
+                limbs[index] = self.select(moves, behind, limbs[index]);
+            }
+        }
+        let within = self.binary_with(BinOp::And, amount, 63);
+        let rest = self.binary(BinOp::Sub, within.like(64), within);
+        for index in (0..count).filter(|_| within.constant() != Some(0)) {
+            // PTX defines a shift by 64 to give zero, which is what is wanted of `rest`.
+            let pieces = [(forwards, index, within), (backwards, index + 1, rest)];
+            let [own, entering] =
+                pieces.map(|(op, index, amount)| match limbs.get(index).copied().unwrap_or(fill) {
+                    ZERO => ZERO,
+                    limb => self.shift(op, limb, amount),
+                });
+            limbs[index] = self.binary(BinOp::Or, own, entering);
+        }
+        if op == BinOp::Shl {
+            limbs.reverse();
+        }
+        self.join(x.bits, &limbs)
+    }
+
+    /// The operands fill their limbs. The highest limb that differs decides.
+    pub(super) fn wide_compare(&mut self, predicate: IntPredicate, a: Scalar, b: Scalar) -> Scalar {
+        let (a, b) = (self.limbs(a), self.limbs(b));
+        if predicate.is_equality() {
+            let difference = a.into_iter().zip(b).fold(ZERO, |so_far, (a, b)| {
+                let difference = self.binary(BinOp::Xor, a, b);
+                self.binary(BinOp::Or, so_far, difference)
+            });
+            return self.compare(predicate, difference, ZERO);
+        }
+        (1..a.len()).fold(self.compare(predicate.unsigned(), a[0], b[0]), |below, index| {
+            let predicate = if index + 1 == a.len() { predicate } else { predicate.unsigned() };
+            let here = self.compare(predicate, a[index], b[index]);
+            let ties = self.compare(IntPredicate::Eq, a[index], b[index]);
+            self.select(ties, below, here)
+        })
+    }
+}

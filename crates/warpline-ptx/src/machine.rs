@@ -1,0 +1,191 @@
+//! A function as PTX instructions, still in SSA form.
+//!
+//! An instruction is its text, with holes where registers go. That is all it takes to drop the
+//! instructions that selection folded into others, and to give a phi and its inputs one register.
+//! Nothing here knows what an instruction does.
+
+mod coalesce;
+mod operand;
+mod print;
+mod sweep;
+
+use std::fmt::{self, Write};
+use std::ops::Range;
+
+pub(crate) use operand::{Address, Arg, Base, Braces, Def, FloatArg, Held, Reg, Scalar};
+use warpline_ir::{Name, SymbolId};
+
+use crate::text::Text;
+
+#[derive(Default)]
+pub(crate) struct Machine {
+    text: String,
+    holes: Vec<Hole>,
+    lines: Vec<Line>,
+    copies: Vec<Move>,
+    blocks: Vec<Block>,
+    /// The blocks as they were started, which is how they are printed.
+    layout: Vec<Label>,
+    registers: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Label(pub(crate) u32);
+
+#[derive(Clone, Copy)]
+struct Hole {
+    at: u32,
+    filler: Filler,
+}
+
+#[derive(Clone, Copy)]
+enum Filler {
+    Def(Reg),
+    Use(Reg),
+    Global(SymbolId),
+    OwnName,
+}
+
+struct Line {
+    text: Range<u32>,
+    holes: Range<u32>,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// Needed only for its results.
+    Pure,
+    Effect,
+    /// Several instructions, which may write a result before they have read all operands.
+    Opaque,
+    Dead,
+}
+
+/// One input of a phi.
+#[derive(Clone, Copy)]
+struct Move {
+    to: Reg,
+    from: Held,
+}
+
+#[derive(Default)]
+struct Block {
+    lines: Range<u32>,
+    test: Option<Reg>,
+    /// With a test, the first is taken if it holds.
+    edges: smallvec::SmallVec<[Edge; 2]>,
+}
+
+/// A way to a block, and the values that its phis take on that way.
+#[derive(Clone)]
+pub(crate) struct Edge {
+    to: Label,
+    copies: Range<u32>,
+}
+
+impl Machine {
+    pub(crate) fn with_capacity(lines: usize) -> Machine {
+        Machine {
+            text: String::with_capacity(lines * 24),
+            holes: Vec::with_capacity(lines * 3),
+            lines: Vec::with_capacity(lines),
+            ..Machine::default()
+        }
+    }
+
+    /// A new register that holds `bits` bits, at most 64.
+    pub(crate) fn register(&mut self, bits: u16) -> Scalar {
+        self.registers += 1;
+        Scalar { bits, held: Held::Reg(Reg::new(self.registers - 1, bits)) }
+    }
+
+    pub(crate) fn label(&mut self) -> Label {
+        self.blocks.push(Block::default());
+        Label(self.blocks.len() as u32 - 1)
+    }
+
+    pub(crate) fn start(&mut self, label: Label) {
+        let next = self.lines.len() as u32;
+        self.blocks[label.0 as usize].lines = next..next;
+        self.layout.push(label);
+    }
+
+    fn current(&mut self) -> &mut Block {
+        let label = self.layout.last().expect("a block has been started");
+        &mut self.blocks[label.0 as usize]
+    }
+
+    /// `phis` pairs each register of a phi in `to` with its value.
+    pub(crate) fn edge(&mut self, to: Label, phis: &[(Scalar, Scalar)]) -> Edge {
+        let first = self.copies.len() as u32;
+        self.copies.extend(phis.iter().map(|(to, from)| Move { to: to.reg(), from: from.held }));
+        Edge { to, copies: first..self.copies.len() as u32 }
+    }
+
+    pub(crate) fn jump(&mut self, edge: Edge) {
+        self.current().edges.push(edge);
+    }
+
+    pub(crate) fn branch(&mut self, test: Reg, if_true: Edge, if_false: Edge) {
+        let block = self.current();
+        block.test = Some(test);
+        block.edges.extend([if_true, if_false]);
+    }
+
+    pub(crate) fn instruction(&mut self, kind: Kind, opcode: fmt::Arguments, args: &[&dyn Arg]) {
+        self.line(kind, |machine| {
+            machine.write_fmt(opcode);
+            for (index, arg) in args.iter().enumerate() {
+                machine.push(if index == 0 { " " } else { ", " });
+                arg.write(machine);
+            }
+            machine.push(";");
+        });
+    }
+
+    /// A line of any shape.
+    pub(crate) fn line(&mut self, kind: Kind, write: impl FnOnce(&mut Machine)) {
+        let (text, holes) = (self.text.len() as u32, self.holes.len() as u32);
+        write(self);
+        let (text, holes) = (text..self.text.len() as u32, holes..self.holes.len() as u32);
+        self.lines.push(Line { text, holes, kind });
+        self.current().lines.end += 1;
+    }
+
+    pub(crate) fn push(&mut self, text: &str) {
+        self.text.push_str(text);
+    }
+
+    /// Lets `write!` be used without a result to discard.
+    pub(crate) fn write_fmt(&mut self, arguments: fmt::Arguments) {
+        self.text.write_fmt(arguments).expect("a string takes any text");
+    }
+
+    fn hole(&mut self, filler: Filler) {
+        self.holes.push(Hole { at: self.text.len() as u32, filler });
+    }
+
+    fn holes_of(&self, line: &Line) -> &[Hole] {
+        &self.holes[indices(&line.holes)]
+    }
+
+    fn block(&self, label: Label) -> &Block {
+        &self.blocks[label.0 as usize]
+    }
+
+    /// The declarations of the registers, and the instructions.
+    pub(crate) fn finish<'a>(
+        mut self,
+        own_name: &'a Name,
+        global: impl Fn(SymbolId) -> &'a Name,
+    ) -> Text {
+        sweep::run(&mut self);
+        let sharing = coalesce::run(&self);
+        print::run(&self, &sharing, own_name, &global)
+    }
+}
+
+fn indices(range: &Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
+}

@@ -1,0 +1,190 @@
+//! Instruction selection: one sweep over a function, in the order in which it will be printed.
+//!
+//! Each instruction is computed where it stands. A later one may look through it and use its
+//! operands directly, as an add does to make a `mad`; what that leaves unused is swept up afterwards.
+
+mod addresses;
+mod arithmetic;
+mod asm;
+mod calls;
+mod control;
+mod intrinsics;
+mod memory;
+mod named;
+mod nvvm;
+mod params;
+mod values;
+mod vectors;
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use warpline_ir::{Align, BlockId, ConstId, Function, Inst, InstId, Op, Origin, Table, Type};
+use warpline_opt::Analyses;
+use warpline_opt::analysis::{Loops, Uses};
+
+use crate::expand::{Builder, FloatOp, op};
+use crate::machine::{Label, Machine, Scalar};
+use crate::text::Text;
+use crate::{PtxVersion, Target, abi};
+
+/// The PTX of one function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Code {
+    pub(crate) text: Text,
+    pub(crate) version: PtxVersion,
+}
+
+/// Why a function cannot be compiled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub message: String,
+    /// The instruction at fault, unless it is the function as a whole.
+    pub origin: Option<Origin>,
+}
+
+pub fn emit(function: &Function, analyses: &dyn Analyses, target: Target) -> Result<Code, Refusal> {
+    let header = &*function.header;
+    let refuse = |message| Refusal { message, origin: None };
+    if header.is_kernel && header.signature.result.ty != Type::Void {
+        return Err(refuse(format!("the kernel `@{}` must return `void`", header.name)));
+    }
+    if header.is_kernel && header.signature.variadic {
+        return Err(refuse(format!("the kernel `@{}` cannot be variadic", header.name)));
+    }
+    let mut selector = Selector::new(function, analyses, target);
+    selector.run()?;
+    let Selector { mut builder, frame, .. } = selector;
+
+    let mut text = Text::default();
+    abi::write_signature(&mut text, header, &function.types);
+    if header.is_kernel {
+        abi::write_launch_bounds(&mut text, header, &mut builder);
+    }
+    builder.refusal.map_or(Ok(()), |message| Err(refuse(message)))?;
+    text.push("\n{\n");
+    for (index, (size, align)) in frame.into_iter().enumerate() {
+        writeln!(text, "\t.local .align {} .b8 $frame{index}[{}];", align.bytes(), size.max(1));
+    }
+    text.append(builder.machine.finish(&header.name, |symbol| &function.symbols[symbol].name));
+    text.push("}\n");
+    Ok(Code { text, version: builder.version })
+}
+
+struct Selector<'a> {
+    function: &'a Function,
+    uses: &'a Uses,
+    loops: &'a Loops,
+    builder: Builder,
+    labels: Table<BlockId, Label>,
+    /// The registers and constants that values are made of.
+    parts: Vec<Scalar>,
+    parts_of: Table<InstId, Range<u32>>,
+    /// The constants that take instructions to make.
+    addresses: FxHashMap<ConstId, Scalar>,
+    /// The size and alignment of each variable in local memory.
+    frame: Vec<(u64, Align)>,
+    /// Which of them an alloca, or the copy of a parameter, is.
+    frame_slots: FxHashMap<InstId, u32>,
+    /// Tells apart the prototypes and the inline assembly of this function.
+    serial: u32,
+}
+
+impl<'a> Selector<'a> {
+    fn new(function: &'a Function, analyses: &'a dyn Analyses, target: Target) -> Selector<'a> {
+        let mut machine = Machine::with_capacity(function.inst_count() + 16);
+        Selector {
+            function,
+            uses: analyses.uses(),
+            loops: analyses.loops(),
+            labels: function.blocks().map(|_| machine.label()).collect(),
+            builder: Builder::new(machine, target, function.header.attributes.flush_f32),
+            parts: Vec::with_capacity(function.inst_count()),
+            parts_of: function.inst_table(0..0),
+            addresses: FxHashMap::default(),
+            frame: Vec::new(),
+            frame_slots: FxHashMap::default(),
+            serial: 0,
+        }
+    }
+
+    fn run(&mut self) -> Result<(), Refusal> {
+        let function = self.function;
+        let refusal = |message, inst: &Inst| Refusal {
+            message,
+            origin: Some(inst.origin).filter(|_| !matches!(inst.op, Op::Param(_))),
+        };
+        for (id, inst) in function.insts() {
+            self.check_size(inst).map_err(|message| refusal(message, inst))?;
+            if let Op::Phi(_) = inst.op {
+                let registers = self.fresh(inst.ty);
+                self.bind(id, &registers);
+            }
+        }
+        for (position, &block) in self.loops.layout().iter().enumerate() {
+            self.start_block(block);
+            if position == 0 {
+                self.materialise_addresses();
+            }
+            for id in function.insts_in(block) {
+                self.instruction(id, &function[id]);
+                if let Some(message) = self.builder.refusal.take() {
+                    return Err(refusal(message, &function[id]));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, id: InstId, inst: &Inst) {
+        match inst.op {
+            Op::Phi(_) => {}
+            Op::Param(index) => self.parameter(id, index),
+            Op::Binary(op, a, b) if op.is_float() => self.float_binary(id, op, a, b),
+            Op::Binary(op, a, b) => self.integer_binary(id, op, a, b),
+            Op::FNeg(x) => self.float(id, FloatOp::Negate, &[x]),
+            // A register never holds poison, only some fixed value in its stead.
+            Op::Freeze(x) => self.alias(id, x),
+            Op::Cast(op, x) => self.cast(id, op, x),
+            Op::ICmp(predicate, a, b) => {
+                self.lanewise(id, [a, b], |builder, [a, b]| builder.compare(predicate, a, b));
+            }
+            Op::FCmp(predicate, a, b) => {
+                let float = self.float_of(a);
+                self.lanewise(id, [a, b], |builder, [a, b]| {
+                    builder.compare_floats(predicate, float, a, b)
+                });
+            }
+            Op::Select(test, a, b) => self.select(id, test, a, b),
+            Op::Gep { base, index, scale } => self.element_address(id, base, index, scale),
+            Op::ExtractElement(vector, index) => self.extract_element(id, vector, index),
+            Op::InsertElement(vector, lane, index) => self.insert_element(id, vector, lane, index),
+            Op::ShuffleVector(a, b, mask) => self.shuffle(id, a, b, mask),
+            Op::ExtractValue { aggregate, leaf } => self.extract_value(id, aggregate, leaf),
+            Op::InsertValue { aggregate, member, leaf } => {
+                self.insert_value(id, aggregate, member, leaf);
+            }
+            Op::Alloca { size, count, align } => self.alloca(id, size, count, align),
+            Op::Load { ptr, access, facts } => self.load(id, ptr, access, facts),
+            Op::Store { ptr, value, access, .. } => self.store(ptr, value, access),
+            Op::AtomicRmw { op, ptr, value, access } => self.atomic(id, op, ptr, value, access),
+            Op::CmpXchg { operands, access } => self.compare_and_swap(id, operands, access),
+            Op::Fence(ordering, scope) => self.builder.fence(ordering, scope),
+            Op::VaArg(list) => self.next_variadic(id, list),
+            Op::Geometry(what, axis, _) => {
+                let register = format!("%{}.{}", what.keyword(), axis.keyword());
+                let value = op!(self.builder, 32, "mov.u32", register.as_str());
+                self.bind(id, &[value]);
+            }
+            Op::Intrinsic { intrinsic, args, .. } => {
+                self.intrinsic(id, intrinsic, self.function.list(args));
+            }
+            Op::Call { callee, args, .. } => {
+                self.call(id, &self.function.callees[callee], self.function.list(args));
+            }
+            Op::Jump | Op::Branch(_) | Op::Switch(..) | Op::Return(_) | Op::Unreachable => {
+                self.terminator(self.function.block_of(id), inst.op);
+            }
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! Arithmetic and casts, with the combinations that PTX has one instruction for.
+
+use warpline_ir::{BinOp, CastOp, Extension, Flags, Float, InstId, Op, Type, Value};
+
+use super::Selector;
+use super::values::{is_bitwise, sign};
+use crate::expand::{FloatOp, Scalars, op};
+use crate::machine::Scalar;
+
+/// A multiplication, of factors that may be half as wide as its result.
+#[derive(Clone, Copy)]
+pub(super) struct Product {
+    pub(super) factors: [Factor; 2],
+    pub(super) bits: u16,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Factor {
+    Value(Value),
+    Constant(i64),
+}
+
+impl Selector<'_> {
+    pub(super) fn integer_binary(&mut self, id: InstId, op: BinOp, a: Value, b: Value) {
+        let inst = &self.function[id];
+        if is_bitwise(op) && inst.ty.lane_count().is_some() {
+            return self.partwise(id, &[a, b], |builder, x| builder.binary(op, x[0], x[1]));
+        }
+        let combined = match (inst.ty, op) {
+            (Type::Int(16 | 32 | 64), BinOp::Add) => self.multiply_add(id, a, b),
+            (Type::Int(16 | 32 | 64), BinOp::Or) if inst.flags.contains(Flags::DISJOINT) => {
+                self.multiply_add(id, a, b)
+            }
+            (Type::Int(32 | 64), BinOp::Mul | BinOp::Shl) => self
+                .product(id.into())
+                .filter(|&product| self.widening(product).is_some())
+                .map(|product| self.multiply(product, None)),
+            (Type::Int(32), BinOp::And) => self.bit_field(a, b),
+            _ => None,
+        };
+        match combined {
+            Some(result) => self.bind(id, &[result]),
+            None => self.lanewise(id, [a, b], |builder, [a, b]| builder.binary(op, a, b)),
+        }
+    }
+
+    /// Whether `user` may do the work of `value` in its stead.
+    fn can_absorb(&self, user: InstId, value: Value) -> bool {
+        let block_of = |id| self.function.block_of(id);
+        self.uses.is_single(value)
+            && value.as_inst().is_some_and(|id| block_of(id) == block_of(user))
+    }
+
+    fn factor(&self, value: Value) -> Factor {
+        self.function.small_int(value).map_or(Factor::Value(value), Factor::Constant)
+    }
+
+    fn product(&self, value: Value) -> Option<Product> {
+        let bits = self.function.type_of(value).int_bits()?;
+        let factors = match self.function.op_of(value)? {
+            Op::Binary(BinOp::Mul, a, b) => [self.factor(a), self.factor(b)],
+            Op::Binary(BinOp::Shl, a, amount) => {
+                let amount = self.function.small_int(amount).filter(|n| (0..63).contains(n))?;
+                [self.factor(a), Factor::Constant(1 << amount)]
+            }
+            _ => return None,
+        };
+        Some(Product { factors, bits })
+    }
+
+    fn multiply_add(&mut self, id: InstId, a: Value, b: Value) -> Option<Scalar> {
+        let absorbed = |value| self.product(value).filter(|_| self.can_absorb(id, value));
+        let (product, addend) = absorbed(a).zip(Some(b)).or_else(|| absorbed(b).zip(Some(a)))?;
+        let addend = self.scalar(addend);
+        Some(self.multiply(product, Some(addend)))
+    }
+
+    /// The value of at most `half` bits that `factor` extends. A factor that is narrower than its
+    /// product, as an index may be, is sign-extended.
+    fn narrow(&self, factor: Factor, half: u16, extension: Extension) -> Option<Factor> {
+        let is_signed = extension == Extension::Sign;
+        let value = match factor {
+            Factor::Value(value) => value,
+            Factor::Constant(value) => {
+                let range =
+                    if is_signed { -1 << (half - 1)..1 << (half - 1) } else { 0..1 << half };
+                return range.contains(&value).then_some(factor);
+            }
+        };
+        if self.bits(self.function.type_of(value)) <= half {
+            return is_signed.then_some(factor);
+        }
+        let inst = self.function.definition(value)?;
+        let source = match inst.op {
+            Op::Cast(CastOp::SExt, source) if is_signed => source,
+            Op::Cast(CastOp::ZExt, source) if !is_signed || inst.flags.contains(Flags::NNEG) => {
+                source
+            }
+            _ => return None,
+        };
+        (2..=half)
+            .contains(&self.bits(self.function.type_of(source)))
+            .then_some(Factor::Value(source))
+    }
+
+    fn widening(&self, product: Product) -> Option<(Extension, [Factor; 2])> {
+        [Extension::Zero, Extension::Sign].into_iter().filter(|_| product.bits > 16).find_map(
+            |extension| {
+                let [a, b] = product.factors.map(|x| self.narrow(x, product.bits / 2, extension));
+                Some((extension, [a?, b?]))
+            },
+        )
+    }
+
+    fn operands(&mut self, factors: [Factor; 2], bits: u16, extension: Extension) -> [Scalar; 2] {
+        factors.map(|factor| match factor {
+            Factor::Constant(value) => Scalar::immediate(bits, value),
+            Factor::Value(value) => {
+                let value = self.scalar(value);
+                self.builder.resize(value, bits, extension)
+            }
+        })
+    }
+
+    pub(super) fn multiply(&mut self, product: Product, addend: Option<Scalar>) -> Scalar {
+        let bits = product.bits;
+        let (mode, width, extension, factors) = match self.widening(product) {
+            Some((extension, factors)) => ("wide", bits / 2, extension, factors),
+            None => ("lo", bits, Extension::Sign, product.factors),
+        };
+        let [a, b] = self.operands(factors, width, extension);
+        let sign = if extension == Extension::Sign { "s" } else { "u" };
+        match addend {
+            Some(addend) => op!(self.builder, bits, "mad.{mode}.{sign}{width}", a, b, addend),
+            None => op!(self.builder, bits, "mul.{mode}.{sign}{width}", a, b),
+        }
+    }
+
+    /// `(x >> first) & ones`.
+    fn bit_field(&mut self, shifted: Value, mask: Value) -> Option<Scalar> {
+        let Op::Binary(BinOp::LShr | BinOp::AShr, x, first) = self.function.op_of(shifted)? else {
+            return None;
+        };
+        let (first, mask) =
+            (self.function.int(first)?.unsigned(), self.function.int(mask)?.unsigned());
+        let length = mask.trailing_ones();
+        let is_field = mask >> length == 0 && first + u128::from(length) <= 32;
+        (is_field && self.uses.is_single(shifted)).then(|| {
+            let x = self.scalar(x);
+            op!(self.builder, 32, "bfe.u32", x, first as u32, length)
+        })
+    }
+
+    /// The upper half of a product of values that were extended to twice their width.
+    fn high_half(&mut self, bits: u16, shifted: Value) -> Option<Scalar> {
+        let Op::Binary(BinOp::LShr | BinOp::AShr, whole, amount) = self.function.op_of(shifted)?
+        else {
+            return None;
+        };
+        let product = self.product(whole).filter(|product| product.bits == 2 * bits)?;
+        let is_only_use = self.uses.is_single(whole) && self.uses.is_single(shifted);
+        if self.function.small_int(amount)? != bits.into() || !is_only_use {
+            return None;
+        }
+        let (extension, factors) = self.widening(product)?;
+        let [a, b] = self.operands(factors, bits, extension);
+        Some(self.builder.multiply_high(extension, a, b))
+    }
+
+    pub(super) fn allows(&self, id: InstId, flag: Flags) -> bool {
+        self.function[id].flags.contains(flag) || self.function.header.attributes.unsafe_fp_math
+    }
+
+    pub(super) fn float(&mut self, id: InstId, op: FloatOp, args: &[Value]) {
+        let float = self.float_of(id.into());
+        self.partwise(id, args, |builder, args| builder.float(op, float, args));
+    }
+
+    pub(super) fn float_binary(&mut self, id: InstId, op: BinOp, a: Value, b: Value) {
+        let may_contract = self.allows(id, Flags::CONTRACT);
+        let is_approximate = self.allows(id, Flags::AFN);
+        if op == BinOp::FAdd && may_contract {
+            let fused = |product, addend| self.fusable(id, product).map(|[a, b]| [a, b, addend]);
+            if let Some(args) = fused(a, b).or_else(|| fused(b, a)) {
+                return self.float(id, FloatOp::Fma, &args);
+            }
+        }
+        let name = match op {
+            BinOp::FAdd => "add",
+            BinOp::FSub => "sub",
+            BinOp::FMul => "mul",
+            BinOp::FRem => return self.float(id, FloatOp::Remainder, &[a, b]),
+            _ if self.is_one(a) => {
+                return self.float(id, FloatOp::Reciprocal { is_approximate }, &[b]);
+            }
+            _ => return self.float(id, FloatOp::Divide { is_approximate }, &[a, b]),
+        };
+        self.float(id, FloatOp::Basic { name, may_contract }, &[a, b]);
+    }
+
+    fn is_one(&mut self, value: Value) -> bool {
+        let one = match self.function.type_of(value) {
+            Type::F32 => 1f32.to_bits().into(),
+            Type::F64 => 1f64.to_bits() as i64,
+            _ => return false,
+        };
+        self.scalar(value).constant() == Some(one)
+    }
+
+    /// The factors of a product that disappears if all the sums that use it absorb it.
+    fn fusable(&self, sum: InstId, product: Value) -> Option<[Value; 2]> {
+        const MOST_SUMS: usize = 4;
+        let (function, id) = (self.function, product.as_inst()?);
+        let Op::Binary(BinOp::FMul, a, b) = function[id].op else { return None };
+        let absorbs = |&user: &InstId| {
+            matches!(function[user].op, Op::Binary(BinOp::FAdd | BinOp::FSub, ..))
+                && self.allows(user, Flags::CONTRACT)
+                && function.block_of(user) == function.block_of(id)
+        };
+        let users = self.uses.users(id);
+        let vanishes = users.len() <= MOST_SUMS && users.iter().all(absorbs) && absorbs(&sum);
+        (vanishes && self.allows(id, Flags::CONTRACT)).then_some([a, b])
+    }
+
+    pub(super) fn select(&mut self, id: InstId, test: Value, a: Value, b: Value) {
+        if self.function.type_of(test) != Type::I1 {
+            return self
+                .lanewise(id, [test, a, b], |builder, [test, a, b]| builder.select(test, a, b));
+        }
+        let (test, holds) = self.condition(test);
+        let arms = if holds { [a, b] } else { [b, a] };
+        self.partwise(id, &arms, |builder, arms| builder.select(test, arms[0], arms[1]));
+    }
+
+    /// A predicate, and the value that it has when `test` holds.
+    pub(super) fn condition(&mut self, test: Value) -> (Scalar, bool) {
+        match self.function.op_of(test) {
+            Some(Op::Binary(BinOp::Xor, x, one)) if self.function.small_int(one) == Some(-1) => {
+                (self.scalar(x), false)
+            }
+            _ => (self.scalar(test), true),
+        }
+    }
+
+    pub(super) fn cast(&mut self, id: InstId, op: CastOp, x: Value) {
+        let ty = self.function[id].ty;
+        let bits = self.bits(ty);
+        let extension = sign(matches!(op, CastOp::SExt | CastOp::FpToSi | CastOp::SiToFp));
+        match op {
+            // An extending load has made this already.
+            CastOp::ZExt | CastOp::SExt if !self.parts_of[id].is_empty() => {}
+            CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::PtrToInt | CastOp::IntToPtr => {
+                let is_half = op == CastOp::Trunc && matches!(ty, Type::Int(32 | 64));
+                match is_half.then(|| self.high_half(bits, x)).flatten() {
+                    Some(half) => self.bind(id, &[half]),
+                    None => {
+                        self.lanewise(id, [x], |builder, [x]| builder.resize(x, bits, extension))
+                    }
+                }
+            }
+            CastOp::FpTrunc | CastOp::FpExt => {
+                let (from, to) = (self.float_of(x), self.float_of(id.into()));
+                if from != Float::Single || !self.spread(ty).is_packed() {
+                    return self.lanewise(id, [x], |builder, [x]| builder.convert(from, to, x));
+                }
+                let lanes = self.lanes(x);
+                let pair = |pair: &[Scalar]| self.builder.convert_pair(to, pair[0], pair[1]);
+                let parts: Scalars = lanes.chunks(2).map(pair).collect();
+                self.bind(id, &parts);
+            }
+            CastOp::FpToUi | CastOp::FpToSi => {
+                let from = self.float_of(x);
+                self.lanewise(id, [x], |builder, [x]| {
+                    builder.float_to_int(extension, from, x, bits)
+                });
+            }
+            CastOp::UiToFp | CastOp::SiToFp => {
+                let to = self.float_of(id.into());
+                self.lanewise(id, [x], |builder, [x]| builder.int_to_float(extension, x, to));
+            }
+            CastOp::Bitcast => {
+                let parts = self.parts(x);
+                let parts = self.regroup(parts, self.spread(ty).part_bits);
+                self.bind(id, &parts);
+            }
+            CastOp::AddrSpace => self.cast_space(id, x),
+        }
+    }
+}

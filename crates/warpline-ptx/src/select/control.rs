@@ -1,0 +1,107 @@
+//! Branches, switches, and the values that phis take along them.
+
+use warpline_ir::{BlockId, Flags, IntPredicate, List, Op, Value};
+
+use super::Selector;
+use crate::expand::put;
+use crate::machine::{Edge, Scalar};
+
+/// Up to this many cases are tried one after another; more are halved first.
+const LONGEST_CHAIN: usize = 3;
+
+impl Selector<'_> {
+    pub(super) fn start_block(&mut self, block: BlockId) {
+        self.builder.machine.start(self.labels[block]);
+        let function = self.function;
+        let forbids = |&latch: &BlockId| {
+            function[function.terminator(latch)].flags.contains(Flags::NO_UNROLL)
+        };
+        if self.loops.headed_by(block).is_some_and(|id| self.loops[id].latches.iter().any(forbids))
+        {
+            put!(self.builder, Effect, ".pragma \"nounroll\"");
+        }
+    }
+
+    fn edge(&mut self, from: BlockId, to: BlockId) -> Edge {
+        let (function, mut copies) = (self.function, Vec::new());
+        let index = function.cfg().phi_index(from, to);
+        for (phi, inputs) in function.phis(to) {
+            if !self.is_undefined(inputs[index]) {
+                for (register, value) in
+                    self.parts(phi.into()).into_iter().zip(self.parts(inputs[index]))
+                {
+                    self.builder.pair_up(register, value, &mut copies);
+                }
+            }
+        }
+        self.builder.machine.edge(self.labels[to], &copies)
+    }
+
+    fn branch(&mut self, test: Scalar, if_true: Edge, if_false: Edge) {
+        let test = self.builder.in_register(test);
+        self.builder.machine.branch(test.reg(), if_true, if_false);
+    }
+
+    pub(super) fn terminator(&mut self, block: BlockId, op: Op) {
+        let successors = self.function.cfg().successors(block);
+        match op {
+            Op::Jump => {
+                let edge = self.edge(block, successors[0]);
+                self.builder.machine.jump(edge);
+            }
+            Op::Branch(test) => {
+                let (test, holds) = self.condition(test);
+                let [taken, other] =
+                    [!holds, holds].map(|side| self.edge(block, successors[usize::from(side)]));
+                self.branch(test, taken, other);
+            }
+            Op::Switch(value, cases) => self.switch(block, value, cases),
+            Op::Return(value) => {
+                value.into_iter().for_each(|value| self.give_result(value));
+                put!(self.builder, Effect, "ret");
+            }
+            // ptxas must see that control ends here, or it takes the next block for a successor.
+            _ => put!(self.builder, Effect, "exit"),
+        }
+    }
+
+    fn switch(&mut self, block: BlockId, value: Value, cases: List) {
+        let (function, successors) = (self.function, self.function.cfg().successors(block));
+        let mut cases: Vec<_> =
+            function.list(cases).iter().copied().zip(successors[1..].iter().copied()).collect();
+        cases.sort_by_key(|&(case, _)| function.int(case).map(|case| case.unsigned()));
+        let value = self.scalar(value);
+        let value = self.builder.cleaned(value, warpline_ir::Extension::Zero);
+        self.dispatch(block, value, &cases);
+    }
+
+    fn dispatch(&mut self, block: BlockId, value: Scalar, cases: &[(Value, BlockId)]) {
+        let test = |selector: &mut Self, predicate, case| {
+            let case = selector.scalar(case);
+            let case = selector.builder.zero_extend(case, value.bits);
+            selector.builder.compare(predicate, value, case)
+        };
+        // Cases that are too wide to be sorted stay in a chain.
+        if cases.len() > LONGEST_CHAIN && value.bits <= 128 {
+            let (lower, upper) = cases.split_at(cases.len() / 2);
+            let is_lower = test(self, IntPredicate::Ult, upper[0].0);
+            let labels = [(); 2].map(|()| self.builder.machine.label());
+            let [below, above] = labels.map(|label| self.builder.machine.edge(label, &[]));
+            self.branch(is_lower, below, above);
+            for (label, half) in labels.into_iter().zip([lower, upper]) {
+                self.builder.machine.start(label);
+                self.dispatch(block, value, half);
+            }
+            return;
+        }
+        for &(case, target) in cases {
+            let (matches, next) =
+                (test(self, IntPredicate::Eq, case), self.builder.machine.label());
+            let (taken, onwards) = (self.edge(block, target), self.builder.machine.edge(next, &[]));
+            self.branch(matches, taken, onwards);
+            self.builder.machine.start(next);
+        }
+        let default = self.edge(block, self.function.cfg().successors(block)[0]);
+        self.builder.machine.jump(default);
+    }
+}

@@ -1,0 +1,177 @@
+//! Values in memory: the cells that their parts occupy.
+
+use smallvec::SmallVec;
+use warpline_ir::{Access, CastOp, FactsId, InstId, IntPredicate, List, Op, RmwOp, Type, Value};
+
+use super::Selector;
+use crate::expand::{Cell, Place, Scalars};
+use crate::machine::Scalar;
+
+/// A scalar or a vector in memory, as integers of equal width that follow one another.
+#[derive(Clone, Copy)]
+struct Run {
+    ty: Type,
+    offset: u32,
+    count: u16,
+    bits: u16,
+}
+
+impl Run {
+    fn cells(self) -> impl Iterator<Item = Cell> {
+        let size = self.bits.div_ceil(8);
+        (0..u32::from(self.count)).flat_map(move |index| {
+            let start = self.offset + index * u32::from(size);
+            (0..size).step_by(8).map(move |done| Cell {
+                offset: start + u32::from(done),
+                bytes: (size - done).min(8),
+            })
+        })
+    }
+}
+
+impl Selector<'_> {
+    fn runs(&self, ty: Type) -> SmallVec<[Run; 1]> {
+        let run = |ty, offset| match self.spread(ty) {
+            spread if spread.part_bits.is_multiple_of(8) => {
+                Run { ty, offset, count: spread.parts, bits: spread.part_bits }
+            }
+            spread => Run { ty, offset, count: 1, bits: spread.parts * spread.part_bits },
+        };
+        match ty {
+            Type::Aggregate(_) => {
+                let leaves = self.function.types.leaves(ty);
+                leaves.iter().map(|leaf| run(leaf.ty, leaf.offset as u32)).collect()
+            }
+            _ => smallvec::smallvec![run(ty, 0)],
+        }
+    }
+
+    fn cells(runs: &[Run]) -> SmallVec<[Cell; 4]> {
+        runs.iter().flat_map(|run| run.cells()).collect()
+    }
+
+    pub(super) fn read(&mut self, place: Place, ty: Type) -> Scalars {
+        let runs = self.runs(ty);
+        let mut loaded = self.builder.load(place, &Self::cells(&runs)).into_iter();
+        let mut parts = Scalars::new();
+        for run in runs {
+            let integers = (0..run.count).map(|_| {
+                let limbs: Scalars = loaded.by_ref().take(run.bits.div_ceil(64).into()).collect();
+                if run.bits <= 64 {
+                    return self.builder.any_resize(limbs[0], run.bits);
+                }
+                let limbs: Scalars =
+                    limbs.into_iter().map(|x| self.builder.any_resize(x, 64)).collect();
+                self.builder.join(run.bits, &limbs)
+            });
+            let integers = integers.collect();
+            parts.extend(self.regroup(integers, self.spread(run.ty).part_bits));
+        }
+        parts
+    }
+
+    pub(super) fn write(&mut self, place: Place, ty: Type, parts: &[Scalar]) {
+        let runs = self.runs(ty);
+        let (mut parts, mut limbs) = (parts.iter().copied(), Scalars::new());
+        for run in &runs {
+            let own = parts.by_ref().take(self.spread(run.ty).parts.into()).collect();
+            for integer in self.regroup(own, run.bits) {
+                let bytes = self.builder.zero_extend(integer, run.bits.next_multiple_of(8));
+                match bytes.is_wide() {
+                    true => limbs.extend(self.builder.limbs(bytes)),
+                    false => limbs.push(bytes),
+                }
+            }
+        }
+        self.builder.store(place, &Self::cells(&runs), &limbs);
+    }
+
+    /// Refuses an atomic access that no single instruction can make.
+    fn check_atomic(&mut self, ty: Type, access: Access) -> bool {
+        let types = &self.function.types;
+        let (bits, size) = (types.bits_of(ty), types.store_size(ty));
+        let fault = match () {
+            () if !matches!(bits, 8 | 16 | 32 | 64 | 128) => "a size of 1, 2, 4, 8 or 16 bytes",
+            () if access.align.bytes() < size => "an alignment of at least its size",
+            () => return true,
+        };
+        self.builder.refuse(format!("an atomic access to `{}` needs {fault}", types.display(ty)));
+        false
+    }
+
+    pub(super) fn load(&mut self, id: InstId, pointer: Value, access: Access, facts: FactsId) {
+        let ty = self.function[id].ty;
+        let mut place = self.place(pointer, access.align);
+        place.is_invariant = self.function.facts(facts).invariant;
+        if access.ordering.is_some() {
+            if !self.check_atomic(ty, access) {
+                return;
+            }
+            let bits = self.function.types.bits_of(ty) as u16;
+            let whole = self.builder.ordered(place, access, false, |builder, place| {
+                builder.load_atomically(place, bits)
+            });
+            return self.bind_whole(id, whole);
+        }
+        let place = self.builder.ordered(place, access, false, |_, place| place);
+        if let (Type::Int(bits @ (8 | 16)), &[user]) = (ty, self.uses.users(id))
+            && let Op::Cast(cast @ (CastOp::ZExt | CastOp::SExt), _) = self.function[user].op
+            && self.function[user].ty == Type::I32
+            && access.align.bytes() * 8 >= bits.into()
+        {
+            let extended = self.builder.fresh(32);
+            self.builder.load_into(
+                place,
+                if cast == CastOp::SExt { "s" } else { "u" },
+                bits,
+                &[extended],
+            );
+            self.bind(user, &[extended]);
+            let narrow = self.builder.any_resize(extended, bits);
+            return self.bind(id, &[narrow]);
+        }
+        let parts = self.read(place, ty);
+        self.bind(id, &parts);
+    }
+
+    pub(super) fn store(&mut self, pointer: Value, value: Value, access: Access) {
+        let (ty, place) = (self.function.type_of(value), self.place(pointer, access.align));
+        if access.ordering.is_none() {
+            let place = self.builder.ordered(place, access, true, |_, place| place);
+            let parts = self.parts(value);
+            self.write(place, ty, &parts);
+        } else if self.check_atomic(ty, access) {
+            let whole = self.whole(value);
+            self.builder.ordered(place, access, true, |builder, place| {
+                builder.store_atomically(place, whole)
+            });
+        }
+    }
+
+    pub(super) fn atomic(
+        &mut self,
+        id: InstId,
+        op: RmwOp,
+        pointer: Value,
+        value: Value,
+        access: Access,
+    ) {
+        if self.check_atomic(self.function[id].ty, access) {
+            let float = op.is_float().then(|| self.float_of(value));
+            let (place, value) = (self.place(pointer, access.align), self.whole(value));
+            let old = self.builder.read_modify_write(op, float, place, access, value);
+            self.bind_whole(id, old);
+        }
+    }
+
+    pub(super) fn compare_and_swap(&mut self, id: InstId, operands: List, access: Access) {
+        let operands = self.function.list(operands);
+        if self.check_atomic(self.function.type_of(operands[1]), access) {
+            let place = self.place(operands[0], access.align);
+            let values = [operands[1], operands[2]].map(|value| self.scalar(value));
+            let old = self.builder.compare_and_swap(place, access, values);
+            let swapped = self.builder.compare(IntPredicate::Eq, old, values[0]);
+            self.bind(id, &[old, swapped]);
+        }
+    }
+}

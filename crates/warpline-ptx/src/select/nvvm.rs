@@ -1,0 +1,90 @@
+//! The `llvm.nvvm.*` intrinsics. Nearly all are one instruction, and so one row of a table.
+//!
+//! A row's name matches a family: `{a|b=text|c@80.70}` is a choice, which `$1` in the template
+//! repeats, as `text` if that is given, and which may need a later GPU and PTX version. Text may
+//! have a second field after `/`, which is `$1'`. A final `*` matches the suffixes of overloading.
+//!
+//! In a template, `#` and a letter is the next argument, or with a capital the next result:
+//!
+//! | letter | operand |
+//! |---|---|
+//! | `p` `h` `r` `l` | 1, 16, 32 or 64 bits |
+//! | `t` `u` | as wide as the opcode's last type, or as the one before |
+//! | `v` `a` `n` | anything, a pointer, a constant |
+//!
+//! A number after the letter picks the argument, from the end if it is negative. `*4` makes a list
+//! in braces, and `*` one of all that are left.
+//! `#s` is the space of the first pointer, and `<2:a|b>` chooses by argument 2.
+
+mod arithmetic;
+mod asynchronous;
+mod matrix;
+mod pattern;
+mod template;
+mod threads;
+
+use warpline_ir::{AddrSpace, Align, BinOp, InstId, Type, Value};
+
+use self::pattern::Row;
+use super::Selector;
+use crate::expand::Place;
+use crate::machine::Base;
+
+const TABLES: [&[Row]; 3] = [threads::ROWS, arithmetic::ROWS, asynchronous::ROWS];
+
+impl Selector<'_> {
+    /// `None` if there is no such intrinsic, or it has another type.
+    pub(super) fn nvvm(&mut self, id: InstId, name: &str, args: &[Value]) -> Option<()> {
+        let rows = || TABLES.into_iter().flatten().find_map(|row| row.instantiate(name));
+        let Some((template, needs)) = matrix::template(name).or_else(rows) else {
+            return self.nvvm_without_instruction(id, name, args);
+        };
+        self.builder.require(needs, format_args!("`llvm.nvvm.{name}`"));
+        self.fill_template(id, &template, args)
+    }
+
+    /// Those that are ordinary operations under another name.
+    fn nvvm_without_instruction(&mut self, id: InstId, name: &str, args: &[Value]) -> Option<()> {
+        let (function, ty) = (self.function, self.function[id].ty);
+        let first = args.first().map(|&arg| function.type_of(arg));
+        let words: Vec<_> = name.split('.').collect();
+        match (&words[..], args) {
+            (["ldg", "global", ..], &[pointer, align])
+                if ty.is_sized() && first?.space().is_some() =>
+            {
+                let align = Align::new(function.int(align)?.unsigned() as u64)?;
+                let (space, pointer) = (self.space_of(pointer), self.scalar(pointer));
+                let pointer =
+                    self.builder.cast_space(pointer, space, AddrSpace::GLOBAL, pointer.bits);
+                let base = Base::Pointer(self.builder.in_register(pointer));
+                let place =
+                    Place { is_invariant: true, ..Place::new(AddrSpace::GLOBAL, base, align) };
+                let parts = self.read(place, ty);
+                self.bind(id, &parts);
+            }
+            (["ldu", "global", ..], _) => self.nvvm_without_instruction(id, "ldg.global", args)?,
+            (["ptr", _, "to", ..] | ["internal", "addrspace", "wrap", ..], &[pointer]) => {
+                first?.space().and(ty.space())?;
+                self.cast_space(id, pointer);
+            }
+            (["bitcast" | "move", ..] | ["texsurf", "handle", ..], &[.., x]) => {
+                let is_scalar = |ty: Type| ty.is_sized() && self.widths(ty).len() == 1;
+                (is_scalar(ty) && self.widths(ty) == self.widths(function.type_of(x)))
+                    .then(|| self.alias(id, x))?;
+            }
+            (["rotate", rest @ ..], &[x, amount])
+                if first == Some(ty)
+                    && function.type_of(amount) == Type::I32
+                    && ty.int_bits().is_some() =>
+            {
+                let op = if rest.first() == Some(&"right") { BinOp::LShr } else { BinOp::Shl };
+                self.lanewise(id, [x, amount], |builder, [x, amount]| {
+                    builder.funnel(op, [x, x, amount])
+                });
+            }
+            (["compiler", "warn" | "error", ..], _) if ty == Type::Void => {}
+            _ => return None,
+        }
+        Some(())
+    }
+}

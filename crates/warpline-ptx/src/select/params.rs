@@ -1,0 +1,115 @@
+//! Moving values in and out of `.param` variables, and a function's own side of a call.
+
+use warpline_ir::{AddrSpace, Align, BinOp, CastOp, Extension, InstId, Op, Param, Type, Value};
+
+use super::Selector;
+use crate::abi::{self, Slot};
+use crate::expand::{Cell, Place, Scalars};
+use crate::machine::{Base, Scalar};
+
+impl Selector<'_> {
+    pub(super) fn slot(&self, param: &Param) -> Option<Slot> {
+        Slot::of(param, &self.function.types, false)
+    }
+
+    pub(super) fn receive(&mut self, name: Base, slot: Option<Slot>, ty: Type) -> Scalars {
+        match slot {
+            None => Scalars::new(),
+            Some(Slot::Bytes { align, .. }) => {
+                self.read(Place::new(AddrSpace::PARAM, name, align), ty)
+            }
+            Some(Slot::Scalar { .. }) => {
+                let bytes = self.bits(ty).div_ceil(8).next_power_of_two();
+                let place = Place::new(AddrSpace::PARAM, name, Align::of(bytes.into()));
+                let loaded = self.builder.load(place, &[Cell { offset: 0, bytes }]);
+                smallvec::smallvec![self.builder.any_resize(loaded[0], self.bits(ty))]
+            }
+        }
+    }
+
+    pub(super) fn send(&mut self, name: Base, slot: Slot, param: &Param, parts: &[Scalar]) {
+        match slot {
+            Slot::Bytes { align, .. } => {
+                self.write(Place::new(AddrSpace::PARAM, name, align), param.ty, parts)
+            }
+            Slot::Scalar { bits } => {
+                let value =
+                    self.builder.resize(parts[0], bits, param.extension.unwrap_or(Extension::Zero));
+                let place = Place::new(AddrSpace::PARAM, name, Align::of((bits / 8).into()));
+                self.builder.store(place, &[Cell { offset: 0, bytes: bits / 8 }], &[value]);
+            }
+        }
+    }
+
+    pub(super) fn parameter(&mut self, id: InstId, index: u32) {
+        let header = &self.function.header;
+        let (param, name) = (&header.signature.params[index as usize], Base::Param(index));
+        let slot = Slot::of(param, &self.function.types, header.is_kernel);
+        if param.byval.is_none() {
+            let parts = self.receive(name, slot, param.ty);
+            return self.bind(id, &parts);
+        }
+        let space = self.space_of(id.into());
+        let reads_in_place = |&user: &InstId| {
+            let user = &self.function[user];
+            matches!(user.op, Op::Cast(CastOp::AddrSpace, _))
+                && user.ty == Type::Ptr(AddrSpace::PARAM)
+        };
+        let pointer = match slot {
+            Some(_) if self.uses.users(id).iter().all(reads_in_place) => {
+                Scalar::immediate(self.bits(param.ty), 0)
+            }
+            // Taking the address of a device function's parameter puts it in local memory.
+            Some(_) if !header.is_kernel => self.address_of(name, AddrSpace::LOCAL, space),
+            Some(_) if param.grid_constant || space == AddrSpace::PARAM => {
+                self.address_of(name, AddrSpace::PARAM, space)
+            }
+            Some(Slot::Bytes { size, align }) => {
+                let copy = self.add_to_frame(size, align);
+                self.frame_slots.insert(id, copy);
+                let to = Place::new(AddrSpace::LOCAL, Base::Frame(copy), align);
+                let from = Place::new(AddrSpace::PARAM, name, align);
+                self.builder.copy(to, from, Scalar::immediate(64, size as i64), false);
+                self.address_of(Base::Frame(copy), AddrSpace::LOCAL, space)
+            }
+            _ => Scalar::immediate(self.bits(param.ty), 0),
+        };
+        self.bind(id, &[pointer]);
+    }
+
+    pub(super) fn give_result(&mut self, value: Value) {
+        let result = &self.function.header.signature.result;
+        if let Some(slot) = self.slot(result).filter(|_| !self.is_undefined(value)) {
+            let parts = self.parts(value);
+            self.send(Base::Named(abi::RESULT), slot, result, &parts);
+        }
+    }
+
+    /// A `va_list` is a generic pointer to the next argument.
+    pub(super) fn variadic_list(&mut self, list: Value) -> Place {
+        self.place(list, self.function.types.align_of(Type::PTR))
+    }
+
+    pub(super) fn start_variadic(&mut self, list: Value) {
+        let signature = &self.function.header.signature;
+        if !signature.variadic {
+            return self.builder.refuse("`llvm.va_start` needs a variadic function");
+        }
+        let (name, slot) =
+            (Base::Param(signature.params.len() as u32), self.slot(&Param::new(Type::PTR)));
+        let (first, list) = (self.receive(name, slot, Type::PTR), self.variadic_list(list));
+        self.write(list, Type::PTR, &first);
+    }
+
+    pub(super) fn next_variadic(&mut self, id: InstId, list: Value) {
+        let (ty, types) = (self.function[id].ty, &self.function.types);
+        let (align, list) = (types.align_of(ty), self.variadic_list(list));
+        let position = self.read(list, Type::PTR)[0];
+        let position = self.builder.binary_with(BinOp::Add, position, align.bytes() as i64 - 1);
+        let position = self.builder.binary_with(BinOp::And, position, -(align.bytes() as i64));
+        let next = self.builder.binary_with(BinOp::Add, position, types.size_of(ty) as i64);
+        self.write(list, Type::PTR, &[next]);
+        let parts = self.read(Place::new(AddrSpace::GENERIC, Base::Pointer(position), align), ty);
+        self.bind(id, &parts);
+    }
+}

@@ -1,0 +1,252 @@
+//! How a value is spread over registers.
+//!
+//! A scalar is one part. A vector has one for each lane, except that 8-bit and 16-bit lanes that
+//! fill 32-bit words stay packed in them. An aggregate has the parts of its leaves.
+
+use warpline_ir::{BinOp, ConstKind, Extension, Float, Inst, InstId, Type, Value};
+
+use super::Selector;
+use crate::expand::{Builder, Scalars};
+use crate::machine::Scalar;
+
+/// Every instruction on a value is written out for each of its parts, so their number is bounded.
+const MOST_BYTES: u64 = 1 << 16;
+const WIDEST_INTEGER: u32 = 1 << 13;
+
+/// The parts of a scalar or a vector.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Spread {
+    pub(super) parts: u16,
+    pub(super) part_bits: u16,
+    pub(super) lane_bits: u16,
+}
+
+impl Spread {
+    pub(super) fn is_packed(self) -> bool {
+        self.part_bits != self.lane_bits
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn check_size(&self, inst: &Inst) -> Result<(), String> {
+        let types = &self.function.types;
+        let fits_leaf = |ty: Type| {
+            let lane = types.bits_of(ty.scalar());
+            // Lanes that are not whole bytes go to memory as one integer.
+            (if lane.is_multiple_of(8) { lane } else { types.bits_of(ty) }) <= WIDEST_INTEGER
+        };
+        let check = |ty: Type| match ty {
+            Type::Void | Type::Metadata | Type::Opaque | Type::Ptr(_) | Type::Int(..=128) => true,
+            _ if types.size_of(ty).max(types.leaf_count(ty)) > MOST_BYTES => false,
+            Type::Aggregate(_) => types.leaves(ty).iter().all(|leaf| fits_leaf(leaf.ty)),
+            _ => fits_leaf(ty),
+        };
+        let mut culprit = Some(inst.ty).filter(|&ty| !check(ty));
+        self.function.for_each_operand(inst.op, |operand| {
+            let constant = operand.is_const().then(|| self.function.type_of(operand));
+            culprit = culprit.or(constant.filter(|&ty| !check(ty)));
+        });
+        culprit.map_or(Ok(()), |ty| {
+            Err(format!(
+                "a value of type `{}` is too large for registers: the limits are {MOST_BYTES} \
+                 bytes, and {WIDEST_INTEGER} bits for an integer",
+                types.display(ty)
+            ))
+        })
+    }
+
+    pub(super) fn bits(&self, ty: Type) -> u16 {
+        self.function.types.bits_of(ty.scalar()) as u16
+    }
+
+    pub(super) fn float_of(&self, value: Value) -> Float {
+        match self.function.type_of(value).scalar() {
+            Type::Float(float) => float,
+            _ => unreachable!("the verifier gives float operations floats"),
+        }
+    }
+
+    pub(super) fn spread(&self, ty: Type) -> Spread {
+        let (lanes, lane_bits) = (ty.lane_count().unwrap_or(1), self.bits(ty));
+        match matches!(lane_bits, 8 | 16) && lanes.is_multiple_of(32 / lane_bits) {
+            true => Spread { parts: lanes / (32 / lane_bits), part_bits: 32, lane_bits },
+            false => Spread { parts: lanes, part_bits: lane_bits, lane_bits },
+        }
+    }
+
+    /// The width of each part.
+    pub(super) fn widths(&self, ty: Type) -> smallvec::SmallVec<[u16; 8]> {
+        match ty {
+            Type::Void | Type::Metadata | Type::Opaque => Default::default(),
+            Type::Aggregate(_) => self
+                .function
+                .types
+                .leaves(ty)
+                .iter()
+                .flat_map(|leaf| self.widths(leaf.ty))
+                .collect(),
+            _ => smallvec::smallvec![self.spread(ty).part_bits; self.spread(ty).parts.into()],
+        }
+    }
+
+    pub(super) fn fresh(&mut self, ty: Type) -> Scalars {
+        self.widths(ty).into_iter().map(|bits| self.builder.fresh(bits)).collect()
+    }
+
+    pub(super) fn bind(&mut self, id: InstId, parts: &[Scalar]) {
+        let first = self.parts.len() as u32;
+        self.parts.extend_from_slice(parts);
+        self.parts_of[id] = first..self.parts.len() as u32;
+    }
+
+    pub(super) fn alias(&mut self, id: InstId, value: Value) {
+        let parts = self.parts(value);
+        self.bind(id, &parts);
+    }
+
+    pub(super) fn is_undefined(&self, value: Value) -> bool {
+        matches!(self.function.constant(value), Some(ConstKind::Undef | ConstKind::Poison))
+    }
+
+    pub(super) fn parts(&mut self, value: Value) -> Scalars {
+        let function = self.function;
+        let Some(id) = value.as_const() else {
+            let range = &self.parts_of[value.as_inst().expect("it is no constant")];
+            return self.parts[range.start as usize..range.end as usize].into();
+        };
+        let ty = function.type_of(value);
+        let scalar = match &function.constants[id].kind {
+            &ConstKind::Bits(bits) if self.bits(ty) <= 128 => {
+                self.builder.literal(self.bits(ty), bits)
+            }
+            &ConstKind::Bits(bits) => {
+                let low = self.builder.literal(128, bits);
+                self.builder.zero_extend(low, self.bits(ty))
+            }
+            ConstKind::Wide(words) => {
+                let word = |index| words.get(usize::from(index)).map_or(0, |&word| word as i64);
+                let limbs = (0..self.bits(ty).div_ceil(64)).map(|i| Scalar::immediate(64, word(i)));
+                self.builder.join(self.bits(ty), &limbs.collect::<Scalars>())
+            }
+            ConstKind::Address { .. } => self.addresses[&id],
+            ConstKind::Elements(elements) => {
+                let parts: Scalars =
+                    elements.iter().flat_map(|&member| self.parts(member)).collect();
+                return if ty.lane_count().is_some() { self.pack(ty, parts) } else { parts };
+            }
+            ConstKind::Zero | ConstKind::Undef | ConstKind::Poison | ConstKind::Metadata(_) => {
+                return self
+                    .widths(ty)
+                    .into_iter()
+                    .map(|bits| Scalar::immediate(bits, 0))
+                    .collect();
+            }
+        };
+        smallvec::smallvec![scalar]
+    }
+
+    pub(super) fn scalar(&mut self, value: Value) -> Scalar {
+        match value.as_inst() {
+            Some(id) => self.parts[self.parts_of[id].start as usize],
+            None => self.parts(value)[0],
+        }
+    }
+
+    pub(super) fn lanes(&mut self, value: Value) -> Scalars {
+        let parts = self.parts(value);
+        self.unpack(self.function.type_of(value), parts)
+    }
+
+    pub(super) fn unpack(&mut self, ty: Type, parts: Scalars) -> Scalars {
+        let spread = self.spread(ty);
+        if !spread.is_packed() {
+            return parts;
+        }
+        parts.into_iter().flat_map(|word| self.builder.cut(word, spread.lane_bits)).collect()
+    }
+
+    pub(super) fn pack(&mut self, ty: Type, lanes: Scalars) -> Scalars {
+        let spread = self.spread(ty);
+        if !spread.is_packed() {
+            return lanes;
+        }
+        let words = lanes.chunks((32 / spread.lane_bits).into());
+        words.map(|lanes| self.builder.concatenate(lanes)).collect()
+    }
+
+    pub(super) fn bind_lanes(&mut self, id: InstId, lanes: Scalars) {
+        let parts = self.pack(self.function[id].ty, lanes);
+        self.bind(id, &parts);
+    }
+
+    /// Computes `id` lane by lane. A scalar operand stands for each lane.
+    pub(super) fn lanewise<const N: usize>(
+        &mut self,
+        id: InstId,
+        operands: [Value; N],
+        mut compute: impl FnMut(&mut Builder, [Scalar; N]) -> Scalar,
+    ) {
+        let Some(count) = self.function[id].ty.lane_count() else {
+            let operands = operands.map(|operand| self.scalar(operand));
+            let result = compute(&mut self.builder, operands);
+            return self.bind(id, &[result]);
+        };
+        let operands = operands.map(|operand| self.lanes(operand));
+        let lane = |index| operands.each_ref().map(|lanes| lanes[index % lanes.len()]);
+        let lanes =
+            (0..count.into()).map(|index| compute(&mut self.builder, lane(index))).collect();
+        self.bind_lanes(id, lanes);
+    }
+
+    /// Computes `id` part by part, from operands of its own type.
+    pub(super) fn partwise(
+        &mut self,
+        id: InstId,
+        operands: &[Value],
+        mut compute: impl FnMut(&mut Builder, &[Scalar]) -> Scalar,
+    ) {
+        let operands: smallvec::SmallVec<[_; 3]> =
+            operands.iter().map(|&x| self.parts(x)).collect();
+        let part = |index| operands.iter().map(|parts: &Scalars| parts[index]).collect::<Scalars>();
+        let parts: Scalars =
+            (0..operands[0].len()).map(|index| compute(&mut self.builder, &part(index))).collect();
+        self.bind(id, &parts);
+    }
+
+    /// The same bits as `parts`, cut into `bits`-wide pieces.
+    pub(super) fn regroup(&mut self, parts: Scalars, bits: u16) -> Scalars {
+        let from = parts[0].bits;
+        if from == bits {
+            return parts;
+        }
+        if bits.is_multiple_of(from) {
+            let groups = parts.chunks((bits / from).into());
+            return groups.map(|group| self.builder.concatenate(group)).collect();
+        }
+        let common =
+            (1..=from.min(bits)).rfind(|&n| from.is_multiple_of(n) && bits.is_multiple_of(n));
+        let common = common.expect("1 divides both");
+        let pieces = parts.into_iter().flat_map(|part| self.builder.cut(part, common)).collect();
+        self.regroup(pieces, bits)
+    }
+
+    /// A scalar or a vector as one integer.
+    pub(super) fn whole(&mut self, value: Value) -> Scalar {
+        let parts = self.parts(value);
+        self.builder.concatenate(&parts)
+    }
+
+    pub(super) fn bind_whole(&mut self, id: InstId, whole: Scalar) {
+        let parts =
+            self.regroup(smallvec::smallvec![whole], self.spread(self.function[id].ty).part_bits);
+        self.bind(id, &parts);
+    }
+}
+
+pub(super) fn sign(is_signed: bool) -> Extension {
+    if is_signed { Extension::Sign } else { Extension::Zero }
+}
+
+pub(super) fn is_bitwise(op: BinOp) -> bool {
+    matches!(op, BinOp::And | BinOp::Or | BinOp::Xor)
+}

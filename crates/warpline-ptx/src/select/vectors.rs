@@ -1,0 +1,126 @@
+//! Taking vectors and aggregates apart and putting them together, which is mostly bookkeeping.
+
+use warpline_ir::{InstId, IntPredicate, Type, Value};
+
+use super::Selector;
+use crate::expand::{Scalars, op};
+use crate::machine::Scalar;
+
+impl Selector<'_> {
+    /// A lane past the end is poison.
+    fn lane(&mut self, vector: Value, index: usize) -> Scalar {
+        let spread = self.spread(self.function.type_of(vector));
+        let (parts, per_part) =
+            (self.parts(vector), usize::from(spread.part_bits / spread.lane_bits));
+        match parts.get(index / per_part) {
+            Some(&word) if spread.is_packed() => {
+                self.builder.cut(word, spread.lane_bits)[index % per_part]
+            }
+            Some(&lane) => lane,
+            None => Scalar::immediate(spread.lane_bits, 0),
+        }
+    }
+
+    /// For each lane that `index` can name, whether it does.
+    fn names_lane(&mut self, index: Value, lanes: usize) -> Scalars {
+        let index = self.scalar(index);
+        let index = self.builder.zero_extend(index, 32);
+        (0..lanes as i64)
+            .map(|lane| self.builder.compare_with(IntPredicate::Eq, index, lane))
+            .collect()
+    }
+
+    pub(super) fn extract_element(&mut self, id: InstId, vector: Value, index: Value) {
+        let lane = match self.function.int(index) {
+            Some(index) => self.lane(vector, index.unsigned() as usize),
+            None => {
+                let lanes = self.lanes(vector);
+                let choices = self.names_lane(index, lanes.len()).into_iter().zip(lanes.clone());
+                choices
+                    .skip(1)
+                    .fold(lanes[0], |rest, (test, lane)| self.builder.select(test, lane, rest))
+            }
+        };
+        self.bind(id, &[lane]);
+    }
+
+    pub(super) fn insert_element(&mut self, id: InstId, vector: Value, lane: Value, index: Value) {
+        let (ty, new) = (self.function[id].ty, self.scalar(lane));
+        let Some(index) = self.function.int(index).map(|index| index.unsigned() as usize) else {
+            let lanes = self.lanes(vector);
+            let choices = self.names_lane(index, lanes.len()).into_iter().zip(lanes);
+            let lanes = choices.map(|(test, old)| self.builder.select(test, new, old)).collect();
+            return self.bind_lanes(id, lanes);
+        };
+        let (spread, mut parts) = (self.spread(ty), self.parts(vector));
+        let per_part = usize::from(spread.part_bits / spread.lane_bits);
+        if let Some(part) = parts.get_mut(index / per_part) {
+            let mut lanes = self.builder.cut(*part, spread.lane_bits);
+            lanes[index % per_part] = new;
+            *part = self.builder.concatenate(&lanes);
+        }
+        self.bind(id, &parts);
+    }
+
+    pub(super) fn shuffle(&mut self, id: InstId, a: Value, b: Value, mask: Value) {
+        let mask = self.function.shuffle_mask(mask);
+        let (from, to) = (self.spread(self.function.type_of(a)), self.spread(self.function[id].ty));
+        let words: Scalars = [a, b].into_iter().flat_map(|vector| self.parts(vector)).collect();
+        if from.is_packed() && to.is_packed() {
+            let groups = mask.chunks((32 / to.lane_bits).into());
+            let permuted =
+                groups.map(|group| self.permute(&words, group)).collect::<Option<Scalars>>();
+            if let Some(parts) = permuted {
+                return self.bind(id, &parts);
+            }
+        }
+        let lanes = self.unpack(self.function.type_of(a), words);
+        let pick = |index: Option<usize>| index.map_or(lanes[0].like(0), |index| lanes[index]);
+        self.bind_lanes(id, mask.into_iter().map(pick).collect());
+    }
+
+    /// One word with the given lanes of `words`, if they lie in at most two of them.
+    fn permute(&mut self, words: &[Scalar], lanes: &[Option<usize>]) -> Option<Scalar> {
+        let (per_word, mut sources, mut selector) = (lanes.len(), Vec::new(), 0u32);
+        for byte in 0..4 {
+            let lane_bytes = 4 / per_word;
+            let Some(lane) = lanes[byte / lane_bytes] else {
+                selector |= (byte as u32) << (4 * byte);
+                continue;
+            };
+            let word = words[lane / per_word];
+            if !sources.contains(&word) {
+                sources.push(word);
+            }
+            let side =
+                sources.iter().position(|&source| source == word).filter(|&side| side < 2)?;
+            selector |= ((4 * side + lane % per_word * lane_bytes + byte % lane_bytes) as u32)
+                << (4 * byte);
+        }
+        let (first, second) =
+            (*sources.first().unwrap_or(&words[0]), *sources.last().unwrap_or(&words[0]));
+        Some(if selector == 0x3210 {
+            first
+        } else {
+            op!(self.builder, 32, "prmt.b32", first, second, selector)
+        })
+    }
+
+    fn first_part(&self, aggregate: Type, leaf: u32) -> usize {
+        let leaves = self.function.types.leaves(aggregate);
+        leaves.iter().take(leaf as usize).map(|leaf| usize::from(self.spread(leaf.ty).parts)).sum()
+    }
+
+    pub(super) fn extract_value(&mut self, id: InstId, aggregate: Value, leaf: u32) {
+        let first = self.first_part(self.function.type_of(aggregate), leaf);
+        let (parts, count) = (self.parts(aggregate), self.widths(self.function[id].ty).len());
+        self.bind(id, &parts[first..][..count]);
+    }
+
+    pub(super) fn insert_value(&mut self, id: InstId, aggregate: Value, member: Value, leaf: u32) {
+        let first = self.first_part(self.function[id].ty, leaf);
+        let (mut parts, member) = (self.parts(aggregate), self.parts(member));
+        parts[first..][..member.len()].copy_from_slice(&member);
+        self.bind(id, &parts);
+    }
+}
