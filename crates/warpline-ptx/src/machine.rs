@@ -58,8 +58,16 @@ pub(crate) enum Kind {
     Pure,
     Effect,
     /// Several instructions, which may write a result before they have read all operands.
-    Opaque,
+    Opaque {
+        is_pure: bool,
+    },
     Dead,
+}
+
+impl Kind {
+    fn is_pure(self) -> bool {
+        matches!(self, Kind::Pure | Kind::Opaque { is_pure: true })
+    }
 }
 
 /// One input of a phi.

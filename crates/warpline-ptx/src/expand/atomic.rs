@@ -224,7 +224,7 @@ impl Builder {
     ) {
         let args: Vec<_> = args.iter().map(|&arg| self.limbs(arg)).collect();
         let result: Option<Vec<_>> = result.map(|x| self.limbs(x).into_iter().map(Def).collect());
-        self.machine.line(Kind::Opaque, |line| {
+        self.machine.line(Kind::Opaque { is_pure: false }, |line| {
             line.push("{ .reg .b128 %q<3>; ");
             for (index, limbs) in args.iter().enumerate() {
                 write!(line, "mov.b128 %q{}, ", index + 1);

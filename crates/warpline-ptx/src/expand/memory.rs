@@ -169,7 +169,7 @@ impl Builder {
     pub(crate) fn pointer(&mut self, address: Address, bits: u16) -> Scalar {
         let base = match address.base {
             Base::Pointer(pointer) => pointer,
-            name => super::op!(self, bits, "mov.b{bits}", name),
+            name => super::op!(self, bits, "mov.u{bits}", name),
         };
         self.binary_with(BinOp::Add, base, address.offset.into())
     }
@@ -215,7 +215,7 @@ impl Builder {
         places: [Place; N],
         length: Scalar,
         is_backwards: bool,
-        step: &dyn Fn(&mut Builder, [Place; N], &[Cell]),
+        step: &impl Fn(&mut Builder, [Place; N], &[Cell]),
     ) {
         let align = places.iter().map(|place| place.align).min().unwrap_or(Align::ONE);
         if let Some(cells) = straight_cells(length, align) {

@@ -12,7 +12,7 @@ pub(super) fn run(machine: &mut Machine) {
             Filler::Def(reg) => needed[reg.index()],
             _ => false,
         });
-        if line.kind == Kind::Pure && !is_needed {
+        if line.kind.is_pure() && !is_needed {
             machine.lines[index].kind = Kind::Dead;
         }
     }
@@ -38,7 +38,7 @@ fn needed_registers(machine: &Machine) -> Vec<bool> {
     let mut pending: Vec<_> = machine.blocks.iter().filter_map(|block| block.test).collect();
     let mut defined_by = vec![NONE; count];
     for (index, line) in machine.lines.iter().enumerate() {
-        if line.kind != Kind::Pure {
+        if !line.kind.is_pure() {
             pending.extend(uses(line));
             continue;
         }

@@ -48,7 +48,11 @@ impl Selector<'_> {
             Err(fault) => return self.builder.refuse(format!("this inline assembly {fault}")),
         };
         self.serial += 1;
-        self.builder.machine.line(Kind::Opaque, |line| bindings.write(line, &pieces, self.serial));
+        let is_pure = !bindings.results.is_empty()
+            && self.function.effects(&self.function[id].op).is_removable();
+        self.builder
+            .machine
+            .line(Kind::Opaque { is_pure }, |line| bindings.write(line, &pieces, self.serial));
         let mut parts = Scalars::new();
         for (register, ty) in bindings.results {
             let whole = self.builder.any_resize(register, self.function.types.bits_of(ty) as u16);

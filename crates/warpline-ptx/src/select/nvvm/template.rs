@@ -50,7 +50,7 @@ impl Selector<'_> {
             return None;
         }
         let kind = match function.effects(&function[id].op).is_removable() {
-            _ if template.contains(';') => Kind::Opaque,
+            _ if template.contains(';') => Kind::Opaque { is_pure: false },
             true if !operands.results.is_empty() => Kind::Pure,
             _ => Kind::Effect,
         };
