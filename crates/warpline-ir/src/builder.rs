@@ -2,13 +2,18 @@
 //! LLVM's shapes become ours.
 
 mod address;
+mod attachments;
 mod calls;
+mod image;
+mod literal;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use address::{AddressWalk, Step};
 pub(crate) use calls::{Call, Called};
+pub(crate) use image::Image;
+pub(crate) use literal::{Form, Literal, Reference};
 
 use crate::{
     BlockId, Cfg, ConstKind, Editor, Flags, Function, Header, Inst, InstId, List, Module, Op,
@@ -27,6 +32,8 @@ pub(crate) struct Builder<'m> {
     last_expression: Option<InstId>,
     /// The edges that the first phi of each block names, to be checked against the real ones.
     joins: Vec<(BlockId, Origin)>,
+    /// This function's own numbers for alias scopes and their domains.
+    scope_numbers: FxHashMap<u32, u32>,
 }
 
 impl<'m> Builder<'m> {
@@ -47,6 +54,7 @@ impl<'m> Builder<'m> {
             expressions: FxHashMap::default(),
             last_expression: None,
             joins: Vec::new(),
+            scope_numbers: FxHashMap::default(),
         }
     }
 
@@ -72,7 +80,7 @@ impl<'m> Builder<'m> {
     }
 
     /// The value of a constant expression.
-    pub(crate) fn expression(&mut self, op: Op, ty: Type, flags: Flags) -> Value {
+    fn expression(&mut self, op: Op, ty: Type, flags: Flags) -> Value {
         let id = *self.expressions.entry((op, ty, flags)).or_insert_with(|| {
             let place = self.last_expression.map_or(Place::Start(Cfg::ENTRY), Place::After);
             let id = self.editor.insert(place, Inst { op, ty, flags, origin: self.origin });
@@ -82,7 +90,7 @@ impl<'m> Builder<'m> {
     }
 
     /// A vector or an aggregate, some of whose members may be constant expressions.
-    pub(crate) fn composite(&mut self, ty: Type, members: &[Value]) -> Value {
+    fn composite(&mut self, ty: Type, members: &[Value]) -> Value {
         let constants = members.iter().map(|&member| match member.is_const() {
             true => member,
             false => self.editor.add_constant(self.editor.type_of(member), ConstKind::Poison),

@@ -10,6 +10,7 @@
 //! - An address is computed one scaled index at a time, and a stack slot is a number of bytes.
 //! - The only constant expression is a symbol plus an offset; the rest become instructions.
 
+mod attribute;
 mod builder;
 mod call;
 mod cfg;
@@ -17,6 +18,7 @@ mod constant;
 mod dominators;
 mod edit;
 mod effects;
+mod error;
 mod function;
 mod inst;
 mod int;

@@ -25,23 +25,8 @@ pub use locate::{explain, find_global, find_triple, local_names};
 pub use outline::{Outline, read_outline};
 pub use split::{Definition, Split, split};
 
-use crate::{DomTree, Function, LocalNames, Module, Span, verify};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
-    pub message: String,
-    pub span: Span,
-}
-
-/// Boxed, so that a parser's results stay small.
-pub type Result<T> = std::result::Result<T, Box<Error>>;
-
-impl Error {
-    #[cold]
-    fn new(span: Span, message: impl Into<String>) -> Box<Error> {
-        Box::new(Error { message: message.into(), span })
-    }
-}
+pub use crate::error::{Error, Result};
+use crate::{DomTree, Function, LocalNames, Module, verify};
 
 /// A whole module, verified.
 #[derive(Clone, Debug)]

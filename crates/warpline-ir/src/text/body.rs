@@ -5,10 +5,7 @@ mod instructions;
 mod memory;
 mod scope;
 
-use rustc_hash::FxHashMap;
-
 use self::scope::{Local, Scope};
-use super::constants::{Form, Literal};
 use super::lexer::{Kind, Token};
 use super::outline::Outline;
 use super::parser::Parser;
@@ -16,10 +13,7 @@ use super::types::NamedTypes;
 use super::{Error, Result, explain};
 use crate::builder::Builder;
 use crate::metadata::Metadata;
-use crate::{
-    AliasScope, BlockId, Cfg, ConstKind, Flags, Function, Global, Id, InstId, Op, SourceMap, Span,
-    Type, Types, Value,
-};
+use crate::{BlockId, Cfg, Function, Global, Id, InstId, SourceMap, Span, Type, Types, Value};
 
 /// Reads one [`Definition`](super::Definition). The function is yet to be
 /// [verified](crate::verify).
@@ -44,7 +38,6 @@ pub fn read_function(text: &[u8], outline: &Outline) -> Result<(Function, Source
         outline,
         scope: Scope::new(text),
         map: SourceMap { name: written.name.span, ..SourceMap::default() },
-        scope_numbers: FxHashMap::default(),
     };
     for (index, token) in written.params.into_iter().enumerate() {
         reader.map.insts.push(token.span);
@@ -62,8 +55,6 @@ struct BodyReader<'a> {
     outline: &'a Outline,
     scope: Scope<'a>,
     map: SourceMap,
-    /// This function's own numbers for alias scopes and their domains.
-    scope_numbers: FxHashMap<u32, u32>,
 }
 
 impl<'a> BodyReader<'a> {
@@ -160,49 +151,17 @@ impl<'a> BodyReader<'a> {
                 ));
             }
             if let Some(id) = id {
-                self.attach(id, name.spelling(self.parser.text), &node);
+                self.builder.attach(
+                    id,
+                    name.spelling(self.parser.text),
+                    &node,
+                    &self.outline.nodes,
+                );
             }
             if !self.parser.eat(b',') {
                 return Ok(());
             }
         }
-    }
-
-    fn attach(&mut self, id: InstId, name: &[u8], node: &Metadata) {
-        let nodes = &self.outline.nodes;
-        let mut inst = self.builder.editor[id];
-        match name {
-            b"llvm.loop" if nodes.forbids_unrolling(node) => inst.flags |= Flags::NO_UNROLL,
-            b"range" | b"invariant.load" | b"alias.scope" | b"noalias" => {
-                let Some(slot) = inst.op.facts_mut() else { return };
-                let mut facts = self.builder.editor.facts(*slot).clone();
-                match name {
-                    b"range" => {
-                        let fits = |range: &crate::Range| Type::Int(range.start.width()) == inst.ty;
-                        facts.range = nodes.range(node).filter(fits).or(facts.range);
-                    }
-                    b"invariant.load" => facts.invariant = true,
-                    b"alias.scope" => facts.scopes = self.alias_scopes(node),
-                    _ => facts.disjoint_scopes = self.alias_scopes(node),
-                }
-                *slot = self.builder.facts(facts);
-            }
-            _ => return,
-        }
-        self.builder.editor.set(id, inst);
-    }
-
-    fn alias_scopes(&mut self, list: &Metadata) -> Box<[AliasScope]> {
-        let mut renumber = |node| {
-            let next = self.scope_numbers.len() as u32;
-            *self.scope_numbers.entry(node).or_insert(next)
-        };
-        let scopes = self.outline.nodes.alias_scopes(list).unwrap_or_default().into_iter();
-        let mut scopes: Box<[_]> = scopes
-            .map(|(scope, domain)| AliasScope { domain: renumber(domain), scope: renumber(scope) })
-            .collect();
-        scopes.sort_unstable();
-        scopes
     }
 
     fn define(&mut self, name: Option<Token>, id: InstId) -> Result<()> {
@@ -267,7 +226,7 @@ impl<'a> BodyReader<'a> {
                 return Ok(self.builder.editor.add_constant(ty, kind));
             }
             let literal = self.parser.literal(ty, self.builder.editor.types_mut())?;
-            return self.constant(literal);
+            return self.builder.literal(literal);
         };
         let slot = self.scope.mention(token);
         let id = match *slot {
@@ -286,45 +245,6 @@ impl<'a> BodyReader<'a> {
         } else {
             Err(self.wrong_type(token.span, id, ty))
         }
-    }
-
-    fn constant(&mut self, Literal { ty, form }: Literal<'a>) -> Result<Value> {
-        let op = match form {
-            Form::Plain(kind) => return Ok(self.builder.editor.add_constant(ty, kind)),
-            Form::Address(reference, offset) => {
-                let symbol =
-                    self.builder.editor.add_symbol(reference.resolve(&self.outline.module)?);
-                return Ok(self
-                    .builder
-                    .editor
-                    .add_constant(ty, ConstKind::Address { symbol, offset }));
-            }
-            Form::Members(members) => {
-                let members = members.into_iter().map(|member| self.constant(member));
-                let members = members.collect::<Result<Vec<_>>>()?;
-                return Ok(self.builder.composite(ty, &members));
-            }
-            Form::Cast(op, from) => Op::Cast(op, self.constant(*from)?),
-            Form::Binary(op, operands) => {
-                self.constants(*operands).map(|[a, b]| Op::Binary(op, a, b))?
-            }
-            Form::Compare(test, operands) => {
-                self.constants(*operands).map(|[a, b]| Op::ICmp(test, a, b))?
-            }
-            Form::Select(operands) => {
-                self.constants(*operands).map(|[c, a, b]| Op::Select(c, a, b))?
-            }
-            Form::Offset(operands, scale) => {
-                self.constants(*operands).map(|[base, index]| Op::Gep { base, index, scale })?
-            }
-        };
-        Ok(self.builder.expression(op, ty, Flags::empty()))
-    }
-
-    fn constants<const N: usize>(&mut self, literals: [Literal<'a>; N]) -> Result<[Value; N]> {
-        let values = literals.into_iter().map(|literal| self.constant(literal));
-        let values = values.collect::<Result<Vec<_>>>()?;
-        Ok(std::array::from_fn(|index| values[index]))
     }
 
     fn block(&mut self) -> Result<BlockId> {

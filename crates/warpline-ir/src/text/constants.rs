@@ -5,61 +5,8 @@ use std::borrow::Cow;
 use super::lexer::Kind;
 use super::parser::Parser;
 use super::{Error, Result, numbers};
-use crate::builder::{AddressWalk, Step};
-use crate::{
-    AddrSpace, BinOp, CastOp, ConstKind, Flags, Int, IntPredicate, Shape, Span, Type, Types,
-};
-
-pub(super) struct Literal<'a> {
-    pub(super) ty: Type,
-    pub(super) form: Form<'a>,
-}
-
-pub(super) enum Form<'a> {
-    /// One that refers to nothing else.
-    Plain(ConstKind),
-    Address(Reference<'a>, i64),
-    Members(Vec<Literal<'a>>),
-    Cast(CastOp, Box<Literal<'a>>),
-    Binary(BinOp, Box<[Literal<'a>; 2]>),
-    Compare(IntPredicate, Box<[Literal<'a>; 2]>),
-    Select(Box<[Literal<'a>; 3]>),
-    /// A base and an index, and the index's scale.
-    Offset(Box<[Literal<'a>; 2]>, u32),
-}
-
-/// A mention of a global, with the address space that it is said to be in.
-#[derive(Clone)]
-pub(super) struct Reference<'a> {
-    pub(super) name: Cow<'a, [u8]>,
-    pub(super) space: AddrSpace,
-    pub(super) span: Span,
-}
-
-impl Reference<'_> {
-    pub(super) fn resolve(&self, module: &crate::Module) -> Result<crate::Symbol> {
-        let name = || String::from_utf8_lossy(&self.name);
-        let symbol = module.symbol(&self.name);
-        let symbol = symbol
-            .ok_or_else(|| Error::new(self.span, format!("`@{}` is not declared", name())))?;
-        if symbol.space != self.space {
-            let [actual, used] =
-                [symbol.space, self.space].map(|space| module.types.display(Type::Ptr(space)));
-            let message = format!("`@{}` is a `{actual}`, but is used as a `{used}`", name());
-            return Err(Error::new(self.span, message));
-        }
-        Ok(symbol)
-    }
-}
-
-impl Literal<'_> {
-    pub(super) fn int(&self) -> Option<Int> {
-        match (self.ty, &self.form) {
-            (Type::Int(width), &Form::Plain(ConstKind::Bits(bits))) => Some(Int::new(width, bits)),
-            _ => None,
-        }
-    }
-}
+use crate::builder::{AddressWalk, Form, Literal, Reference};
+use crate::{BinOp, CastOp, ConstKind, Flags, IntPredicate, Shape, Type, Types};
 
 impl<'a> Parser<'a> {
     pub(super) fn typed_literal(&mut self, types: &mut Types) -> Result<Literal<'a>> {
@@ -220,7 +167,7 @@ impl<'a> Parser<'a> {
                 _ if let Some(op) = CastOp::from_keyword(word) => {
                     let from = operand(p)?;
                     p.expect_word("to")?;
-                    return Ok(cast(op, from, p.ty(types)?));
+                    return Ok(from.cast(op, p.ty(types)?));
                 }
                 _ => {
                     let message = format!("`{}` constants are not supported", word.escape_ascii());
@@ -239,28 +186,7 @@ impl<'a> Parser<'a> {
             self.eat_word("inrange");
             let start = self.token.span;
             let index = self.typed_literal(types)?;
-            let known = index.int().and_then(|index| index.signed().try_into().ok());
-            let (index, scale) =
-                match (walk.step(types, known).map_err(self.since(start))?, &mut address.form) {
-                    (Step::Bytes(bytes), Form::Address(_, offset)) => {
-                        *offset = offset.wrapping_add(bytes);
-                        continue;
-                    }
-                    (Step::Bytes(bytes), _) => (
-                        Literal {
-                            ty: Type::I64,
-                            form: Form::Plain(ConstKind::Bits((bytes as u64).into())),
-                        },
-                        1,
-                    ),
-                    (Step::Scaled(scale), _) => (index, scale),
-                };
-            let scale = u32::try_from(scale)
-                .map_err(|_| self.since(start)("this step is too large".into()))?;
-            let ty = address.ty.lane().map_or(address.ty, |lane| index.ty.with_lane(lane));
-            address = self.nested(|_| {
-                Ok(Literal { ty, form: Form::Offset(Box::new([address, index]), scale) })
-            })?;
+            address = address.indexed(&mut walk, index, types).map_err(self.since(start))?;
         }
         Ok(address)
     }
@@ -276,15 +202,6 @@ impl<'a> Parser<'a> {
         }
         flags
     }
-}
-
-fn cast(op: CastOp, from: Literal<'_>, ty: Type) -> Literal<'_> {
-    let form = match (op, &from.form, ty) {
-        (CastOp::Bitcast, ..) if from.ty == ty => from.form,
-        (CastOp::AddrSpace, Form::Address(..), Type::Ptr(_)) => from.form,
-        _ => Form::Cast(op, Box::new(from)),
-    };
-    Literal { ty, form }
 }
 
 #[inline]

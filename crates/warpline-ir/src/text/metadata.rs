@@ -1,10 +1,10 @@
 //! The grammar of metadata.
 
 use super::Result;
-use super::constants::Form;
 use super::lexer::Kind;
 use super::parser::Parser;
 use crate::Types;
+use crate::builder::Form;
 use crate::metadata::Metadata;
 
 impl Parser<'_> {

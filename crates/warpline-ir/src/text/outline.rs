@@ -5,12 +5,12 @@ use std::sync::Arc;
 use indexmap::map::Entry;
 use rustc_hash::FxHashMap;
 
-use super::attributes::{Attribute, AttributeList};
-use super::constants::{Form, Reference};
 use super::lexer::{Kind, Token};
 use super::parser::Parser;
 use super::types::NamedTypes;
 use super::{Error, Result};
+use crate::attribute::{Attribute, AttributeList};
+use crate::builder::{Form, Reference};
 use crate::metadata::{Metadata, Nodes};
 use crate::{
     AddrSpace, Alias, Attributes, DataLayout, Global, Header, Linkage, Module, Name, Signature,

@@ -1,0 +1,140 @@
+//! What LLVM's attributes mean to us, whatever format they were read from.
+
+use smallvec::SmallVec;
+
+use crate::{Attributes, Effects, Extension, Inlining, Param, Type};
+
+/// One function attribute that we keep.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Attribute {
+    Excludes(Effects),
+    Convergent,
+    NoReturn,
+    Inlining(Inlining),
+    KeepUnoptimised,
+    FlushF32(bool),
+    /// `"denormal-fp-math"`, which counts only where nothing is said of `float` in particular.
+    FlushByDefault,
+    UnsafeFpMath,
+    Kernel,
+    TargetCpu(Box<str>),
+    PtxVersion(u32),
+    /// A launch bound, by its name after `nvvm.`.
+    Bound(Box<str>, Vec<u32>),
+    /// `#N`, which may be defined further down.
+    Group(u32),
+}
+
+pub(crate) type AttributeList = SmallVec<[Attribute; 2]>;
+
+const VISIBLE_MEMORY: Effects = Effects::READS.union(Effects::WRITES);
+const ALL_MEMORY: Effects = VISIBLE_MEMORY.union(Effects::HIDDEN_STATE);
+
+impl Attribute {
+    /// The meaning of an attribute that is one word.
+    pub(crate) fn from_word(word: &[u8]) -> Option<Attribute> {
+        Some(match word {
+            b"readnone" => Attribute::Excludes(ALL_MEMORY),
+            b"readonly" => Attribute::Excludes(ALL_MEMORY - Effects::READS),
+            b"inaccessiblememonly" => Attribute::Excludes(VISIBLE_MEMORY),
+            b"willreturn" => Attribute::Excludes(Effects::MAY_NOT_RETURN),
+            b"speculatable" => Attribute::Excludes(Effects::MAY_FAULT | Effects::MAY_NOT_RETURN),
+            b"convergent" => Attribute::Convergent,
+            b"noreturn" => Attribute::NoReturn,
+            b"alwaysinline" => Attribute::Inlining(Inlining::Always),
+            b"noinline" => Attribute::Inlining(Inlining::Never),
+            b"optnone" => Attribute::KeepUnoptimised,
+            _ => return None,
+        })
+    }
+
+    /// `memory(...)`, from how it accesses what pointers reach and what they do not.
+    pub(crate) fn memory(visible: Effects, hidden: Effects) -> Attribute {
+        let hidden = if hidden.contains(Effects::WRITES) { Effects::HIDDEN_STATE } else { hidden };
+        Attribute::Excludes(ALL_MEMORY - visible - hidden)
+    }
+
+    /// The meaning of `"key"="value"`.
+    pub(crate) fn from_string(key: &str, value: &str) -> Result<Option<Attribute>, String> {
+        let flushes = value.starts_with("preserve-sign");
+        Ok(match key {
+            "denormal-fp-math-f32" => Some(Attribute::FlushF32(flushes)),
+            "denormal-fp-math" if flushes => Some(Attribute::FlushByDefault),
+            "unsafe-fp-math" if value == "true" => Some(Attribute::UnsafeFpMath),
+            "target-cpu" if !value.is_empty() => Some(Attribute::TargetCpu(value.into())),
+            "target-features" => {
+                let versions = value
+                    .split(',')
+                    .filter_map(|feature| feature.strip_prefix("+ptx")?.parse().ok());
+                versions.max().map(Attribute::PtxVersion)
+            }
+            "nvvm.kernel" => Some(Attribute::Kernel),
+            "nvvm.blocksareclusters" => {
+                Some(Attribute::Bound("blocksareclusters".into(), Vec::new()))
+            }
+            "nvvm.maxntid"
+            | "nvvm.reqntid"
+            | "nvvm.cluster_dim"
+            | "nvvm.minctasm"
+            | "nvvm.maxnreg"
+            | "nvvm.maxclusterrank" => {
+                let values = value.split(',').map(|number| number.trim().parse().ok());
+                let values = values.collect::<Option<Vec<_>>>().filter(|values| values.len() <= 3);
+                let values = values.ok_or_else(|| format!("`{key}` takes one to three numbers"))?;
+                Some(Attribute::Bound(key["nvvm.".len()..].into(), values))
+            }
+            _ => None,
+        })
+    }
+}
+
+impl Attributes {
+    /// Sums up a list in which the groups have been expanded.
+    pub(crate) fn from_list<'a>(list: impl Iterator<Item = &'a Attribute>) -> Attributes {
+        let mut attributes = Attributes::default();
+        let (mut flush_f32, mut flush_by_default) = (None, false);
+        for attribute in list {
+            match attribute {
+                Attribute::Excludes(effects) => attributes.excluded |= *effects,
+                Attribute::Convergent => attributes.convergent = true,
+                Attribute::NoReturn => attributes.no_return = true,
+                Attribute::Inlining(inlining) => attributes.inlining = *inlining,
+                Attribute::KeepUnoptimised => attributes.keep_unoptimised = true,
+                Attribute::FlushF32(flush) => flush_f32 = Some(*flush),
+                Attribute::FlushByDefault => flush_by_default = true,
+                Attribute::UnsafeFpMath => attributes.unsafe_fp_math = true,
+                Attribute::TargetCpu(cpu) => attributes.target_cpu = Some(cpu.clone()),
+                Attribute::PtxVersion(version) => attributes.ptx_version = Some(*version),
+                Attribute::Bound(name, values) => attributes.launch_bounds.set(name, values),
+                Attribute::Kernel | Attribute::Group(_) => {}
+            }
+        }
+        Attributes { flush_f32: flush_f32.unwrap_or(flush_by_default), ..attributes }
+    }
+}
+
+impl Param {
+    /// Takes on an attribute that is one word, and says whether it means anything to us.
+    pub(crate) fn apply_word(&mut self, word: &[u8]) -> bool {
+        match word {
+            b"zeroext" => self.extension = Some(Extension::Zero),
+            b"signext" => self.extension = Some(Extension::Sign),
+            b"noalias" => self.noalias = true,
+            b"readonly" | b"readnone" => self.readonly = true,
+            b"noundef" => self.noundef = true,
+            _ => return false,
+        }
+        true
+    }
+
+    pub(crate) fn apply_string(&mut self, key: &str) {
+        self.grid_constant |= key == "nvvm.grid_constant";
+    }
+
+    /// Without the attributes that make no sense for its type.
+    pub(crate) fn checked(mut self) -> Param {
+        self.range = self.range.filter(|range| Type::Int(range.start.width()) == self.ty);
+        self.byval = self.byval.filter(|_| self.ty.space().is_some());
+        self
+    }
+}

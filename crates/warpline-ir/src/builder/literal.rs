@@ -1,0 +1,136 @@
+//! Constants and constant expressions as LLVM has them, on their way into a body or an
+//! initialiser.
+
+use std::borrow::Cow;
+
+use super::{AddressWalk, Builder, Step};
+use crate::error::{Error, Result};
+use crate::{
+    AddrSpace, BinOp, CastOp, ConstKind, Flags, Int, IntPredicate, Lane, Module, Op, Span, Symbol,
+    Type, Types, Value,
+};
+
+pub(crate) struct Literal<'a> {
+    pub(crate) ty: Type,
+    pub(crate) form: Form<'a>,
+}
+
+pub(crate) enum Form<'a> {
+    /// One that refers to nothing else.
+    Plain(ConstKind),
+    Address(Reference<'a>, i64),
+    Members(Vec<Literal<'a>>),
+    Cast(CastOp, Box<Literal<'a>>),
+    Binary(BinOp, Box<[Literal<'a>; 2]>),
+    Compare(IntPredicate, Box<[Literal<'a>; 2]>),
+    Select(Box<[Literal<'a>; 3]>),
+    /// A base and an index, and the index's scale.
+    Offset(Box<[Literal<'a>; 2]>, u32),
+}
+
+/// A mention of a global, with the address space that it is said to be in.
+#[derive(Clone)]
+pub(crate) struct Reference<'a> {
+    pub(crate) name: Cow<'a, [u8]>,
+    pub(crate) space: AddrSpace,
+    pub(crate) span: Span,
+}
+
+impl Reference<'_> {
+    pub(crate) fn resolve(&self, module: &Module) -> Result<Symbol> {
+        let name = || String::from_utf8_lossy(&self.name);
+        let symbol = module.symbol(&self.name);
+        let symbol = symbol
+            .ok_or_else(|| Error::new(self.span, format!("`@{}` is not declared", name())))?;
+        if symbol.space != self.space {
+            let [actual, used] =
+                [symbol.space, self.space].map(|space| module.types.display(Type::Ptr(space)));
+            let message = format!("`@{}` is a `{actual}`, but is used as a `{used}`", name());
+            return Err(Error::new(self.span, message));
+        }
+        Ok(symbol)
+    }
+}
+
+impl<'a> Literal<'a> {
+    pub(crate) fn bits(ty: Type, bits: u128) -> Literal<'a> {
+        Literal { ty, form: Form::Plain(ConstKind::Bits(bits)) }
+    }
+
+    pub(crate) fn int(&self) -> Option<Int> {
+        match (self.ty, &self.form) {
+            (Type::Int(width), &Form::Plain(ConstKind::Bits(bits))) => Some(Int::new(width, bits)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn cast(self, op: CastOp, ty: Type) -> Literal<'a> {
+        let form = match (op, &self.form, ty) {
+            (CastOp::Bitcast, ..) if self.ty == ty => self.form,
+            (CastOp::AddrSpace, Form::Address(..), Type::Ptr(_)) => self.form,
+            _ => Form::Cast(op, Box::new(self)),
+        };
+        Literal { ty, form }
+    }
+
+    /// This address after one more index of a `getelementptr`.
+    pub(crate) fn indexed(
+        mut self,
+        walk: &mut AddressWalk,
+        index: Literal<'a>,
+        types: &Types,
+    ) -> std::result::Result<Literal<'a>, String> {
+        let known = index.int().and_then(|index| index.signed().try_into().ok());
+        let (index, scale) = match (walk.step(types, known)?, &mut self.form) {
+            (Step::Bytes(bytes), Form::Address(_, offset)) => {
+                *offset = offset.wrapping_add(bytes);
+                return Ok(self);
+            }
+            (Step::Bytes(bytes), _) => (Literal::bits(Type::I64, (bytes as u64).into()), 1),
+            (Step::Scaled(scale), _) => (index, scale),
+        };
+        let scale = u32::try_from(scale).map_err(|_| "this step is too large")?;
+        let ty = match (self.ty, index.ty) {
+            (Type::Ptr(space), Type::Vector(_, count)) => Type::Vector(Lane::Ptr(space), count),
+            (base, _) => base,
+        };
+        Ok(Literal { ty, form: Form::Offset(Box::new([self, index]), scale) })
+    }
+}
+
+impl Builder<'_> {
+    pub(crate) fn literal(&mut self, Literal { ty, form }: Literal<'_>) -> Result<Value> {
+        let op = match form {
+            Form::Plain(kind) => return Ok(self.editor.add_constant(ty, kind)),
+            Form::Address(reference, offset) => {
+                let symbol = self.editor.add_symbol(reference.resolve(self.module)?);
+                return Ok(self.editor.add_constant(ty, ConstKind::Address { symbol, offset }));
+            }
+            Form::Members(members) => {
+                let members = members.into_iter().map(|member| self.literal(member));
+                let members = members.collect::<Result<Vec<_>>>()?;
+                return Ok(self.composite(ty, &members));
+            }
+            Form::Cast(op, from) => Op::Cast(op, self.literal(*from)?),
+            Form::Binary(op, operands) => {
+                self.literals(*operands).map(|[a, b]| Op::Binary(op, a, b))?
+            }
+            Form::Compare(test, operands) => {
+                self.literals(*operands).map(|[a, b]| Op::ICmp(test, a, b))?
+            }
+            Form::Select(operands) => {
+                self.literals(*operands).map(|[c, a, b]| Op::Select(c, a, b))?
+            }
+            Form::Offset(operands, scale) => {
+                self.literals(*operands).map(|[base, index]| Op::Gep { base, index, scale })?
+            }
+        };
+        Ok(self.expression(op, ty, Flags::empty()))
+    }
+
+    fn literals<const N: usize>(&mut self, literals: [Literal<'_>; N]) -> Result<[Value; N]> {
+        let values = literals.into_iter().map(|literal| self.literal(literal));
+        let values = values.collect::<Result<Vec<_>>>()?;
+        Ok(std::array::from_fn(|index| values[index]))
+    }
+}
