@@ -1,6 +1,8 @@
 //! One module for each subcommand, with its flags.
 
 pub(crate) mod build;
+pub(crate) mod cache;
+pub(crate) mod completions;
 pub(crate) mod llc;
 pub(crate) mod opt;
 pub(crate) mod watch;

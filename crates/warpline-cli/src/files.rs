@@ -4,7 +4,23 @@ use std::fs;
 use std::io::{self, Read, Write};
 
 use anyhow::Context;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::interrupt;
+
+/// A temporary folder, removed when this is dropped.
+pub(crate) struct Scratch {
+    pub(crate) path: Utf8PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl Scratch {
+    pub(crate) fn new() -> anyhow::Result<Scratch> {
+        let folder = tempfile::TempDir::with_prefix("warpline-");
+        let folder = folder.context("cannot make a temporary folder")?;
+        Ok(Scratch { path: folder.path().to_owned().try_into()?, _folder: folder })
+    }
+}
 
 pub(crate) fn is_stream(path: &Utf8Path) -> bool {
     path == "-"
@@ -27,7 +43,7 @@ pub(crate) fn read(path: &Utf8Path) -> anyhow::Result<Vec<u8>> {
 /// A reader of the file sees the old contents or the new, never a part. A file that has the right
 /// contents already keeps its time stamp, so that build systems stop there.
 pub(crate) fn write(path: &Utf8Path, contents: &[u8]) -> anyhow::Result<()> {
-    if is_stream(path) {
+    if is_stream(path) || path == "/dev/stdout" {
         let mut out = io::stdout().lock();
         return out
             .write_all(contents)
@@ -51,14 +67,16 @@ fn replace(path: &Utf8Path, contents: &[u8]) -> io::Result<()> {
         _ => {}
     }
     let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    // Created as any new file is, so that the umask decides who may read it.
-    let mut draft = tempfile::Builder::new()
-        .prefix(".warpline-")
-        .make_in(target.parent().unwrap_or(&target), |path| fs::File::create_new(path))?;
-    draft.write_all(contents)?;
-    if let Some(existing) = existing {
-        draft.as_file().set_permissions(existing.permissions())?;
-    }
-    draft.persist(target)?;
-    Ok(())
+    interrupt::deferred(|| {
+        // Created as any new file is, so that the umask decides who may read it.
+        let mut draft = tempfile::Builder::new()
+            .prefix(".warpline-")
+            .make_in(target.parent().unwrap_or(&target), |path| fs::File::create_new(path))?;
+        draft.as_file_mut().write_all(contents)?;
+        if let Some(existing) = existing {
+            draft.as_file().set_permissions(existing.permissions())?;
+        }
+        draft.persist(&target)?;
+        Ok(())
+    })
 }

@@ -1,21 +1,43 @@
-//! A compilation from files to a file, which every command that compiles comes down to.
+//! A compilation from files to files, which every command that compiles comes down to.
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use camino::Utf8PathBuf;
-use warpline::{Compiler, Options};
+use camino::{Utf8Path, Utf8PathBuf};
+use warpline::{Build, Compiler, Emit, Monitor, Options};
+use warpline_cache::Key;
 
-use crate::files;
+use crate::front_end::FrontEnd;
+use crate::ptxas::{Ptxas, PtxasFlags};
 use crate::report::{MessageFormat, Reporter};
+use crate::tool::Cancelled;
+use crate::{depfile, files, per_kernel};
 
 pub(crate) struct Job {
-    pub(crate) inputs: Vec<Utf8PathBuf>,
-    pub(crate) output: Option<Utf8PathBuf>,
+    inputs: Vec<Utf8PathBuf>,
+    /// A folder, if the options ask for a file per kernel.
+    output: Option<Utf8PathBuf>,
+    pub(crate) front_end: Option<FrontEnd>,
+    /// Set if the PTX is to be assembled.
+    pub(crate) ptxas: Option<PtxasFlags>,
+    pub(crate) depfile: Option<Utf8PathBuf>,
     pub(crate) reporter: Reporter,
     compiler: Compiler,
-    /// Whether the last run got as far as compiling what the compiler now holds.
-    is_current: bool,
+    last: LastRun,
+    last_cubin: Option<(Key, Vec<u8>)>,
+}
+
+/// What was last reported, as long as it is still true. One save can cause several events, and
+/// should still get one report.
+#[derive(PartialEq, Eq)]
+enum LastRun {
+    Outdated,
+    Compiled {
+        succeeded: bool,
+    },
+    /// With this error, before it got as far as compiling.
+    Stopped(String),
 }
 
 impl Job {
@@ -25,42 +47,139 @@ impl Job {
         options: Options,
         format: MessageFormat,
     ) -> Job {
-        let reporter = Reporter { format, announces_builds: false };
-        Job { inputs, output, reporter, compiler: Compiler::new(options), is_current: false }
+        Job {
+            inputs,
+            output,
+            front_end: None,
+            ptxas: None,
+            depfile: None,
+            reporter: Reporter::new(format),
+            compiler: Compiler::new(options),
+            last: LastRun::Outdated,
+            last_cubin: None,
+        }
     }
 
     /// For a process that is about to end.
     pub(crate) fn run_once(mut self) -> ExitCode {
-        let succeeded = self.run_if_changed();
+        let succeeded = self.run();
         // Freeing the database piece by piece would take a tenth as long as filling it.
-        std::mem::forget(self.compiler);
+        std::mem::forget(self);
         if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
 
-    /// Builds unless the inputs are as they last were, and says whether all went well.
-    pub(crate) fn run_if_changed(&mut self) -> bool {
-        self.try_run().unwrap_or_else(|error| {
-            self.is_current = false;
-            self.reporter.failure(&error);
-            false
-        })
+    /// Builds, and says whether all went well.
+    pub(crate) fn run(&mut self) -> bool {
+        self.last = LastRun::Outdated;
+        self.front_end.iter_mut().for_each(FrontEnd::forget);
+        self.run_if_changed(&Monitor::new());
+        self.last == LastRun::Compiled { succeeded: true }
     }
 
-    fn try_run(&mut self) -> anyhow::Result<bool> {
+    /// Builds unless the inputs are as they last were. A cancelled build reports nothing.
+    pub(crate) fn run_if_changed(&mut self, monitor: &Monitor) {
         let start = Instant::now();
+        let built = match self.load(monitor) {
+            Ok(()) if self.is_current() => return,
+            Ok(()) => self.build(monitor),
+            Err(error) if self.last == LastRun::Stopped(format!("{error:#}")) => return,
+            Err(error) => Err(error),
+        };
+        self.last = match built {
+            Ok(build) => {
+                self.reporter.end(&build, start.elapsed());
+                LastRun::Compiled { succeeded: build.succeeded() }
+            }
+            Err(_) if monitor.is_cancelled() => LastRun::Outdated,
+            Err(error) => {
+                self.reporter.failure(&error);
+                LastRun::Stopped(format!("{error:#}"))
+            }
+        };
+    }
+
+    /// The inputs, and all other files that the last run read.
+    pub(crate) fn files_read(&self) -> Vec<Utf8PathBuf> {
+        [self.inputs.clone(), self.files_found()].concat()
+    }
+
+    fn files_found(&self) -> Vec<Utf8PathBuf> {
+        let found: BTreeSet<_> = self.front_end.iter().flat_map(FrontEnd::files_read).collect();
+        found.into_iter().filter(|path| !self.inputs.contains(path)).cloned().collect()
+    }
+
+    fn is_current(&self) -> bool {
+        let has_output = || self.output.iter().all(|output| output.exists());
+        matches!(self.last, LastRun::Compiled { succeeded } if !succeeded || has_output())
+    }
+
+    /// Gives the compiler the inputs as they now are.
+    fn load(&mut self, monitor: &Monitor) -> anyhow::Result<()> {
         for input in &self.inputs {
-            let changed = self.compiler.set_source(files::display_name(input), files::read(input)?);
-            self.is_current &= !changed;
+            match self.front_end.as_mut().filter(|_| FrontEnd::is_needed_for(input)) {
+                None => {
+                    if self.compiler.set_source(files::display_name(input), files::read(input)?) {
+                        self.last = LastRun::Outdated;
+                    }
+                }
+                Some(front_end) => match front_end.standing_verdict(input) {
+                    Some(verdict) => verdict?,
+                    None => {
+                        self.last = LastRun::Outdated;
+                        let ir = front_end.translate(input, monitor, &mut self.reporter)?;
+                        self.compiler.set_source(format!("<IR of {input}>"), ir);
+                    }
+                },
+            }
         }
-        if std::mem::replace(&mut self.is_current, true) {
-            return Ok(true);
-        }
-        let build = self.compiler.compile();
+        Ok(())
+    }
+
+    fn build(&mut self, monitor: &Monitor) -> anyhow::Result<Build> {
+        let compile = || self.compiler.compile_with(monitor);
+        let build = self.reporter.with_progress("compiling", || monitor.progress(), compile);
+        let build = build.ok_or(Cancelled)?;
         self.reporter.diagnostics(&build);
-        if let (Some(path), Some(text)) = (&self.output, &build.output) {
-            files::write(path, text.as_bytes())?;
+        if let Some(output) = self.output.clone().filter(|_| build.succeeded()) {
+            self.write(&output, &build, monitor)?;
         }
-        self.reporter.end(&build, start.elapsed());
-        Ok(build.output.is_some())
+        Ok(build)
+    }
+
+    fn write(&mut self, output: &Utf8Path, build: &Build, monitor: &Monitor) -> anyhow::Result<()> {
+        let options = self.compiler.options();
+        let ptxas = self.ptxas.as_ref().zip(build.arch);
+        let ptxas = ptxas.map(|(flags, arch)| Ptxas::find(flags, arch, options)).transpose()?;
+        // Before the output, so that Make never takes a new output with an old list for current.
+        if let Some(path) = &self.depfile {
+            let target = match options.emit {
+                Emit::PtxPerKernel => &per_kernel::index_path(output, ptxas.is_some()),
+                _ => output,
+            };
+            let given: Vec<_> =
+                self.inputs.iter().filter(|input| !files::is_stream(input)).cloned().collect();
+            files::write(path, depfile::write(target, &given, &self.files_found())?.as_bytes())?;
+        }
+        match (&build.output, &ptxas) {
+            (Some(text), None) => files::write(output, text.as_bytes()),
+            (Some(ptx), Some(ptxas)) => files::write(output, self.cubin(ptx, ptxas, monitor)?),
+            (None, ptxas) => {
+                per_kernel::write(output, &build.parts, ptxas.as_ref(), monitor, &mut self.reporter)
+            }
+        }
+    }
+
+    fn cubin(&mut self, ptx: &str, ptxas: &Ptxas, monitor: &Monitor) -> anyhow::Result<&[u8]> {
+        let key = ptxas.key(ptx);
+        let cubin = match self.last_cubin.take() {
+            Some((last, cubin)) if last == key => cubin,
+            _ => {
+                let assembled =
+                    ptxas.assemble(&[("the module", ptx)], monitor, &self.reporter)?.remove(0);
+                self.reporter.tool("ptxas", &assembled.messages);
+                assembled.cubin
+            }
+        };
+        Ok(&self.last_cubin.insert((key, cubin)).1)
     }
 }

@@ -1,10 +1,19 @@
 //! The `warpline` command: flags, files and messages around the library.
 
 mod commands;
+mod depfile;
 mod files;
+mod front_end;
+mod interrupt;
 mod job;
 mod llvm_flags;
+mod per_kernel;
+mod progress;
+mod ptxas;
 mod report;
+mod tool;
+mod watcher;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -13,33 +22,68 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::prelude::*;
 
-use crate::commands::{build, llc, opt, watch};
+use crate::commands::{build, cache, completions, llc, opt, watch};
+use crate::report::{MessageFormat, Reporter};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+const EXAMPLES: &str = "Examples:
+  warpline build kernels.ll -o kernels.ptx
+  warpline watch kernels.ll -o kernels.ptx
+
+An argument @FILE stands for the lines of that file.";
+
 /// Compiles LLVM IR to NVIDIA PTX.
 #[derive(Parser)]
-#[command(name = "warpline", version)]
+#[command(name = "warpline", version, after_help = EXAMPLES)]
 enum Command {
     Build(build::Build),
     Watch(watch::Watch),
     Llc(llc::Llc),
     Opt(opt::Opt),
+    Cache(cache::Cache),
+    Completions(completions::Completions),
 }
 
 fn main() -> ExitCode {
-    let command = Command::parse_from(llvm_flags::normalise(std::env::args_os().collect()));
-    if let Err(error) = start_logging() {
-        anstream::eprintln!("error: WARPLINE_LOG: {error}");
-        return ExitCode::from(2);
+    // The library turns a panic of its own into a diagnostic that names the function.
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
     }
-    match command {
-        Command::Build(command) => command.into_job().run_once(),
-        Command::Watch(command) => command.run(),
+    let result = std::panic::catch_unwind(run).unwrap_or_else(|_| {
+        Err(anyhow::anyhow!("internal error; set RUST_BACKTRACE=1 to see where"))
+    });
+    result.unwrap_or_else(|error| match error.downcast::<clap::Error>() {
+        Ok(usage) => usage.exit(),
+        Err(error) => {
+            Reporter::new(MessageFormat::Human).failure(&error);
+            ExitCode::FAILURE
+        }
+    })
+}
+
+fn run() -> anyhow::Result<ExitCode> {
+    start_logging().map_err(|error| usage_error(format!("WARPLINE_LOG: {error}")))?;
+    let args = argfile::expand_args(argfile::parse_fromfile, argfile::PREFIX)
+        .map_err(|error| usage_error(format!("cannot read an @FILE argument: {error}")))?;
+    if args.iter().any(|arg| arg == worker::FLAG) {
+        let common = args.iter().skip(1).filter(|arg| *arg != worker::FLAG);
+        return worker::serve(&common.map(|arg| arg.display().to_string()).collect::<Vec<_>>());
+    }
+    Ok(match Command::try_parse_from(llvm_flags::normalise(args))? {
+        Command::Build(command) => command.into_job()?.run_once(),
+        Command::Watch(command) => command.run()?,
         Command::Llc(command) => command.into_job().run_once(),
         Command::Opt(command) => command.into_job().run_once(),
-    }
+        Command::Cache(command) => command.run()?,
+        Command::Completions(command) => command.run()?,
+    })
+}
+
+/// Ends the program with status 2, as clap's own errors do.
+fn usage_error(message: impl std::fmt::Display) -> clap::Error {
+    clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{message}\n"))
 }
 
 /// `WARPLINE_LOG=warpline=debug` shows each query that runs, within those that asked for it.

@@ -1,12 +1,17 @@
 //! What goes to standard error, for people or as JSON.
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
 use clap::ValueEnum;
+use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
 use warpline::{Build, Level};
+
+use crate::progress;
+
+const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum MessageFormat {
@@ -16,9 +21,11 @@ pub(crate) enum MessageFormat {
 }
 
 pub(crate) struct Reporter {
-    pub(crate) format: MessageFormat,
+    format: MessageFormat,
     /// Whether people too get a line at the end of each build.
     pub(crate) announces_builds: bool,
+    /// If set, it gets the messages in place of standard error.
+    pub(crate) transcript: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -29,6 +36,10 @@ enum Event<'a> {
         message: &'a str,
         #[serde(flatten)]
         place: Option<Place<'a>>,
+    },
+    Tool {
+        name: &'a str,
+        text: &'a str,
     },
     Built {
         functions: usize,
@@ -47,9 +58,34 @@ struct Place<'a> {
 }
 
 impl Reporter {
-    pub(crate) fn diagnostics(&self, build: &Build) {
+    pub(crate) fn new(format: MessageFormat) -> Reporter {
+        Reporter { format, announces_builds: false, transcript: None }
+    }
+
+    /// Does `work`, and shows its `progress` if a person is looking.
+    pub(crate) fn with_progress<T>(
+        &self,
+        label: &'static str,
+        progress: impl Fn() -> (usize, usize) + Send,
+        work: impl FnOnce() -> T,
+    ) -> T {
+        let is_for_people = self.format == MessageFormat::Human && self.transcript.is_none();
+        match is_for_people && std::io::stderr().is_terminal() {
+            true => progress::during(label, progress, work),
+            false => work(),
+        }
+    }
+
+    /// Passes on what one of the user's programs printed.
+    pub(crate) fn tool(&mut self, name: &str, text: &str) {
+        if !text.trim().is_empty() {
+            self.send(&Event::Tool { name, text }, Some(text.trim_end().to_owned()));
+        }
+    }
+
+    pub(crate) fn diagnostics(&mut self, build: &Build) {
         if !build.printed.is_empty() {
-            say(build.printed.trim_end());
+            self.say(build.printed.trim_end());
         }
         for diagnostic in &build.diagnostics {
             let level = if diagnostic.level == Level::Error { "error" } else { "warning" };
@@ -57,39 +93,47 @@ impl Reporter {
             let place =
                 place.map(|at| Place { file: at.file.as_str(), line: at.line, column: at.column });
             let event = Event::Diagnostic { level, message: &diagnostic.message, place };
-            self.send(&event, || Some(diagnostic.to_colored_string()));
+            self.send(&event, Some(diagnostic.to_colored_string()));
         }
     }
 
-    pub(crate) fn end(&self, build: &Build, took: Duration) {
-        if build.output.is_none() {
+    pub(crate) fn end(&mut self, build: &Build, took: Duration) {
+        if !build.succeeded() {
             return self.failed();
         }
         let Build { functions, ref recompiled, ref queries, .. } = *build;
         let event = Event::Built { functions, recompiled, queries, micros: took.as_micros() };
-        self.send(&event, || self.announces_builds.then(|| summary(build, took)));
+        self.send(&event, self.announces_builds.then(|| summary(build, took)));
     }
 
     /// A build that failed for a reason outside the compiler, such as a missing file.
-    pub(crate) fn failure(&self, error: &anyhow::Error) {
+    pub(crate) fn failure(&mut self, error: &anyhow::Error) {
         let message = format!("{error:#}");
         let event = Event::Diagnostic { level: "error", message: &message, place: None };
-        self.send(&event, || Some(format!("error: {message}")));
+        self.send(&event, Some(format!("{ERROR}error{ERROR:#}: {message}")));
         self.failed();
     }
 
-    fn failed(&self) {
-        self.send(&Event::Failed, || {
-            self.announces_builds.then(|| "failed; the output is as it was".to_owned())
-        });
+    fn failed(&mut self) {
+        let line = self.announces_builds.then(|| "failed; the output is as it was".to_owned());
+        self.send(&Event::Failed, line);
     }
 
-    fn send(&self, event: &Event<'_>, for_people: impl FnOnce() -> Option<String>) {
+    fn send(&mut self, event: &Event<'_>, for_people: Option<String>) {
         let line = match self.format {
-            MessageFormat::Human => for_people(),
+            MessageFormat::Human => for_people,
             MessageFormat::Json => serde_json::to_string(event).ok(),
         };
-        line.inspect(|line| say(line));
+        line.inspect(|line| self.say(line));
+    }
+
+    fn say(&mut self, line: &str) {
+        let line = format!("{line}\n");
+        match &mut self.transcript {
+            Some(transcript) => transcript.extend(anstream::adapter::strip_str(&line)),
+            // With standard error closed there is nobody left to tell, and the build is unaffected.
+            None => _ = anstream::stderr().write_all(line.as_bytes()),
+        }
     }
 }
 
@@ -97,13 +141,9 @@ fn summary(build: &Build, took: Duration) -> String {
     const MOST_NAMES: usize = 3;
     let count = build.recompiled.len();
     let recompiled = match count {
+        0 => "nothing".to_owned(),
         1..=MOST_NAMES => build.recompiled.join(", "),
         _ => format!("{count} functions"),
     };
     format!("built in {took:.1?}: recompiled {recompiled}, reused {}", build.functions - count)
-}
-
-/// With standard error closed there is nobody left to tell, and the build itself is unaffected.
-fn say(line: &str) {
-    _ = anstream::stderr().write_all(format!("{line}\n").as_bytes());
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 /// A name without its sigil, quotes or escapes.
-#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Name(Arc<[u8]>);
 
 impl Name {

@@ -50,6 +50,14 @@ impl Slot {
     }
 }
 
+/// The size and alignment in bytes of a kernel's parameter, unless there is nothing to pass.
+pub fn parameter_layout(param: &Param, types: &Types) -> Option<(u64, u64)> {
+    Some(match Slot::of(param, types, true)? {
+        Slot::Scalar { bits } => ((bits / 8).into(), (bits / 8).into()),
+        Slot::Bytes { size, align } => (size, align.bytes()),
+    })
+}
+
 /// The parameters as they are passed: a variadic function also gets a pointer to the rest.
 pub(crate) fn passed_params(signature: &Signature) -> impl Iterator<Item = Param> {
     signature.params.iter().cloned().chain(signature.variadic.then(|| Param::new(Type::PTR)))

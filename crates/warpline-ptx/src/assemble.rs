@@ -12,8 +12,10 @@ use crate::machine::Machine;
 use crate::text::Text;
 use crate::{Code, Requirement, Target, abi};
 
-pub struct Assembly {
+pub struct Assembly<'a> {
     pub ptx: String,
+    /// Each with its name in the PTX.
+    pub kernels: Vec<(String, &'a Header)>,
     pub warnings: Vec<Complaint>,
 }
 
@@ -24,11 +26,11 @@ pub struct Complaint {
 }
 
 /// `functions` are the module's definitions, in its order.
-pub fn assemble(
-    module: &Module,
+pub fn assemble<'a>(
+    module: &'a Module,
     functions: &[(&Name, &Code)],
     target: Target,
-) -> Result<Assembly, Complaint> {
+) -> Result<Assembly<'a>, Complaint> {
     let is_emitted =
         |header: &Header| header.is_defined && header.linkage != Linkage::AvailableExternally;
     let functions: Vec<_> = functions
@@ -103,12 +105,18 @@ pub fn assemble(
         module.types.layout().pointer_bits(warpline_ir::AddrSpace::GENERIC),
     );
     out.fill(&mut ptx, |name| names.spell(name));
-    for (_, code) in functions {
+    let mut kernels = Vec::new();
+    for (name, code) in functions {
+        if let Some(Global::Function(header @ Header { is_kernel: true, .. })) =
+            module.globals.get(*name)
+        {
+            kernels.push((names.spell(name).to_owned(), header));
+        }
         ptx.push('\n');
         code.text.fill(&mut ptx, |name| names.spell(name));
     }
     trailer.fill(&mut ptx, |name| names.spell(name));
-    Ok(Assembly { ptx, warnings })
+    Ok(Assembly { ptx, kernels, warnings })
 }
 
 struct Assembler<'a> {

@@ -8,10 +8,13 @@ mod abi;
 mod assemble;
 mod expand;
 mod machine;
+mod partition;
 mod select;
 mod target;
 mod text;
 
+pub use abi::parameter_layout;
 pub use assemble::{Assembly, Complaint, assemble};
+pub use partition::{Part, partition};
 pub use select::{Code, Refusal, emit};
 pub use target::{Arch, PtxVersion, Requirement, Target, Unmet};

@@ -29,7 +29,7 @@ use crate::text::Text;
 use crate::{PtxVersion, Target, abi};
 
 /// The PTX of one function.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Code {
     pub(crate) text: Text,
     pub(crate) version: PtxVersion,

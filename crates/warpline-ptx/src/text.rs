@@ -7,7 +7,7 @@ use std::fmt;
 
 use warpline_ir::Name;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Text {
     pub(crate) string: String,
     /// In order of position.

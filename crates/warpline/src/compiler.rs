@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use salsa::Setter;
 
 use crate::db::{Database, Settings, Source};
-use crate::{Build, Options, driver};
+use crate::{Build, Monitor, Options, driver};
 
 /// Compiles one module of LLVM IR. `path` only names it in diagnostics.
 pub fn compile(
@@ -20,6 +20,21 @@ pub fn compile(
 /// A compiler that keeps its results, and redoes only what a change affects.
 ///
 /// Its output is always that of a fresh compiler with the same sources and options.
+///
+/// ```
+/// let ir = "define i32 @one() { ret i32 1 }
+///           define i32 @two() { ret i32 2 }";
+/// let mut compiler = warpline::Compiler::new(warpline::Options::default());
+/// compiler.set_source("numbers.ll", ir);
+/// assert_eq!(compiler.compile().recompiled, ["one", "two"]);
+///
+/// compiler.set_source("numbers.ll", ir.replace("i32 2", "i32 %missing"));
+/// let failed = compiler.compile();
+/// assert_eq!(failed.diagnostics[0].location.as_ref().unwrap().line, 2);
+///
+/// compiler.set_source("numbers.ll", ir.replace("i32 2", "i32 22"));
+/// assert_eq!(compiler.compile().recompiled, ["two"]);
+/// ```
 pub struct Compiler {
     db: Database,
     settings: Settings,
@@ -34,9 +49,14 @@ impl Compiler {
         Compiler { db, settings, sources: Vec::new() }
     }
 
+    /// The options that are in force.
+    pub fn options(&self) -> &Options {
+        self.settings.options(&self.db)
+    }
+
     /// Changes the options for the compilations to come.
     pub fn set_options(&mut self, options: Options) {
-        if *self.settings.options(&self.db) != options {
+        if *self.options() != options {
             self.settings.set_options(&mut self.db).to(options);
         }
     }
@@ -59,7 +79,18 @@ impl Compiler {
 
     /// Compiles the sources as they now are.
     pub fn compile(&mut self) -> Build {
-        driver::build(&self.db, &self.sources)
+        self.compile_with(&Monitor::new()).expect("nobody else has this monitor")
+    }
+
+    /// As [`compile`](Self::compile), but gives `None` if `monitor` is cancelled first. The next
+    /// build's [`recompiled`](Build::recompiled) then includes this one's work.
+    pub fn compile_with(&mut self, monitor: &Monitor) -> Option<Build> {
+        let options = self.options().clone();
+        self.db.stores.configure(&options);
+        self.db.monitor = monitor.clone();
+        let build = driver::contained(&self.db, || driver::build(&self.db, &self.sources));
+        self.db.stores.disk.iter().for_each(warpline_cache::Cache::trim);
+        build
     }
 }
 

@@ -9,6 +9,7 @@
 //! 3. A sealed query reads no input and no `#[tracked]` field.
 
 pub(crate) mod open;
+pub(crate) mod reuse;
 pub(crate) mod sealed;
 
 use std::collections::BTreeMap;
@@ -18,10 +19,15 @@ use rustc_hash::FxHashSet;
 use warpline_ir::Name;
 
 pub(crate) use open::{Settings, Source};
+use reuse::Stores;
+
+use crate::Monitor;
 
 #[salsa::db]
 pub(crate) trait Db: salsa::Database {
     fn activity(&self) -> MutexGuard<'_, Activity>;
+    fn monitor(&self) -> &Monitor;
+    fn stores(&self) -> &Stores;
 }
 
 /// A clone is another thread's handle on the same database.
@@ -30,6 +36,9 @@ pub(crate) trait Db: salsa::Database {
 pub(crate) struct Database {
     storage: salsa::Storage<Self>,
     activity: Arc<Mutex<Activity>>,
+    /// That of the build under way.
+    pub(crate) monitor: Monitor,
+    pub(crate) stores: Stores,
 }
 
 /// What ran, rather than being reused, since this was last taken.
@@ -47,11 +56,20 @@ impl Db for Database {
     fn activity(&self) -> MutexGuard<'_, Activity> {
         self.activity.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    fn monitor(&self) -> &Monitor {
+        &self.monitor
+    }
+
+    fn stores(&self) -> &Stores {
+        &self.stores
+    }
 }
 
-/// Opens a query: counts it, and makes the rest of its body a tracing span.
+/// Opens a query unless the build is cancelled: counts it, and makes its body a tracing span.
 macro_rules! running {
     ($db:expr, $name:literal $(, $($field:tt)*)?) => {
+        $db.monitor().unwind_if_cancelled();
         *$db.activity().queries.entry($name).or_default() += 1;
         let _span = tracing::debug_span!($name $(, $($field)*)?).entered();
     };

@@ -1,6 +1,7 @@
 //! Runs one build: asks the database for each function, on all threads, and puts the answers
 //! together. It is no query itself, and it alone turns positions into lines and columns.
 
+mod products;
 mod threads;
 
 use warpline_ir::text::{self, Outline};
@@ -8,10 +9,22 @@ use warpline_ir::{Span, print};
 use warpline_ptx::Complaint;
 
 use crate::db::open::{self, Fallible, Fault, Item, Pieces};
-use crate::db::{Database, Db, Settings, Source, sealed};
+use crate::db::{Database, Db, Settings, Source, reuse, sealed};
 use crate::{Build, Diagnostic, Emit, Level, Location};
 
 type Errors = Vec<Diagnostic>;
+
+/// The result of `build`, or `None` if it is cancelled. A panic becomes an error.
+pub(crate) fn contained(db: &Database, build: impl FnOnce() -> Build) -> Option<Build> {
+    match threads::contain(build) {
+        Ok(build) => Some(build),
+        Err(_) if db.monitor.is_cancelled() => None,
+        Err(threads::Panic(cause)) => {
+            let error = Diagnostic::error(format!("internal error: {cause}"), None);
+            Some(Build { diagnostics: vec![error], ..Build::default() })
+        }
+    }
+}
 
 pub(crate) fn build(db: &Database, sources: &[Source]) -> Build {
     let mut build = Build::default();
@@ -24,13 +37,13 @@ pub(crate) fn build(db: &Database, sources: &[Source]) -> Build {
     };
     let output = module.as_ref().map_err(Clone::clone).and_then(|module| {
         match Settings::get(db).options(db).emit {
-            Emit::Ptx => module.ptx(&mut build.diagnostics),
-            Emit::Llvm => module.llvm(),
+            Emit::Ptx => module.ptx(&mut build, false),
+            Emit::PtxPerKernel => module.ptx(&mut build, true),
+            Emit::Llvm => module.llvm().map(|text| build.output = Some(text)),
         }
     });
-    match output {
-        Ok(output) => build.output = Some(output),
-        Err(errors) => build.diagnostics = errors,
+    if let Err(errors) = output {
+        build = Build { diagnostics: errors, ..Build::default() };
     }
     let activity = std::mem::take(&mut *db.activity());
     let definitions = module.map_or(&[][..], |module| &module.pieces.split.definitions);
@@ -65,7 +78,7 @@ impl<'db> Module<'db> {
         Ok(Module { db, source, pieces, outline })
     }
 
-    fn ptx(&self, warnings: &mut Vec<Diagnostic>) -> Result<String, Errors> {
+    fn ptx(&self, build: &mut Build, is_per_kernel: bool) -> Result<(), Errors> {
         let module = &self.outline.module;
         if let Some(triple) = module
             .triple
@@ -78,9 +91,9 @@ impl<'db> Module<'db> {
         let target = open::target(self.db, self.source).clone();
         let target = target.map_err(|message| vec![Diagnostic::error(message, None)])?;
         let codes = self.each_function(|db, item| {
-            let body = sealed::optimized(db, open::unit(db, item).clone()?);
+            let unit = open::unit(db, item).clone()?;
             let map = &open::parse(db, item).as_ref().map_err(Clone::clone)?.map;
-            sealed::emit(db, body).clone().map_err(|refusal| Fault {
+            reuse::code(db, unit).clone().map_err(|refusal| Fault {
                 message: refusal.message,
                 span: refusal
                     .origin
@@ -93,11 +106,12 @@ impl<'db> Module<'db> {
         let report = |Complaint { global, message }| {
             self.error_in_outline(&message, |outline| text::find_global(outline, &global))
         };
-        let assembly = warpline_ptx::assemble(module, &functions, target)
+        self.db.stores.note_success(functions.iter().map(|&(name, _)| name));
+        let warnings = products::fill(build, module, &functions, target, is_per_kernel)
             .map_err(|fault| vec![report(fault)])?;
         let warning = |complaint| Diagnostic { level: Level::Warning, ..report(complaint) };
-        warnings.extend(assembly.warnings.into_iter().map(warning));
-        Ok(assembly.ptx)
+        build.diagnostics.extend(warnings.into_iter().map(warning));
+        Ok(())
     }
 
     fn error_in_outline(&self, message: &str, find: impl Fn(&[u8]) -> Option<Span>) -> Diagnostic {

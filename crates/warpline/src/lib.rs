@@ -1,29 +1,43 @@
 //! An incremental compiler from LLVM IR to NVIDIA PTX.
 //!
 //! [`compile`] builds one module once. A [`Compiler`] remembers its work, so that after an edit
-//! only the functions that changed are compiled again.
+//! only the functions that changed are compiled again. [`BuildScript`] does the job in a
+//! `build.rs`. Bad input gives a [`Diagnostic`]: nothing here exits or panics on it, and only
+//! [`BuildScript`] prints, to Cargo.
 //!
 //! ```
-//! let ir = "define i32 @twice(i32 %x) {
-//!   %sum = add i32 %x, %x
-//!   ret i32 %sum
+//! use warpline::{Options, ParameterKind};
+//!
+//! let ir = "define ptx_kernel void @fill(ptr %out, i32 %value) {
+//!   store i32 %value, ptr %out
+//!   ret void
 //! }";
-//! let mut options = warpline::Options::default();
-//! options.emit = warpline::Emit::Llvm;
-//! let build = warpline::compile("twice.ll", ir, &options);
-//! assert!(build.output.unwrap().contains("@twice"));
+//! let mut options = Options::default();
+//! options.arch = Some("sm_90".parse()?);
+//! let build = warpline::compile("fill.ll", ir, &options);
+//!
+//! assert!(build.output.unwrap().contains(".entry fill"));
+//! let kernel = &build.kernels[0];
+//! let parameters: Vec<_> = kernel.parameters.iter().map(|p| (p.kind, p.size)).collect();
+//! assert_eq!(kernel.name, "fill");
+//! assert_eq!(parameters, [(ParameterKind::Pointer, 8), (ParameterKind::Integer, 4)]);
+//! # Ok::<(), warpline::UnknownName>(())
 //! ```
 
 #![warn(missing_docs)]
 
+mod build_script;
 mod compiler;
 mod db;
 mod diagnostic;
 mod driver;
+mod monitor;
 mod options;
 mod outcome;
 
+pub use build_script::{BuildScript, BuildScriptError};
 pub use compiler::{Compiler, compile};
 pub use diagnostic::{Diagnostic, Level, Location};
+pub use monitor::Monitor;
 pub use options::{Arch, Emit, OptLevel, Options, Pass, PtxVersion, UnknownName};
-pub use outcome::Build;
+pub use outcome::{Build, Kernel, Parameter, ParameterKind, Part};

@@ -4,6 +4,8 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 
+use camino::Utf8PathBuf;
+
 /// How to compile. Start from [`Options::default`] and set what should differ.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -24,6 +26,12 @@ pub struct Options {
     pub max_speculation_cost: Option<u32>,
     /// How many instructions `speculative-execution` may leave behind in a block it hoists from.
     pub max_not_hoisted: Option<u32>,
+    /// A folder in which to keep each function's code, for this and other processes to reuse.
+    pub cache_dir: Option<Utf8PathBuf>,
+    /// The most bytes that the cache may hold; by default 1 GiB.
+    pub cache_size: Option<u64>,
+    /// Compiles what the cache holds too, and reports an error if the two differ.
+    pub check_cache: bool,
     /// The number of threads; by default, one for each core. It never affects the output.
     pub jobs: Option<NonZeroUsize>,
 }
@@ -58,6 +66,8 @@ pub enum Emit {
     /// PTX.
     #[default]
     Ptx,
+    /// PTX in [parts](crate::Build::parts) that can be assembled and loaded alone.
+    PtxPerKernel,
     /// The optimised IR, as LLVM text.
     Llvm,
 }

@@ -1,63 +1,41 @@
-use std::path::{Path, PathBuf};
+use std::convert::Infallible;
 use std::process::ExitCode;
-use std::sync::mpsc;
 
-use anyhow::Context;
 use clap::Args;
-use notify::event::{AccessKind, AccessMode};
-use notify::{Event, EventKind, RecursiveMode, Watcher};
 
 use super::build::Build;
-use crate::files::is_stream;
 use crate::job::Job;
+use crate::watcher::Watcher;
 
 /// Build, and build again whenever an input changes
 #[derive(Args)]
+#[command(after_help = "Examples:
+  warpline watch kernels.ll -o kernels.ptx
+  warpline watch kernels.cu --per-kernel out --emit cubin \\
+    --front-end 'clang++ --cuda-device-only --cuda-gpu-arch=sm_90 -O3 -S -emit-llvm'")]
 pub(crate) struct Watch {
     #[command(flatten)]
     build: Build,
 }
 
 impl Watch {
-    pub(crate) fn run(self) -> ExitCode {
-        let mut job = self.build.into_job();
-        if job.inputs.iter().chain(&job.output).any(|path| is_stream(path)) {
-            anstream::eprintln!("error: `watch` needs files as inputs, and `-o` with a file");
-            return ExitCode::from(2);
-        }
+    pub(crate) fn run(self) -> Result<ExitCode, clap::Error> {
+        let mut job = self.build.into_job_on_files("`watch`")?;
         job.reporter.announces_builds = true;
         let Err(error) = watch(&mut job);
         job.reporter.failure(&error);
-        ExitCode::FAILURE
+        Ok(ExitCode::FAILURE)
     }
 }
 
-fn watch(job: &mut Job) -> anyhow::Result<std::convert::Infallible> {
-    let (sender, events) = mpsc::channel();
-    let mut watcher = notify::recommended_watcher(sender)?;
-    let mut paths = Vec::new();
-    for input in &job.inputs {
-        // Editors save by renaming a new file into place, which only the folder sees.
-        let path = resolved(input.as_ref()).with_context(|| format!("cannot watch {input}"))?;
-        watcher.watch(path.parent().unwrap_or(&path), RecursiveMode::NonRecursive)?;
-        paths.push(path);
-    }
-    let concerns_us = |event: &Event| {
-        let is_read = matches!(event.kind, EventKind::Access(kind) if kind != AccessKind::Close(AccessMode::Write));
-        event.need_rescan() || !is_read && event.paths.iter().any(|path| paths.contains(path))
-    };
+fn watch(job: &mut Job) -> anyhow::Result<Infallible> {
+    let mut watcher = Watcher::new()?;
+    watcher.follow(&job.files_read())?;
     loop {
-        job.run_if_changed();
-        while !concerns_us(&events.recv()??) {}
-        events.try_iter().for_each(drop);
+        job.run_if_changed(&watcher.start_build());
+        // A file that the build has only now found may have been saved since it was read.
+        if !watcher.follow(&job.files_read())? {
+            watcher.wait();
+        }
     }
-}
-
-/// The path that events will name, for a file that need not exist yet.
-fn resolved(path: &Path) -> std::io::Result<PathBuf> {
-    path.canonicalize().or_else(|error| {
-        let absolute = std::path::absolute(path)?;
-        let (folder, name) = absolute.parent().zip(absolute.file_name()).ok_or(error)?;
-        Ok(folder.canonicalize()?.join(name))
-    })
 }

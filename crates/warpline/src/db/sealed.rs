@@ -32,8 +32,12 @@ pub(crate) struct Body<'db> {
     settings: Unhashed<Config>,
 }
 
+/// All that a body's code follows from, as a value that can outlive it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Essence(Arc<Function>, Arc<Config>);
+
 /// All options that can affect a function's code.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Config {
     pub(crate) steps: Vec<Step>,
     pub(crate) tuning: Tuning,
@@ -65,6 +69,10 @@ impl<'db> Body<'db> {
 
     pub(crate) fn config(self, db: &'db dyn Db) -> &'db Config {
         &self.settings(db).0
+    }
+
+    pub(crate) fn essence(self, db: &'db dyn Db) -> Essence {
+        Essence(self.function(db).clone(), self.settings(db).0.clone())
     }
 
     pub(crate) fn analyses(self, db: &'db dyn Db) -> impl Analyses {

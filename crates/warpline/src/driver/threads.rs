@@ -11,7 +11,8 @@ use crate::db::{Database, Settings};
 /// The message of a task that panicked. The other tasks go on.
 pub(super) struct Panic(pub(super) String);
 
-/// Runs `task` for each index of `sizes`, and returns the results in that order.
+/// Runs `task` for each index of `sizes`, and returns the results in that order. Unwinds if
+/// the build is cancelled.
 pub(super) fn run<T: Send>(
     db: &Database,
     sizes: &[usize],
@@ -22,8 +23,12 @@ pub(super) fn run<T: Send>(
     order.sort_by_key(|&index| Reverse(sizes[index]));
     let next = AtomicUsize::new(0);
     let work = |db: &Database| -> Vec<_> {
-        let claimed = std::iter::from_fn(|| order.get(next.fetch_add(1, Ordering::Relaxed)));
-        claimed.map(|&index| (index, contain(|| task(db, index)))).collect()
+        let claim = || {
+            let position = next.fetch_add(1, Ordering::Relaxed);
+            db.monitor.set_progress(position.min(order.len()), order.len());
+            order.get(position).filter(|_| !db.monitor.is_cancelled())
+        };
+        std::iter::from_fn(claim).map(|&index| (index, contain(|| task(db, index)))).collect()
     };
     let jobs = Settings::get(db).options(db).jobs.or_else(|| thread::available_parallelism().ok());
     let threads = jobs.map_or(1, NonZeroUsize::get).min(sizes.len());
@@ -40,11 +45,12 @@ pub(super) fn run<T: Send>(
         }
         results
     });
+    db.monitor.unwind_if_cancelled();
     results.sort_unstable_by_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()
 }
 
-fn contain<T>(task: impl FnOnce() -> T) -> Result<T, Panic> {
+pub(super) fn contain<T>(task: impl FnOnce() -> T) -> Result<T, Panic> {
     catch_unwind(AssertUnwindSafe(task)).map_err(|payload| {
         let message = payload.downcast_ref::<String>().map(String::as_str);
         Panic(

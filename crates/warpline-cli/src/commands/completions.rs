@@ -1,0 +1,21 @@
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory};
+
+use crate::{Command, files};
+
+/// Print a script with which a shell completes warpline's commands and flags
+#[derive(Args)]
+#[command(after_help = "Example:\n  source <(warpline completions bash)")]
+pub(crate) struct Completions {
+    shell: clap_complete::Shell,
+}
+
+impl Completions {
+    pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Command::command(), "warpline", &mut script);
+        files::write("-".into(), &script)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,104 @@
+//! Dependency files, in the part of Make's syntax that Ninja and CMake read too.
+
+use anyhow::ensure;
+use camino::{Utf8Path, Utf8PathBuf};
+
+/// Each of `found` also gets an empty rule, so that Make goes on when that file is gone.
+pub(crate) fn write(
+    target: &Utf8Path,
+    given: &[Utf8PathBuf],
+    found: &[Utf8PathBuf],
+) -> anyhow::Result<String> {
+    let mut text = format!("{}:", escape(target)?);
+    for path in given.iter().chain(found) {
+        text += &format!(" \\\n  {}", escape(path)?);
+    }
+    text.push('\n');
+    for path in found {
+        text += &format!("{}:\n", escape(path)?);
+    }
+    Ok(text)
+}
+
+/// The prerequisites of all rules.
+pub(crate) fn read(text: &str) -> Vec<Utf8PathBuf> {
+    let joined = text.replace("\\\r\n", " ").replace("\\\n", " ");
+    // A colon within a word belongs to the path, as in `C:\include`.
+    let lists = joined.lines().filter_map(|rule| Some(rule.split_once(": ")?.1));
+    lists.flat_map(words).collect()
+}
+
+fn escape(path: &Utf8Path) -> anyhow::Result<String> {
+    ensure!(
+        !path.as_str().contains(['\n', '\r', '\t', ';', '|']) && !path.as_str().ends_with('\\'),
+        "a depfile cannot name {path:?}"
+    );
+    let (mut escaped, mut backslashes) = (String::new(), 0);
+    for character in path.as_str().chars() {
+        match character {
+            // Only here would the path's own backslashes be taken for an escape.
+            ' ' => escaped += &"\\".repeat(backslashes + 1),
+            '#' | ':' => escaped.push('\\'),
+            '$' => escaped.push('$'),
+            _ => {}
+        }
+        escaped.push(character);
+        backslashes = if character == '\\' { backslashes + 1 } else { 0 };
+    }
+    Ok(escaped)
+}
+
+fn words(list: &str) -> Vec<Utf8PathBuf> {
+    let (mut words, mut word) = (Vec::new(), String::new());
+    for character in list.replace("$$", "$").chars().chain([' ']) {
+        let backslashes = word.len() - word.trim_end_matches('\\').len();
+        match character {
+            ' ' | '\t' if backslashes % 2 == 0 => {
+                words.extend((!word.is_empty()).then(|| std::mem::take(&mut word).into()));
+                continue;
+            }
+            ' ' | '\t' => word.truncate(word.len() - backslashes.div_ceil(2)),
+            '#' | ':' if backslashes > 0 => _ = word.pop(),
+            _ => {}
+        }
+        word.push(character);
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use expect_test::expect;
+
+    use super::*;
+
+    #[test]
+    fn odd_names_are_escaped_and_read_back() {
+        let paths = ["my kérnel.cu", "a#b$c.h", "x:y.h", r"back\ slash\n.h"].map(Utf8PathBuf::from);
+        let text = write("out dir/k.ptx".into(), &paths[..1], &paths[1..]).unwrap();
+        expect![[r#"
+            out\ dir/k.ptx: \
+              my\ kérnel.cu \
+              a\#b$$c.h \
+              x\:y.h \
+              back\\\ slash\n.h
+            a\#b$$c.h:
+            x\:y.h:
+            back\\\ slash\n.h:
+        "#]]
+        .assert_eq(&text);
+        assert_eq!(read(&text), paths);
+    }
+
+    #[test]
+    fn a_name_cannot_start_a_recipe() {
+        for name in ["a\n\trm -r .", "a;rm -r ."] {
+            assert!(write("k.ptx".into(), &[name.into()], &[]).is_err());
+        }
+    }
+
+    #[test]
+    fn windows_paths_and_line_ends_are_read() {
+        assert_eq!(read("C:\\k.ll: C:\\k.cu \\\r\n  C:\\k.h\r\n"), ["C:\\k.cu", "C:\\k.h"]);
+    }
+}

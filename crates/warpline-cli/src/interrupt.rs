@@ -1,0 +1,40 @@
+//! Ctrl-C ends the program at once, unless there are temporary files to remove first.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+struct State {
+    is_exposed: Arc<AtomicBool>,
+    /// The signal that came, or zero.
+    pending: Arc<AtomicUsize>,
+}
+
+static STATE: LazyLock<State> = LazyLock::new(|| {
+    let state = State { is_exposed: Arc::new(true.into()), pending: Arc::default() };
+    for signal in [SIGINT, SIGTERM] {
+        // Without the handlers a signal still ends the program; it may just leave a draft behind.
+        _ = signal_hook::flag::register_conditional_default(signal, state.is_exposed.clone())
+            .and_then(|_| {
+                signal_hook::flag::register_usize(signal, state.pending.clone(), signal as usize)
+            });
+    }
+    state
+});
+
+/// Puts off the end until `work` has returned, which it should do soon once [`is_pending`].
+/// Only the main thread may call this.
+pub(crate) fn deferred<T>(work: impl FnOnce() -> T) -> T {
+    let was_exposed = STATE.is_exposed.swap(false, SeqCst);
+    let result = work();
+    STATE.is_exposed.store(was_exposed, SeqCst);
+    if was_exposed && is_pending() {
+        _ = signal_hook::low_level::emulate_default_handler(STATE.pending.load(SeqCst) as i32);
+    }
+    result
+}
+
+pub(crate) fn is_pending() -> bool {
+    STATE.pending.load(SeqCst) != 0
+}
