@@ -16,6 +16,8 @@ use crate::{depfile, files, per_kernel};
 
 pub(crate) struct Job {
     inputs: Vec<Utf8PathBuf>,
+    /// Those that were named, and libdevice once it has been needed.
+    pub(crate) libraries: Vec<Utf8PathBuf>,
     /// A folder, if the options ask for a file per kernel.
     output: Option<Utf8PathBuf>,
     pub(crate) front_end: Option<FrontEnd>,
@@ -49,6 +51,7 @@ impl Job {
     ) -> Job {
         Job {
             inputs,
+            libraries: Vec::new(),
             output,
             front_end: None,
             ptxas: None,
@@ -104,7 +107,8 @@ impl Job {
     }
 
     fn files_found(&self) -> Vec<Utf8PathBuf> {
-        let found: BTreeSet<_> = self.front_end.iter().flat_map(FrontEnd::files_read).collect();
+        let found: BTreeSet<_> =
+            self.front_end.iter().flat_map(FrontEnd::files_read).chain(&self.libraries).collect();
         found.into_iter().filter(|path| !self.inputs.contains(path)).cloned().collect()
     }
 
@@ -132,13 +136,28 @@ impl Job {
                 },
             }
         }
+        for library in &self.libraries {
+            if self.compiler.set_library(library, files::read(library)?) {
+                self.last = LastRun::Outdated;
+            }
+        }
         Ok(())
     }
 
-    fn build(&mut self, monitor: &Monitor) -> anyhow::Result<Build> {
+    fn compile(&mut self, monitor: &Monitor) -> Result<Build, Cancelled> {
         let compile = || self.compiler.compile_with(monitor);
-        let build = self.reporter.with_progress("compiling", || monitor.progress(), compile);
-        let build = build.ok_or(Cancelled)?;
+        self.reporter.with_progress("compiling", || monitor.progress(), compile).ok_or(Cancelled)
+    }
+
+    fn build(&mut self, monitor: &Monitor) -> anyhow::Result<Build> {
+        let mut build = self.compile(monitor)?;
+        if build.needs_libdevice
+            && let Some(path) = warpline::find_libdevice().filter(|it| !self.libraries.contains(it))
+        {
+            self.compiler.set_library(&path, files::read(&path)?);
+            self.libraries.push(path);
+            build = self.compile(monitor)?;
+        }
         self.reporter.diagnostics(&build);
         if let Some(output) = self.output.clone().filter(|_| build.succeeded()) {
             self.write(&output, &build, monitor)?;

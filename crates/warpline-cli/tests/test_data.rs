@@ -30,6 +30,9 @@ fn check(path: &Utf8Path) -> Result<(), Failed> {
             .arg(path.file_name().unwrap())
             .current_dir(path.parent().unwrap())
             .env_remove("WARPLINE_LOG")
+            // A test that wants libdevice has a stand-in for it here.
+            .env("CUDA_HOME", "toolkit")
+            .env_remove("CUDA_PATH")
             .env("NO_COLOR", "1")
             .output()?;
         let [out, err] = [&done.stdout, &done.stderr].map(|bytes| String::from_utf8_lossy(bytes));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use la_arena::Idx;
 
-use crate::{Align, Effects, Name, Range, SymbolId, Type, Types};
+use crate::{Align, Attributes, Effects, Name, Range, SymbolId, Type, Types};
 
 pub type CalleeId = Idx<Callee>;
 
@@ -67,6 +67,18 @@ pub enum Extension {
     Sign,
 }
 
+impl Callee {
+    /// Adds what the function's own header says. Its signature has the types of the call's.
+    pub(crate) fn inherit(&mut self, declared: &Signature, attributes: &Attributes) {
+        self.signature.result.inherit(&declared.result);
+        for (param, declared) in self.signature.params.iter_mut().zip(&declared.params) {
+            param.inherit(declared);
+        }
+        self.effects -= attributes.excluded;
+        self.effects |= attributes.effects() & Effects::CONVERGENT;
+    }
+}
+
 impl Param {
     pub fn new(ty: Type) -> Param {
         Param {
@@ -85,7 +97,7 @@ impl Param {
 
     /// Adds what the callee's declaration says. Where both speak of how the value is passed, the
     /// callee is right, since it is the one that reads it.
-    pub(crate) fn inherit(&mut self, declared: &Param) {
+    fn inherit(&mut self, declared: &Param) {
         self.extension = declared.extension.or(self.extension);
         self.byval = declared.byval.or(self.byval);
         self.align = if self.byval.is_some() { declared.align } else { None };

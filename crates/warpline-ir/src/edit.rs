@@ -7,12 +7,14 @@
 
 mod blocks;
 mod finish;
+mod import;
 
 use std::ops::Deref;
 use std::sync::Arc;
 
 use la_arena::Arena;
 
+pub use self::import::Importer;
 use crate::{
     BlockId, Callee, CalleeId, ConstKind, Constant, Facts, FactsId, Function, Header, Id, Inst,
     InstId, Int, List, Op, Pool, Symbol, SymbolId, Table, Type, Types, Value,

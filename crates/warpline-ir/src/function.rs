@@ -6,8 +6,8 @@ use std::sync::Arc;
 use la_arena::{Arena, Idx, IdxRange};
 
 use crate::{
-    Callee, Cfg, ConstKind, Constant, Facts, FactsId, Header, Id, Inst, InstId, Int, List, Op,
-    Param, Pool, Symbol, SymbolId, Table, Type, Types, Value,
+    Callee, Cfg, ConstKind, Constant, Facts, FactsId, Header, Id, Inst, InstId, Int, List, Name,
+    Op, Param, Pool, Symbol, SymbolId, Table, Target, Type, Types, Value,
 };
 
 pub type BlockId = Idx<Block>;
@@ -159,6 +159,21 @@ impl Function {
     #[inline]
     pub fn facts(&self, id: FactsId) -> &Facts {
         &self.facts[Id::new(id.0.into())]
+    }
+
+    /// The function that an instruction calls by name.
+    #[inline]
+    pub fn direct_callee(&self, op: Op) -> Option<&Name> {
+        let Op::Call { callee, .. } = op else { return None };
+        let Target::Direct(symbol) = self.callees[callee].target else { return None };
+        Some(&self.symbols[symbol].name)
+    }
+
+    /// A number above those of all its alias scopes and their domains.
+    pub fn alias_scope_count(&self) -> u32 {
+        let scopes =
+            self.facts.iter().flat_map(|(_, it)| it.scopes.iter().chain(&it.disjoint_scopes));
+        scopes.map(|it| it.scope.max(it.domain) + 1).max().unwrap_or(0)
     }
 
     /// A side table with `value` for each instruction.

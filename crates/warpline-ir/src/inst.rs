@@ -63,6 +63,11 @@ impl fmt::Debug for Value {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Origin(pub u32);
 
+impl Origin {
+    /// From here on the numbers are those of the callees that were inlined, one after another.
+    pub const FIRST_INLINED: Origin = Origin(1 << 31);
+}
+
 impl Id for Origin {
     fn new(index: usize) -> Origin {
         Origin(index as u32)

@@ -24,6 +24,7 @@ mod inst;
 mod int;
 mod intrinsic;
 mod layout;
+pub mod link;
 mod metadata;
 mod module;
 mod name;
@@ -39,7 +40,7 @@ pub use call::{Callee, CalleeId, Extension, InlineAsm, Param, Signature, Target}
 pub use cfg::Cfg;
 pub use constant::{ConstId, ConstKind, Constant, Symbol, SymbolId, SymbolKind};
 pub use dominators::DomTree;
-pub use edit::{Editor, Place};
+pub use edit::{Editor, Importer, Place};
 pub use effects::Effects;
 pub use function::{Block, BlockId, Function};
 pub use inst::{

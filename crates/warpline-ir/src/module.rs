@@ -47,6 +47,46 @@ impl Linkage {
     pub fn is_local(self) -> bool {
         matches!(self, Linkage::Internal | Linkage::Private)
     }
+
+    /// Whether whoever else needs this definition has a copy of it.
+    pub fn is_duplicated(self) -> bool {
+        matches!(self, Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::AvailableExternally)
+    }
+
+    /// Whether a later link may put something that behaves differently in its place.
+    pub fn is_replaceable(self) -> bool {
+        matches!(self, Linkage::Weak | Linkage::LinkOnce | Linkage::Common | Linkage::ExternWeak)
+    }
+}
+
+impl Global {
+    pub fn linkage(&self) -> Linkage {
+        match self {
+            Global::Function(header) => header.linkage,
+            Global::Variable(variable) => variable.linkage,
+            Global::Alias(alias) => alias.linkage,
+        }
+    }
+
+    pub fn is_defined(&self) -> bool {
+        match self {
+            Global::Function(header) => header.is_defined,
+            Global::Variable(variable) => variable.initializer.is_some(),
+            Global::Alias(_) => true,
+        }
+    }
+
+    /// The globals that an initialiser or an alias names.
+    pub fn references(&self) -> impl Iterator<Item = &Name> {
+        let (relocations, target) = match self {
+            Global::Variable(Variable { initializer: Some(first), .. }) => {
+                (&first.relocations[..], None)
+            }
+            Global::Alias(alias) => (&[][..], Some(&alias.target)),
+            _ => (&[][..], None),
+        };
+        relocations.iter().map(|relocation| &relocation.symbol).chain(target)
+    }
 }
 
 /// Everything about a function but its body.

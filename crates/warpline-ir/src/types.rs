@@ -183,6 +183,11 @@ impl Types {
         &self.layout
     }
 
+    /// The aggregates so far keep their offsets.
+    pub(crate) fn set_layout(&mut self, layout: Arc<DataLayout>) {
+        self.layout = layout;
+    }
+
     /// The struct with these fields, which is opaque if one of them is.
     pub fn structure(&mut self, types: &[Type], packed: bool) -> Result<Type, String> {
         if types.iter().any(|ty| !ty.is_sized()) {

@@ -6,6 +6,7 @@
 pub mod analysis;
 mod passes;
 mod pipeline;
+pub mod program;
 
 pub use analysis::Analyses;
 pub use pipeline::{Pass, Tuning, pipeline};

@@ -62,7 +62,15 @@ impl BuildScript {
         for path in &self.files {
             compiler.set_source(path, read(path)?);
         }
-        let build = compiler.compile();
+        let mut build = compiler.compile();
+        if build.needs_libdevice {
+            println!("cargo::rerun-if-env-changed=CUDA_HOME");
+            println!("cargo::rerun-if-env-changed=CUDA_PATH");
+            if let Some(path) = crate::find_libdevice() {
+                compiler.set_library(&path, read(&path)?);
+                build = compiler.compile();
+            }
+        }
         let Some(ptx) = build.output else { return Err(BuildScriptError(build.diagnostics)) };
         for warning in build.diagnostics.iter().filter(|said| said.level == Level::Warning) {
             warning.to_string().lines().for_each(|line| println!("cargo::warning={line}"));

@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use salsa::Setter;
 
-use crate::db::{Database, Settings, Source};
+use crate::db::{Database, Program, Settings, Source};
 use crate::{Build, Monitor, Options, driver};
 
 /// Compiles one module of LLVM IR. `path` only names it in diagnostics.
@@ -38,7 +38,7 @@ pub fn compile(
 pub struct Compiler {
     db: Database,
     settings: Settings,
-    sources: Vec<Source>,
+    program: Program,
 }
 
 impl Compiler {
@@ -46,7 +46,8 @@ impl Compiler {
     pub fn new(options: Options) -> Compiler {
         let db = Database::default();
         let settings = Settings::new(&db, options);
-        Compiler { db, settings, sources: Vec::new() }
+        let program = Program::new(&db, Vec::new(), Vec::new());
+        Compiler { db, settings, program }
     }
 
     /// The options that are in force.
@@ -62,17 +63,45 @@ impl Compiler {
     }
 
     /// Adds a source, or replaces the one that has this path, and says whether that changed
-    /// anything. No file is read.
+    /// anything. Sources are linked in the order in which they were added. No file is read.
     pub fn set_source(
         &mut self,
         path: impl Into<Utf8PathBuf>,
         contents: impl Into<Vec<u8>>,
     ) -> bool {
-        let (path, contents) = (path.into(), contents.into());
-        match self.sources.iter().find(|source| *source.path(&self.db) == path) {
+        let inputs = self.program.inputs(&self.db).clone();
+        self.set(inputs, path.into(), contents.into(), |db, program, inputs| {
+            program.set_inputs(db).to(inputs);
+        })
+    }
+
+    /// As [`set_source`](Self::set_source), for a module from which only what the sources use and
+    /// lack is taken.
+    pub fn set_library(
+        &mut self,
+        path: impl Into<Utf8PathBuf>,
+        contents: impl Into<Vec<u8>>,
+    ) -> bool {
+        let libraries = self.program.libraries(&self.db).clone();
+        self.set(libraries, path.into(), contents.into(), |db, program, libraries| {
+            program.set_libraries(db).to(libraries);
+        })
+    }
+
+    fn set(
+        &mut self,
+        mut sources: Vec<Source>,
+        path: Utf8PathBuf,
+        contents: Vec<u8>,
+        store: impl FnOnce(&mut Database, Program, Vec<Source>),
+    ) -> bool {
+        match sources.iter().find(|source| *source.path(&self.db) == path) {
             Some(source) if *source.contents(&self.db) == contents => return false,
             Some(source) => drop(source.set_contents(&mut self.db).to(contents)),
-            None => self.sources.push(Source::new(&self.db, path, contents)),
+            None => {
+                sources.push(Source::new(&self.db, path, contents));
+                store(&mut self.db, self.program, sources);
+            }
         }
         true
     }
@@ -88,7 +117,7 @@ impl Compiler {
         let options = self.options().clone();
         self.db.stores.configure(&options);
         self.db.monitor = monitor.clone();
-        let build = driver::contained(&self.db, || driver::build(&self.db, &self.sources));
+        let build = driver::contained(&self.db, || driver::build(&self.db));
         self.db.stores.disk.iter().for_each(warpline_cache::Cache::trim);
         build
     }

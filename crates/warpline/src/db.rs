@@ -1,7 +1,7 @@
 //! The database of memoized queries.
 //!
-//! The queries in [`open`] read the inputs, and are checked again after every change. Those in
-//! [`sealed`] learn everything from their one argument, so they hold for as long as it lives. Three
+//! The queries in [`open`] and [`program`] read the inputs, and are checked again after every change.
+//! Those in [`sealed`] learn everything from their one argument, so they hold for as long as it lives. Three
 //! rules keep rechecking quick and memory flat:
 //!
 //! 1. A query takes exactly one argument. A second one would be interned behind our back.
@@ -9,6 +9,7 @@
 //! 3. A sealed query reads no input and no `#[tracked]` field.
 
 pub(crate) mod open;
+pub(crate) mod program;
 pub(crate) mod reuse;
 pub(crate) mod sealed;
 
@@ -19,6 +20,7 @@ use rustc_hash::FxHashSet;
 use warpline_ir::Name;
 
 pub(crate) use open::{Settings, Source};
+pub(crate) use program::Program;
 use reuse::Stores;
 
 use crate::Monitor;

@@ -1,16 +1,20 @@
 //! Runs one build: asks the database for each function, on all threads, and puts the answers
 //! together. It is no query itself, and it alone turns positions into lines and columns.
 
+mod places;
 mod products;
 mod threads;
+mod undefined;
 
-use warpline_ir::text::{self, Outline};
-use warpline_ir::{Span, print};
+use warpline_ir::link::Linked;
+use warpline_ir::{Name, print, text};
+use warpline_opt::program::Plan;
 use warpline_ptx::Complaint;
 
-use crate::db::open::{self, Fallible, Fault, Item, Pieces};
-use crate::db::{Database, Db, Settings, Source, reuse, sealed};
-use crate::{Build, Diagnostic, Emit, Level, Location};
+use crate::db::open::{self, Item};
+use crate::db::program::{self, Program};
+use crate::db::{Database, Db, Settings, reuse, sealed};
+use crate::{Build, Diagnostic, Emit, Level};
 
 type Errors = Vec<Diagnostic>;
 
@@ -26,31 +30,26 @@ pub(crate) fn contained(db: &Database, build: impl FnOnce() -> Build) -> Option<
     }
 }
 
-pub(crate) fn build(db: &Database, sources: &[Source]) -> Build {
+pub(crate) fn build(db: &Database) -> Build {
     let mut build = Build::default();
-    let module = match sources {
-        &[source] => Module::read(db, source),
-        _ => Err(vec![Diagnostic::error(
-            "exactly one input is needed: linking is not supported",
-            None,
-        )]),
-    };
+    let module = Module::read(db);
     let output = module.as_ref().map_err(Clone::clone).and_then(|module| {
+        module.check_undefined(&mut build)?;
         match Settings::get(db).options(db).emit {
             Emit::Ptx => module.ptx(&mut build, false),
             Emit::PtxPerKernel => module.ptx(&mut build, true),
             Emit::Llvm => module.llvm().map(|text| build.output = Some(text)),
         }
     });
-    if let Err(errors) = output {
-        build = Build { diagnostics: errors, ..Build::default() };
+    if let Err(diagnostics) = output {
+        build = Build { diagnostics, needs_libdevice: build.needs_libdevice, ..Build::default() };
     }
     let activity = std::mem::take(&mut *db.activity());
-    let definitions = module.map_or(&[][..], |module| &module.pieces.split.definitions);
-    let names = definitions.iter().map(|definition| &definition.name);
+    let names: Vec<_> = module.iter().flat_map(Module::function_names).collect();
     Build {
-        functions: definitions.len(),
+        functions: names.len(),
         recompiled: names
+            .into_iter()
             .filter(|name| activity.recompiled.contains(*name))
             .map(ToString::to_string)
             .collect(),
@@ -59,116 +58,175 @@ pub(crate) fn build(db: &Database, sources: &[Source]) -> Build {
     }
 }
 
-/// A source whose outline is sound.
+/// A program whose inputs are sound, and link.
 struct Module<'db> {
     db: &'db Database,
-    source: Source,
-    pieces: &'db Pieces<'db>,
-    outline: &'db Outline,
+    linked: &'db Linked,
+    plan: &'db Plan,
+    /// The functions to compile, by their index among the globals.
+    functions: Vec<usize>,
 }
 
 impl<'db> Module<'db> {
-    fn read(db: &'db Database, source: Source) -> Result<Module<'db>, Errors> {
-        let fail = |message: &str, span| vec![error(db, source, message, span)];
-        let pieces =
-            open::split(db, source).as_ref().map_err(|error| fail(&error.message, error.span))?;
-        let outline = open::outline(db, source).as_ref();
-        let outline =
-            outline.map_err(|error| fail(&error.message, pieces.split.span_in_file(error.span)))?;
-        Ok(Module { db, source, pieces, outline })
+    fn read(db: &'db Database) -> Result<Module<'db>, Errors> {
+        let program = Program::get(db);
+        let errors: Errors =
+            program.sources(db).filter_map(|it| check_outline(db, it).err()).collect();
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        let linked = program::link(db, program).as_ref().map_err(|conflict| {
+            let source = program.source(db, conflict.part);
+            let place = match &conflict.global {
+                Some(name) => places::of_global(db, source, name),
+                None => places::in_outline(db, source, |outline| {
+                    text::find_target(outline, "datalayout")
+                }),
+            };
+            vec![Diagnostic::error(&conflict.message, place)]
+        })?;
+        // Even a function that is not needed must be valid.
+        for &source in program.inputs(db) {
+            let count = items_of(db, source).len();
+            each_item(
+                db,
+                count,
+                |db, index| items_of(db, source)[index],
+                |db, item| {
+                    program::summary(db, item)
+                        .as_ref()
+                        .map(drop)
+                        .map_err(|it| places::report(db, item, it))
+                },
+            )?;
+        }
+        let (plan, items) = (program::plan(db, program), program::definitions(db, program));
+        let functions =
+            plan.needed.iter().copied().filter(|&index| items[index].is_some()).collect();
+        Ok(Module { db, linked, plan, functions })
+    }
+
+    fn name(&self, index: usize) -> &'db Name {
+        self.linked.module.globals.get_index(index).expect("the index is a global's").0
+    }
+
+    fn function_names(&self) -> impl Iterator<Item = &'db Name> {
+        self.functions.iter().map(|&index| self.name(index))
     }
 
     fn ptx(&self, build: &mut Build, is_per_kernel: bool) -> Result<(), Errors> {
-        let module = &self.outline.module;
-        if let Some(triple) = module
-            .triple
-            .as_ref()
-            .filter(|triple| !triple.is_empty() && !triple.starts_with("nvptx"))
-        {
-            let message = format!("the module is for `{triple}`, not for `nvptx64-nvidia-cuda`");
-            return Err(vec![self.error_in_outline(&message, text::find_triple)]);
-        }
-        let target = open::target(self.db, self.source).clone();
+        let target = program::target(self.db, Program::get(self.db)).clone();
         let target = target.map_err(|message| vec![Diagnostic::error(message, None)])?;
-        let codes = self.each_function(|db, item| {
-            let unit = open::unit(db, item).clone()?;
-            let map = &open::parse(db, item).as_ref().map_err(Clone::clone)?.map;
-            reuse::code(db, unit).clone().map_err(|refusal| Fault {
-                message: refusal.message,
-                span: refusal
-                    .origin
-                    .and_then(|origin| map.insts.get(origin))
-                    .map_or(map.name, |span| *span),
+        let codes = self.each_function(|db, item, unit| {
+            reuse::code(db, unit).clone().map_err(|refusal| {
+                Diagnostic::error(refusal.message, places::of_origin(db, item, refusal.origin))
             })
         })?;
-        let names = self.pieces.split.definitions.iter().map(|definition| &definition.name);
-        let functions: Vec<_> = names.zip(codes.iter().map(|code| &**code)).collect();
-        let report = |Complaint { global, message }| {
-            self.error_in_outline(&message, |outline| text::find_global(outline, &global))
-        };
+        let functions: Vec<_> =
+            self.function_names().zip(codes.iter().map(|code| &**code)).collect();
+        let roots: Vec<_> = self.plan.roots.iter().map(|&index| self.name(index)).collect();
+        let report =
+            |Complaint { global, message }| Diagnostic::error(message, self.place_of(&global));
         self.db.stores.note_success(functions.iter().map(|&(name, _)| name));
-        let warnings = products::fill(build, module, &functions, target, is_per_kernel)
+        let module = &self.linked.module;
+        let warnings = products::fill(build, module, &functions, &roots, target, is_per_kernel)
             .map_err(|fault| vec![report(fault)])?;
         let warning = |complaint| Diagnostic { level: Level::Warning, ..report(complaint) };
         build.diagnostics.extend(warnings.into_iter().map(warning));
         Ok(())
     }
 
-    fn error_in_outline(&self, message: &str, find: impl Fn(&[u8]) -> Option<Span>) -> Diagnostic {
-        let split = &self.pieces.split;
-        error(
-            self.db,
-            self.source,
-            message,
-            split.span_in_file(find(&split.outline).unwrap_or_default()),
-        )
-    }
-
     fn llvm(&self) -> Result<String, Errors> {
-        let functions = self.each_function(|db, item| {
-            let body = sealed::optimized(db, open::unit(db, item).clone()?);
-            let map = &open::parse(db, item).as_ref().map_err(Clone::clone)?.map;
+        let functions = self.each_function(|db, item, unit| {
+            let body = sealed::optimized(db, unit);
+            let map =
+                &open::parse(db, item).as_ref().map_err(|it| places::report(db, item, it))?.map;
             Ok((body.function(db).clone(), text::local_names(item.text(db), map)))
         })?;
-        Ok(print::module(
-            &self.outline.module,
-            functions.iter().map(|(function, names)| (&**function, names)),
-        ))
+        let mut module = self.linked.module.clone();
+        let mut indices = 0..;
+        module.globals.retain(|_, _| {
+            indices.next().is_some_and(|it| self.plan.needed.binary_search(&it).is_ok())
+        });
+        Ok(print::module(&module, functions.iter().map(|(function, names)| (&**function, names))))
     }
 
-    /// The result of `work` for each function in source order, or the errors of all that fail.
+    /// The result of `work` for each function's unit.
     fn each_function<T: Send>(
         &self,
-        work: impl for<'a> Fn(&'a Database, Item<'a>) -> Fallible<T> + Sync,
+        work: impl for<'a> Fn(&'a Database, Item<'a>, sealed::Body<'a>) -> Result<T, Diagnostic> + Sync,
     ) -> Result<Vec<T>, Errors> {
-        let (db, source, definitions) = (self.db, self.source, &self.pieces.split.definitions);
-        let sizes: Vec<_> =
-            definitions.iter().map(|definition| definition.span.range().len()).collect();
-        let results = threads::run(db, &sizes, |db, index| {
-            let pieces = open::split(db, source).as_ref().map_err(Clone::clone)?;
-            work(db, pieces.items[index])
-        });
-        let (mut values, mut errors) = (Vec::with_capacity(results.len()), Vec::new());
-        for (definition, result) in definitions.iter().zip(results) {
-            match result {
-                Ok(Ok(value)) => values.push(value),
-                Ok(Err(fault)) => errors.push(error(
-                    db,
-                    source,
-                    &fault.message,
-                    definition.span_in_file(fault.span),
-                )),
-                Err(threads::Panic(cause)) => {
-                    let message =
-                        format!("internal error while compiling `@{}`: {cause}", definition.name);
-                    errors.push(error(db, source, &message, definition.span));
-                }
-            }
-        }
-        if errors.is_empty() { Ok(values) } else { Err(errors) }
+        let functions = &self.functions;
+        each_item(
+            self.db,
+            functions.len(),
+            |db, index| {
+                program::definitions(db, Program::get(db))[functions[index]].expect("it is defined")
+            },
+            |db, item| {
+                let unit =
+                    program::unit(db, item).as_ref().map_err(|it| places::report(db, item, it))?;
+                work(db, item, *unit)
+            },
+        )
     }
 }
 
-fn error(db: &Database, source: Source, message: &str, span: Span) -> Diagnostic {
-    Diagnostic::error(message, Some(Location::new(source.path(db), source.contents(db), span)))
+fn items_of(db: &Database, source: open::Source) -> &[Item<'_>] {
+    open::split(db, source).as_ref().map_or(&[], |pieces| &pieces.items)
+}
+
+fn check_outline(db: &Database, source: open::Source) -> Result<(), Diagnostic> {
+    let pieces = open::split(db, source).as_ref();
+    pieces
+        .map_err(|it| Diagnostic::error(&it.message, Some(places::in_file(db, source, it.span))))?;
+    let outline = open::outline(db, source).as_ref();
+    let outline = outline.map_err(|it| {
+        Diagnostic::error(&it.message, places::in_outline(db, source, |_| Some(it.span)))
+    })?;
+    match &outline.module.triple {
+        Some(triple)
+            if !triple.is_empty()
+                && !triple.starts_with("nvptx")
+                && Settings::get(db).options(db).emit != Emit::Llvm =>
+        {
+            let message = format!("the module is for `{triple}`, not for `nvptx64-nvidia-cuda`");
+            Err(Diagnostic::error(
+                message,
+                places::in_outline(db, source, |it| text::find_target(it, "triple")),
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The result of `work` for each of `count` items in order, or the errors of all that fail. Each
+/// thread fetches its own handles through `item`.
+fn each_item<T: Send>(
+    db: &Database,
+    count: usize,
+    item: impl for<'a> Fn(&'a Database, usize) -> Item<'a> + Sync,
+    work: impl for<'a> Fn(&'a Database, Item<'a>) -> Result<T, Diagnostic> + Sync,
+) -> Result<Vec<T>, Errors> {
+    let sizes: Vec<_> = (0..count).map(|index| item(db, index).text(db).len()).collect();
+    let results = threads::run(db, &sizes, |db, index| work(db, item(db, index)));
+    let (mut values, mut errors) = (Vec::with_capacity(count), Errors::new());
+    for (index, result) in results.into_iter().enumerate() {
+        match result {
+            Ok(Ok(value)) => values.push(value),
+            // A fault in a callee shows in each of its copies.
+            Ok(Err(error)) if errors.last() == Some(&error) => {}
+            Ok(Err(error)) => errors.push(error),
+            Err(threads::Panic(cause)) => {
+                let item = item(db, index);
+                let message =
+                    format!("internal error while compiling `@{}`: {cause}", item.name(db));
+                errors.push(Diagnostic::error(
+                    message,
+                    places::of_global(db, item.source(db), item.name(db)),
+                ));
+            }
+        }
+    }
+    if errors.is_empty() { Ok(values) } else { Err(errors) }
 }

@@ -26,6 +26,14 @@ pub struct Options {
     pub max_speculation_cost: Option<u32>,
     /// How many instructions `speculative-execution` may leave behind in a block it hoists from.
     pub max_not_hoisted: Option<u32>,
+    /// Keeps only the kernels and what they reach, and makes device functions internal.
+    pub internalize: bool,
+    /// The PTX is to be linked with other PTX, as llc's may be. Then a function that is defined
+    /// nowhere is no fault, and `linkonce` functions are kept even if nothing calls them.
+    pub relocatable: bool,
+    /// Answers to `__nvvm_reflect`. Any other name gives 0, but for `__CUDA_ARCH`, which follows
+    /// the target, and `__CUDA_FTZ`, which follows the module flag `nvvm-reflect-ftz`.
+    pub reflect: Vec<(String, u32)>,
     /// A folder in which to keep each function's code, for this and other processes to reuse.
     pub cache_dir: Option<Utf8PathBuf>,
     /// The most bytes that the cache may hold; by default 1 GiB.
@@ -79,6 +87,17 @@ pub struct Pass(pub(crate) Step);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Step {
     Transform(warpline_opt::Pass),
+    // These need the whole program, so they come first wherever they are listed.
+    Reflect,
+    Inline,
+}
+
+impl Options {
+    /// For a step that all levels have.
+    pub(crate) fn runs(&self, step: Step) -> bool {
+        self.passes.as_ref().is_none_or(|passes| passes.contains(&Pass(step)))
+            && !self.disabled_passes.contains(&Pass(step))
+    }
 }
 
 /// A name that is not among those expected.
@@ -88,13 +107,16 @@ pub struct UnknownName(String);
 impl Pass {
     /// Every pass.
     pub fn all() -> impl Iterator<Item = Pass> {
-        warpline_opt::Pass::ALL.iter().map(|&pass| Pass(Step::Transform(pass)))
+        let transforms = warpline_opt::Pass::ALL.iter().map(|&pass| Step::Transform(pass));
+        [Step::Reflect, Step::Inline].into_iter().chain(transforms).map(Pass)
     }
 
     /// Its name, which is that of LLVM's pass for the same job.
     pub fn name(self) -> &'static str {
         match self.0 {
             Step::Transform(pass) => pass.name(),
+            Step::Reflect => "nvvm-reflect",
+            Step::Inline => "inline",
         }
     }
 }

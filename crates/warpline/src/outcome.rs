@@ -22,7 +22,10 @@ pub struct Build {
     pub diagnostics: Vec<Diagnostic>,
     /// What any `print<...>` passes printed.
     pub printed: String,
-    /// How many functions the sources define.
+    /// The program uses libdevice, which is not among its libraries; see
+    /// [`find_libdevice`](crate::find_libdevice).
+    pub needs_libdevice: bool,
+    /// How many functions are left to compile after linking and inlining.
     pub functions: usize,
     /// The functions for which a pass or the emitter ran, in source order.
     pub recompiled: Vec<String>,

@@ -59,7 +59,7 @@ fn the_first_build_runs_everything() {
     check(
         &[],
         expect![[
-            r#"recompiled ["scale", "copy"]; ran dce 2, dominators 2, emit 2, loops 2, optimized 2, outline 1, parse 2, split 1, unit 2, uses 2"#
+            r#"recompiled ["scale", "copy"]; ran dce 2, dominators 2, emit 2, link 1, loops 2, optimized 2, outline 1, parse 2, plan 1, split 1, unit 2, uses 2"#
         ]],
     );
 }
@@ -93,7 +93,7 @@ fn new_edges_are_analysed_again() {
 fn comments_and_local_names_stop_at_the_parser() {
     check(
         &[&edited("loop:", "loop: ; hot").replace("%at", "%address")],
-        expect!["recompiled []; ran parse 1, split 1, unit 1"],
+        expect!["recompiled []; ran parse 1, split 1"],
     );
 }
 
@@ -101,7 +101,7 @@ fn comments_and_local_names_stop_at_the_parser() {
 fn renumbering_stops_at_the_parser() {
     check(
         &[&edited("#0", "#4").replace("!0", "!12")],
-        expect!["recompiled []; ran outline 1, parse 2, split 1, unit 1"],
+        expect!["recompiled []; ran link 1, outline 1, parse 2, split 1"],
     );
 }
 
@@ -110,7 +110,7 @@ fn moving_a_function_recompiles_nothing() {
     let (start, end) = (MODULE.rfind("define").unwrap(), MODULE.find("attributes").unwrap());
     check(
         &[&[&MODULE[start..end], &MODULE[..start], &MODULE[end..]].concat()],
-        expect!["recompiled []; ran outline 1, parse 2, split 1"],
+        expect!["recompiled []; ran link 1, outline 1, parse 2, plan 1, split 1"],
     );
 }
 
@@ -118,7 +118,7 @@ fn moving_a_function_recompiles_nothing() {
 fn an_initialiser_recompiles_nothing() {
     check(
         &[&edited("global i32 9", "global i32 10")],
-        expect!["recompiled []; ran outline 1, parse 2, split 1"],
+        expect!["recompiled []; ran link 1, outline 1, parse 2, plan 1, split 1"],
     );
 }
 
@@ -127,7 +127,7 @@ fn metadata_recompiles_only_its_user() {
     check(
         &[&edited("i32 100", "i32 200")],
         expect![[
-            r#"recompiled ["copy"]; ran dce 1, emit 1, optimized 1, outline 1, parse 2, split 1, unit 1, uses 1"#
+            r#"recompiled ["copy"]; ran dce 1, emit 1, link 1, optimized 1, outline 1, parse 2, split 1, unit 1, uses 1"#
         ]],
     );
 }
@@ -137,7 +137,7 @@ fn a_repair_recompiles_only_what_was_edited() {
     check(
         &[&edited("%i, 7", "%i, %nowhere"), &edited("%i, 7", "%i, 11")],
         expect![[
-            r#"recompiled ["scale"]; ran dce 1, dominators 1, emit 1, loops 1, optimized 1, parse 1, split 1, unit 1, uses 1"#
+            r#"recompiled ["scale"]; ran dce 1, dominators 1, emit 1, loops 1, optimized 1, parse 1, plan 1, split 1, unit 1, uses 1"#
         ]],
     );
 }
@@ -147,7 +147,7 @@ fn a_half_written_or_empty_file_loses_no_code() {
     check(
         &[&MODULE[..200], "", &edited("%i, 7", "%i, 11")],
         expect![[
-            r#"recompiled ["scale"]; ran dce 1, dominators 2, emit 1, loops 1, optimized 1, outline 1, parse 2, split 1, unit 2, uses 1"#
+            r#"recompiled ["scale"]; ran dce 1, dominators 2, emit 1, link 1, loops 1, optimized 1, outline 1, parse 2, plan 1, split 1, unit 2, uses 1"#
         ]],
     );
 }

@@ -8,6 +8,7 @@ use warpline::{Arch, Emit, OptLevel, Options, Pass, PtxVersion};
 use crate::files::is_stream;
 use crate::front_end::{FrontEnd, Template};
 use crate::job::Job;
+use crate::llvm_flags::reflect_answer;
 use crate::ptxas::PtxasFlags;
 use crate::report::MessageFormat;
 use crate::usage_error;
@@ -48,6 +49,18 @@ pub(crate) struct Build {
     /// Leave a pass out
     #[arg(long, value_name = "NAME")]
     disable_pass: Vec<Pass>,
+
+    /// Take from this library what the inputs use; libdevice is found without it
+    #[arg(long, value_name = "FILE")]
+    link: Vec<Utf8PathBuf>,
+
+    /// Keep only the kernels and what they reach
+    #[arg(long)]
+    internalize: bool,
+
+    /// What `__nvvm_reflect` answers, such as __CUDA_PREC_SQRT=1
+    #[arg(long, value_name = "NAME=VALUE", value_parser = reflect_answer)]
+    reflect: Vec<(String, u32)>,
 
     /// What to produce
     #[arg(long, value_name = "KIND", default_value = "ptx")]
@@ -115,6 +128,8 @@ impl Build {
         options.ptx_version = self.ptx;
         options.opt_level = self.opt_level;
         options.disabled_passes = self.disable_pass;
+        options.internalize = self.internalize;
+        options.reflect = self.reflect;
         options.jobs = self.jobs;
         options.cache_dir = self.cache_dir.filter(|folder| !folder.is_empty()).map(Into::into);
         options.cache_size = self.cache_size.map(|size| size.0);
@@ -127,6 +142,7 @@ impl Build {
         let mut job = Job::new(self.inputs, Some(destination), options, self.message_format);
         job.front_end = self.front_end.map(FrontEnd::new);
         job.ptxas = (self.emit == Kind::Cubin).then_some(self.ptxas);
+        job.libraries = self.link;
         job.depfile = self.depfile;
         Ok(job)
     }
@@ -138,7 +154,9 @@ impl Build {
     fn check_destination(&self, destination: &Utf8PathBuf) -> Result<(), String> {
         let place = |path: &Utf8PathBuf| path.canonicalize().ok().filter(|place| place.is_file());
         let is_input = |written: &&Utf8PathBuf| {
-            place(written).is_some_and(|at| self.inputs.iter().filter_map(place).any(|p| p == at))
+            place(written).is_some_and(|at| {
+                self.inputs.iter().chain(&self.link).filter_map(place).any(|p| p == at)
+            })
         };
         if let Some(input) = [destination].into_iter().chain(&self.depfile).find(is_input) {
             return Err(format!("{input} is an input, and would be overwritten"));

@@ -61,6 +61,7 @@ impl Llc {
         options.arch = self.mcpu;
         options.ptx_version = self.mattr.into_iter().max();
         options.opt_level = self.opt_level;
+        options.relocatable = true;
         let output = self.output.unwrap_or_else(|| match self.input.extension() {
             _ if is_stream(&self.input) => self.input.clone(),
             Some("ll" | "bc") => self.input.with_extension("s"),

@@ -9,7 +9,7 @@ use super::Builder;
 use crate::intrinsic::without_type_suffixes;
 use crate::{
     Align, Attributes, Axis, BinOp, Callee, Effects, Facts, FactsId, Flags, Geometry, Global,
-    Header, InlineAsm, InstId, Intrinsic, Op, Signature, SymbolKind, Target, Type, Value,
+    Header, InlineAsm, InstId, Intrinsic, Op, Signature, Target, Type, Value,
 };
 
 pub(crate) struct Call<'a> {
@@ -58,15 +58,19 @@ impl<'m> Builder<'m> {
                 Target::Asm(Arc::new(asm))
             }
             Called::Address(address) => {
-                self.target(address, &mut signature, &mut effects)?.unwrap_or_else(|| {
-                    args.push(address);
-                    Target::Indirect
-                })
+                args.push(address);
+                Target::Indirect
             }
         };
-        let (ty, range) = (signature.result.ty, signature.result.range.take());
+        let mut callee = Callee { target, signature, effects };
+        if callee.target == Target::Indirect
+            && self.make_direct(&mut callee, args[args.len() - 1])?
+        {
+            args.pop();
+        }
+        let (ty, range) = (callee.signature.result.ty, callee.signature.result.range.take());
         let facts = self.facts(Facts { range, ..Facts::default() });
-        let callee = self.editor.add_callee(Callee { target, signature, effects });
+        let callee = self.editor.add_callee(callee);
         let args = self.editor.add_list(&args);
         Ok(Some(self.push(Op::Call { callee, args, facts }, ty, flags)))
     }
@@ -82,31 +86,19 @@ impl<'m> Builder<'m> {
         }
     }
 
-    /// The direct target at `address`, if it is a function of the type that the call gives it.
-    fn target(
-        &mut self,
-        address: Value,
-        signature: &mut Signature,
-        effects: &mut Effects,
-    ) -> Result<Option<Target>, String> {
-        let Some((symbol, 0)) = self.editor.address(address) else { return Ok(None) };
-        let callee = &self.editor.symbols[symbol];
-        let (SymbolKind::Function, Some(header)) =
-            (callee.kind, self.declaration(callee.name.as_bytes()))
-        else {
-            return Ok(None);
+    /// Succeeds if `address` is that of a function of the type that the call gives it.
+    fn make_direct(&mut self, callee: &mut Callee, address: Value) -> Result<bool, String> {
+        let Some((symbol, 0)) = self.editor.address(address) else { return Ok(false) };
+        let Some(header) = self.declaration(self.editor.symbols[symbol].name.as_bytes()) else {
+            return Ok(false);
         };
         let declared = header.signature.import(&self.module.types, self.editor.types_mut())?;
-        if !signature.has_types_of(&declared) {
-            return Ok(None);
+        let is_direct = callee.signature.has_types_of(&declared);
+        if is_direct {
+            callee.target = Target::Direct(symbol);
+            callee.inherit(&declared, &header.attributes);
         }
-        signature.result.inherit(&declared.result);
-        for (param, declared) in signature.params.iter_mut().zip(&declared.params) {
-            param.inherit(declared);
-        }
-        *effects -= header.attributes.excluded;
-        *effects |= header.attributes.effects() & Effects::CONVERGENT;
-        Ok(Some(Target::Direct(symbol)))
+        Ok(is_direct)
     }
 
     fn known_intrinsic(

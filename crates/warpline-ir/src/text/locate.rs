@@ -46,8 +46,9 @@ pub fn find_global(outline: &[u8], name: &Name) -> Option<Span> {
     found.map(|token| token.span)
 }
 
-/// Where an outline gives its target triple.
-pub fn find_triple(outline: &[u8]) -> Option<Span> {
-    let mut rest = tokens(outline, 0).skip_while(|token| &outline[token.span.range()] != b"triple");
+/// Where an outline gives its target's `triple` or `datalayout`.
+pub fn find_target(outline: &[u8], property: &str) -> Option<Span> {
+    let mut rest =
+        tokens(outline, 0).skip_while(|token| &outline[token.span.range()] != property.as_bytes());
     rest.nth(2).map(|token| token.span)
 }

@@ -1,7 +1,7 @@
 //! What globals are called in PTX, which allows fewer names than LLVM does.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpline_ir::{Global, Module, Name};
+use warpline_ir::{Module, Name};
 
 use super::Complaint;
 use crate::abi;
@@ -19,17 +19,12 @@ impl<'a> Names<'a> {
         let (mut spellings, mut taken, mut renamed) =
             (FxHashMap::default(), FxHashSet::default(), Vec::new());
         for (name, global) in module.globals.iter().filter(|(name, _)| used.contains(name)) {
-            let linkage = match global {
-                Global::Function(header) => header.linkage,
-                Global::Variable(variable) => variable.linkage,
-                Global::Alias(alias) => alias.linkage,
-            };
             let is_unnamed = name.as_bytes().iter().all(u8::is_ascii_digit);
             if is_valid(name.as_bytes()) {
                 let spelling = String::from_utf8_lossy(name.as_bytes()).into_owned();
                 taken.insert(spelling.clone());
                 spellings.insert(name, spelling);
-            } else if linkage.is_local() || is_unnamed {
+            } else if global.linkage().is_local() || is_unnamed {
                 renamed.push(name);
             } else {
                 let message = format!(

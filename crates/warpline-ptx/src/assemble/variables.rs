@@ -9,16 +9,12 @@ use warpline_ir::{
 use super::{Assembler, Complaint};
 use crate::{Requirement, abi};
 
-/// The variables that are visible or needed, each after those whose addresses it holds.
+/// The variables that are needed, each after those whose addresses it holds.
 pub(super) fn in_order<'a>(
     module: &'a Module,
-    used: &FxHashSet<&Name>,
+    needed: &FxHashSet<&Name>,
 ) -> Result<Vec<(&'a Name, &'a Variable)>, Complaint> {
-    let is_root = |(name, variable): &(&Name, &Variable)| {
-        // The host finds even an internal variable by its name.
-        let is_defined = variable.initializer.is_some() && variable.linkage != Linkage::Private;
-        used.contains(name) || is_defined && !name.starts_with("llvm.")
-    };
+    let is_root = |(name, _): &(&Name, _)| needed.contains(name) && !name.starts_with("llvm.");
     for list in ["llvm.global_ctors", "llvm.global_dtors"] {
         if let Some((name, Global::Variable(variable))) =
             module.globals.get_key_value(list.as_bytes())

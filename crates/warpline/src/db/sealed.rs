@@ -53,6 +53,13 @@ impl<T: Eq> Hash for Unhashed<T> {
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
+impl<'db> Graph<'db> {
+    /// This very graph if `cfg` is its own.
+    pub(super) fn or_new(self, db: &'db dyn Db, cfg: &Arc<Cfg>) -> Graph<'db> {
+        if self.cfg(db) == cfg { self } else { Graph::new(db, cfg.clone()) }
+    }
+}
+
 impl<'db> Body<'db> {
     pub(super) fn of(
         db: &'db dyn Db,
@@ -82,10 +89,7 @@ impl<'db> Body<'db> {
     /// The next stage: `changed` if there is one, or else this very body.
     fn then(self, db: &'db dyn Db, changed: Option<Function>) -> Body<'db> {
         let Some(function) = changed else { return self };
-        let graph = match Arc::ptr_eq(function.cfg(), self.function(db).cfg()) {
-            true => self.graph(db),
-            false => Graph::new(db, function.cfg().clone()),
-        };
+        let graph = self.graph(db).or_new(db, function.cfg());
         debug_assert_eq!(warpline_ir::verify(&function, &DomTree::new(function.cfg())), Ok(()));
         Body::of(db, Arc::new(function), graph, self.settings(db).0.clone())
     }
@@ -99,6 +103,7 @@ pub(crate) fn optimized<'db>(db: &'db dyn Db, unit: Body<'db>) -> Body<'db> {
     db.activity().recompiled.insert(name.clone());
     unit.config(db).steps.iter().fold(unit, |body, step| match *step {
         Step::Transform(pass) => transform(db, body, pass),
+        Step::Reflect | Step::Inline => body,
     })
 }
 

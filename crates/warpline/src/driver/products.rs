@@ -10,16 +10,17 @@ pub(super) fn fill(
     build: &mut Build,
     module: &Module,
     functions: &[(&Name, &Code)],
+    roots: &[&Name],
     target: Target,
     is_per_kernel: bool,
 ) -> Result<Vec<Complaint>, Complaint> {
     // Even for parts, so that the same modules are refused, and each warning comes once.
-    let whole = assemble(module, functions, target)?;
+    let whole = assemble(module, functions, roots, target)?;
     let describe = |(name, header)| kernel(name, header, &module.types);
     if is_per_kernel {
         let names: Vec<_> = whole.kernels.iter().map(|(_, header)| &header.name).collect();
         for part in partition(module, functions, &names) {
-            let mut assembly = assemble(&part.module, &part.functions, target)?;
+            let mut assembly = assemble(&part.module, &part.functions, &part.kernels, target)?;
             // A kernel that another launches from the device has a part of its own too.
             assembly.kernels.retain(|(_, header)| part.kernels.contains(&&header.name));
             let kernels = assembly.kernels.iter().map(|(name, _)| name.clone()).collect();

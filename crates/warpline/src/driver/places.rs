@@ -1,0 +1,59 @@
+//! Turns the positions that queries give into files, lines and columns.
+
+use warpline_ir::{Name, Origin, Span, text};
+
+use super::Module;
+use crate::db::Database;
+use crate::db::open::{self, Fault, Item, Source};
+use crate::db::program::{self, Program};
+use crate::{Diagnostic, Location};
+
+impl Module<'_> {
+    /// Where a global of the linked module is defined, or else declared.
+    pub(super) fn place_of(&self, global: &Name) -> Option<Location> {
+        let home = self.linked.home(self.linked.module.globals.get_index_of(global)?);
+        of_global(self.db, Program::get(self.db).source(self.db, home.part), &home.name)
+    }
+}
+
+pub(super) fn in_file(db: &Database, source: Source, span: Span) -> Location {
+    Location::new(source.path(db), source.contents(db), span)
+}
+
+pub(super) fn in_outline(
+    db: &Database,
+    source: Source,
+    find: impl FnOnce(&[u8]) -> Option<Span>,
+) -> Option<Location> {
+    let split = &open::split(db, source).as_ref().ok()?.split;
+    Some(in_file(db, source, split.span_in_file(find(&split.outline).unwrap_or_default())))
+}
+
+pub(super) fn of_global(db: &Database, source: Source, name: &Name) -> Option<Location> {
+    in_outline(db, source, |outline| text::find_global(outline, name))
+}
+
+fn in_item(db: &Database, item: Item<'_>, span: Span) -> Option<Location> {
+    let pieces = open::split(db, item.source(db)).as_ref().ok()?;
+    let index = pieces.items.iter().position(|&other| other == item)?;
+    Some(in_file(db, item.source(db), pieces.split.definitions[index].span_in_file(span)))
+}
+
+/// Of an instruction in an item's unit, or else of the item's name. For one that was inlined from
+/// a library, the user's call says more.
+pub(super) fn of_origin(db: &Database, item: Item<'_>, origin: Option<Origin>) -> Option<Location> {
+    let is_input =
+        |(item, _): &(Item<'_>, Origin)| Program::get(db).inputs(db).contains(&item.source(db));
+    let written = origin.and_then(|origin| program::trace(db, item, origin).find(is_input));
+    let (item, origin) = written.map_or((item, origin), |(item, origin)| (item, Some(origin)));
+    let map = &open::parse(db, item).as_ref().ok()?.map;
+    in_item(
+        db,
+        item,
+        origin.and_then(|origin| map.insts.get(origin)).map_or(map.name, |span| *span),
+    )
+}
+
+pub(super) fn report(db: &Database, item: Item<'_>, fault: &Fault) -> Diagnostic {
+    Diagnostic::error(&fault.message, in_item(db, item, fault.span))
+}

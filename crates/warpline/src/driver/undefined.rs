@@ -1,0 +1,83 @@
+//! Reports what the program calls but does not have.
+
+use warpline_ir::{Global, Linkage, Name};
+
+use super::{Errors, Module, places};
+use crate::db::Settings;
+use crate::db::program::{self, Program};
+use crate::{Build, Diagnostic, Emit, Level};
+
+const LIBDEVICE_PREFIX: &str = "__nv_";
+
+const HOW_TO_GET_LIBDEVICE: &str = "install the CUDA toolkit or the Python package `nvidia-nvvm`, \
+    then set CUDA_HOME to the folder that holds `nvvm/libdevice`, or pass `--link libdevice.10.bc`";
+
+/// The functions that the driver supplies when it loads a module.
+const SYSTEM_CALLS: [&str; 5] = ["vprintf", "malloc", "free", "__assertfail", "__profile"];
+
+impl Module<'_> {
+    /// Fails if libdevice is needed and missing, and warns of other functions defined nowhere.
+    pub(super) fn check_undefined(&self, build: &mut Build) -> Result<(), Errors> {
+        let (db, module) = (self.db, &self.linked.module);
+        let options = Settings::get(db).options(db);
+        if options.passes.is_some() {
+            return Ok(());
+        }
+        let is_final = !options.relocatable && options.emit != Emit::Llvm;
+        let undefined = self.plan.needed.iter().filter_map(|&index| match &module.globals[index] {
+            Global::Function(header)
+                if !header.is_defined && header.linkage != Linkage::ExternWeak =>
+            {
+                Some(&header.name)
+            }
+            _ => None,
+        });
+        let undefined: Vec<_> = undefined.filter(|name| !is_supplied(name)).collect();
+
+        let in_libdevice =
+            |name: &&&Name| name.starts_with(LIBDEVICE_PREFIX) && !self.has_libdevice();
+        let call = undefined.iter().find(in_libdevice).map(|&name| (name, self.place_of(name)));
+        if let Some((name, place)) = call.or_else(|| self.unmet_math()) {
+            build.needs_libdevice = true;
+            if is_final {
+                let message = format!("`@{name}` needs NVIDIA's libdevice: {HOW_TO_GET_LIBDEVICE}");
+                return Err(vec![Diagnostic::error(message, place)]);
+            }
+        }
+        for name in undefined.into_iter().filter(|_| is_final) {
+            let message = format!(
+                "`@{name}` is used but defined nowhere; the PTX will load only if it is linked with a definition"
+            );
+            build.diagnostics.push(Diagnostic {
+                level: Level::Warning,
+                ..Diagnostic::error(message, self.place_of(name))
+            });
+        }
+        Ok(())
+    }
+
+    fn has_libdevice(&self) -> bool {
+        let inputs = Program::get(self.db).inputs(self.db).len();
+        let mut globals = self.linked.module.globals.iter().enumerate();
+        globals.any(|(index, (name, global))| {
+            name.starts_with(LIBDEVICE_PREFIX)
+                && global.is_defined()
+                && self.linked.home(index).part >= inputs
+        })
+    }
+
+    fn unmet_math(&self) -> Option<(&Name, Option<crate::Location>)> {
+        let items = program::definitions(self.db, Program::get(self.db));
+        let mut used =
+            self.functions.iter().chain(&self.plan.inlined).filter_map(|&index| items[index]);
+        used.find_map(|item| {
+            let (name, origin) =
+                program::summary(self.db, item).as_ref().ok()?.unmet_math.as_ref()?;
+            Some((name, places::of_origin(self.db, item, Some(*origin))))
+        })
+    }
+}
+
+fn is_supplied(name: &Name) -> bool {
+    SYSTEM_CALLS.iter().any(|call| call.as_bytes() == name.as_bytes())
+}
