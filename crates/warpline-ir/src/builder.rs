@@ -16,8 +16,8 @@ pub(crate) use image::Image;
 pub(crate) use literal::{Form, Literal, Reference};
 
 use crate::{
-    BlockId, Cfg, ConstKind, Editor, Flags, Function, Header, Inst, InstId, List, Module, Op,
-    Origin, Place, Type, Types, Value, Violation,
+    Align, BlockId, Cfg, ConstKind, Editor, Flags, Function, Header, Inst, InstId, List, Module,
+    Op, Origin, Place, Type, Types, Value, Violation,
 };
 
 pub(crate) struct Builder<'m> {
@@ -138,6 +138,27 @@ impl<'m> Builder<'m> {
             return Err("this phi and the one before it name different blocks".into());
         }
         Ok(self.editor.add_list(&values))
+    }
+
+    pub(crate) fn stack_slot(
+        &self,
+        element: Type,
+        count: Value,
+        align: Option<Align>,
+    ) -> Result<Op, String> {
+        let types = &self.editor.types;
+        if !element.is_sized() {
+            return Err("a stack slot needs a type with a size".into());
+        }
+        let size = u32::try_from(types.size_of(element))
+            .map_err(|_| "this stack slot is larger than the limit of 4 GiB")?;
+        Ok(Op::Alloca { size, count, align: align.unwrap_or_else(|| types.align_of(element)) })
+    }
+
+    /// Of an access that states none.
+    pub(crate) fn implied_align(&self, ty: Type, atomic: bool) -> Align {
+        let types = &self.editor.types;
+        if atomic { Align::covering(types.store_size(ty)) } else { types.align_of(ty) }
     }
 
     /// The member of `ty` that a path of indices leads to: its first leaf and its type.

@@ -11,6 +11,7 @@
 //! - The only constant expression is a symbol plus an offset; the rest become instructions.
 
 mod attribute;
+pub mod bitcode;
 mod builder;
 mod call;
 mod cfg;
@@ -25,6 +26,7 @@ mod int;
 mod intrinsic;
 mod layout;
 pub mod link;
+mod limits;
 mod metadata;
 mod module;
 mod name;

@@ -1,6 +1,8 @@
 //! Metadata while a module is being read. None of it outlives the reader: what matters becomes
 //! attributes, flags and [`Facts`](crate::Facts), so renumbering it changes no function.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use crate::{Align, Global, Int, Module, Name, Range, VariableKind};
@@ -17,7 +19,11 @@ pub(crate) enum Metadata {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Nodes(pub(crate) FxHashMap<u32, Metadata>);
+pub(crate) struct Nodes {
+    own: Arc<FxHashMap<u32, Metadata>>,
+    /// The module's, where a function has nodes of its own.
+    inherited: Option<Arc<FxHashMap<u32, Metadata>>>,
+}
 
 impl Metadata {
     fn small_int(&self) -> Option<u32> {
@@ -29,10 +35,24 @@ impl Metadata {
 }
 
 impl Nodes {
+    /// These nodes, for one function to add to.
+    pub(crate) fn extension(&self) -> Nodes {
+        Nodes { own: Arc::default(), inherited: Some(self.own.clone()) }
+    }
+
+    pub(crate) fn get(&self, number: u32) -> Option<&Metadata> {
+        self.own.get(&number).or_else(|| self.inherited.as_ref()?.get(&number))
+    }
+
+    /// Returns what had that number before.
+    pub(crate) fn insert(&mut self, number: u32, node: Metadata) -> Option<Metadata> {
+        Arc::make_mut(&mut self.own).insert(number, node)
+    }
+
     /// The operands of a tuple, given in place or by number.
     pub(crate) fn operands<'a>(&'a self, metadata: &'a Metadata) -> &'a [Metadata] {
         let node =
-            if let Metadata::Node(number) = metadata { self.0.get(number) } else { Some(metadata) };
+            if let &Metadata::Node(number) = metadata { self.get(number) } else { Some(metadata) };
         if let Some(Metadata::Tuple(operands)) = node { operands } else { &[] }
     }
 
@@ -61,6 +81,17 @@ impl Nodes {
             _ => None,
         };
         self.operands(list).iter().map(scope_and_domain).collect()
+    }
+
+    /// Applies a list such as `!nvvm.annotations`, if it is one that means something to us.
+    pub(crate) fn apply_named(&self, name: &[u8], entries: &[Metadata], module: &mut Module) {
+        for entry in entries {
+            match name {
+                b"nvvm.annotations" => self.apply_annotation(entry, module),
+                b"llvm.module.flags" => self.apply_module_flag(entry, module),
+                _ => return,
+            }
+        }
     }
 
     /// Applies one entry of `!llvm.module.flags`.

@@ -3,6 +3,7 @@
 use std::ops::Index;
 use std::sync::Arc;
 
+use crate::limits::{self, DEEPEST_NESTING, LONGEST_VECTOR, WIDEST_INTEGER};
 use crate::{Align, DataLayout, Id, Pool};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -80,6 +81,23 @@ impl Type {
     pub const F32: Type = Type::Float(Float::Single);
     pub const F64: Type = Type::Float(Float::Double);
     pub const PTR: Type = Type::Ptr(AddrSpace::GENERIC);
+
+    pub(crate) fn integer(bits: u64) -> Result<Type, String> {
+        match u16::try_from(bits) {
+            Ok(bits @ 1..=WIDEST_INTEGER) => Ok(Type::Int(bits)),
+            _ => Err(format!("an integer has from 1 bit up to the limit of {WIDEST_INTEGER}")),
+        }
+    }
+
+    pub(crate) fn vector(element: Type, len: u64) -> Result<Type, String> {
+        match (element.lane().filter(|_| element.lane_count().is_none()), u16::try_from(len)) {
+            (Some(lane), Ok(len @ 1..=LONGEST_VECTOR)) => Ok(Type::Vector(lane, len)),
+            (Some(_), _) => {
+                Err(format!("a vector has from 1 lane up to the limit of {LONGEST_VECTOR}"))
+            }
+            (None, _) => Err("a vector holds integers, floats or pointers".into()),
+        }
+    }
 
     /// The type itself if it is a scalar, or its element if it is a vector.
     pub fn lane(self) -> Option<Lane> {
@@ -172,8 +190,6 @@ pub struct Types {
 impl Types {
     /// Small enough that sums and small multiples of sizes never overflow.
     const LARGEST_SIZE: u64 = 1 << 48;
-    /// Walks over a type may recurse, because of this limit.
-    const DEEPEST_NESTING: u16 = 200;
 
     pub fn new(layout: Arc<DataLayout>) -> Types {
         Types { layout, aggregates: Pool::default() }
@@ -225,8 +241,8 @@ impl Types {
         if aggregate.size > Self::LARGEST_SIZE {
             return Err("this type is larger than the limit of 2^48 bytes".into());
         }
-        if aggregate.depth > Self::DEEPEST_NESTING {
-            return Err(format!("types nest deeper than the limit of {}", Self::DEEPEST_NESTING));
+        if aggregate.depth > DEEPEST_NESTING {
+            return Err(limits::too_deep());
         }
         let id = u16::try_from(self.aggregates.intern(aggregate).index())
             .map_err(|_| "there are more struct and array types than the limit of 65536")?;
@@ -307,6 +323,10 @@ impl Types {
             Type::Aggregate(id) => self[id].depth,
             _ => 0,
         }
+    }
+
+    pub(crate) fn is_struct(&self, ty: Type) -> bool {
+        matches!(ty, Type::Aggregate(id) if matches!(self[id].shape, Shape::Struct { .. }))
     }
 
     pub fn leaf_count(&self, ty: Type) -> u64 {

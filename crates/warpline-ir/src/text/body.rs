@@ -143,7 +143,7 @@ impl<'a> BodyReader<'a> {
             let name = self.parser.expect_kind(Kind::Metadata, "metadata")?;
             let node = self.parser.metadata(self.builder.editor.types_mut())?;
             if let Metadata::Node(number) = node
-                && !self.outline.nodes.0.contains_key(&number)
+                && self.outline.nodes.get(number).is_none()
             {
                 return Err(Error::new(
                     self.parser.previous,

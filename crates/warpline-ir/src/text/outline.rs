@@ -298,7 +298,7 @@ impl<'a> OutlineReader<'a> {
         let node = p.metadata(&mut self.outline.module.types)?;
         match (name.slot(p.text), name.spelling(p.text), node) {
             (Some(number), _, node) => {
-                let earlier = self.outline.nodes.0.insert(number, node);
+                let earlier = self.outline.nodes.insert(number, node);
                 if earlier.is_some() {
                     return Err(Error::new(name.span, format!("`!{number}` is defined twice")));
                 }
@@ -338,7 +338,7 @@ impl<'a> OutlineReader<'a> {
         }
         for entry in annotations.iter().chain(&module_flags) {
             if let Metadata::Node(number) = entry
-                && !outline.nodes.0.contains_key(number)
+                && outline.nodes.get(*number).is_none()
             {
                 return Err(Error::new(
                     parser.previous,

@@ -5,10 +5,8 @@ use std::borrow::Cow;
 use super::lexer::{Kind, Token, token_at};
 use super::types::NamedTypes;
 use super::{Error, Result};
+use crate::limits::{self, DEEPEST_NESTING};
 use crate::{AddrSpace, Align, Span, Types};
-
-/// Types, constants and metadata are read by recursion, which this bounds.
-const DEEPEST_NESTING: u32 = 200;
 
 pub(super) struct Parser<'a> {
     pub(super) text: &'a [u8],
@@ -17,7 +15,7 @@ pub(super) struct Parser<'a> {
     /// The last token that was consumed.
     pub(super) previous: Span,
     pub(super) named_types: NamedTypes<'a>,
-    depth: u32,
+    depth: u16,
 }
 
 impl<'a> Parser<'a> {
@@ -171,9 +169,7 @@ impl<'a> Parser<'a> {
 
     pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == DEEPEST_NESTING {
-            return Err(
-                self.error(format!("this nests deeper than the limit of {DEEPEST_NESTING}"))
-            );
+            return Err(self.error(limits::too_deep()));
         }
         self.depth += 1;
         let result = read(self);

@@ -5,7 +5,7 @@ use memchr::{memchr3, memmem};
 
 use super::lexer::{Kind, end_of_comment, end_of_string, is_name_byte, tokens};
 use super::{Error, Result};
-use crate::{Name, Span};
+use crate::{Name, Span, limits};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Split {
@@ -24,9 +24,7 @@ pub struct Definition {
 }
 
 pub fn split(text: &[u8]) -> Result<Split> {
-    if text.len() >= i32::MAX as usize {
-        return Err(Error::new(Span::default(), "this file is larger than the limit of 2 GiB"));
-    }
+    limits::check_file_size(text).map_err(|message| Error::new(Span::default(), message))?;
     let mut pieces = Split::default();
     let finder = memmem::Finder::new("define");
     let mut done = 0;

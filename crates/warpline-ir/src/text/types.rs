@@ -9,11 +9,8 @@ use super::lexer::{Kind, Token, token_at, tokens};
 use super::outline::Outline;
 use super::parser::Parser;
 use super::{Error, Result, numbers};
+use crate::limits::WIDEST_INTEGER;
 use crate::{AddrSpace, Float, Name, Type, Types};
-
-/// Integers are lowered word by word and vectors lane by lane, so both are bounded.
-const WIDEST_INTEGER: u16 = 8192;
-const LONGEST_VECTOR: u16 = 8192;
 
 /// The named types met so far, and where to find the others.
 #[derive(Default)]
@@ -95,7 +92,7 @@ impl<'a> Parser<'a> {
     fn unsupported_type(&self) -> Box<Error> {
         match self.word() {
             word if !is_type_word(word) => self.expected("a type"),
-            [b'i', ..] => self.error(format!("an integer has from 1 to {WIDEST_INTEGER} bits")),
+            [b'i', ..] if let Err(complaint) = Type::integer(0) => self.error(complaint),
             word => self.error(format!("the type `{}` is not supported", word.escape_ascii())),
         }
     }
@@ -122,12 +119,7 @@ impl<'a> Parser<'a> {
             return types.array(element, len).map_err(self.since(open.span));
         }
         self.expect(b'>')?;
-        match (element.lane().filter(|_| element.lane_count().is_none()), u16::try_from(len)) {
-            (Some(lane), Ok(len @ 1..=LONGEST_VECTOR)) => Ok(Type::Vector(lane, len)),
-            (Some(_), _) => Err(format!("a vector has from 1 to {LONGEST_VECTOR} lanes")),
-            (None, _) => Err("a vector holds integers, floats or pointers".into()),
-        }
-        .map_err(self.since(open.span))
+        Type::vector(element, len).map_err(self.since(open.span))
     }
 
     fn parameters(&mut self, types: &mut Types) -> Result<Box<Parameters>> {

@@ -5,9 +5,7 @@ use smallvec::SmallVec;
 use super::BodyReader;
 use super::instructions::Parts;
 use crate::text::{Error, Result};
-use crate::{
-    Access, AddrSpace, Align, FactsId, Flags, InstId, Op, Ordering, RmwOp, Scope, Type, Value,
-};
+use crate::{Access, AddrSpace, FactsId, Flags, InstId, Op, Ordering, RmwOp, Scope, Type, Value};
 
 impl BodyReader<'_> {
     pub(super) fn address(&mut self) -> Result<InstId> {
@@ -25,23 +23,20 @@ impl BodyReader<'_> {
     pub(super) fn alloca(&mut self) -> Result<Parts> {
         let start = self.parser.previous;
         let element = self.ty()?;
-        let types = &self.builder.editor.types;
-        let (mut align, mut space) = (types.align_of(element), AddrSpace::GENERIC);
-        let size = u32::try_from(types.size_of(element)).ok().filter(|_| element.is_sized());
-        let size = size.ok_or_else(|| {
-            self.parser.since(start)("a stack slot needs a size below 4 GiB".into())
-        })?;
+        let (mut align, mut space) = (None, AddrSpace::GENERIC);
         let mut count = self.builder.editor.add_int(Type::I32, 1);
         while self.more() {
             if self.parser.eat_word("align") {
-                align = self.parser.alignment()?;
+                align = Some(self.parser.alignment()?);
             } else if let Some(stated) = self.parser.address_space()? {
                 space = stated;
             } else {
                 count = self.typed_value()?.0;
             }
         }
-        Ok((Op::Alloca { size, count, align }, Type::Ptr(space), Flags::empty()))
+        let op =
+            self.builder.stack_slot(element, count, align).map_err(self.parser.since(start))?;
+        Ok((op, Type::Ptr(space), Flags::empty()))
     }
 
     pub(super) fn load(&mut self) -> Result<Parts> {
@@ -104,10 +99,8 @@ impl BodyReader<'_> {
         let align = if self.more() {
             self.parser.expect_word("align")?;
             self.parser.alignment()?
-        } else if atomic {
-            Align::covering(self.builder.editor.types.store_size(ty))
         } else {
-            self.builder.editor.types.align_of(ty)
+            self.builder.implied_align(ty, atomic)
         };
         Ok(Access { align, volatile, ordering, scope })
     }

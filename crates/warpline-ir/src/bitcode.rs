@@ -1,0 +1,78 @@
+//! The reader of LLVM's bitcode, from LLVM 7 to 22 and libdevice's 3.8.
+//!
+//! As with text, a file is read in pieces. [`read_outline`] reads all but the function bodies, over
+//! which it steps by their stated lengths, and [`read_function`] reads one body from its own bytes.
+//! So a library costs little more than the functions that are taken from it. Positions are offsets
+//! into the bytes that were given.
+//!
+//! No count in a file is believed before what it counts has been read.
+
+mod attributes;
+mod body;
+mod codes;
+mod constants;
+mod container;
+mod globals;
+mod initializer;
+mod metadata;
+mod outline;
+mod record;
+mod stream;
+mod types;
+
+pub use body::{local_names, read_function};
+pub use container::is_bitcode;
+pub use outline::{Definition, Outline, read_outline};
+
+pub use crate::error::{Error, Result};
+use crate::text::WholeModule;
+use crate::{DomTree, SourceMap, Span, Violation, verify};
+
+/// What is wrong with a record. Whoever goes through the records adds the position.
+type Decoded<T> = std::result::Result<T, String>;
+
+/// Reads and verifies a file in one go, with positions counted from its start.
+pub fn read_module(file: &[u8]) -> Result<WholeModule> {
+    let (outline, definitions) = read_outline(file, None)?;
+    let read = |Definition { name, span }: &Definition| {
+        let body = &file[span.range()];
+        let verified = read_function(body, name, &outline).and_then(|(function, map)| {
+            verify(&function, &DomTree::new(function.cfg()))
+                .map_err(|violation| explain(violation, &map))?;
+            Ok((function, local_names(body, name, &outline)?))
+        });
+        verified.map_err(|error| {
+            let [start, end] = [error.span.start, error.span.end].map(|at| span.start + at);
+            Error::new(Span { start, end }, format!("`@{name}`: {}", error.message))
+        })
+    };
+    let functions = definitions.iter().map(read).collect::<Result<_>>()?;
+    Ok(WholeModule { module: outline.module, functions })
+}
+
+/// Says what is wrong with a function, at the record that is at fault.
+pub fn explain(violation: Violation, map: &SourceMap) -> Box<Error> {
+    match violation {
+        Violation::Invalid { at, message } => Error::new(map.insts[at], message),
+        Violation::NotDominated { at, .. } => {
+            Error::new(map.insts[at], "an operand is not defined on every path to its use")
+        }
+    }
+}
+
+/// The complaint about something that no LLVM writes.
+#[cold]
+fn damaged(what: &str) -> String {
+    format!("the bitcode is damaged: {what}")
+}
+
+/// The complaint about a number that may have been given a meaning since.
+#[cold]
+fn unknown(what: &str, code: u64) -> String {
+    format!("unknown {what} {code}: the bitcode is damaged, or from an LLVM newer than 22")
+}
+
+#[cold]
+fn too_old() -> String {
+    "bitcode from before LLVM 3.8 is not supported".into()
+}

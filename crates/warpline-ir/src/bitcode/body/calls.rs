@@ -1,0 +1,71 @@
+//! The record of a call.
+
+use smallvec::SmallVec;
+
+use super::BodyReader;
+use crate::bitcode::codes::{self, FAST_MATH_BITS};
+use crate::bitcode::record::Record;
+use crate::bitcode::{Decoded, damaged, too_old};
+use crate::builder::{Call, Called};
+use crate::metadata::Metadata;
+use crate::{ConstKind, Flags, InstId, Type, Value};
+
+impl<'a> BodyReader<'a> {
+    pub(super) fn call(&mut self, record: &mut Record<'_>) -> Decoded<Option<InstId>> {
+        const HAS_TYPE: u64 = 1 << 15;
+        const HAS_FLAGS: u64 = 1 << 17;
+        let outline = self.outline;
+        let [attributes, markers] = record.array()?;
+        if markers & HAS_TYPE == 0 {
+            return Err(too_old());
+        }
+        let flags = match markers & HAS_FLAGS {
+            0 => Flags::empty(),
+            _ => codes::flags(FAST_MATH_BITS, record.next()?),
+        };
+        let list = outline.attributes.list(attributes)?;
+        let function = outline.types.function(record.next()?)?;
+        let signature = list.signature(function, &outline.types, |id| self.ty(id))?;
+        let called = self.called(record)?;
+        let mut args = SmallVec::new();
+        for param in &signature.params {
+            args.push(self.argument(record, param.ty)?);
+        }
+        while !record.rest.is_empty() {
+            args.push(self.typed_operand(record)?.0);
+        }
+        let (result, attributes) = (signature.result.ty, list.function.attributes.clone());
+        let id = self.builder.call(Call { called, signature, attributes, args, flags })?;
+        // Values are numbered by counting results, so none may appear or vanish.
+        match id.map_or(Type::Void, |id| self.builder.editor[id].ty) == result {
+            true => Ok(id),
+            false => Err(damaged("an intrinsic has the wrong type of result")),
+        }
+    }
+
+    fn called(&mut self, record: &mut Record<'_>) -> Decoded<Called<'a>> {
+        let number = self.number(record.peek(0));
+        let called = match self.outline.globals.get(number as usize) {
+            Some((name, _)) => {
+                name.starts_with("llvm.").then(|| Called::Intrinsic(name.as_bytes().into()))
+            }
+            None => self.outline.values(&self.constants).assembly(number)?.map(Called::Asm),
+        };
+        match called {
+            Some(called) => record.next().map(|_| called),
+            None => Ok(Called::Address(self.typed_operand(record)?.0)),
+        }
+    }
+
+    fn argument(&mut self, record: &mut Record<'_>, ty: Type) -> Decoded<Value> {
+        if ty != Type::Metadata {
+            return self.operand(record, ty);
+        }
+        // The number is one of metadata, though it is counted as that of a value is.
+        let text = match self.metadata.nodes.get(self.number(record.next()?) as u32) {
+            Some(Metadata::String(text)) => text.clone(),
+            _ => "".into(),
+        };
+        Ok(self.builder.editor.add_constant(ty, ConstKind::Metadata(text)))
+    }
+}

@@ -1,0 +1,175 @@
+//! The records that declare functions, variables and aliases.
+
+use rustc_hash::FxHashSet;
+
+use super::codes::{self, module as code};
+use super::constants::Constants;
+use super::outline::{Allowance, Outline};
+use super::record::{Record, Records, address_space, alignment, bytes};
+use super::stream::{Block, cut_short};
+use super::{Decoded, Result, damaged, initializer, too_old};
+use crate::builder::Form;
+use crate::{AddrSpace, Alias, Global, Header, Name, Type, Variable, VariableKind};
+
+/// Where the globals' names are.
+pub(super) enum Names<'a> {
+    /// Each record starts with an offset into this, and a length.
+    InTable(&'a [u8]),
+    /// Before LLVM 5.
+    InBlock(Option<Block<'a>>),
+}
+
+/// Fills in the outline's globals. Its types, attributes and constants must be there.
+pub(super) fn read(
+    records: &Records,
+    names: Names<'_>,
+    mut allowance: Allowance,
+    outline: &mut Outline,
+) -> Result<()> {
+    let mut records: Vec<_> = records.iter().collect();
+    let names = take_names(&mut records, names, &mut allowance)?;
+    for (record, name) in records.iter().zip(names) {
+        outline.globals.push((name, space(record).map_err(record.blame())?));
+    }
+    outline.module.globals.reserve(records.len());
+    for (index, &record) in records.iter().enumerate() {
+        let (name, space) = outline.globals[index].clone();
+        let global = match record.code {
+            code::FUNCTION => function(record, &name, outline, &mut allowance),
+            code::VARIABLE => variable(record, space, outline, &mut allowance),
+            _ => alias(record, outline),
+        };
+        let global = global.map_err(|message| record.blame()(format!("`@{name}`: {message}")))?;
+        if outline.module.globals.insert(name.clone(), global).is_some() {
+            return Err(record.blame()(format!("`@{name}` is defined twice")));
+        }
+    }
+    outline.module.settle_aliases().map_err(|(index, message)| records[index].blame()(message))
+}
+
+fn take_names(
+    records: &mut [Record<'_>],
+    source: Names<'_>,
+    allowance: &mut Allowance,
+) -> Result<Vec<Name>> {
+    let mut names = vec![None; records.len()];
+    match source {
+        Names::InTable(table) => {
+            for (record, name) in records.iter_mut().zip(&mut names) {
+                let blame = record.blame();
+                *name = name_in_table(record, table, allowance).map_err(blame)?;
+            }
+        }
+        Names::InBlock(None) => {}
+        Names::InBlock(Some(block)) => block.for_each(|mut record| {
+            let name = names.get_mut(record.next()? as usize);
+            if record.code == codes::name::FUNCTION {
+                record.next()?;
+            }
+            *name.ok_or_else(|| damaged("a name belongs to no global"))? =
+                Some(bytes(record.rest)[..].into());
+            Ok(())
+        })?,
+    }
+    Ok(number_the_unnamed(names))
+}
+
+fn name_in_table(
+    record: &mut Record<'_>,
+    table: &[u8],
+    allowance: &mut Allowance,
+) -> Decoded<Option<Name>> {
+    let [start, len] = record.array()?.map(|number| number as usize);
+    let name = table.get(start..start.saturating_add(len)).ok_or_else(cut_short)?;
+    allowance.spend(len)?;
+    Ok((len > 0).then(|| name.into()))
+}
+
+/// As text does: `@0`, `@1`.
+fn number_the_unnamed(names: Vec<Option<Name>>) -> Vec<Name> {
+    let is_numeric = |name: &&Name| name.as_bytes().iter().all(u8::is_ascii_digit);
+    let taken: FxHashSet<Name> = names.iter().flatten().filter(is_numeric).cloned().collect();
+    let numbers = (0u64..).map(|number| Name::from(number.to_string().as_str()));
+    let mut free = numbers.filter(|name| !taken.contains(name));
+    names.into_iter().filter_map(|name| name.or_else(|| free.next())).collect()
+}
+
+fn space(record: &Record<'_>) -> Decoded<AddrSpace> {
+    address_space(match record.code {
+        code::FUNCTION => record.peek(16),
+        code::VARIABLE => record.peek(1) >> 2,
+        _ => record.peek(1),
+    })
+}
+
+fn function(
+    mut record: Record<'_>,
+    name: &Name,
+    outline: &Outline,
+    allowance: &mut Allowance,
+) -> Decoded<Global> {
+    const PTX_KERNEL: u64 = 71;
+    let (prologue, prefix) = (record.peek(10), record.peek(13));
+    if prologue != 0 || prefix != 0 {
+        return Err("data placed before a function is not supported".into());
+    }
+    let [ty, convention, is_declaration, linkage, attributes] = record.array()?;
+    let (table, list) = (&outline.types, outline.attributes.list(attributes)?);
+    let signature = list.signature(table.function(ty)?, table, |id| table.get(id))?;
+    let is_defined = is_declaration == 0;
+    let can_be_passed = |ty: Type| ty.is_sized() || !is_defined && ty == Type::Metadata;
+    if !signature.params.iter().all(|param| can_be_passed(param.ty)) {
+        return Err("a parameter needs a type with a size".into());
+    }
+    let attributes = list.function.attributes.clone();
+    let cpu = attributes.target_cpu.as_deref().unwrap_or_default();
+    allowance.spend(size_of_val(&signature.params[..]) + cpu.len())?;
+    Ok(Global::Function(Header {
+        name: name.clone(),
+        linkage: codes::linkage(linkage)?,
+        is_defined,
+        is_kernel: convention == PTX_KERNEL || list.function.is_kernel,
+        signature,
+        attributes,
+    }))
+}
+
+fn variable(
+    mut record: Record<'_>,
+    space: AddrSpace,
+    outline: &Outline,
+    allowance: &mut Allowance,
+) -> Decoded<Global> {
+    const CONSTANT: u64 = 1 << 0;
+    const TYPE_OF_CONTENTS: u64 = 1 << 1;
+    let (thread_local, externally_initialized) = (record.peek(7) != 0, record.peek(9) != 0);
+    let [ty, flags, initializer, linkage, align] = record.array()?;
+    if thread_local {
+        return Err("`thread_local` is not supported".into());
+    }
+    if flags & TYPE_OF_CONTENTS == 0 {
+        return Err(too_old());
+    }
+    let ty = outline.types.get(ty)?;
+    let contents = |id| initializer::read(outline.values(Constants::NONE), id, ty, allowance);
+    Ok(Global::Variable(Variable {
+        linkage: codes::linkage(linkage)?,
+        space,
+        kind: VariableKind::Plain,
+        ty,
+        align: alignment(align)?.unwrap_or_else(|| outline.types.types.align_of(ty)),
+        is_constant: flags & CONSTANT != 0,
+        externally_initialized,
+        initializer: initializer.checked_sub(1).map(contents).transpose()?,
+    }))
+}
+
+fn alias(mut record: Record<'_>, outline: &Outline) -> Decoded<Global> {
+    let [_type, _space, target, linkage] = record.array()?;
+    let target =
+        outline.values(Constants::NONE).literal(target, &mut outline.types.types.clone())?;
+    let Form::Address(target, 0) = target.form else {
+        return Err("an alias must stand for a whole function or variable".into());
+    };
+    Ok(Global::Alias(Alias { linkage: codes::linkage(linkage)?, target: target.name[..].into() }))
+}

@@ -1,0 +1,108 @@
+//! Metadata, as far as it means something to us.
+
+use rustc_hash::FxHashMap;
+
+use super::codes::metadata as code;
+use super::constants::Values;
+use super::record::{Record, bytes};
+use super::stream::{Bits, Block, cut_short};
+use super::{Decoded, Result};
+use crate::builder::Form;
+use crate::metadata::{Metadata, Nodes};
+use crate::{Name, Span};
+
+/// Strings, values and nodes share one series of numbers, which a function carries on.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct MetadataTable {
+    pub(super) nodes: Nodes,
+    count: u32,
+    /// Each list with a name, such as `nvvm.annotations`.
+    pub(super) named: Vec<(Name, Vec<Metadata>)>,
+    /// What attachments are called, by number.
+    pub(super) kinds: FxHashMap<u64, Name>,
+}
+
+impl MetadataTable {
+    /// The table of one function, which starts with all of the module's.
+    pub(super) fn for_function(&self) -> MetadataTable {
+        MetadataTable { nodes: self.nodes.extension(), count: self.count, ..Default::default() }
+    }
+
+    pub(super) fn read(&mut self, block: Block<'_>, values: Values<'_>) -> Result<()> {
+        let (mut name, mut tuples) = (Name::from(""), Vec::new());
+        block.for_each(|mut record| {
+            match record.code {
+                code::STRING => self.push(Metadata::String(bytes(record.rest)[..].into())),
+                code::STRINGS => self.strings(record)?,
+                code::VALUE => self.push(value(values, record.peek(1))),
+                code::TUPLE | code::DISTINCT_TUPLE => {
+                    tuples.push((self.count, record.rest.to_vec()));
+                    self.push(Metadata::Other);
+                }
+                code::NAME => name = bytes(record.rest)[..].into(),
+                code::NAMED_LIST => {
+                    let entries = record.rest.iter().map(|&id| Metadata::Node(id as u32));
+                    self.named.push((name.clone(), entries.collect()));
+                }
+                code::KIND => _ = self.kinds.insert(record.next()?, bytes(record.rest)[..].into()),
+                code::GLOBAL_ATTACHMENT | code::INDEX_OFFSET | code::INDEX => {}
+                _ => self.push(Metadata::Other),
+            }
+            Ok(())
+        })?;
+        // A tuple holds its strings and values in place, and they may have come after it.
+        for (id, operands) in tuples {
+            let operands = operands.into_iter().map(|operand| self.operand(operand)).collect();
+            self.nodes.insert(id, Metadata::Tuple(operands));
+        }
+        Ok(())
+    }
+
+    /// What an operand stands for: 0 is `null`, and any other is one more than a number.
+    fn operand(&self, operand: u64) -> Metadata {
+        let Some(id) = (operand as u32).checked_sub(1) else { return Metadata::Other };
+        match self.nodes.get(id) {
+            Some(leaf @ (Metadata::String(_) | Metadata::Int(_) | Metadata::Global(_))) => {
+                leaf.clone()
+            }
+            _ => Metadata::Node(id),
+        }
+    }
+
+    fn push(&mut self, metadata: Metadata) {
+        if metadata != Metadata::Other {
+            self.nodes.insert(self.count, metadata);
+        }
+        self.count = self.count.saturating_add(1);
+    }
+
+    /// The blob holds all lengths, and then all characters.
+    fn strings(&mut self, mut record: Record<'_>) -> Decoded<()> {
+        let [count, offset] = record.array()?;
+        let (lengths, mut characters) =
+            record.blob.split_at_checked(offset as usize).ok_or_else(cut_short)?;
+        let mut lengths = Bits::new(lengths, Span { start: 0, end: lengths.len() as u32 });
+        for _ in 0..count {
+            let string = characters.split_off(..lengths.variable(6)? as usize);
+            self.push(Metadata::String(string.ok_or_else(cut_short)?.into()));
+        }
+        Ok(())
+    }
+}
+
+/// Parameters, instructions and constants that we cannot read are of no interest here.
+fn value(values: Values<'_>, id: u64) -> Metadata {
+    if let Some((ty, _)) = values.record(id)
+        && !matches!(ty, Ok(crate::Type::Int(_) | crate::Type::Ptr(_)))
+    {
+        return Metadata::Other;
+    }
+    let Ok(literal) = values.literal(id, &mut values.table.types.clone()) else {
+        return Metadata::Other;
+    };
+    match (literal.int(), literal.form) {
+        (Some(int), _) => Metadata::Int(int),
+        (_, Form::Address(reference, 0)) => Metadata::Global(reference.name[..].into()),
+        _ => Metadata::Other,
+    }
+}
