@@ -8,6 +8,7 @@
 //! 2. Nothing is `#[salsa::interned]`: interned values are not reliably collected.
 //! 3. A sealed query reads no input and no `#[tracked]` field.
 
+mod format;
 pub(crate) mod open;
 pub(crate) mod program;
 pub(crate) mod reuse;

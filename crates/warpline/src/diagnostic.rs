@@ -3,9 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
 use camino::{Utf8Path, Utf8PathBuf};
-use warpline_ir::Span;
+use warpline_ir::{Name, Span, bitcode};
 
 /// An error or a warning. It displays as rustc's do, with its line of source.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,17 +35,32 @@ pub enum Level {
 pub struct Location {
     /// The path under which the source was given.
     pub file: Utf8PathBuf,
-    /// Counted from 1.
+    /// Counted from 1. In bitcode it is 0, as is the column, and the message says where.
     pub line: usize,
     /// In characters, counted from 1.
     pub column: usize,
-    source_line: String,
-    marked: Range<usize>,
+    excerpt: Excerpt,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Excerpt {
+    Text { line: String, marked: Range<usize> },
+    Bitcode { global: Option<Name>, offset: u32 },
 }
 
 impl Diagnostic {
     pub(crate) fn error(message: impl Into<String>, location: Option<Location>) -> Diagnostic {
-        Diagnostic { level: Level::Error, message: message.into(), location }
+        let mut message = message.into();
+        match location.as_ref().map(|location| &location.excerpt) {
+            Some(Excerpt::Bitcode { global: Some(name), .. }) => {
+                message = format!("in `@{name}`: {message}");
+            }
+            Some(Excerpt::Bitcode { offset: offset @ 1.., .. }) => {
+                message = format!("at byte {offset}: {message}");
+            }
+            _ => {}
+        }
+        Diagnostic { level: Level::Error, message, location }
     }
 
     /// As it displays, but with a terminal's colour codes.
@@ -58,13 +73,19 @@ impl Diagnostic {
             Level::Error => annotate_snippets::Level::ERROR,
             Level::Warning => annotate_snippets::Level::WARNING,
         };
-        let snippet = self.location.iter().map(|location| {
-            Snippet::source(&location.source_line)
-                .path(location.file.as_str())
-                .line_start(location.line)
-                .annotation(AnnotationKind::Primary.span(location.marked.clone()))
-        });
-        renderer.render(&[Group::with_title(level.primary_title(&self.message)).elements(snippet)])
+        let group = Group::with_title(level.primary_title(&self.message));
+        let Some(Location { file, line: number, excerpt, .. }) = &self.location else {
+            return renderer.render(&[group]);
+        };
+        renderer.render(&[match excerpt {
+            Excerpt::Text { line, marked } => group.element(
+                Snippet::source(line)
+                    .path(file.as_str())
+                    .line_start(*number)
+                    .annotation(AnnotationKind::Primary.span(marked.clone())),
+            ),
+            Excerpt::Bitcode { .. } => group.element(Origin::path(file.as_str())),
+        }])
     }
 }
 
@@ -77,6 +98,10 @@ impl fmt::Display for Diagnostic {
 impl Location {
     /// The first line of `span` in `text`.
     pub(crate) fn new(file: &Utf8Path, text: &[u8], span: Span) -> Location {
+        if bitcode::is_bitcode(text) {
+            let excerpt = Excerpt::Bitcode { global: None, offset: span.start };
+            return Location { file: file.to_owned(), line: 0, column: 0, excerpt };
+        }
         let (before, after) = text.split_at((span.start as usize).min(text.len()));
         let line = 1 + memchr::memchr_iter(b'\n', before).count();
         let before = &before[memchr::memrchr(b'\n', before).map_or(0, |at| at + 1)..];
@@ -88,8 +113,18 @@ impl Location {
             file: file.to_owned(),
             line,
             column: 1 + before.chars().count(),
-            marked: before.len()..before.len() + marked.len(),
-            source_line: [before, &marked, &after].concat(),
+            excerpt: Excerpt::Text {
+                marked: before.len()..before.len() + marked.len(),
+                line: [before, &marked, &after].concat(),
+            },
         }
+    }
+
+    /// Names the global that holds this place, which is all there is to show of bitcode.
+    pub(crate) fn within(mut self, name: &Name) -> Location {
+        if let Excerpt::Bitcode { global, .. } = &mut self.excerpt {
+            *global = Some(name.clone());
+        }
+        self
     }
 }

@@ -139,9 +139,8 @@ impl<'db> Module<'db> {
     fn llvm(&self) -> Result<String, Errors> {
         let functions = self.each_function(|db, item, unit| {
             let body = sealed::optimized(db, unit);
-            let map =
-                &open::parse(db, item).as_ref().map_err(|it| places::report(db, item, it))?.map;
-            Ok((body.function(db).clone(), text::local_names(item.text(db), map)))
+            let names = item.local_names(db).map_err(|it| places::report(db, item, &it))?;
+            Ok((body.function(db).clone(), names))
         })?;
         let mut module = self.linked.module.clone();
         let mut indices = 0..;
@@ -184,7 +183,7 @@ fn check_outline(db: &Database, source: open::Source) -> Result<(), Diagnostic> 
     let outline = outline.map_err(|it| {
         Diagnostic::error(&it.message, places::in_outline(db, source, |_| Some(it.span)))
     })?;
-    match &outline.module.triple {
+    match &outline.module().triple {
         Some(triple)
             if !triple.is_empty()
                 && !triple.starts_with("nvptx")

@@ -44,6 +44,12 @@ pub fn split(text: &[u8]) -> Result<Split> {
 }
 
 impl Split {
+    /// For a format whose outline is read in another way.
+    pub fn without_outline(bodies: impl Iterator<Item = (Name, Span)>) -> Split {
+        let definition = |(name, span)| Definition { name, span, body: Span::default() };
+        Split { outline: Vec::new(), definitions: bodies.map(definition).collect() }
+    }
+
     /// Where a part of the outline stands in the file.
     pub fn span_in_file(&self, span: Span) -> Span {
         let in_file = |offset| {

@@ -7,9 +7,10 @@
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
-use warpline_ir::text::{self, Outline, Split};
-use warpline_ir::{Function, Name, SourceMap, Span};
+use warpline_ir::text::{self, Split};
+use warpline_ir::{Function, LocalNames, Name, SourceMap, Span, Violation};
 
+use super::format::{self, Outline};
 use super::{Db, running};
 use crate::Options;
 
@@ -66,7 +67,10 @@ pub(crate) struct Parsed {
 pub(crate) fn split<'db>(db: &'db dyn Db, source: Source) -> Fallible<Pieces<'db>> {
     running!(db, "split", file = %source.path(db));
     let contents = source.contents(db);
-    let split = text::split(contents)?;
+    let split = match format::as_bitcode(db, source).as_ref().map_err(Clone::clone)? {
+        Some(bitcode) => bitcode.split.clone(),
+        None => text::split(contents)?,
+    };
     let items = split.definitions.iter().map(|definition| {
         Item::new(db, source, definition.name.clone(), contents[definition.span.range()].into())
     });
@@ -82,13 +86,35 @@ fn outline_text(db: &dyn Db, source: Source) -> Vec<u8> {
 #[salsa::tracked]
 pub(crate) fn outline(db: &dyn Db, source: Source) -> Fallible<Outline> {
     running!(db, "outline", file = %source.path(db));
-    Ok(text::read_outline(outline_text(db, source))?)
+    Ok(match format::as_bitcode(db, source).as_ref().map_err(Clone::clone)? {
+        Some(bitcode) => Outline::Bitcode(bitcode.outline.clone()),
+        None => Outline::Text(text::read_outline(outline_text(db, source))?),
+    })
 }
 
 #[salsa::tracked]
 pub(crate) fn parse<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Parsed> {
     running!(db, "parse", function = %item.name(db));
-    let outline = outline(db, item.source(db)).as_ref().map_err(Clone::clone)?;
-    let (function, map) = text::read_function(item.text(db), outline)?;
+    let (function, map) = item.outline(db)?.read(item.name(db), item.text(db))?;
     Ok(Parsed { function: Arc::new(function), map })
+}
+
+impl<'db> Item<'db> {
+    /// Says what is wrong with this function, in its source's own terms.
+    pub(crate) fn explain(self, db: &'db dyn Db, violation: Violation) -> Fault {
+        match (self.outline(db), parse(db, self)) {
+            (Ok(outline), Ok(parsed)) => outline.explain(violation, self.text(db), &parsed.map),
+            (Err(fault), _) => fault,
+            (_, Err(fault)) => fault.clone(),
+        }
+    }
+
+    pub(crate) fn local_names(self, db: &'db dyn Db) -> Fallible<LocalNames> {
+        let map = &parse(db, self).as_ref().map_err(Clone::clone)?.map;
+        self.outline(db)?.names(self.name(db), self.text(db), map)
+    }
+
+    fn outline(self, db: &'db dyn Db) -> Fallible<&'db Outline> {
+        outline(db, self.source(db)).as_ref().map_err(Clone::clone)
+    }
 }

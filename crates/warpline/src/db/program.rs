@@ -6,12 +6,12 @@
 use std::sync::Arc;
 
 use warpline_ir::link::{Conflict, Linked, Part};
-use warpline_ir::{Function, Name, Origin, Violation, text};
+use warpline_ir::{Function, Name, Origin, Violation};
 use warpline_opt::Tuning;
 use warpline_opt::program::{self, Plan, Policy, Retention, Site, Summary};
 use warpline_ptx::{Arch, Target};
 
-use super::open::{self, Fallible, Fault, Item, Settings, Source};
+use super::open::{self, Fallible, Item, Settings, Source};
 use super::sealed::{self, Body, Config, Graph};
 use super::{Db, running};
 use crate::options::Step;
@@ -44,7 +44,7 @@ pub(crate) fn link(db: &dyn Db, program: Program) -> Result<Linked, Conflict> {
     running!(db, "link");
     let parts = program.sources(db).enumerate().map(|(part, source)| {
         let outline = open::outline(db, source).as_ref().ok().expect("every source has an outline");
-        Part { module: &outline.module, is_library: part >= program.inputs(db).len() }
+        Part { module: outline.module(), is_library: part >= program.inputs(db).len() }
     });
     warpline_ir::link::link(&parts.collect::<Vec<_>>(), Settings::get(db).options(db).internalize)
 }
@@ -76,7 +76,7 @@ pub(crate) fn definitions<'db>(db: &'db dyn Db, program: Program) -> Vec<Option<
 pub(crate) fn target(db: &dyn Db, program: Program) -> Result<Target, String> {
     let options = Settings::get(db).options(db);
     let outlines = program.inputs(db).iter().flat_map(|&source| open::outline(db, source));
-    let functions = outlines.flat_map(|outline| outline.module.functions());
+    let functions = outlines.flat_map(|outline| outline.module().functions());
     let stated = functions.filter(|header| header.is_defined).map(|header| &header.attributes);
     let cpus = stated.clone().filter_map(|attributes| attributes.target_cpu.as_deref());
     let own_arch = || cpus.filter_map(|cpu| cpu.parse().ok()).max_by_key(|arch: &Arch| arch.sm());
@@ -115,7 +115,7 @@ struct Prepared<'db> {
 #[salsa::tracked]
 fn prepared<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Prepared<'db>> {
     let mut function = open::parse(db, item).as_ref().map_err(Clone::clone)?.function.clone();
-    let explain = |violation| explain(db, item, violation);
+    let explain = |violation| item.explain(db, violation);
     let graph = Graph::new(db, function.cfg().clone());
     warpline_ir::verify(&function, sealed::dominators(db, graph)).map_err(explain)?;
 
@@ -138,13 +138,6 @@ fn prepared<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Prepared<'db>> {
     }
     apply(&|function| Ok(program::call_libdevice(function, &linked.module))).map_err(explain)?;
     Ok(Prepared { function, graph })
-}
-
-fn explain(db: &dyn Db, item: Item<'_>, violation: Violation) -> Fault {
-    match open::parse(db, item) {
-        Ok(parsed) => text::explain(violation, item.text(db), &parsed.map).into(),
-        Err(fault) => fault.clone(),
-    }
 }
 
 #[salsa::tracked]
@@ -196,7 +189,7 @@ fn inlined<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Option<Inlined>> {
         Some(&*prepared(db, items[index]?).as_ref().ok()?.function)
     };
     let inlined = program::inline(caller, body_of)
-        .map_err(|message| explain(db, item, Violation::Invalid { at: Origin(0), message }))?;
+        .map_err(|message| item.explain(db, Violation::Invalid { at: Origin(0), message }))?;
     Ok(inlined.map(|it| Inlined { function: Arc::new(it.function), sites: it.sites }))
 }
 

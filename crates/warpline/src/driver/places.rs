@@ -30,13 +30,14 @@ pub(super) fn in_outline(
 }
 
 pub(super) fn of_global(db: &Database, source: Source, name: &Name) -> Option<Location> {
-    in_outline(db, source, |outline| text::find_global(outline, name))
+    Some(in_outline(db, source, |outline| text::find_global(outline, name))?.within(name))
 }
 
 fn in_item(db: &Database, item: Item<'_>, span: Span) -> Option<Location> {
     let pieces = open::split(db, item.source(db)).as_ref().ok()?;
     let index = pieces.items.iter().position(|&other| other == item)?;
-    Some(in_file(db, item.source(db), pieces.split.definitions[index].span_in_file(span)))
+    let span = pieces.split.definitions[index].span_in_file(span);
+    Some(in_file(db, item.source(db), span).within(item.name(db)))
 }
 
 /// Of an instruction in an item's unit, or else of the item's name. For one that was inlined from
