@@ -61,3 +61,23 @@ pub(super) fn contain<T>(task: impl FnOnce() -> T) -> Result<T, Panic> {
         )
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Options;
+
+    #[test]
+    fn the_largest_task_is_first_and_a_panic_spares_the_others() {
+        let db = Database::default();
+        Settings::new(&db, Options { jobs: Some(NonZeroUsize::MIN), ..Options::default() });
+        let turn = AtomicUsize::new(0);
+        let results = run(&db, &[1, 5, 3, 2], |_, index| {
+            assert!(index != 2, "task {index} is broken");
+            turn.fetch_add(1, Ordering::Relaxed)
+        });
+        let results: Vec<_> =
+            results.into_iter().map(|r| r.map_err(|Panic(cause)| cause)).collect();
+        assert_eq!(results, [Ok(2), Ok(0), Err("task 2 is broken".into()), Ok(1)]);
+    }
+}
