@@ -19,7 +19,7 @@ mod vectors;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use warpline_ir::{Align, BlockId, ConstId, Function, Inst, InstId, Op, Origin, Table, Type};
+use warpline_ir::{Align, BlockId, ConstId, Function, Inst, InstId, Name, Op, Origin, Table, Type};
 use warpline_opt::Analyses;
 use warpline_opt::analysis::{Loops, Uses};
 
@@ -33,6 +33,15 @@ use crate::{PtxVersion, Target, abi};
 pub struct Code {
     pub(crate) text: Text,
     pub(crate) version: PtxVersion,
+}
+
+impl Code {
+    /// The same code for other globals, where `other` gives one.
+    pub fn renamed<'a>(&self, other: impl Fn(&Name) -> Option<&'a Name>) -> Code {
+        let mut code = self.clone();
+        code.text.names_mut().for_each(|name| *name = other(name).unwrap_or(name).clone());
+        code
+    }
 }
 
 /// Why a function cannot be compiled.

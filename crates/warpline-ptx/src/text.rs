@@ -42,6 +42,10 @@ impl Text {
         self.slots.iter().map(|(_, name)| name)
     }
 
+    pub(crate) fn names_mut(&mut self) -> impl Iterator<Item = &mut Name> {
+        self.slots.iter_mut().map(|(_, name)| name)
+    }
+
     pub(crate) fn fill<'a>(&self, out: &mut String, spell: impl Fn(&Name) -> &'a str) {
         let mut done = 0;
         for (at, name) in &self.slots {

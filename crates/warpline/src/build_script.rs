@@ -22,6 +22,7 @@ use crate::{Compiler, Diagnostic, Emit, Level, Options};
 #[derive(Clone, Debug, Default)]
 pub struct BuildScript {
     files: Vec<Utf8PathBuf>,
+    libraries: Vec<Utf8PathBuf>,
     arch: Option<String>,
     options: Options,
 }
@@ -39,6 +40,12 @@ impl BuildScript {
     /// Adds an input. Several are linked into one module.
     pub fn file(&mut self, path: impl Into<Utf8PathBuf>) -> &mut BuildScript {
         self.files.push(path.into());
+        self
+    }
+
+    /// Adds a library, from which only what is used is taken. libdevice is found without this.
+    pub fn library(&mut self, path: impl Into<Utf8PathBuf>) -> &mut BuildScript {
+        self.libraries.push(path.into());
         self
     }
 
@@ -61,6 +68,9 @@ impl BuildScript {
         let mut compiler = Compiler::new(self.complete_options(out_dir)?);
         for path in &self.files {
             compiler.set_source(path, read(path)?);
+        }
+        for path in &self.libraries {
+            compiler.set_library(path, read(path)?);
         }
         let mut build = compiler.compile();
         if build.needs_libdevice {

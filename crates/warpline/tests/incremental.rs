@@ -5,6 +5,7 @@ use warpline::{Build, Compiler, Options};
 
 const MODULE: &str = r#"
 @limit = addrspace(1) global i32 9
+@.str.1 = private constant [2 x i8] c"a\00"
 
 define ptx_kernel void @scale(ptr %out, i32 %n) #0 {
 entry:
@@ -24,6 +25,7 @@ done:
 define ptx_kernel void @copy(ptr %out) #0 {
   %value = load i32, ptr addrspace(1) @limit, !range !0
   store i32 %value, ptr %out
+  store volatile ptr @.str.1, ptr %out
   ret void
 }
 
@@ -102,6 +104,14 @@ fn renumbering_stops_at_the_parser() {
     check(
         &[&edited("#0", "#4").replace("!0", "!12")],
         expect!["recompiled []; ran link 1, outline 1, parse 2, split 1"],
+    );
+}
+
+#[test]
+fn a_renumbered_string_recompiles_nothing() {
+    check(
+        &[&edited(".str.1", ".str.2")],
+        expect!["recompiled []; ran link 1, outline 1, parse 2, plan 1, split 1, unit 1"],
     );
 }
 

@@ -35,24 +35,40 @@ fn check_two_users(variable: &str, space: u32, expected: Expect) {
 
 #[test]
 fn constants_and_shared_memory_are_copied() {
-    check_two_users("constant i64 1", 4, expect![[r#"
+    check_two_users(
+        "constant i64 1",
+        4,
+        expect![[r#"
         ["a"]: {"the_variable"}
         ["b"]: {"the_variable"}
-    "#]]);
-    check_two_users("global i64 undef", 3, expect![[r#"
+    "#]],
+    );
+    check_two_users(
+        "global i64 undef",
+        3,
+        expect![[r#"
         ["a"]: {"the_variable"}
         ["b"]: {"the_variable"}
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn what_a_kernel_or_the_host_may_write_is_not() {
-    check_two_users("global i64 1", 1, expect![[r#"
+    check_two_users(
+        "global i64 1",
+        1,
+        expect![[r#"
         ["a", "b"]: {"the_variable"}
-    "#]]);
-    check_two_users("externally_initialized constant i64 1", 4, expect![[r#"
+    "#]],
+    );
+    check_two_users(
+        "externally_initialized constant i64 1",
+        4,
+        expect![[r#"
         ["a", "b"]: {"the_variable"}
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -79,6 +95,17 @@ fn sharing_is_followed_through_callees_and_initialisers() {
 }
 
 #[test]
+fn a_part_does_not_change_when_its_strings_are_renumbered() {
+    let mut options = Options::default();
+    options.emit = Emit::PtxPerKernel;
+    let [first, second] = [".str", ".str.12"].map(|name| {
+        let string = format!("@{name} = private addrspace(1) constant i64 1\n");
+        warpline::compile("k.ll", string + &kernel("a", name, 1), &options).parts.remove(0)
+    });
+    assert_eq!(first, second);
+}
+
+#[test]
 fn parameters_are_described_as_they_are_passed() {
     let ir = "define ptx_kernel void @k(i1 %a, half %b, i128 %c, {} %nothing, <3 x float> %d,
                   ptr byval({ i8, i64 }) align 16 %e, ptr addrspace(1) %f) { ret void }";
@@ -93,5 +120,6 @@ fn parameters_are_described_as_they_are_passed() {
         Aggregate, 16 bytes, aligned to 16
         Aggregate, 16 bytes, aligned to 16
         Pointer, 8 bytes, aligned to 8
-    "#]].assert_eq(&lines.collect::<String>());
+    "#]]
+    .assert_eq(&lines.collect::<String>());
 }

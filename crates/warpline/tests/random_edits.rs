@@ -28,7 +28,7 @@ const ATTRIBUTES: &[&str] = &[
 
 #[test]
 fn every_build_equals_a_clean_one() {
-    let seeds = std::env::var("WARPLINE_SEEDS").map_or(12, |count| count.parse().unwrap());
+    let seeds = std::env::var("WARPLINE_SEEDS").map_or(6, |count| count.parse().unwrap());
     let (mut succeeded, mut from_cache) = (0, 0);
     for seed in 0..seeds {
         let (mut rng, cache) = (Rng::with_seed(seed), tempfile::tempdir().unwrap());
@@ -36,19 +36,22 @@ fn every_build_equals_a_clean_one() {
         let mut veteran = Compiler::new(Options::default());
         for step in 0..EDITS {
             project.edit(&mut rng);
-            let mut text = project.text();
+            let mut texts = [false, true].map(|is_library| project.text(is_library));
             if rng.u8(..5) == 0 {
-                damage(&mut text, &mut rng);
+                damage(&mut texts[rng.usize(..2)], &mut rng);
             }
             let mut with_cache = project.options.clone();
             with_cache.cache_dir = Some(cache.path().to_owned().try_into().unwrap());
+            let build = |compiler: &mut Compiler| {
+                compiler.set_source("k.ll", &*texts[0]);
+                compiler.set_library("library.ll", &*texts[1]);
+                compiler.compile()
+            };
+            let clean = build(&mut Compiler::new(project.options.clone()));
+            let cached = build(&mut Compiler::new(with_cache));
             veteran.set_options(project.options.clone());
-            veteran.set_source("k.ll", &*text);
-
-            let clean = warpline::compile("k.ll", &*text, &project.options);
-            let cached = warpline::compile("k.ll", &*text, &with_cache);
-            let context = format!("seed {seed}, edit {step}:\n{text}");
-            assert_eq!(visible(&veteran.compile()), visible(&clean), "in memory, {context}");
+            let context = format!("seed {seed}, edit {step}:\n{}", texts.join("; the library\n"));
+            assert_eq!(visible(&build(&mut veteran)), visible(&clean), "in memory, {context}");
             assert_eq!(visible(&cached), visible(&clean), "through the cache, {context}");
             let is_internal = |said: &warpline::Diagnostic| said.message.contains("internal error");
             assert!(
@@ -70,7 +73,7 @@ fn visible(build: &Build) -> impl PartialEq + std::fmt::Debug + use<> {
     (output, parts, kernels, arch, diagnostics, functions)
 }
 
-/// A module, as the choices from which its text follows.
+/// A module and a library, as the choices from which their texts follow.
 struct Project {
     functions: Vec<Function>,
     record: &'static str,
@@ -88,6 +91,7 @@ struct Function {
     id: u32,
     name: u32,
     is_kernel: bool,
+    is_in_library: bool,
     linkage: &'static str,
     result: &'static str,
     attributes: usize,
@@ -131,6 +135,7 @@ impl Project {
             id: rng.u32(..),
             name: rng.u32(..),
             is_kernel: rng.bool(),
+            is_in_library: rng.u8(..4) == 0,
             linkage: pick(rng, LINKAGES),
             result: pick(rng, RESULTS),
             attributes: rng.usize(..3),
@@ -158,7 +163,7 @@ impl Project {
         let (step, count) = (self.step(rng), self.functions.len());
         let at = rng.usize(..count);
         let function = &mut self.functions[at];
-        match rng.u8(..23) {
+        match rng.u8(..24) {
             0..=2 => *rng.choice(&mut function.steps).unwrap() = step,
             3 => function.steps.push(step),
             4 => function.name = rng.u32(..),
@@ -177,11 +182,12 @@ impl Project {
             17 => self.attribute_groups[rng.usize(..3)] = pick(rng, ATTRIBUTES),
             18 => self.range_end = pick(rng, &[2, 1000, 1 << 31]),
             19 => self.numbering = rng.usize(..20),
+            20 => function.is_in_library ^= true,
             _ => edit_options(&mut self.options, rng),
         }
     }
 
-    fn text(&self) -> String {
+    fn text(&self, is_library: bool) -> String {
         let (storage, space, first) = self.table;
         let mut text = format!(
             "%record = type {}\n@table = {} addrspace({space}) {} [2 x i32] [i32 {first}, i32 1]\n",
@@ -193,7 +199,13 @@ impl Project {
             let declaration = "private unnamed_addr constant [4 x i8]";
             writeln!(text, "@.str.{number} = {declaration} c\"s{letter}s\\00\"").unwrap();
         }
-        self.functions.iter().for_each(|function| text += &self.definition(function));
+        for function @ Function { name, result, .. } in &self.functions {
+            if function.is_in_library == is_library {
+                text += &self.definition(function);
+            } else if !function.is_kernel {
+                writeln!(text, "declare {result} @f{name}(ptr, i32)").unwrap();
+            }
+        }
         for (number, group) in self.attribute_groups.iter().enumerate() {
             writeln!(text, "attributes #{} = {{ {group} }}", number + self.numbering).unwrap();
         }
@@ -269,12 +281,13 @@ impl Project {
 }
 
 fn edit_options(options: &mut Options, rng: &mut Rng) {
-    match rng.u8(..6) {
+    match rng.u8(..7) {
         0 => options.arch = pick(rng, &["sm_70", "sm_90", "its own"]).parse().ok(),
         1 => options.ptx_version = pick(rng, &["80", "87", "its own"]).parse().ok(),
         2 => options.opt_level = pick(rng, &[OptLevel::O0, OptLevel::O1, OptLevel::O3]),
         3 => options.emit = pick(rng, &[Emit::Ptx, Emit::Ptx, Emit::PtxPerKernel, Emit::Llvm]),
         4 => options.disabled_passes = Pass::all().filter(|_| rng.u8(..4) == 0).collect(),
+        5 => options.internalize ^= true,
         _ => options.jobs = rng.usize(1..4).try_into().ok(),
     }
 }

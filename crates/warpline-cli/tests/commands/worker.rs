@@ -31,7 +31,8 @@ fn every_request_is_answered_and_work_is_remembered() {
         0 2 error: the worker needs files as inputs, and -o with a file
         0 2 error: the worker runs only `build`
         2 0 {"event":"built","functions":2,"recompiled":["b"]
-    "#]].assert_eq(&lines.collect::<String>());
+    "#]]
+    .assert_eq(&lines.collect::<String>());
     assert_eq!(folder.read("two/k.ptx"), folder.succeed("warpline build two/k.ll"));
 }
 

@@ -1,7 +1,7 @@
 //! What globals are called in PTX, which allows fewer names than LLVM does.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpline_ir::{Module, Name};
+use warpline_ir::{Linkage, Module, Name};
 
 use super::Complaint;
 use crate::abi;
@@ -25,7 +25,7 @@ impl<'a> Names<'a> {
                 taken.insert(spelling.clone());
                 spellings.insert(name, spelling);
             } else if global.linkage().is_local() || is_unnamed {
-                renamed.push(name);
+                renamed.push((name, global.linkage()));
             } else {
                 let message = format!(
                     "`@{name}` is not a name that PTX allows: use letters, digits, `_` and `$`, or make it `internal`"
@@ -33,11 +33,15 @@ impl<'a> Names<'a> {
                 return Err(Complaint { global: name.clone(), message });
             }
         }
-        for name in renamed {
-            let mut spelling = respell(name.as_bytes());
-            let (stem, mut attempt) = (spelling.clone(), 0);
+        let mut attempts = FxHashMap::<String, u32>::default();
+        for (name, linkage) in renamed {
+            // Nobody looks a private name up, and without its number a kernel's own file stays the
+            // same when another kernel gains a string.
+            let is_private = linkage == Linkage::Private;
+            let stem = respell(if is_private { unnumbered(name) } else { name.as_bytes() });
+            let (mut spelling, attempt) = (stem.clone(), attempts.entry(stem.clone()).or_default());
             while !taken.insert(spelling.clone()) {
-                attempt += 1;
+                *attempt += 1;
                 spelling = format!("{stem}${attempt}");
             }
             spellings.insert(name, spelling);
@@ -48,6 +52,13 @@ impl<'a> Names<'a> {
     pub(super) fn spell(&self, name: &Name) -> &str {
         &self.0[name]
     }
+}
+
+/// `.str` for `.str.7`.
+fn unnumbered(name: &Name) -> &[u8] {
+    let name = name.as_bytes();
+    let digits = name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    name[..name.len() - digits].strip_suffix(b".").unwrap_or(name)
 }
 
 fn is_name_byte(byte: u8) -> bool {

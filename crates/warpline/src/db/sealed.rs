@@ -87,7 +87,7 @@ impl<'db> Body<'db> {
     }
 
     /// The next stage: `changed` if there is one, or else this very body.
-    fn then(self, db: &'db dyn Db, changed: Option<Function>) -> Body<'db> {
+    pub(super) fn then(self, db: &'db dyn Db, changed: Option<Function>) -> Body<'db> {
         let Some(function) = changed else { return self };
         let graph = self.graph(db).or_new(db, function.cfg());
         debug_assert_eq!(warpline_ir::verify(&function, &DomTree::new(function.cfg())), Ok(()));
