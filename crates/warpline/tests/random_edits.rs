@@ -301,6 +301,6 @@ fn damage(text: &mut String, rng: &mut Rng) {
         1 => text.clear(),
         2 => drop(text.remove(at)),
         3 => text.replace_range(line, ""),
-        _ => text.insert_str(line.end, &text[line.clone()].to_owned()),
+        _ => text.replace_range(line.clone(), &text[line].repeat(2)),
     }
 }
