@@ -60,7 +60,7 @@ impl fmt::Debug for Value {
 
 /// Which parameter or instruction of the source an instruction stems from, counted within its
 /// function. Names and positions hang on this, so that neither is part of the IR.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Origin(pub u32);
 
 impl Origin {

@@ -42,6 +42,15 @@ impl Align {
     }
 }
 
+/// The widths of pointers, in which NVPTX's standard layouts differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pointers {
+    Wide,
+    /// 32 bits into shared, constant and local memory, and otherwise 64.
+    Short,
+    Narrow,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct DataLayout {
     text: String,
@@ -55,8 +64,37 @@ pub struct DataLayout {
 }
 
 impl DataLayout {
-    /// What a module with no layout of its own gets.
-    const NVPTX64: &str = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64";
+    /// The layout of a module that states `own`, if the command line asks for `wanted` pointers.
+    pub(crate) fn settle(own: &str, wanted: Option<Pointers>) -> Result<DataLayout, String> {
+        let own = DataLayout::parse(own);
+        let Some(wanted) = wanted else { return own };
+        let standard = DataLayout::standard(wanted);
+        // A module that has short pointers of its own may count on them.
+        let space = if wanted == Pointers::Short { AddrSpace::SHARED } else { AddrSpace::GENERIC };
+        let widths =
+            |it: &DataLayout| [AddrSpace::GENERIC, space].map(|space| it.pointer_bits(space));
+        Ok(own.ok().filter(|own| widths(own) == widths(&standard)).unwrap_or(standard))
+    }
+
+    /// The layout of a module that states none.
+    pub(crate) fn implied(triple: Option<&str>, wanted: Option<Pointers>) -> DataLayout {
+        let is_narrow = triple.is_some_and(|triple| triple.split('-').next() == Some("nvptx"));
+        DataLayout::standard(wanted.unwrap_or(if is_narrow {
+            Pointers::Narrow
+        } else {
+            Pointers::Wide
+        }))
+    }
+
+    fn standard(pointers: Pointers) -> DataLayout {
+        let pointers = match pointers {
+            Pointers::Wide => "p6:32:32",
+            Pointers::Short => "p3:32:32-p4:32:32-p5:32:32-p6:32:32-p7:32:32",
+            Pointers::Narrow => "p:32:32",
+        };
+        let text = format!("e-{pointers}-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64");
+        DataLayout::parse(&text).expect("the standard layouts are well formed")
+    }
 
     pub fn parse(text: &str) -> Result<DataLayout, String> {
         let mut layout = DataLayout {
@@ -128,7 +166,7 @@ impl DataLayout {
 
 impl Default for DataLayout {
     fn default() -> DataLayout {
-        DataLayout::parse(Self::NVPTX64).expect("the default layout is well formed")
+        DataLayout::standard(Pointers::Wide)
     }
 }
 

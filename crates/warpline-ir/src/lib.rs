@@ -50,7 +50,7 @@ pub use inst::{
 };
 pub use int::Int;
 pub use intrinsic::Intrinsic;
-pub use layout::{Align, DataLayout};
+pub use layout::{Align, DataLayout, Pointers};
 pub use module::{
     Alias, Attributes, Global, Header, Initializer, Inlining, LaunchBounds, Linkage, Module,
     Relocation, Variable, VariableKind,
@@ -59,7 +59,7 @@ pub use name::Name;
 pub use operators::{
     Axis, BinOp, CastOp, FloatPredicate, Geometry, IntPredicate, Ordering, RmwOp, Scope,
 };
-pub use source_map::{LocalNames, SourceMap, Span};
+pub use source_map::{LocalNames, SourceLine, SourceMap, Span};
 pub use table::{Id, Pool, Table};
 pub use types::{AddrSpace, Aggregate, AggregateId, Field, Float, Lane, Shape, Type, Types};
 pub use verify::{Violation, verify};

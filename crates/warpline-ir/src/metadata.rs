@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Align, Global, Int, Module, Name, Range, VariableKind};
+use crate::{Align, Global, Int, Module, Name, Range, SourceLine, VariableKind};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Metadata {
@@ -15,6 +15,18 @@ pub(crate) enum Metadata {
     String(Name),
     Int(Int),
     Global(Name),
+    /// `DILocation`
+    Location {
+        line: u32,
+        column: u32,
+        scope: u32,
+    },
+    /// `DISubprogram` or a lexical block.
+    Scope {
+        file: u32,
+    },
+    /// `DIFile`, by its whole path.
+    File(Name),
     Other,
 }
 
@@ -26,6 +38,14 @@ pub(crate) struct Nodes {
 }
 
 impl Metadata {
+    pub(crate) fn file(directory: &[u8], name: &[u8]) -> Metadata {
+        let is_absolute = matches!(name, [b'/' | b'\\', ..] | [_, b':', b'/' | b'\\', ..]);
+        Metadata::File(match directory.strip_suffix(b"/").unwrap_or(directory) {
+            _ if is_absolute || directory.is_empty() => name.into(),
+            folder => [folder, b"/", name].concat()[..].into(),
+        })
+    }
+
     fn small_int(&self) -> Option<u32> {
         match self {
             Metadata::Int(int) => int.unsigned().try_into().ok(),
@@ -54,6 +74,16 @@ impl Nodes {
         let node =
             if let &Metadata::Node(number) = metadata { self.get(number) } else { Some(metadata) };
         if let Some(Metadata::Tuple(operands)) = node { operands } else { &[] }
+    }
+
+    /// Where a debug location points. If the front end inlined the code, that is in the callee.
+    pub(crate) fn line(&self, location: &Metadata) -> Option<SourceLine> {
+        let location =
+            if let &Metadata::Node(number) = location { self.get(number)? } else { location };
+        let &Metadata::Location { line, column, scope } = location else { return None };
+        let &Metadata::Scope { file } = self.get(scope)? else { return None };
+        let Metadata::File(file) = self.get(file)? else { return None };
+        Some(SourceLine { file: file.clone(), line, column })
     }
 
     /// One range that covers all those of a `!range`, which are in order.

@@ -39,7 +39,7 @@ pub struct WholeModule {
 /// Reads and verifies a file in one go, with positions counted from its start.
 pub fn read_module(text: &[u8]) -> Result<WholeModule> {
     let pieces = split(text)?;
-    let outline = read_outline(&pieces.outline)
+    let outline = read_outline(&pieces.outline, None)
         .map_err(|error| Error::new(pieces.span_in_file(error.span), error.message))?;
     let read = |definition: &Definition| {
         let text = &text[definition.span.range()];

@@ -8,6 +8,7 @@ use warpline_ir::{Global, Header, Linkage, Module, Name};
 
 use self::names::Names;
 use crate::expand::Builder;
+use crate::lines::Files;
 use crate::machine::Machine;
 use crate::text::Text;
 use crate::{Code, Requirement, Target, abi};
@@ -107,7 +108,8 @@ pub fn assemble<'a>(
         target.arch,
         module.types.layout().pointer_bits(warpline_ir::AddrSpace::GENERIC),
     );
-    out.fill(&mut ptx, |name| names.spell(name));
+    let mut files = Files::default();
+    out.fill(&mut ptx, |name| names.spell(name), &mut files);
     let mut kernels = Vec::new();
     for (name, code) in functions {
         if let Some(Global::Function(header @ Header { is_kernel: true, .. })) =
@@ -116,9 +118,10 @@ pub fn assemble<'a>(
             kernels.push((names.spell(name).to_owned(), header));
         }
         ptx.push('\n');
-        code.text.fill(&mut ptx, |name| names.spell(name));
+        code.text.fill(&mut ptx, |name| names.spell(name), &mut files);
     }
-    trailer.fill(&mut ptx, |name| names.spell(name));
+    trailer.fill(&mut ptx, |name| names.spell(name), &mut files);
+    ptx.push_str(&files.directives);
     Ok(Assembly { ptx, kernels, warnings })
 }
 

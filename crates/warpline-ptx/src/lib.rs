@@ -7,6 +7,7 @@
 mod abi;
 mod assemble;
 mod expand;
+mod lines;
 mod machine;
 mod partition;
 mod select;

@@ -13,7 +13,7 @@ use std::fmt::{self, Write};
 use std::ops::Range;
 
 pub(crate) use operand::{Address, Arg, Base, Braces, Def, FloatArg, Held, Reg, Scalar};
-use warpline_ir::{Name, SymbolId};
+use warpline_ir::{Name, Origin, SymbolId};
 
 use crate::text::Text;
 
@@ -27,6 +27,8 @@ pub(crate) struct Machine {
     /// The blocks as they were started, which is how they are printed.
     layout: Vec<Label>,
     registers: u32,
+    /// The IR instruction that the lines now being added are for.
+    pub(crate) origin: Origin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +52,7 @@ struct Line {
     text: Range<u32>,
     holes: Range<u32>,
     kind: Kind,
+    origin: Origin,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,6 +84,8 @@ struct Move {
 struct Block {
     lines: Range<u32>,
     test: Option<Reg>,
+    /// Of the test.
+    origin: Origin,
     /// With a test, the first is taken if it holds.
     edges: smallvec::SmallVec<[Edge; 2]>,
 }
@@ -136,8 +141,8 @@ impl Machine {
     }
 
     pub(crate) fn branch(&mut self, test: Reg, if_true: Edge, if_false: Edge) {
-        let block = self.current();
-        block.test = Some(test);
+        let (origin, block) = (self.origin, self.current());
+        (block.test, block.origin) = (Some(test), origin);
         block.edges.extend([if_true, if_false]);
     }
 
@@ -157,7 +162,7 @@ impl Machine {
         let (text, holes) = (self.text.len() as u32, self.holes.len() as u32);
         write(self);
         let (text, holes) = (text..self.text.len() as u32, holes..self.holes.len() as u32);
-        self.lines.push(Line { text, holes, kind });
+        self.lines.push(Line { text, holes, kind, origin: self.origin });
         self.current().lines.end += 1;
     }
 

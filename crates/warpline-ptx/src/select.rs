@@ -136,6 +136,7 @@ impl<'a> Selector<'a> {
                 self.materialise_addresses();
             }
             for id in function.insts_in(block) {
+                self.builder.machine.origin = function[id].origin;
                 self.instruction(id, &function[id]);
                 if let Some(message) = self.builder.refusal.take() {
                     return Err(refusal(message, &function[id]));

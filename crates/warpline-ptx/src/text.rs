@@ -1,17 +1,28 @@
-//! PTX text in which the names of globals are still open.
+//! PTX text in which the names of globals and the numbers of files are still open.
 //!
 //! What a private global is called in PTX depends on the other names in its module. Leaving that
 //! to assembly keeps a function's code independent of them.
 
 use std::fmt;
+use std::ops::Range;
 
-use warpline_ir::Name;
+use warpline_ir::{Name, Origin};
+
+use crate::lines::Files;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Text {
     pub(crate) string: String,
     /// In order of position.
-    slots: Vec<(usize, Name)>,
+    slots: Vec<(usize, Slot)>,
+    /// Where the code of another IR instruction starts, and the number of its [`Origin`].
+    pub(crate) origins: Vec<(u32, u32)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Slot {
+    Global(Name),
+    File(Name),
 }
 
 impl Text {
@@ -24,13 +35,34 @@ impl Text {
     }
 
     pub(crate) fn push_name(&mut self, name: &Name) {
-        self.slots.push((self.string.len(), name.clone()));
+        self.push_slot(Slot::Global(name.clone()));
+    }
+
+    pub(crate) fn push_slot(&mut self, slot: Slot) {
+        self.slots.push((self.string.len(), slot));
+    }
+
+    /// Says which IR instruction the lines from here on are for.
+    pub(crate) fn mark(&mut self, origin: Origin) {
+        if self.origins.last().is_none_or(|&(_, last)| last != origin.0) {
+            self.origins.push((self.string.len() as u32, origin.0));
+        }
     }
 
     pub(crate) fn append(&mut self, other: Text) {
         let start = self.string.len();
-        self.slots.extend(other.slots.into_iter().map(|(at, name)| (start + at, name)));
+        self.slots.extend(other.slots.into_iter().map(|(at, slot)| (start + at, slot)));
+        self.origins.extend(other.origins.into_iter().map(|(at, it)| (start as u32 + at, it)));
         self.push(&other.string);
+    }
+
+    /// Copies whole lines of another text, without their origins.
+    pub(crate) fn append_part(&mut self, other: &Text, part: Range<usize>) {
+        let first = other.slots.partition_point(|&(at, _)| at < part.start);
+        let slots = other.slots[first..].iter().take_while(|&&(at, _)| at < part.end);
+        let start = self.string.len();
+        self.slots.extend(slots.map(|(at, slot)| (start + at - part.start, slot.clone())));
+        self.push(&other.string[part]);
     }
 
     /// Lets `write!` be used without a result to discard.
@@ -39,18 +71,32 @@ impl Text {
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &Name> {
-        self.slots.iter().map(|(_, name)| name)
+        self.slots.iter().filter_map(|(_, slot)| match slot {
+            Slot::Global(name) => Some(name),
+            Slot::File(_) => None,
+        })
     }
 
     pub(crate) fn names_mut(&mut self) -> impl Iterator<Item = &mut Name> {
-        self.slots.iter_mut().map(|(_, name)| name)
+        self.slots.iter_mut().filter_map(|(_, slot)| match slot {
+            Slot::Global(name) => Some(name),
+            Slot::File(_) => None,
+        })
     }
 
-    pub(crate) fn fill<'a>(&self, out: &mut String, spell: impl Fn(&Name) -> &'a str) {
+    pub(crate) fn fill<'a, 'name>(
+        &'a self,
+        out: &mut String,
+        spell: impl Fn(&Name) -> &'name str,
+        files: &mut Files<'a>,
+    ) {
         let mut done = 0;
-        for (at, name) in &self.slots {
+        for (at, slot) in &self.slots {
             out.push_str(&self.string[done..*at]);
-            out.push_str(spell(name));
+            match slot {
+                Slot::Global(name) => out.push_str(spell(name)),
+                Slot::File(path) => out.push_str(itoa::Buffer::new().format(files.number(path))),
+            }
             done = *at;
         }
         out.push_str(&self.string[done..]);

@@ -9,6 +9,7 @@
 //! 3. A sealed query reads no input and no `#[tracked]` field.
 
 mod format;
+pub(crate) mod lines;
 pub(crate) mod open;
 pub(crate) mod program;
 pub(crate) mod reuse;

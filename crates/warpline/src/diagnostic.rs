@@ -60,7 +60,11 @@ impl Diagnostic {
             }
             _ => {}
         }
-        Diagnostic { level: Level::Error, message, location }
+        Diagnostic {
+            level: Level::Error,
+            message: crate::demangle::explain_names(&message),
+            location,
+        }
     }
 
     /// As it displays, but with a terminal's colour codes.

@@ -13,7 +13,7 @@ use warpline_ptx::Complaint;
 
 use crate::db::open::{self, Item};
 use crate::db::program::{self, Program};
-use crate::db::{Database, Db, Settings, reuse, sealed};
+use crate::db::{Database, Db, Settings, lines, sealed};
 use crate::{Build, Diagnostic, Emit, Level};
 
 type Errors = Vec<Diagnostic>;
@@ -117,8 +117,8 @@ impl<'db> Module<'db> {
     fn ptx(&self, build: &mut Build, is_per_kernel: bool) -> Result<(), Errors> {
         let target = program::target(self.db, Program::get(self.db)).clone();
         let target = target.map_err(|message| vec![Diagnostic::error(message, None)])?;
-        let codes = self.each_function(|db, item, unit| {
-            reuse::code(db, unit).clone().map_err(|refusal| {
+        let codes = self.each_function(|db, item, _| {
+            lines::located(db, item).clone().map_err(|refusal| {
                 Diagnostic::error(refusal.message, places::of_origin(db, item, refusal.origin))
             })
         })?;
@@ -183,11 +183,13 @@ fn check_outline(db: &Database, source: open::Source) -> Result<(), Diagnostic> 
     let outline = outline.map_err(|it| {
         Diagnostic::error(&it.message, places::in_outline(db, source, |_| Some(it.span)))
     })?;
+    let options = Settings::get(db).options(db);
     match &outline.module().triple {
         Some(triple)
             if !triple.is_empty()
                 && !triple.starts_with("nvptx")
-                && Settings::get(db).options(db).emit != Emit::Llvm =>
+                && options.pointers.is_none()
+                && options.emit != Emit::Llvm =>
         {
             let message = format!("the module is for `{triple}`, not for `nvptx64-nvidia-cuda`");
             Err(Diagnostic::error(

@@ -29,6 +29,7 @@
 mod build_script;
 mod compiler;
 mod db;
+mod demangle;
 mod diagnostic;
 mod driver;
 mod libdevice;
@@ -41,5 +42,7 @@ pub use compiler::{Compiler, compile};
 pub use diagnostic::{Diagnostic, Level, Location};
 pub use libdevice::find_libdevice;
 pub use monitor::Monitor;
-pub use options::{Arch, Emit, OptLevel, Options, Pass, PtxVersion, UnknownName};
+pub use options::{
+    Arch, Division, Emit, FloatModes, OptLevel, Options, Pass, Pointers, PtxVersion, UnknownName,
+};
 pub use outcome::{Build, Kernel, Parameter, ParameterKind, Part};

@@ -1,10 +1,14 @@
 //! What a user can choose.
 
+mod overrides;
+
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 
 use camino::Utf8PathBuf;
+
+pub use self::overrides::{Division, FloatModes, Pointers};
 
 /// How to compile. Start from [`Options::default`] and set what should differ.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,6 +30,11 @@ pub struct Options {
     pub max_speculation_cost: Option<u32>,
     /// How many instructions `speculative-execution` may leave behind in a block it hoists from.
     pub max_not_hoisted: Option<u32>,
+    /// Compiles for NVPTX with these pointers whatever the triple says. A module whose data layout
+    /// has others is read with the standard one.
+    pub pointers: Option<Pointers>,
+    /// Liberties to take with floats, or to forbid.
+    pub floats: FloatModes,
     /// Keeps only the kernels and what they reach, and makes device functions internal.
     pub internalize: bool,
     /// The PTX is to be linked with other PTX, as llc's may be. Then a function that is defined

@@ -14,7 +14,7 @@ use super::record::{Record, Records, address_space, bytes, string};
 use super::stream::{Block, BlockInfo, Entry, Extent};
 use super::types::TypeTable;
 use super::{Decoded, Error, Result, damaged, too_old, unknown};
-use crate::{AddrSpace, DataLayout, Module, Name, Scope, Span, Types, limits};
+use crate::{AddrSpace, DataLayout, Module, Name, Pointers, Scope, Span, Types, limits};
 
 /// A module, and the tables that its bodies refer to.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -42,18 +42,19 @@ pub struct Definition {
     pub span: Span,
 }
 
-/// Reads all but the bodies of a file for which [`is_bitcode`](super::is_bitcode) holds. A
-/// `layout` takes the place of the module's own.
-pub fn read_outline(
-    file: &[u8],
-    layout: Option<&Arc<DataLayout>>,
-) -> Result<(Outline, Vec<Definition>)> {
+/// Reads all but the bodies of a file for which [`is_bitcode`](super::is_bitcode) holds. The module's
+/// layout gives way to one that has the wanted `pointers`.
+pub fn read_outline(file: &[u8], pointers: Option<Pointers>) -> Result<(Outline, Vec<Definition>)> {
     let Container { module, strings } = Container::read(file)?;
     let mut outline = Outline::default();
     let contents = Contents::read(file, module, &mut outline)?;
-    if let Some(layout) = layout {
-        outline.module.types = Types::new(layout.clone());
-    }
+    let layout = match &contents.layout {
+        Some((text, at)) => {
+            DataLayout::settle(text, pointers).map_err(|why| Error::new(*at, why))?
+        }
+        None => DataLayout::implied(outline.module.triple.as_deref(), pointers),
+    };
+    outline.module.types = Types::new(Arc::new(layout));
     let block_info = match contents.extents(block::INFO).next() {
         Some(extent) => BlockInfo::read(file, extent)?,
         None => BlockInfo::default(),
@@ -110,6 +111,7 @@ struct Contents {
     blocks: Vec<Extent>,
     globals: Records,
     has_string_table: bool,
+    layout: Option<(String, Span)>,
 }
 
 impl Contents {
@@ -136,9 +138,9 @@ impl Contents {
             code::TRIPLE => module.triple = Some(string(record.rest)),
             code::DATA_LAYOUT if !record.rest.is_empty() => {
                 let text = string(record.rest);
-                module.types = Types::new(Arc::new(DataLayout::parse(&text)?));
                 let stack = text.split('-').find_map(|part| part.strip_prefix('A')?.parse().ok());
                 outline.stack_space = stack.map(address_space).transpose()?;
+                self.layout = Some((text, record.at));
             }
             code::ASSEMBLY => {
                 let text = bytes(record.rest);

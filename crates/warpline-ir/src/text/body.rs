@@ -150,13 +150,12 @@ impl<'a> BodyReader<'a> {
                     format!("`!{number}` is not defined"),
                 ));
             }
-            if let Some(id) = id {
-                self.builder.attach(
-                    id,
-                    name.spelling(self.parser.text),
-                    &node,
-                    &self.outline.nodes,
-                );
+            match (id, name.spelling(self.parser.text), &self.outline.nodes) {
+                (Some(_), b"dbg", nodes) if let Some(line) = nodes.line(&node) => {
+                    self.map.set_line(self.builder.origin, line);
+                }
+                (Some(id), name, nodes) => self.builder.attach(id, name, &node, nodes),
+                (None, ..) => {}
             }
             if !self.parser.eat(b',') {
                 return Ok(());

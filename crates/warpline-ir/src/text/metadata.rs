@@ -24,12 +24,11 @@ impl Parser<'_> {
         if self.eat_word("null") {
             return Ok(Metadata::Other);
         }
-        if self.eat_kind(Kind::Metadata).is_some() {
+        if let Some(kind) = self.eat_kind(Kind::Metadata) {
             if !self.at(b'(') {
                 return Err(self.expected("`(`"));
             }
-            self.skip_group(b'(', b')')?;
-            return Ok(Metadata::Other);
+            return self.debug_node(kind.spelling(self.text));
         }
         if self.eat(b'!') {
             if self.token.kind == Kind::String {
@@ -50,6 +49,48 @@ impl Parser<'_> {
             (_, Form::Address(reference, 0)) => Metadata::Global(reference.name[..].into()),
             _ => Metadata::Other,
         })
+    }
+
+    /// The fields of a node such as `!DILocation(...)`. Only what leads to a line is kept.
+    fn debug_node(&mut self, kind: &[u8]) -> Result<Metadata> {
+        let is_scope = matches!(kind, b"DISubprogram" | b"DILexicalBlock" | b"DILexicalBlockFile");
+        if !is_scope && !matches!(kind, b"DILocation" | b"DIFile") {
+            return self.skip_group(b'(', b')').map(|()| Metadata::Other);
+        }
+        let (mut line, mut column, mut scope, mut file) = (0, 0, None, None);
+        let (mut directory, mut name) = Default::default();
+        self.expect(b'(')?;
+        self.list(b')', |p| {
+            let field = p.expect_kind(Kind::Label, "a field")?.spelling(p.text);
+            let node = p.token.slot(p.text).filter(|_| p.token.kind == Kind::Metadata);
+            match field {
+                b"line" => line = p.unsigned("a line")?,
+                b"column" => column = p.unsigned("a column")?,
+                b"scope" => scope = node,
+                b"file" => file = node,
+                b"directory" => directory = p.string()?,
+                b"filename" => name = p.string()?,
+                _ => {}
+            }
+            p.skip_field()
+        })?;
+        Ok(match (kind, scope, file) {
+            (b"DILocation", Some(scope), _) => Metadata::Location { line, column, scope },
+            (b"DIFile", ..) => Metadata::file(&directory, &name),
+            (_, _, Some(file)) if is_scope => Metadata::Scope { file },
+            _ => Metadata::Other,
+        })
+    }
+
+    fn skip_field(&mut self) -> Result<()> {
+        loop {
+            match self.token.kind {
+                Kind::Punct(b',' | b')') | Kind::End | Kind::Invalid => return Ok(()),
+                Kind::Punct(b'(') => self.skip_group(b'(', b')')?,
+                Kind::Punct(b'{') => self.skip_group(b'{', b'}')?,
+                _ => _ = self.bump(),
+            }
+        }
     }
 
     /// Skips `!name !node` pairs, as a function's header has them.

@@ -13,8 +13,8 @@ use crate::attribute::{Attribute, AttributeList};
 use crate::builder::{Form, Reference};
 use crate::metadata::{Metadata, Nodes};
 use crate::{
-    AddrSpace, Alias, Attributes, DataLayout, Global, Header, Linkage, Module, Name, Signature,
-    Span, Type, Types, Variable, VariableKind,
+    AddrSpace, Alias, Attributes, DataLayout, Global, Header, Linkage, Module, Name, Pointers,
+    Signature, Span, Type, Types, Variable, VariableKind,
 };
 
 /// A module, and the tables that its bodies refer to. It holds no positions.
@@ -27,15 +27,18 @@ pub struct Outline {
 }
 
 /// Reads [`Split::outline`](super::Split::outline).
-pub fn read_outline(text: &[u8]) -> Result<Outline> {
+pub fn read_outline(text: &[u8], pointers: Option<Pointers>) -> Result<Outline> {
     let mut reader = OutlineReader {
         parser: Parser::new(text, NamedTypes::default()),
         outline: Outline::default(),
+        pointers,
+        has_layout: false,
         pending: Vec::new(),
         references: Vec::new(),
         annotations: Vec::new(),
         module_flags: Vec::new(),
     };
+    reader.outline.module.types = Types::new(Arc::new(DataLayout::implied(None, pointers)));
     while reader.parser.token.kind != Kind::End {
         reader.entity()?;
     }
@@ -128,6 +131,8 @@ fn starts_entity(word: &[u8]) -> bool {
 struct OutlineReader<'a> {
     parser: Parser<'a>,
     outline: Outline,
+    pointers: Option<Pointers>,
+    has_layout: bool,
     /// For each global, its name and the attributes that wait for their groups.
     pending: Vec<(Span, AttributeList)>,
     references: Vec<Reference<'a>>,
@@ -208,12 +213,17 @@ impl<'a> OutlineReader<'a> {
         }
         p.expect(b'=')?;
         let text = p.utf8_string()?;
-        if !is_layout {
-            module.triple = Some(text);
-        } else if !text.is_empty() {
-            let layout = DataLayout::parse(&text).map_err(p.since(p.previous))?;
+        let layout = if is_layout && !text.is_empty() {
+            self.has_layout = true;
+            DataLayout::settle(&text, self.pointers).map_err(p.since(p.previous))?
+        } else if is_layout {
+            return Ok(());
+        } else {
+            DataLayout::implied(Some(module.triple.insert(text)), self.pointers)
+        };
+        if (is_layout || !self.has_layout) && layout != **module.types.layout() {
             if module.types != Types::new(module.types.layout().clone()) {
-                return Err(Error::new(p.previous, "the data layout must come before all types"));
+                return Err(Error::new(p.previous, "the target must be stated before all types"));
             }
             module.types = Types::new(Arc::new(layout));
         }
@@ -327,8 +337,15 @@ impl<'a> OutlineReader<'a> {
 
     /// Settles all that may refer to something further down.
     fn finish(self) -> Result<Outline> {
-        let OutlineReader { parser, mut outline, pending, references, annotations, module_flags } =
-            self;
+        let OutlineReader {
+            parser,
+            mut outline,
+            pending,
+            references,
+            annotations,
+            module_flags,
+            ..
+        } = self;
         let mut module = std::mem::take(&mut outline.module);
         for (global, (_, list)) in module.globals.values_mut().zip(&pending) {
             if let Global::Function(header) = global {

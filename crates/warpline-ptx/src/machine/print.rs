@@ -48,6 +48,9 @@ pub(super) fn run<'a>(
         }
         let lines = &machine.lines[indices(&machine.block(label).lines)];
         lines.iter().filter(|line| line.kind != Kind::Dead).for_each(|line| printer.line(line));
+        if machine.block(label).test.is_some() {
+            printer.out.mark(machine.block(label).origin);
+        }
         steps.into_iter().for_each(|step| printer.step(step));
     }
     let mut text = Text::default();
@@ -155,6 +158,7 @@ struct Printer<'a, 'name> {
 impl Printer<'_, '_> {
     fn line(&mut self, line: &Line) {
         let (machine, mut done) = (self.machine, line.text.start);
+        self.out.mark(line.origin);
         self.out.push("\t");
         for hole in machine.holes_of(line) {
             self.out.push(&machine.text[indices(&(done..hole.at))]);

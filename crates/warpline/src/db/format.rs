@@ -6,7 +6,7 @@ use std::sync::Arc;
 use warpline_ir::text::{self, Split};
 use warpline_ir::{Function, LocalNames, Module, Name, SourceMap, Violation, bitcode};
 
-use super::open::{Fallible, Fault, Source};
+use super::open::{Fallible, Fault, Settings, Source, pointers};
 use super::{Db, running};
 
 #[derive(PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub(super) fn as_bitcode(db: &dyn Db, source: Source) -> Fallible<Option<Bitcode
         return Ok(None);
     }
     running!(db, "bitcode", file = %source.path(db));
-    let (outline, definitions) = bitcode::read_outline(contents, None)?;
+    let (outline, definitions) = bitcode::read_outline(contents, pointers(db, Settings::get(db)))?;
     let split = Split::without_outline(definitions.into_iter().map(|it| (it.name, it.span)));
     Ok(Some(Bitcode { outline: Arc::new(outline), split }))
 }

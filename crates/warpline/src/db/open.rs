@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use warpline_ir::text::{self, Split};
-use warpline_ir::{Function, LocalNames, Name, SourceMap, Span, Violation};
+use warpline_ir::{Function, LocalNames, Name, Pointers, SourceMap, Span, Violation};
 
 use super::format::{self, Outline};
 use super::{Db, running};
@@ -77,6 +77,12 @@ pub(crate) fn split<'db>(db: &'db dyn Db, source: Source) -> Fallible<Pieces<'db
     Ok(Pieces { items: items.collect(), split })
 }
 
+/// A query of its own, so that no other option has the sources read again.
+#[salsa::tracked(returns(copy))]
+pub(super) fn pointers(db: &dyn Db, settings: Settings) -> Option<Pointers> {
+    settings.options(db).pointers.map(crate::Pointers::internal)
+}
+
 /// A query of its own, so that the outline is read again only if this changes.
 #[salsa::tracked]
 fn outline_text(db: &dyn Db, source: Source) -> Vec<u8> {
@@ -88,7 +94,10 @@ pub(crate) fn outline(db: &dyn Db, source: Source) -> Fallible<Outline> {
     running!(db, "outline", file = %source.path(db));
     Ok(match format::as_bitcode(db, source).as_ref().map_err(Clone::clone)? {
         Some(bitcode) => Outline::Bitcode(bitcode.outline.clone()),
-        None => Outline::Text(text::read_outline(outline_text(db, source))?),
+        None => Outline::Text(text::read_outline(
+            outline_text(db, source),
+            pointers(db, Settings::get(db)),
+        )?),
     })
 }
 

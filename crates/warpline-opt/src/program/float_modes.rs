@@ -1,0 +1,103 @@
+//! Writes a command line's choices about float arithmetic into a function, as the flags and
+//! attributes by which a front end would have stated them.
+
+use warpline_ir::{
+    BinOp, Callee, Editor, Effects, FactsId, Flags, Function, Inst, InstId, Intrinsic, Op, Param,
+    Place, Signature, Target, Type, Value,
+};
+
+/// `None` leaves a choice to each instruction's own flags.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FloatModes {
+    pub contracts: Option<bool>,
+    pub division: Option<Division>,
+    pub approximates_sqrt: Option<bool>,
+    pub approximates_log2: bool,
+    pub flushes: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Division {
+    Approximate,
+    FullRange,
+    Rounded,
+}
+
+impl FloatModes {
+    pub fn apply(self, function: &Function) -> Option<Function> {
+        if self == FloatModes::default() {
+            return None;
+        }
+        let mut editor = Editor::new(function);
+        // As flags on instructions, these liberties can be taken away one by one.
+        let is_unsafe = function.header.attributes.unsafe_fp_math;
+        if is_unsafe || self.flushes {
+            let attributes = &mut editor.header_mut().attributes;
+            attributes.unsafe_fp_math = false;
+            attributes.flush_f32 |= self.flushes;
+        }
+        for (id, &inst) in function.insts() {
+            let is_arithmetic = matches!(
+                inst.op,
+                Op::Binary(..) | Op::FNeg(_) | Op::Intrinsic { .. } | Op::Call { .. }
+            );
+            if is_arithmetic && matches!(inst.ty.scalar(), Type::Float(_)) {
+                let granted = if is_unsafe { Flags::FAST_MATH } else { Flags::empty() };
+                self.rewrite(&mut editor, id, inst.with_flags(inst.flags | granted));
+            }
+        }
+        editor.finish()
+    }
+
+    fn rewrite(self, editor: &mut Editor, id: InstId, mut inst: Inst) {
+        let is_single = inst.ty.scalar() == Type::F32;
+        let mut choose = |flag, choice: Option<bool>| {
+            choice.into_iter().for_each(|choice| inst.flags.set(flag, choice));
+        };
+        match inst.op {
+            Op::Binary(BinOp::FAdd | BinOp::FSub | BinOp::FMul, ..) => {
+                choose(Flags::CONTRACT, self.contracts);
+            }
+            Op::Binary(BinOp::FDiv, a, b) if is_single => {
+                choose(Flags::AFN, self.division.map(|it| it == Division::Approximate));
+                if self.division == Some(Division::FullRange) && inst.ty == Type::F32 {
+                    inst.op = full_range_division(editor, [a, b]);
+                }
+            }
+            Op::Intrinsic { intrinsic: Intrinsic::Sqrt, .. } if is_single => {
+                choose(Flags::AFN, self.approximates_sqrt);
+            }
+            Op::Intrinsic { intrinsic: Intrinsic::FMulAdd, args, .. }
+                if self.contracts == Some(false)
+                    && let &[a, b, c] = editor.list(args) =>
+            {
+                choose(Flags::CONTRACT, self.contracts);
+                let product = Inst { op: Op::Binary(BinOp::FMul, a, b), ..inst };
+                inst.op =
+                    Op::Binary(BinOp::FAdd, editor.insert(Place::Before(id), product).into(), c);
+            }
+            Op::Call { callee, .. }
+                if let Target::Intrinsic(name) = &editor.callees[callee].target
+                    && name.starts_with("llvm.log2.") =>
+            {
+                choose(Flags::AFN, self.approximates_log2.then_some(true));
+            }
+            _ => {}
+        }
+        editor.set(id, inst);
+    }
+}
+
+fn full_range_division(editor: &mut Editor, operands: [Value; 2]) -> Op {
+    let flushes = editor.header.attributes.flush_f32;
+    let name = if flushes { "llvm.nvvm.div.full.ftz" } else { "llvm.nvvm.div.full" };
+    let float = Param::new(Type::F32);
+    let signature = Signature { params: vec![float.clone(); 2], result: float, variadic: false };
+    let callee =
+        Callee { target: Target::Intrinsic(name.into()), signature, effects: Effects::empty() };
+    Op::Call {
+        callee: editor.add_callee(callee),
+        args: editor.add_list(&operands),
+        facts: FactsId::NONE,
+    }
+}

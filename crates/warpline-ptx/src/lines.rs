@@ -1,0 +1,73 @@
+//! Line information: `.loc` and `.file`.
+//!
+//! The emitter notes only which IR instruction each stretch of code is for. Lines are put in
+//! afterwards, so code whose source merely moves is not compiled again.
+
+use std::fmt::Write;
+
+use rustc_hash::FxHashMap;
+use warpline_ir::{Name, Origin, SourceLine};
+
+use crate::Code;
+use crate::text::{Slot, Text};
+
+impl Code {
+    /// The code with a `.loc` wherever the line changes; `None` if no instruction has a line.
+    pub fn with_lines<'a>(
+        &self,
+        line_of: impl Fn(Origin) -> Option<&'a SourceLine>,
+    ) -> Option<Code> {
+        let marks = self.text.origins.iter();
+        let mut lines: Vec<_> =
+            marks.filter_map(|&(at, it)| Some((at as usize, line_of(Origin(it))?))).collect();
+        lines.dedup_by_key(|&mut (_, line)| line);
+        // What comes before the first line, such as reading the parameters, counts as part of it.
+        lines.first_mut()?.0 = self.text.origins[0].0 as usize;
+
+        let mut text = Text::default();
+        text.string.reserve(self.text.string.len() + 16 * lines.len());
+        let mut done = 0;
+        for (at, SourceLine { file, line, column }) in lines {
+            text.append_part(&self.text, std::mem::replace(&mut done, at)..at);
+            text.push("\t.loc ");
+            text.push_slot(Slot::File(file.clone()));
+            for number in [line, column] {
+                text.push(" ");
+                text.push_number(*number);
+            }
+            text.push("\n");
+        }
+        text.append_part(&self.text, done..self.text.string.len());
+        Some(Code { text, version: self.version })
+    }
+}
+
+/// Numbers the files in order of first use.
+#[derive(Default)]
+pub(crate) struct Files<'a> {
+    numbers: FxHashMap<&'a Name, usize>,
+    pub(crate) directives: String,
+}
+
+impl<'a> Files<'a> {
+    pub(crate) fn number(&mut self, path: &'a Name) -> usize {
+        let next = self.numbers.len() + 1;
+        *self.numbers.entry(path).or_insert_with(|| {
+            _ = writeln!(self.directives, ".file {next} \"{}\"", spell(path));
+            next
+        })
+    }
+}
+
+/// ptxas knows no escapes in a string, and takes nothing but ASCII.
+fn spell(path: &Name) -> String {
+    let mut spelling = String::new();
+    for &byte in path.as_bytes() {
+        match byte {
+            b'\\' => spelling.push('/'),
+            b' '..=b'~' if byte != b'"' => spelling.push(byte.into()),
+            _ => _ = write!(spelling, "%{byte:02X}"),
+        }
+    }
+    spelling
+}

@@ -1,0 +1,93 @@
+//! What an edit costs when functions are linked, inlined and given source lines.
+
+use warpline::{Build, Compiler, Options};
+
+const CALLERS: &str = r#"
+declare i32 @inlined(i32)
+declare i32 @called(i32)
+
+define i32 @copies(i32 %x) {
+  %y = call i32 @inlined(i32 %x), !dbg !2
+  ret i32 %y
+}
+
+define i32 @calls(i32 %x) {
+  %y = call i32 @called(i32 %x), !dbg !3
+  ret i32 %y
+}
+
+!0 = !DIFile(filename: "k.cu", directory: "")
+!1 = distinct !DISubprogram(file: !0)
+!2 = !DILocation(line: 10, column: 1, scope: !1)
+!3 = !DILocation(line: 20, column: 1, scope: !1)
+"#;
+
+const LIBRARY: &str = "
+define i32 @inlined(i32 %x) {
+  %y = mul i32 %x, 3
+  ret i32 %y
+}
+
+define i32 @called(i32 %x) noinline {
+  %y = mul i32 %x, 5
+  ret i32 %y
+}
+
+define i32 @unused(i32 %x) {
+  %y = mul i32 %x, 7
+  ret i32 %y
+}
+";
+
+fn compile(compiler: &mut Compiler, callers: &str, library: &str) -> Build {
+    compiler.set_source("callers.ll", callers);
+    compiler.set_library("library.ll", library);
+    compiler.compile()
+}
+
+/// The build after one edit, to whichever of the two files has `from`.
+fn after(from: &str, to: &str) -> Build {
+    let mut compiler = Compiler::new(Options::default());
+    assert_eq!(compile(&mut compiler, CALLERS, LIBRARY).recompiled, ["called", "copies", "calls"]);
+    let [callers, library] = [CALLERS, LIBRARY].map(|text| text.replace(from, to));
+    let build = compile(&mut compiler, &callers, &library);
+    let clean = compile(&mut Compiler::new(Options::default()), &callers, &library);
+    assert_eq!((&build.output, &build.diagnostics), (&clean.output, &Vec::new()));
+    build
+}
+
+#[test]
+fn an_inlined_callee_recompiles_those_who_inlined_it() {
+    assert_eq!(after("%x, 3", "%x, 33").recompiled, ["copies"]);
+}
+
+#[test]
+fn a_called_function_recompiles_only_itself() {
+    assert_eq!(after("%x, 5", "%x, 55").recompiled, ["called"]);
+}
+
+#[test]
+fn what_a_library_does_not_give_is_not_even_read() {
+    let build = after("%x, 7", "%x, %undefined");
+    assert_eq!((build.recompiled.len(), build.queries.get("parse")), (0, None));
+}
+
+#[test]
+fn moving_source_lines_recompiles_nothing() {
+    let build = after("line: 20", "line: 21");
+    assert_eq!(build.recompiled, [""; 0]);
+    assert!(build.output.unwrap().contains(".loc 1 21 1"));
+}
+
+#[test]
+fn callees_that_double_at_each_step_stay_bounded() {
+    let level = |n: u32| {
+        let call = format!("call void @f{}(ptr %p)", n + 1);
+        format!("define internal void @f{n}(ptr %p) alwaysinline {{ {call} {call} ret void }}\n")
+    };
+    let module: String = (0..40).map(level).collect::<String>()
+        + "define internal void @f40(ptr %p) alwaysinline { store volatile i8 0, ptr %p ret void }
+           define ptx_kernel void @main(ptr %p) { call void @f0(ptr %p) ret void }";
+    let ptx = warpline::compile("doubling.ll", module, &Options::default()).output.unwrap();
+    assert!(ptx.lines().count() < 1_000_000);
+}
