@@ -4,9 +4,15 @@
 //! needs it, and returns `None` if it changes nothing.
 
 pub mod analysis;
+mod cost;
+mod listing;
 mod passes;
 mod pipeline;
 pub mod program;
+mod remark;
+mod rewrite;
 
 pub use analysis::Analyses;
+pub use listing::Listing;
 pub use pipeline::{Pass, Tuning, pipeline};
+pub use remark::Remark;

@@ -10,6 +10,20 @@ macro_rules! with_passes {
     ($consumer:ident) => {
         $consumer! {
             Dce dce "dce";
+            EarlyCse early_cse "early-cse";
+            Gvn gvn "gvn";
+            InferAddressSpaces infer_address_spaces "infer-address-spaces";
+            Instcombine instcombine "instcombine";
+            Licm licm "licm";
+            LoadStoreVectorizer load_store_vectorizer "load-store-vectorizer";
+            LoopReduce loop_reduce "loop-reduce";
+            NaryReassociate nary_reassociate "nary-reassociate";
+            SeparateConstOffsetFromGep separate_const_offset_from_gep "separate-const-offset-from-gep";
+            Simplifycfg simplifycfg "simplifycfg";
+            Sink sink "sink";
+            Slsr slsr "slsr";
+            SpeculativeExecution speculative_execution "speculative-execution";
+            Sroa sroa "sroa";
         }
     };
 }
@@ -58,7 +72,25 @@ impl Default for Tuning {
 }
 
 /// Each pass, with the lowest level at which it runs.
-const PIPELINE: &[(Pass, u8)] = &[(Pass::Dce, 1)];
+const PIPELINE: &[(Pass, u8)] = &[
+    (Pass::Sroa, 1),
+    (Pass::Instcombine, 1),
+    (Pass::Simplifycfg, 1),
+    // Promotion turns pointers that were stored into ones that can be followed.
+    (Pass::Sroa, 2),
+    (Pass::InferAddressSpaces, 1),
+    (Pass::Gvn, 2),
+    (Pass::Licm, 2),
+    (Pass::SeparateConstOffsetFromGep, 2),
+    // What is hoisted dominates more, which gives the next three more to build on.
+    (Pass::SpeculativeExecution, 2),
+    (Pass::Slsr, 2),
+    (Pass::EarlyCse, 2),
+    (Pass::NaryReassociate, 2),
+    (Pass::LoopReduce, 2),
+    (Pass::LoadStoreVectorizer, 2),
+    (Pass::Sink, 2),
+];
 
 /// The passes of `-O0` to `-O3`.
 pub fn pipeline(level: u8) -> impl Iterator<Item = Pass> {

@@ -38,7 +38,7 @@ pub(crate) fn build(db: &Database) -> Build {
         match Settings::get(db).options(db).emit {
             Emit::Ptx => module.ptx(&mut build, false),
             Emit::PtxPerKernel => module.ptx(&mut build, true),
-            Emit::Llvm => module.llvm().map(|text| build.output = Some(text)),
+            Emit::Llvm => module.llvm(&mut build),
         }
     });
     if let Err(diagnostics) = output {
@@ -136,18 +136,21 @@ impl<'db> Module<'db> {
         Ok(())
     }
 
-    fn llvm(&self) -> Result<String, Errors> {
+    fn llvm(&self, build: &mut Build) -> Result<(), Errors> {
         let functions = self.each_function(|db, item, unit| {
             let body = sealed::optimized(db, unit);
             let names = item.local_names(db).map_err(|it| places::report(db, item, &it))?;
-            Ok((body.function(db).clone(), names))
+            Ok((sealed::listings(db, unit, &names), body.function(db).clone(), names))
         })?;
         let mut module = self.linked.module.clone();
         let mut indices = 0..;
         module.globals.retain(|_, _| {
             indices.next().is_some_and(|it| self.plan.needed.binary_search(&it).is_ok())
         });
-        Ok(print::module(&module, functions.iter().map(|(function, names)| (&**function, names))))
+        let bodies = functions.iter().map(|(_, function, names)| (&**function, names));
+        build.output = Some(print::module(&module, bodies));
+        build.printed = functions.into_iter().map(|(listings, ..)| listings).collect();
+        Ok(())
     }
 
     /// The result of `work` for each function's unit.

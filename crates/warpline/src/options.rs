@@ -6,6 +6,8 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 
+use warpline_opt::Listing;
+
 use camino::Utf8PathBuf;
 
 pub use self::overrides::{Division, FloatModes, Pointers};
@@ -99,6 +101,7 @@ pub(crate) enum Step {
     // These need the whole program, so they come first wherever they are listed.
     Reflect,
     Inline,
+    Print(Listing),
 }
 
 impl Options {
@@ -117,7 +120,8 @@ impl Pass {
     /// Every pass.
     pub fn all() -> impl Iterator<Item = Pass> {
         let transforms = warpline_opt::Pass::ALL.iter().map(|&pass| Step::Transform(pass));
-        [Step::Reflect, Step::Inline].into_iter().chain(transforms).map(Pass)
+        let listings = Listing::ALL.iter().map(|&listing| Step::Print(listing));
+        [Step::Reflect, Step::Inline].into_iter().chain(transforms).chain(listings).map(Pass)
     }
 
     /// Its name, which is that of LLVM's pass for the same job.
@@ -126,6 +130,7 @@ impl Pass {
             Step::Transform(pass) => pass.name(),
             Step::Reflect => "nvvm-reflect",
             Step::Inline => "inline",
+            Step::Print(listing) => listing.name(),
         }
     }
 }

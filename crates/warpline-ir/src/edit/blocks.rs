@@ -99,6 +99,19 @@ impl Editor {
         self.edges_mut()[block].phi_sources.push(source);
     }
 
+    /// Takes `source` out of the phis of `block` at once, for a pass that goes on to ask for them.
+    pub fn drop_phi_source(&mut self, block: BlockId, source: BlockId) {
+        let Some(index) = self.phi_sources(block).iter().position(|&from| from == source) else {
+            return;
+        };
+        for phi in self.current_phis(block).collect::<SmallVec<[InstId; 8]>>() {
+            let Op::Phi(list) = self[phi].op else { continue };
+            self.list_mut(list).swap(index, list.len as usize - 1);
+            self.set_op(phi, Op::Phi(crate::List { len: list.len - 1, ..list }));
+        }
+        self.edges_mut()[block].phi_sources.swap_remove(index);
+    }
+
     /// Puts a new block on the edges from `from` to `to`.
     pub fn split_edge(&mut self, from: BlockId, to: BlockId) -> BlockId {
         let middle = self.add_block(self[from].label, Some(from));

@@ -9,8 +9,10 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use warpline_ir::{Cfg, DomTree, Function};
-use warpline_opt::analysis::{Loops, Uses};
+use warpline_ir::{Cfg, DomTree, Function, LocalNames};
+use warpline_opt::analysis::{
+    Bounds, Liveness, Loops, Objects, Poison, Pressure, Scev, Uses, Writers,
+};
 use warpline_opt::{Analyses, Pass, Tuning};
 use warpline_ptx::{Code, Refusal, Target};
 
@@ -101,10 +103,26 @@ pub(crate) fn optimized<'db>(db: &'db dyn Db, unit: Body<'db>) -> Body<'db> {
     let name = &unit.function(db).header.name;
     running!(db, "optimized", function = %name);
     db.activity().recompiled.insert(name.clone());
-    unit.config(db).steps.iter().fold(unit, |body, step| match *step {
+    unit.config(db).steps.iter().fold(unit, |body, &step| advance(db, body, step))
+}
+
+fn advance<'db>(db: &'db dyn Db, body: Body<'db>, step: Step) -> Body<'db> {
+    match step {
         Step::Transform(pass) => transform(db, body, pass),
-        Step::Reflect | Step::Inline => body,
-    })
+        Step::Reflect | Step::Inline | Step::Print(_) => body,
+    }
+}
+
+/// What the `print<...>` steps say, each of the body that reaches it.
+pub(crate) fn listings(db: &dyn Db, unit: Body, names: &LocalNames) -> String {
+    let (mut body, mut text) = (unit, String::new());
+    for &step in &unit.config(db).steps {
+        if let Step::Print(listing) = step {
+            text += &listing.of(body.function(db), &body.analyses(db), names);
+        }
+        body = advance(db, body, step);
+    }
+    text
 }
 
 #[salsa::tracked]
@@ -148,6 +166,34 @@ impl Analyses for Queries<'_> {
     fn uses(&self) -> &Uses {
         uses(self.db, self.body)
     }
+
+    fn bounds(&self) -> &Bounds {
+        bounds(self.db, self.body)
+    }
+
+    fn poison(&self) -> &Poison {
+        poison(self.db, self.body)
+    }
+
+    fn scev(&self) -> &Scev {
+        scev(self.db, self.body)
+    }
+
+    fn objects(&self) -> &Objects {
+        objects(self.db, self.body)
+    }
+
+    fn writers(&self) -> &Writers {
+        writers(self.db, self.body)
+    }
+
+    fn liveness(&self) -> &Liveness {
+        liveness(self.db, self.body)
+    }
+
+    fn pressure(&self) -> &Pressure {
+        pressure(self.db, self.body)
+    }
 }
 
 #[salsa::tracked]
@@ -166,4 +212,46 @@ fn loops<'db>(db: &'db dyn Db, graph: Graph<'db>) -> Loops {
 fn uses<'db>(db: &'db dyn Db, body: Body<'db>) -> Uses {
     running!(db, "uses");
     Uses::new(body.function(db))
+}
+
+#[salsa::tracked]
+fn bounds<'db>(db: &'db dyn Db, body: Body<'db>) -> Bounds {
+    running!(db, "bounds");
+    Bounds::new(body.function(db))
+}
+
+#[salsa::tracked]
+fn poison<'db>(db: &'db dyn Db, body: Body<'db>) -> Poison {
+    running!(db, "poison");
+    Poison::new(body.function(db))
+}
+
+#[salsa::tracked]
+fn scev<'db>(db: &'db dyn Db, body: Body<'db>) -> Scev {
+    running!(db, "scev");
+    Scev::new(body.function(db), bounds(db, body))
+}
+
+#[salsa::tracked]
+fn objects<'db>(db: &'db dyn Db, body: Body<'db>) -> Objects {
+    running!(db, "objects");
+    Objects::new(body.function(db))
+}
+
+#[salsa::tracked]
+fn writers<'db>(db: &'db dyn Db, body: Body<'db>) -> Writers {
+    running!(db, "writers");
+    Writers::new(body.function(db), loops(db, body.graph(db)))
+}
+
+#[salsa::tracked]
+fn liveness<'db>(db: &'db dyn Db, body: Body<'db>) -> Liveness {
+    running!(db, "liveness");
+    Liveness::new(body.function(db), loops(db, body.graph(db)))
+}
+
+#[salsa::tracked]
+fn pressure<'db>(db: &'db dyn Db, body: Body<'db>) -> Pressure {
+    running!(db, "pressure");
+    Pressure::new(body.function(db), liveness(db, body))
 }

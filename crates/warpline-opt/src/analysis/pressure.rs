@@ -1,0 +1,82 @@
+//! How long values live, and how many registers that takes.
+//!
+//! A life is one run of blocks in the loop layout, from the definition to the last use or to the
+//! end of the loop that holds it. That overstates what lives in the other arm of a branch, but it
+//! takes linear time.
+
+use warpline_ir::{BlockId, Function, InstId, Op, Table};
+
+use super::{LoopId, Loops};
+use crate::cost;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Liveness {
+    /// Each block's place in the layout.
+    places: Table<BlockId, u32>,
+    /// The place of the first block that each value does not live to the end of.
+    ends: Table<InstId, u32>,
+}
+
+impl Liveness {
+    pub fn new(function: &Function, loops: &Loops) -> Liveness {
+        let mut places = function.block_table(0);
+        for (place, &block) in loops.layout().iter().enumerate() {
+            places[block] = place as u32;
+        }
+        let mut ends = function.inst_table(0);
+        let mut note = |id: InstId, at: BlockId, to_its_end: bool| {
+            let around = std::iter::successors(loops.innermost(at), |&id| loops[id].parent);
+            let entered = around
+                .take_while(|&outer| !loops.contains(outer, function.block_of(id)))
+                .take(cost::DEEPEST_NEST);
+            let end = match entered.last() {
+                Some(outer) => places[loops[outer].header] + loops.blocks(outer).len() as u32,
+                None => places[at] + u32::from(to_its_end),
+            };
+            ends[id] = end.max(ends[id]);
+        };
+        for (user, inst) in function.insts() {
+            let block = function.block_of(user);
+            let mut sources = function.cfg().predecessors(block).iter();
+            let is_phi = matches!(inst.op, Op::Phi(_));
+            function.for_each_operand(inst.op, |operand| {
+                let at = sources.next().filter(|_| is_phi).map_or(block, |&source| source);
+                operand.as_inst().into_iter().for_each(|id| note(id, at, is_phi));
+            });
+        }
+        Liveness { places, ends }
+    }
+
+    pub fn is_live_after(&self, id: InstId, block: BlockId) -> bool {
+        self.ends.get(id).is_some_and(|&end| end > self.places[block])
+    }
+}
+
+/// The 32-bit registers that are in use at the end of each block.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Pressure(Table<BlockId, u32>);
+
+impl Pressure {
+    pub fn new(function: &Function, liveness: &Liveness) -> Pressure {
+        let mut changes = vec![0i64; function.cfg().block_count() + 1];
+        for (id, inst) in function.insts() {
+            let (start, end) = (liveness.places[function.block_of(id)], liveness.ends[id]);
+            if start < end {
+                let registers = i64::from(cost::registers(function, inst));
+                changes[start as usize] += registers;
+                changes[end as usize] -= registers;
+            }
+        }
+        for place in 1..changes.len() {
+            changes[place] += changes[place - 1];
+        }
+        Pressure(
+            liveness.places.values().iter().map(|&place| changes[place as usize] as u32).collect(),
+        )
+    }
+
+    /// What a loop carries round, its invariants included.
+    pub fn around(&self, loops: &Loops, id: LoopId) -> u32 {
+        loops[id].latches.iter().map(|&latch| self.0[latch]).max().unwrap_or(0)
+    }
+}

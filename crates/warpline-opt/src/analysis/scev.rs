@@ -1,0 +1,294 @@
+//! Scalar evolution: each integer and pointer as a polynomial in values that are not looked into.
+//!
+//! The form is canonical, so `(i + 1) * n` and `n + n * i` are equal and differences can be read
+//! off. A loop's phis are among the unknowns; substituting their starts and steps turns any
+//! expression into an add recurrence `{start,+,step}`.
+//!
+//! An expression equals its value *unless that value is poison*. No-wrap flags let an extension be
+//! distributed, but they stay with the value that carries them:
+//!
+//! - A value may always be replaced by its own expression.
+//! - It may stand in for *another* value only if [`Poison`](super::Poison) rules poison out.
+
+mod polynomial;
+mod print;
+
+use std::ops::Range;
+
+pub use polynomial::{Atom, Monomial, Polynomial};
+use warpline_ir::{
+    BinOp, CastOp, Extension, Flags, Function, Inst, InstId, IntPredicate, Op, Table, Type, Value,
+};
+
+use self::polynomial::Term;
+use super::{Bounds, LoopId, Loops};
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Scev {
+    terms: Vec<Term>,
+    entries: Table<InstId, Entry>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Entry {
+    /// `None` for an unknown.
+    terms: Option<Range<u32>>,
+    /// The expression always holds modulo the value's width. With `NSW` it also gives the value
+    /// sign-extended, and with `NUW` zero-extended.
+    exact: Flags,
+    is_non_negative: bool,
+}
+
+/// `start + step * iteration`, of which both parts are the same throughout the loop.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Recurrence {
+    pub start: Polynomial,
+    pub step: Polynomial,
+}
+
+/// A loop that goes round `distance / step` more times, until `counter` equals `limit`.
+pub struct TripCount {
+    pub test: InstId,
+    pub counter: Value,
+    pub limit: Value,
+    pub distance: Polynomial,
+    pub step: i64,
+}
+
+fn flag(extension: Extension) -> Flags {
+    if extension == Extension::Sign { Flags::NSW } else { Flags::NUW }
+}
+
+/// The width of a type that has expressions.
+pub(crate) fn width(function: &Function, ty: Type) -> Option<u16> {
+    match ty {
+        Type::Int(bits @ 2..=64) => Some(bits),
+        Type::Ptr(space) => Some(function.types.layout().pointer_bits(space)),
+        _ => None,
+    }
+}
+
+impl Scev {
+    pub fn new(function: &Function, bounds: &Bounds) -> Scev {
+        let count = function.inst_count();
+        let mut scev =
+            Scev { terms: Vec::with_capacity(count * 2), entries: Table::with_capacity(count) };
+        for (id, inst) in function.insts() {
+            let mut entry = Entry::default();
+            if width(function, inst.ty).is_some() {
+                entry.is_non_negative = bounds.of(function, id.into()).is_non_negative();
+                if let Some((expression, exact)) = scev.compute(function, bounds, inst) {
+                    let first = scev.terms.len() as u32;
+                    scev.terms.extend_from_slice(expression.terms());
+                    entry.terms = Some(first..scev.terms.len() as u32);
+                    let is_both =
+                        entry.is_non_negative && !exact.is_empty() || inst.ty == Type::I64;
+                    entry.exact = if is_both { Flags::NO_WRAP } else { exact };
+                }
+            }
+            scev.entries.push(entry);
+        }
+        scev
+    }
+
+    fn compute(
+        &self,
+        function: &Function,
+        bounds: &Bounds,
+        inst: &Inst,
+    ) -> Option<(Polynomial, Flags)> {
+        match inst.op {
+            Op::Binary(op, a, b) => {
+                let bits = inst.ty.int_bits()?;
+                let [of_a, of_b] = [a, b].map(|x| bounds.of(function, x));
+                let (op, flags) = match op {
+                    BinOp::Or
+                        if inst.flags.contains(Flags::DISJOINT)
+                            || of_a.may_set & of_b.may_set == 0 =>
+                    {
+                        (BinOp::Add, Flags::NO_WRAP)
+                    }
+                    BinOp::Xor if function.small_int(b) == Some(-1) => {
+                        let complement = Polynomial::constant(-1).minus(&self.extended(
+                            function,
+                            a,
+                            Extension::Sign,
+                        ))?;
+                        return Some((complement, Flags::NSW));
+                    }
+                    BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::Shl => {
+                        (op, inst.flags | of_a.no_wrap(op, of_b, bits))
+                    }
+                    _ => return None,
+                };
+                let extension = [Extension::Sign, Extension::Zero]
+                    .into_iter()
+                    .find(|&e| flags.contains(flag(e)));
+                let operand = |x| {
+                    extension
+                        .map_or_else(|| self.of(function, x), |e| self.extended(function, x, e))
+                };
+                let result = match op {
+                    BinOp::Add => operand(a).plus(&operand(b))?,
+                    BinOp::Sub => operand(a).minus(&operand(b))?,
+                    BinOp::Mul => operand(a).times(&operand(b))?,
+                    _ => operand(a).scaled(
+                        1 << function.small_int(b).filter(|n| (0..bits.into()).contains(n))?,
+                    ),
+                };
+                Some(match extension {
+                    Some(extension) => (result, flag(extension)),
+                    None => (result.modulo(bits), Flags::empty()),
+                })
+            }
+            Op::Cast(op, x) => {
+                function.type_of(x).int_bits().filter(|bits| (2..=64).contains(bits))?;
+                let extended = |extension| self.extended(function, x, extension);
+                match op {
+                    CastOp::SExt => Some((extended(Extension::Sign), Flags::NSW)),
+                    CastOp::ZExt
+                        if inst.flags.contains(Flags::NNEG)
+                            && !self.is_exact(x, Extension::Zero) =>
+                    {
+                        Some((extended(Extension::Sign), Flags::NO_WRAP))
+                    }
+                    CastOp::ZExt => Some((extended(Extension::Zero), Flags::NO_WRAP)),
+                    CastOp::Trunc if inst.flags.contains(Flags::NSW) => {
+                        Some((extended(Extension::Sign), Flags::NSW))
+                    }
+                    CastOp::Trunc if inst.flags.contains(Flags::NUW) => {
+                        Some((extended(Extension::Zero), Flags::NUW))
+                    }
+                    CastOp::Trunc => {
+                        Some((self.of(function, x).modulo(inst.ty.int_bits()?), Flags::empty()))
+                    }
+                    _ => None,
+                }
+            }
+            Op::Gep { base, index, scale } => {
+                width(function, function.type_of(index))?;
+                let offset = self.extended(function, index, Extension::Sign).scaled(scale.into());
+                Some((
+                    self.of(function, base).plus(&offset)?.modulo(width(function, inst.ty)?),
+                    Flags::empty(),
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    fn entry(&self, value: Value) -> Option<&Entry> {
+        self.entries.get(value.as_inst()?)
+    }
+
+    fn is_exact(&self, value: Value, extension: Extension) -> bool {
+        self.entry(value).is_some_and(|entry| entry.exact.contains(flag(extension)))
+    }
+
+    /// The expression of a value, modulo its width.
+    pub fn of(&self, function: &Function, value: Value) -> Polynomial {
+        match self.entry(value).and_then(|entry| entry.terms.clone()) {
+            Some(terms) => {
+                Polynomial::from_terms(&self.terms[terms.start as usize..terms.end as usize])
+            }
+            None => self.unknown(function, value, Extension::Sign),
+        }
+    }
+
+    /// The expression of an integer extended to 64 bits.
+    pub fn extended(&self, function: &Function, value: Value, extension: Extension) -> Polynomial {
+        match self.is_exact(value, extension) {
+            true => self.of(function, value),
+            false => self.unknown(function, value, extension),
+        }
+    }
+
+    fn unknown(&self, function: &Function, value: Value, extension: Extension) -> Polynomial {
+        if let Some(int) = function.int(value) {
+            let is_signed = extension == Extension::Sign;
+            return Polynomial::constant(if is_signed {
+                int.signed() as i64
+            } else {
+                int.unsigned() as i64
+            });
+        }
+        let is_either = self.entry(value).is_some_and(|entry| entry.is_non_negative)
+            || function.type_of(value) == Type::I64;
+        Polynomial::atom(Atom { value, is_unsigned: extension == Extension::Zero && !is_either })
+    }
+
+    /// How an expression that counts modulo `bits` changes as a loop goes round, if it does so evenly.
+    pub fn recurrence(
+        &self,
+        function: &Function,
+        loops: &Loops,
+        id: LoopId,
+        expression: &Polynomial,
+        bits: u16,
+    ) -> Option<Recurrence> {
+        let varies = |atom: &Atom| {
+            atom.value.as_inst().is_some_and(|inst| loops.contains(id, function.block_of(inst)))
+        };
+        let (mut start, mut step) = (Polynomial::default(), Polynomial::default());
+        for term in expression.terms() {
+            let Some(&atom) = term.monomial.atoms().find(|atom| varies(atom)) else {
+                start = start.plus(&Polynomial::from_terms(&[*term]))?;
+                continue;
+            };
+            let rest = term.monomial.without(atom);
+            let [first, next] = self.phi_inputs(function, loops, id, atom, bits)?;
+            let increase = next.minus(&Polynomial::atom(atom))?.modulo(bits);
+            if rest.atoms().chain(increase.atoms()).any(varies) {
+                return None;
+            }
+            let factor = Polynomial::from_terms(&[Term { monomial: rest, ..*term }]);
+            start = start.plus(&first.times(&factor)?)?;
+            step = step.plus(&increase.times(&factor)?)?;
+        }
+        Some(Recurrence { start: start.modulo(bits), step: step.modulo(bits) })
+    }
+
+    /// What a phi of the loop's header takes on entry and from the latch, modulo `bits`.
+    fn phi_inputs(
+        &self,
+        function: &Function,
+        loops: &Loops,
+        id: LoopId,
+        atom: Atom,
+        bits: u16,
+    ) -> Option<[Polynomial; 2]> {
+        let (phi, header) = (atom.value.as_inst()?, loops[id].header);
+        let Op::Phi(inputs) = function[phi].op else { return None };
+        if function.block_of(phi) != header {
+            return None;
+        }
+        let inputs = [loops[id].entry?, loops[id].latch()?]
+            .map(|from| function.list(inputs)[function.cfg().phi_index(from, header)]);
+        let is_extended = width(function, function[phi].ty)? < bits;
+        Some(inputs.map(|input| match is_extended {
+            true => self.extended(function, input, atom.extension()),
+            false => self.of(function, input),
+        }))
+    }
+
+    /// For a loop that its latch leaves when a counter reaches a limit.
+    pub fn trip_count(&self, function: &Function, loops: &Loops, id: LoopId) -> Option<TripCount> {
+        let latch = loops[id].latch()?;
+        let Op::Branch(test) = function[function.terminator(latch)].op else { return None };
+        let Op::ICmp(predicate, a, b) = function.op_of(test)? else { return None };
+        let successors = function.cfg().successors(latch);
+        let leaves = successors.iter().position(|&to| !loops.contains(id, to))?;
+        if predicate != [IntPredicate::Eq, IntPredicate::Ne][leaves] {
+            return None;
+        }
+        let is_fixed = |value: Value| {
+            value.as_inst().is_none_or(|inst| !loops.contains(id, function.block_of(inst)))
+        };
+        let (counter, limit) = [(a, b), (b, a)].into_iter().find(|&(_, limit)| is_fixed(limit))?;
+        let bits = width(function, function.type_of(counter))?;
+        let recurrence = self.recurrence(function, loops, id, &self.of(function, counter), bits)?;
+        let step = recurrence.step.as_constant().filter(|&step| step != 0)?;
+        let distance = self.of(function, limit).minus(&recurrence.start)?.modulo(bits);
+        Some(TripCount { test: test.as_inst()?, counter, limit, distance, step })
+    }
+}

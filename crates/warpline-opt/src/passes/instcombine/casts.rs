@@ -1,0 +1,82 @@
+//! Rules for casts, and for work that can be done before an extension instead of after it.
+
+use warpline_ir::{
+    CastOp, ConstKind, Extension, Flags, Inst, InstId, Int, IntPredicate, Op, Type, Value,
+};
+
+use super::{Combiner, Simpler};
+
+impl Combiner<'_> {
+    pub(super) fn cast(&mut self, id: InstId, op: CastOp, x: Value) -> Option<Simpler> {
+        use CastOp::*;
+        let (ty, from) = (self.editor[id].ty, self.editor.type_of(x));
+        let Some(&Inst { op: Op::Cast(first, source), flags, .. }) = self.editor.definition(x)
+        else {
+            return if ty == from { Some(x.into()) } else { self.cast_constant(op, x, ty) };
+        };
+        let original = self.editor.type_of(source);
+        let survives = |combiner: &Self| {
+            let (bound, bits) = (combiner.bound(source)?, from.int_bits()?);
+            Some(if op == SExt { bound.fits_signed(bits) } else { bound.fits_unsigned(bits) })
+        };
+        match (first, op) {
+            (ZExt | SExt, Trunc) | (Bitcast, Bitcast)
+                if original == ty && from.lane_count() >= ty.lane_count() =>
+            {
+                Some(source.into())
+            }
+            (AddrSpace, AddrSpace) if original == ty && from == Type::PTR => Some(source.into()),
+            (ZExt, ZExt | SExt) | (SExt, SExt) | (Trunc, Trunc) => {
+                Some(Simpler::Op(Op::Cast(first, source), flags & Flags::NNEG))
+            }
+            (ZExt | SExt, Trunc) => Some(
+                Op::Cast(if original.int_bits()? < ty.int_bits()? { first } else { Trunc }, source)
+                    .into(),
+            ),
+            (Trunc, ZExt | SExt) if original == ty && survives(self)? => Some(source.into()),
+            _ => None,
+        }
+    }
+
+    fn cast_constant(&mut self, op: CastOp, x: Value, ty: Type) -> Option<Simpler> {
+        let &ConstKind::Bits(bits) = self.editor.constant(x)? else { return None };
+        let bits = match (op, ty) {
+            (CastOp::Trunc | CastOp::ZExt, Type::Int(width @ ..=Int::WIDEST)) => {
+                Int::new(width, bits).unsigned()
+            }
+            (CastOp::SExt, Type::Int(_)) => return self.int(ty, self.editor.int(x)?.signed()),
+            (CastOp::Bitcast, Type::Int(_) | Type::Float(_)) => bits,
+            (CastOp::SiToFp, Type::F32) => (self.editor.int(x)?.signed() as f32).to_bits().into(),
+            (CastOp::SiToFp, Type::F64) => (self.editor.int(x)?.signed() as f64).to_bits().into(),
+            _ => return None,
+        };
+        Some(self.editor.add_constant(ty, ConstKind::Bits(bits)).into())
+    }
+
+    /// Compares truth values as such, and 64-bit values in 32 bits where they fit.
+    pub(super) fn compare_narrower(
+        &mut self,
+        id: InstId,
+        predicate: IntPredicate,
+        a: Value,
+        b: Value,
+    ) -> Option<Simpler> {
+        if let (Some(Op::Cast(CastOp::ZExt, test)), Some(truth @ (0 | 1))) =
+            (self.editor.op_of(a), self.editor.small_int(b))
+            && self.editor.type_of(test) == Type::I1
+            && predicate.is_equality()
+        {
+            return Some(
+                Op::ICmp(predicate, test, self.editor.add_int(Type::I1, truth.into())).into(),
+            );
+        }
+        let bounds = [self.bound(a)?, self.bound(b)?];
+        let predicate = match self.editor.type_of(a) {
+            Type::I64 if bounds.iter().all(|bound| bound.fits_signed(32)) => predicate,
+            Type::I64 if bounds.iter().all(|bound| bound.fits_unsigned(32)) => predicate.unsigned(),
+            _ => return None,
+        };
+        let [a, b] = [a, b].map(|x| self.before(id).resize(x, Type::I32, Extension::Zero));
+        Some(Op::ICmp(predicate, a, b).into())
+    }
+}

@@ -1,0 +1,89 @@
+//! Addresses that lie a multiple of some value away from an earlier one.
+
+use smallvec::SmallVec;
+use warpline_ir::{InstId, Op, Value};
+
+use super::Reducer;
+use crate::Remark;
+use crate::analysis::Polynomial;
+use crate::passes::separate_const_offset_from_gep::is_final_address;
+use crate::rewrite::{Available, Cursor, Stride};
+
+/// How many earlier addresses into the same object are tried.
+const MOST_BASES: usize = 6;
+
+impl Reducer<'_> {
+    pub(super) fn reduce_addresses(&mut self) {
+        let (function, analyses) = (self.function, self.analyses);
+        let is_candidate = |id: InstId| {
+            matches!(function[id].op, Op::Gep { index, .. } if !index.is_const())
+                && is_final_address(function, analyses.uses(), id)
+        };
+        let root = |id: InstId| {
+            let bases = std::iter::successors(Some(Value::from(id)), |&pointer| {
+                match function.op_of(pointer)? {
+                    Op::Gep { base, .. } => Some(base),
+                    _ => None,
+                }
+            });
+            bases.take(8).last()
+        };
+        let mut bases = Available::new(analyses.dominators(), 0);
+        for &block in analyses.dominators().preorder() {
+            for id in function.insts_in(block).filter(|&id| is_candidate(id)) {
+                let key = root(id);
+                let is_sound = |basis: &InstId| analyses.poison().is_fatal(*basis);
+                let earlier: SmallVec<[_; MOST_BASES]> =
+                    bases.all(&key, block).take(MOST_BASES).filter(is_sound).collect();
+                if !earlier.is_empty() {
+                    self.reduce_address(id, &earlier);
+                } else if bases.nearest(&key, block).is_some() {
+                    analyses
+                        .remark(id, Remark::Declined("the basis may be poison outside its guard"));
+                }
+                bases.insert(key, block, id);
+            }
+        }
+    }
+
+    fn reduce_address(&mut self, id: InstId, bases: &[InstId]) {
+        let (function, scev) = (self.function, self.analyses.scev());
+        let (own, ty) = (scev.of(function, id.into()), function[id].ty);
+        let ingredients = Stride::ingredients(function, id);
+        let plan = |&basis: &InstId| {
+            let distance: Polynomial = own.clone().minus(&scev.of(function, basis.into()))?;
+            let (variable, constant) = distance.clone().split_constant();
+            let among =
+                |distance| Stride::among(function, scev, ingredients.iter().copied(), distance);
+            let (stride, constant) = match variable.is_zero() {
+                true => (None, constant),
+                false => among(&variable)
+                    .map(|stride| (Some(stride), constant))
+                    .or_else(|| Some((Some(among(&distance)?), 0)))?,
+            };
+            Some((stride.map_or(0, |stride| stride.cost(function, ty)), basis, stride, constant))
+        };
+        let Some((price, basis, stride, constant)) =
+            bases.iter().filter_map(plan).min_by_key(|plan| plan.0)
+        else {
+            return;
+        };
+        stride.into_iter().for_each(|stride| self.ledger.keep(stride.index));
+        let loops = self.analyses.loops();
+        let depth = |id| loops.depth(function.block_of(id));
+        let saving = self.ledger.remove([id], |freed| depth(freed) >= depth(id));
+        if saving.cost <= price {
+            self.analyses.remark(
+                id,
+                Remark::Declined("indexing is as cheap as stepping from an earlier address"),
+            );
+            self.ledger.cancel(saving);
+            return;
+        }
+        self.analyses.remark(id, Remark::Rewrote("the address is now a step from an earlier one"));
+        let mut cursor = Cursor::before(self.editor(), id);
+        let address = stride.map_or(basis.into(), |stride| cursor.step(basis.into(), stride));
+        let address = cursor.offset(address, constant);
+        cursor.editor.replace(id, address);
+    }
+}
