@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 
 use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
+use warpline_ir::limits;
 
 use crate::interrupt;
 
@@ -31,13 +32,23 @@ pub(crate) fn display_name(input: &Utf8Path) -> &Utf8Path {
 }
 
 pub(crate) fn read(path: &Utf8Path) -> anyhow::Result<Vec<u8>> {
-    let mut piped = Vec::new();
-    let contents = if is_stream(path) {
-        io::stdin().read_to_end(&mut piped).map(|_| piped)
-    } else {
-        fs::read(path)
-    };
+    let contents = if is_stream(path) { read_all(io::stdin(), 0) } else { read_file(path) };
     contents.with_context(|| format!("cannot read {}", display_name(path)))
+}
+
+fn read_file(path: &Utf8Path) -> io::Result<Vec<u8>> {
+    let file = fs::File::open(path)?;
+    read_all(&file, file.metadata()?.len())
+}
+
+/// A pipe or a device has no size to go by, and may never end.
+fn read_all(source: impl Read, known_size: u64) -> io::Result<Vec<u8>> {
+    limits::check_file_size(known_size).map_err(io::Error::other)?;
+    let mut contents = Vec::new();
+    contents.try_reserve_exact(known_size as usize)?;
+    source.take(limits::LARGEST_FILE).read_to_end(&mut contents)?;
+    limits::check_file_size(contents.len() as u64).map_err(io::Error::other)?;
+    Ok(contents)
 }
 
 /// A reader of the file sees the old contents or the new, never a part. A file that has the right

@@ -25,7 +25,7 @@ mod inst;
 mod int;
 mod intrinsic;
 mod layout;
-mod limits;
+pub mod limits;
 pub mod link;
 mod metadata;
 mod module;

@@ -2,7 +2,7 @@
 //! well above real use, and is tested before the memory or the time that it guards is spent.
 
 /// Positions are 32 bits wide.
-const LARGEST_FILE: usize = i32::MAX as usize;
+pub const LARGEST_FILE: u64 = i32::MAX as u64;
 /// Of types, constants and metadata. They are read and walked by recursion, which this bounds.
 pub(crate) const DEEPEST_NESTING: u16 = 200;
 /// Integers are lowered word by word and vectors lane by lane, so both are bounded.
@@ -10,9 +10,36 @@ pub(crate) const WIDEST_INTEGER: u16 = 8192;
 pub(crate) const LONGEST_VECTOR: u16 = 8192;
 /// In members and operands, with a shared one counted each time.
 pub(crate) const LARGEST_CONSTANT: u32 = 1 << 20;
+/// Small enough that sums and small multiples of sizes never overflow.
+pub(crate) const LARGEST_TYPE: u64 = 1 << 48;
+/// In a type as it is written out without names, which is what printing and searching it costs.
+pub(crate) const MOST_TYPE_PARTS: u32 = 1 << 20;
+pub(crate) const LONGEST_ALIAS_CHAIN: usize = 100;
+/// Each access holds its own list. A longer one is forgotten, which loses only optimisations.
+pub(crate) const MOST_ALIAS_SCOPES: usize = 1024;
 
-pub(crate) fn check_file_size(file: &[u8]) -> Result<(), String> {
-    match file.len() < LARGEST_FILE {
+/// The bytes that we are still prepared to build for a module's declarations and initialisers.
+///
+/// A few bytes can state a run of zeros of any length, and bitcode uses a type, a name or a
+/// constant again by its number. So a short file can describe a module of any size.
+pub(crate) struct Allowance(u64);
+
+impl Allowance {
+    pub(crate) fn for_input(input: &[u8]) -> Allowance {
+        Allowance((1 << 26) + 256 * input.len() as u64)
+    }
+
+    pub(crate) fn spend(&mut self, bytes: impl TryInto<u64>) -> Result<(), String> {
+        self.0 = bytes.try_into().ok().and_then(|bytes| self.0.checked_sub(bytes)).ok_or(
+            "the module's initialisers and declarations come to more than the limit of 64 MiB \
+             plus 256 times the size of their source",
+        )?;
+        Ok(())
+    }
+}
+
+pub fn check_file_size(bytes: u64) -> Result<(), String> {
+    match bytes < LARGEST_FILE {
         true => Ok(()),
         false => Err("this file is larger than the limit of 2 GiB".into()),
     }
@@ -26,14 +53,4 @@ pub(crate) fn too_deep() -> String {
 #[cold]
 pub(crate) fn constant_too_large() -> String {
     format!("this constant has more parts than the limit of {LARGEST_CONSTANT}")
-}
-
-/// The bytes that the declarations and initialisers in a file of bitcode may come to.
-pub(crate) fn bitcode_allowance(file_size: usize) -> usize {
-    file_size.saturating_mul(256).saturating_add(1 << 26)
-}
-
-#[cold]
-pub(crate) fn bitcode_expands_too_far() -> String {
-    "the module expands to more than the limit of 64 MiB plus 256 times its file's size".into()
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use crate::limits::MOST_ALIAS_SCOPES;
 use crate::{Align, Global, Int, Module, Name, Range, SourceLine, VariableKind};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -110,7 +111,9 @@ impl Nodes {
             (&Metadata::Node(scope), &[_, Metadata::Node(domain), ..]) => Some((scope, domain)),
             _ => None,
         };
-        self.operands(list).iter().map(scope_and_domain).collect()
+        let scopes =
+            Some(self.operands(list)).filter(|scopes| scopes.len() <= MOST_ALIAS_SCOPES)?;
+        scopes.iter().map(scope_and_domain).collect()
     }
 
     /// Applies a list such as `!nvvm.annotations`, if it is one that means something to us.

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
+use crate::limits::LONGEST_ALIAS_CHAIN;
 use crate::operators::keywords;
 use crate::{AddrSpace, Align, Effects, Name, Signature, Symbol, SymbolKind, Type, Types};
 
@@ -258,7 +259,6 @@ impl Module {
     /// Points each alias at its final target, once all globals are known. An error comes with the
     /// index of the alias at fault.
     pub(crate) fn settle_aliases(&mut self) -> Result<(), (usize, String)> {
-        const LONGEST_ALIAS_CHAIN: usize = 100;
         for index in 0..self.globals.len() {
             let (name, global) = self.globals.get_index(index).expect("the index is in range");
             let Global::Alias(alias) = global else { continue };
@@ -270,7 +270,11 @@ impl Module {
             });
             let target = chain.take(LONGEST_ALIAS_CHAIN).last().unwrap_or(&alias.target).clone();
             if let Some(Global::Alias(_)) = self.globals.get(&target) {
-                return Err((index, format!("the alias `@{name}` leads only to other aliases")));
+                let message = format!(
+                    "the alias `@{name}` leads only to other aliases, within the limit of \
+                     {LONGEST_ALIAS_CHAIN} steps"
+                );
+                return Err((index, message));
             }
             self.globals[index] = Global::Alias(Alias { target, ..*alias });
         }

@@ -21,7 +21,7 @@ mod split;
 mod types;
 
 pub use body::read_function;
-pub use locate::{explain, find_global, find_target, local_names};
+pub use locate::{explain, find_globals, find_target, local_names};
 pub use outline::{Outline, read_outline};
 pub use split::{Definition, Split, split};
 

@@ -3,7 +3,11 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use crate::limits::{self, DEEPEST_NESTING, LONGEST_VECTOR, WIDEST_INTEGER};
+use rustc_hash::FxHashMap;
+
+use crate::limits::{
+    self, DEEPEST_NESTING, LARGEST_TYPE, LONGEST_VECTOR, MOST_TYPE_PARTS, WIDEST_INTEGER,
+};
 use crate::{Align, DataLayout, Id, Pool};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -161,6 +165,8 @@ pub struct Aggregate {
     align: Align,
     leaves: u64,
     depth: u16,
+    /// The types in it, itself included, with the element of an array counted once.
+    parts: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -188,9 +194,6 @@ pub struct Types {
 }
 
 impl Types {
-    /// Small enough that sums and small multiples of sizes never overflow.
-    const LARGEST_SIZE: u64 = 1 << 48;
-
     pub fn new(layout: Arc<DataLayout>) -> Types {
         Types { layout, aggregates: Pool::default() }
     }
@@ -215,13 +218,15 @@ impl Types {
             let field_align = if packed { Align::ONE } else { self.align_of(ty) };
             let offset = field_align.round_up(size);
             fields.push(Field { ty, offset, first_leaf: leaves });
-            size = (offset + self.size_of(ty)).min(Self::LARGEST_SIZE + 1);
+            size = (offset + self.size_of(ty)).min(LARGEST_TYPE + 1);
             align = align.max(field_align);
             leaves = leaves.saturating_add(self.leaf_count(ty));
             depth = depth.max(self.depth(ty));
         }
         let shape = Shape::Struct { fields: fields.into(), packed };
-        self.add(Aggregate { shape, size: align.round_up(size), align, leaves, depth: depth + 1 })
+        let parts = types.iter().map(|&ty| self.parts(ty)).fold(1, u32::saturating_add);
+        let size = align.round_up(size);
+        self.add(Aggregate { shape, size, align, leaves, depth: depth + 1, parts })
     }
 
     pub fn array(&mut self, element: Type, len: u64) -> Result<Type, String> {
@@ -234,15 +239,19 @@ impl Types {
             align: self.align_of(element),
             leaves: self.leaf_count(element).saturating_mul(len),
             depth: self.depth(element) + 1,
+            parts: self.parts(element) + 1,
         })
     }
 
     fn add(&mut self, aggregate: Aggregate) -> Result<Type, String> {
-        if aggregate.size > Self::LARGEST_SIZE {
+        if aggregate.size > LARGEST_TYPE {
             return Err("this type is larger than the limit of 2^48 bytes".into());
         }
         if aggregate.depth > DEEPEST_NESTING {
             return Err(limits::too_deep());
+        }
+        if aggregate.parts > MOST_TYPE_PARTS {
+            return Err(format!("this type has more parts than the limit of {MOST_TYPE_PARTS}"));
         }
         let id = u16::try_from(self.aggregates.intern(aggregate).index())
             .map_err(|_| "there are more struct and array types than the limit of 65536")?;
@@ -251,17 +260,17 @@ impl Types {
 
     /// This table's id for a type of another table with the same layout.
     pub fn import(&mut self, from: &Types, ty: Type) -> Result<Type, String> {
-        self.import_once(from, ty, &mut Vec::new())
+        self.import_once(from, ty, &mut FxHashMap::default())
     }
 
     fn import_once(
         &mut self,
         from: &Types,
         ty: Type,
-        done: &mut Vec<(AggregateId, Type)>,
+        done: &mut FxHashMap<AggregateId, Type>,
     ) -> Result<Type, String> {
         let Type::Aggregate(id) = ty else { return Ok(ty) };
-        if let Some(&(_, imported)) = done.iter().rfind(|&&(seen, _)| seen == id) {
+        if let Some(&imported) = done.get(&id) {
             return Ok(imported);
         }
         let mut aggregate = from[id].clone();
@@ -274,7 +283,7 @@ impl Types {
             }
         }
         let imported = self.add(aggregate)?;
-        done.push((id, imported));
+        done.insert(id, imported);
         Ok(imported)
     }
 
@@ -322,6 +331,13 @@ impl Types {
         match ty {
             Type::Aggregate(id) => self[id].depth,
             _ => 0,
+        }
+    }
+
+    fn parts(&self, ty: Type) -> u32 {
+        match ty {
+            Type::Aggregate(id) => self[id].parts,
+            _ => 1,
         }
     }
 

@@ -126,3 +126,29 @@ fn a_damaged_body_spoils_only_its_own_function() {
         [true, false, true, true, true]
     );
 }
+
+#[test]
+fn debug_locations_lead_to_files_and_lines() {
+    let file = include_bytes!("bitcode/lines.22.bc");
+    let (outline, definitions) = bitcode::read_outline(file, None).unwrap();
+    let mut lines = String::new();
+    for bitcode::Definition { name, span } in definitions {
+        let (_, map) = bitcode::read_function(&file[span.range()], &name, &outline).unwrap();
+        for (origin, _) in map.insts.iter() {
+            let place =
+                map.line(origin).map(|it| format!(" {}:{}:{}", it.file, it.line, it.column));
+            lines += &format!("{name} {}{}\n", origin.0, place.unwrap_or_default());
+        }
+    }
+    expect![[r#"
+        first 0
+        first 1 /src/k.cu:2:5
+        first 2 /src/k.cu:2:5
+        first 3 /src/k.cu:4:7
+        first 4
+        first 5 /include/h.cuh:21:3
+        first 6 /src/body.inc:1:1
+        second 0 /include/h.cuh:22:1
+    "#]]
+    .assert_eq(&lines);
+}

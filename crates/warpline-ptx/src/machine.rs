@@ -107,6 +107,11 @@ impl Machine {
         }
     }
 
+    /// Copies for phis included.
+    pub(crate) fn line_count(&self) -> usize {
+        self.lines.len() + self.copies.len()
+    }
+
     /// A new register that holds `bits` bits, at most 64.
     pub(crate) fn register(&mut self, bits: u16) -> Scalar {
         self.registers += 1;

@@ -9,6 +9,7 @@ mod asm;
 mod calls;
 mod control;
 mod intrinsics;
+mod limits;
 mod memory;
 mod named;
 mod nvvm;
@@ -123,8 +124,9 @@ impl<'a> Selector<'a> {
             message,
             origin: Some(inst.origin).filter(|_| !matches!(inst.op, Op::Param(_))),
         };
+        let mut room = limits::Room::new(function);
         for (id, inst) in function.insts() {
-            self.check_size(inst).map_err(|message| refusal(message, inst))?;
+            room.take(function, inst).map_err(|message| refusal(message, inst))?;
             if let Op::Phi(_) = inst.op {
                 let registers = self.fresh(inst.ty);
                 self.bind(id, &registers);
@@ -138,7 +140,8 @@ impl<'a> Selector<'a> {
             for id in function.insts_in(block) {
                 self.builder.machine.origin = function[id].origin;
                 self.instruction(id, &function[id]);
-                if let Some(message) = self.builder.refusal.take() {
+                let has_room = room.check_lines(self.builder.machine.line_count());
+                if let Some(message) = self.builder.refusal.take().or(has_room.err()) {
                     return Err(refusal(message, &function[id]));
                 }
             }

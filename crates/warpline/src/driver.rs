@@ -20,7 +20,7 @@ type Errors = Vec<Diagnostic>;
 
 /// The result of `build`, or `None` if it is cancelled. A panic becomes an error.
 pub(crate) fn contained(db: &Database, build: impl FnOnce() -> Build) -> Option<Build> {
-    match threads::contain(build) {
+    match threads::with_stack(|| threads::contain(build)) {
         Ok(build) => Some(build),
         Err(_) if db.monitor.is_cancelled() => None,
         Err(threads::Panic(cause)) => {

@@ -5,6 +5,7 @@
 
 mod cache;
 mod faults;
+mod limits;
 mod per_kernel;
 mod watch;
 mod worker;

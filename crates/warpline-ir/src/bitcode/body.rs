@@ -18,10 +18,11 @@ use super::record::{Record, bytes, lookup};
 use super::stream::{Block, Entry, Extent};
 use super::{Decoded, Error, Result, damaged, explain};
 use crate::builder::Builder;
+use crate::limits::Allowance;
 use crate::metadata::Metadata;
 use crate::{
-    AggregateId, BlockId, Function, Global, Id, InstId, LocalNames, Name, SourceMap, Span, Table,
-    Type, Types, Value,
+    AggregateId, BlockId, Function, Global, Id, InstId, LocalNames, Name, SourceLine, SourceMap,
+    Span, Table, Type, Types, Value,
 };
 
 /// Reads the `body` of one [`Definition`](super::Definition). The function is yet to be
@@ -76,6 +77,8 @@ struct BodyReader<'a> {
     insts: Vec<Option<InstId>>,
     block_count: usize,
     finished_blocks: usize,
+    /// Of the last debug location.
+    line: Option<SourceLine>,
     names: Option<Extent>,
 }
 
@@ -126,6 +129,7 @@ impl<'a> BodyReader<'a> {
             insts: Vec::new(),
             block_count: 0,
             finished_blocks: 0,
+            line: None,
             names: None,
         })
     }
@@ -145,7 +149,10 @@ impl<'a> BodyReader<'a> {
                 let count = self.constants.end() - self.outline.constants.end();
                 self.locals.resize(count as usize, None);
             }
-            block::METADATA => self.metadata.read(block, self.outline.values(&self.constants))?,
+            block::METADATA => {
+                let values = self.outline.values(&self.constants);
+                self.metadata.read(block, values, &mut Allowance::for_input(self.body))?;
+            }
             block::ATTACHMENTS => block.for_each(|record| self.attachments(record))?,
             block::NAMES => self.names = Some(extent),
             _ => {}
@@ -156,12 +163,28 @@ impl<'a> BodyReader<'a> {
     fn record(&mut self, mut record: Record<'_>) -> Decoded<()> {
         match record.code {
             inst::BLOCK_COUNT => self.declare_blocks(record.next()?),
-            inst::LOCATION | inst::SAME_LOCATION => Ok(()),
+            inst::LOCATION => {
+                let [line, column, scope] = record.array()?.map(|number| number as u32);
+                let location = Metadata::Location { line, column, scope: scope.wrapping_sub(1) };
+                self.line = self.metadata.nodes.line(&location);
+                self.place_last_instruction();
+                Ok(())
+            }
+            inst::SAME_LOCATION => {
+                self.place_last_instruction();
+                Ok(())
+            }
             // Operand bundles only ever add assumptions.
             inst::OPERAND_BUNDLE
             | inst::BLOCK_ADDRESS_USERS
             | inst::FIRST_DEBUG_RECORD..=inst::LAST_DEBUG_RECORD => Ok(()),
             _ => self.statement(record),
+        }
+    }
+
+    fn place_last_instruction(&mut self) {
+        if let (Some(Some(_)), Some(line)) = (self.insts.last(), &self.line) {
+            self.map.set_line(self.builder.origin, line.clone());
         }
     }
 

@@ -111,6 +111,10 @@ pub(super) mod metadata {
     pub(crate) const DISTINCT_TUPLE: u64 = 5;
     pub(crate) const KIND: u64 = 6;
     pub(crate) const NAMED_LIST: u64 = 10;
+    pub(crate) const FILE: u64 = 16;
+    pub(crate) const SUBPROGRAM: u64 = 21;
+    pub(crate) const LEXICAL_BLOCK: u64 = 22;
+    pub(crate) const LEXICAL_BLOCK_FILE: u64 = 23;
     pub(crate) const STRINGS: u64 = 35;
     pub(crate) const GLOBAL_ATTACHMENT: u64 = 36;
     pub(crate) const INDEX_OFFSET: u64 = 38;

@@ -133,16 +133,13 @@ impl<'a> Expander<'a, '_> {
         let (ty, record) =
             self.values.record(id).ok_or_else(|| damaged("a constant is missing"))?;
         let ty = self.types.import(&self.values.table.types, ty?)?;
-        let outer = self.depth;
-        self.descend()?;
-        let literal = self.decode(record, ty)?;
-        self.depth = outer;
-        if literal.ty == ty && ty.is_sized() { Ok(literal) } else { Err(mismatch(self.types, ty)) }
-    }
-
-    fn descend(&mut self) -> Decoded<()> {
+        if self.depth == DEEPEST_NESTING {
+            return Err(limits::too_deep());
+        }
         self.depth += 1;
-        if self.depth > DEEPEST_NESTING { Err(limits::too_deep()) } else { Ok(()) }
+        let literal = self.decode(record, ty)?;
+        self.depth -= 1;
+        if literal.ty == ty && ty.is_sized() { Ok(literal) } else { Err(mismatch(self.types, ty)) }
     }
 
     fn spend(&mut self, parts: u64) -> Decoded<()> {
@@ -213,7 +210,7 @@ impl<'a> Expander<'a, '_> {
     }
 
     /// A number that has the type of a vector stands for each lane.
-    fn number(&mut self, record: Record<'_>, ty: Type) -> Decoded<Form<'a>> {
+    fn number(&self, record: Record<'_>, ty: Type) -> Decoded<Form<'a>> {
         let kind = match (record.code, ty.scalar(), record.rest) {
             (code::INTEGER, Type::Int(width @ ..=64), words @ [_])
             | (code::WIDE_INTEGER, Type::Int(width), words) => integer(width, words),
@@ -225,11 +222,8 @@ impl<'a> Expander<'a, '_> {
             }
             _ => return Err(mismatch(self.types, ty)),
         };
-        let Type::Vector(lane, count) = ty else { return Ok(Form::Plain(kind)) };
-        self.spend(count.into())?;
-        let lanes =
-            (0..count).map(|_| Literal { ty: lane.into(), form: Form::Plain(kind.clone()) });
-        Ok(Form::Members(lanes.collect()))
+        let Type::Vector(lane, _) = ty else { return Ok(Form::Plain(kind)) };
+        Ok(Form::Splat(Box::new(Literal { ty: lane.into(), form: Form::Plain(kind) })))
     }
 
     fn members(&mut self, ids: &[u64], ty: Type) -> Decoded<Vec<Literal<'a>>> {
@@ -258,7 +252,6 @@ impl<'a> Expander<'a, '_> {
         while !record.rest.is_empty() {
             let [_type, index] = record.array()?;
             address = address.indexed(&mut walk, self.literal(index)?, &table.types)?;
-            self.descend()?;
         }
         Ok(address)
     }

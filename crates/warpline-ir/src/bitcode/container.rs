@@ -22,7 +22,7 @@ impl Container {
     pub(super) fn read(file: &[u8]) -> Result<Container> {
         const EPOCH: u64 = 2;
         let at_start = |message| Error::new(Span::default(), message);
-        limits::check_file_size(file).map_err(at_start)?;
+        limits::check_file_size(file.len() as u64).map_err(at_start)?;
         let mut bits = Bits::new(file, after_magic(file).map_err(at_start)?);
         let (mut module, mut strings, info) = (None, Vec::new(), BlockInfo::default());
         // Archives and sections pad what they hold.

@@ -4,11 +4,12 @@ use rustc_hash::FxHashSet;
 
 use super::codes::{self, module as code};
 use super::constants::Constants;
-use super::outline::{Allowance, Outline};
+use super::outline::Outline;
 use super::record::{Record, Records, address_space, alignment, bytes};
 use super::stream::{Block, cut_short};
 use super::{Decoded, Result, damaged, initializer, too_old};
 use crate::builder::Form;
+use crate::limits::Allowance;
 use crate::{AddrSpace, Alias, Global, Header, Name, Type, Variable, VariableKind};
 
 /// Where the globals' names are.
@@ -23,11 +24,11 @@ pub(super) enum Names<'a> {
 pub(super) fn read(
     records: &Records,
     names: Names<'_>,
-    mut allowance: Allowance,
+    allowance: &mut Allowance,
     outline: &mut Outline,
 ) -> Result<()> {
     let mut records: Vec<_> = records.iter().collect();
-    let names = take_names(&mut records, names, &mut allowance)?;
+    let names = take_names(&mut records, names, allowance)?;
     for (record, name) in records.iter().zip(names) {
         outline.globals.push((name, space(record).map_err(record.blame())?));
     }
@@ -35,8 +36,8 @@ pub(super) fn read(
     for (index, &record) in records.iter().enumerate() {
         let (name, space) = outline.globals[index].clone();
         let global = match record.code {
-            code::FUNCTION => function(record, &name, outline, &mut allowance),
-            code::VARIABLE => variable(record, space, outline, &mut allowance),
+            code::FUNCTION => function(record, &name, outline, allowance),
+            code::VARIABLE => variable(record, space, outline, allowance),
             _ => alias(record, outline),
         };
         let global = global.map_err(|message| record.blame()(format!("`@{name}`: {message}")))?;

@@ -3,8 +3,8 @@
 use super::Decoded;
 use super::codes::constant as code;
 use super::constants::{Values, mismatch, numbers};
-use super::outline::Allowance;
 use crate::builder::Image;
+use crate::limits::Allowance;
 use crate::{Initializer, Type, Types};
 
 pub(super) fn read(
@@ -17,8 +17,8 @@ pub(super) fn read(
     let is_undefined = matches!(kind, Some(code::UNDEF | code::POISON));
     let initializer = Initializer { is_undefined, ..Initializer::default() };
     // A number is the proof that its global exists, so the references need no check.
-    let image = Image { initializer, references: &mut Vec::new() };
-    let mut filler = Filler { values, image, types: values.table.types.clone(), allowance };
+    let image = Image { initializer, references: &mut Vec::new(), allowance };
+    let mut filler = Filler { values, image, types: values.table.types.clone() };
     filler.fill(0, id, ty)?;
     Ok(filler.image.initializer)
 }
@@ -27,7 +27,6 @@ struct Filler<'a, 'r> {
     values: Values<'a>,
     image: Image<'a, 'r>,
     types: Types,
-    allowance: &'r mut Allowance,
 }
 
 impl Filler<'_, '_> {
@@ -39,7 +38,7 @@ impl Filler<'_, '_> {
         if stated? != ty || !ty.is_sized() {
             return Err(mismatch(&self.types, ty));
         }
-        self.allowance.spend(record.rest.len())?;
+        self.image.allowance.spend(record.rest.len())?;
         match record.code {
             code::ZERO | code::UNDEF | code::POISON => Ok(()),
             code::MEMBERS if record.rest.len() as u64 == self.types.member_count(ty) => {
@@ -65,7 +64,7 @@ impl Filler<'_, '_> {
         if literal.ty != ty {
             return Err(mismatch(&self.types, ty));
         }
-        self.allowance.spend(self.types.store_size(ty) as usize)?;
-        self.image.write(8 * at, literal, &self.types)
+        self.image.allowance.spend(self.types.store_size(ty) as usize)?;
+        self.image.write(8 * at, &literal, &self.types)
     }
 }

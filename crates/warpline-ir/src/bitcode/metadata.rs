@@ -4,12 +4,13 @@ use rustc_hash::FxHashMap;
 
 use super::codes::metadata as code;
 use super::constants::Values;
-use super::record::{Record, bytes};
+use super::record::{Record, Records, bytes};
 use super::stream::{Bits, Block, cut_short};
 use super::{Decoded, Result};
 use crate::builder::Form;
+use crate::limits::Allowance;
 use crate::metadata::{Metadata, Nodes};
-use crate::{Name, Span};
+use crate::{Name, Span, Type};
 
 /// Strings, values and nodes share one series of numbers, which a function carries on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -28,17 +29,26 @@ impl MetadataTable {
         MetadataTable { nodes: self.nodes.extension(), count: self.count, ..Default::default() }
     }
 
-    pub(super) fn read(&mut self, block: Block<'_>, values: Values<'_>) -> Result<()> {
-        let (mut name, mut tuples) = (Name::from(""), Vec::new());
+    pub(super) fn read(
+        &mut self,
+        block: Block<'_>,
+        values: Values<'_>,
+        allowance: &mut Allowance,
+    ) -> Result<()> {
+        let (mut name, mut waiting, mut waiting_ids) =
+            (Name::from(""), Records::default(), Vec::new());
         block.for_each(|mut record| {
             match record.code {
                 code::STRING => self.push(Metadata::String(bytes(record.rest)[..].into())),
                 code::STRINGS => self.strings(record)?,
                 code::VALUE => self.push(value(values, record.peek(1))),
-                code::TUPLE | code::DISTINCT_TUPLE => {
-                    tuples.push((self.count, record.rest.to_vec()));
+                code::TUPLE | code::DISTINCT_TUPLE | code::FILE => {
+                    waiting.push(record);
+                    waiting_ids.push(self.count);
                     self.push(Metadata::Other);
                 }
+                code::SUBPROGRAM => self.push(scope(record.peek(4))),
+                code::LEXICAL_BLOCK | code::LEXICAL_BLOCK_FILE => self.push(scope(record.peek(2))),
                 code::NAME => name = bytes(record.rest)[..].into(),
                 code::NAMED_LIST => {
                     let entries = record.rest.iter().map(|&id| Metadata::Node(id as u32));
@@ -50,12 +60,25 @@ impl MetadataTable {
             }
             Ok(())
         })?;
-        // A tuple holds its strings and values in place, and they may have come after it.
-        for (id, operands) in tuples {
-            let operands = operands.into_iter().map(|operand| self.operand(operand)).collect();
-            self.nodes.insert(id, Metadata::Tuple(operands));
+        // These hold their strings and values in place, which may have come after them.
+        for (id, record) in waiting_ids.into_iter().zip(waiting.iter()) {
+            let node = match record.code {
+                code::FILE => self.file(record, allowance).map_err(record.blame())?,
+                _ => Metadata::Tuple(record.rest.iter().map(|&it| self.operand(it)).collect()),
+            };
+            self.nodes.insert(id, node);
         }
         Ok(())
+    }
+
+    fn file(&self, record: Record<'_>, allowance: &mut Allowance) -> Decoded<Metadata> {
+        let [name, directory] = [1, 2].map(|index| match self.operand(record.peek(index)) {
+            Metadata::String(text) => text,
+            _ => "".into(),
+        });
+        let (name, directory) = (name.as_bytes(), directory.as_bytes());
+        allowance.spend(name.len() + directory.len())?;
+        Ok(Metadata::file(directory, name))
     }
 
     /// What an operand stands for: 0 is `null`, and any other is one more than a number.
@@ -90,10 +113,14 @@ impl MetadataTable {
     }
 }
 
+fn scope(file: u64) -> Metadata {
+    (file as u32).checked_sub(1).map_or(Metadata::Other, |file| Metadata::Scope { file })
+}
+
 /// Parameters, instructions and constants that we cannot read are of no interest here.
 fn value(values: Values<'_>, id: u64) -> Metadata {
     if let Some((ty, _)) = values.record(id)
-        && !matches!(ty, Ok(crate::Type::Int(_) | crate::Type::Ptr(_)))
+        && !matches!(ty, Ok(Type::Int(_) | Type::Ptr(_)))
     {
         return Metadata::Other;
     }

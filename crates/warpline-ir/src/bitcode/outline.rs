@@ -14,7 +14,8 @@ use super::record::{Record, Records, address_space, bytes, string};
 use super::stream::{Block, BlockInfo, Entry, Extent};
 use super::types::TypeTable;
 use super::{Decoded, Error, Result, damaged, too_old, unknown};
-use crate::{AddrSpace, DataLayout, Module, Name, Pointers, Scope, Span, Types, limits};
+use crate::limits::Allowance;
+use crate::{AddrSpace, DataLayout, Module, Name, Pointers, Scope, Span, Types};
 
 /// A module, and the tables that its bodies refer to.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -73,10 +74,11 @@ pub fn read_outline(file: &[u8], pointers: Option<Pointers>) -> Result<(Outline,
         true => globals::Names::InTable(&strings),
         false => globals::Names::InBlock(blocks(block::NAMES).next()),
     };
-    globals::read(&contents.globals, names, Allowance::of(file), &mut outline)?;
+    let mut allowance = Allowance::for_input(file);
+    globals::read(&contents.globals, names, &mut allowance, &mut outline)?;
     let mut metadata = MetadataTable::default();
     for block in blocks(block::METADATA_KINDS).chain(blocks(block::METADATA)) {
-        metadata.read(block, outline.values(Constants::NONE))?;
+        metadata.read(block, outline.values(Constants::NONE), &mut allowance)?;
     }
     for (name, entries) in std::mem::take(&mut metadata.named) {
         metadata.nodes.apply_named(name.as_bytes(), &entries, &mut outline.module);
@@ -168,19 +170,4 @@ impl Contents {
 fn scopes(names: Option<Block<'_>>) -> Result<Vec<Option<Scope>>> {
     let Some(names) = names else { return Ok(vec![Some(Scope::Thread), Some(Scope::System)]) };
     Ok(Records::read(names)?.iter().map(|name| Scope::from_keyword(&bytes(name.rest))).collect())
-}
-
-/// Bitcode states a type, a name or a constant once and then uses it by number, so a short file can
-/// describe a module of any size. This counts down the bytes that we are prepared to build.
-pub(super) struct Allowance(usize);
-
-impl Allowance {
-    fn of(file: &[u8]) -> Allowance {
-        Allowance(limits::bitcode_allowance(file.len()))
-    }
-
-    pub(super) fn spend(&mut self, bytes: usize) -> Decoded<()> {
-        self.0 = self.0.checked_sub(bytes).ok_or_else(limits::bitcode_expands_too_far)?;
-        Ok(())
-    }
 }

@@ -50,6 +50,14 @@ impl AddressWalk {
     }
 }
 
+/// A vector of indices makes a vector of addresses.
+pub(super) fn stepped_type(base: Type, index: Type) -> Type {
+    match (base, index) {
+        (Type::Ptr(space), Type::Vector(_, count)) => Type::Vector(Lane::Ptr(space), count),
+        _ => base,
+    }
+}
+
 impl Builder<'_> {
     pub(crate) fn address(
         &mut self,
@@ -107,10 +115,7 @@ impl Builder<'_> {
     }
 
     fn step(&mut self, base: Value, index: Value, scale: u32, flags: Flags) -> InstId {
-        let ty = match (self.editor.type_of(base), self.editor.type_of(index)) {
-            (Type::Ptr(space), Type::Vector(_, count)) => Type::Vector(Lane::Ptr(space), count),
-            (base, _) => base,
-        };
+        let ty = stepped_type(self.editor.type_of(base), self.editor.type_of(index));
         self.push(Op::Gep { base, index, scale }, ty, flags)
     }
 

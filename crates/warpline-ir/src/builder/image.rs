@@ -1,64 +1,77 @@
 //! Lays a variable's initialiser out as the bytes of its memory.
 
 use super::{Form, Literal, Reference};
-use crate::{BinOp, CastOp, ConstKind, Initializer, Relocation, Types};
-
-/// PTX spells out every byte up to the last that is not zero.
-const LONGEST_INITIALIZER: u64 = 1 << 30;
+use crate::limits::Allowance;
+use crate::{BinOp, CastOp, ConstKind, Initializer, Relocation, Type, Types};
 
 pub(crate) struct Image<'a, 'r> {
     pub(crate) initializer: Initializer,
     /// The globals that are mentioned, to be checked once all are known.
     pub(crate) references: &'r mut Vec<Reference<'a>>,
+    pub(crate) allowance: &'r mut Allowance,
 }
 
-type Written = std::result::Result<(), String>;
+type Written = Result<(), String>;
 
 impl<'a> Image<'a, '_> {
-    /// Positions are in bits, because the lanes of a vector are packed.
-    pub(crate) fn write(&mut self, bit: u64, literal: Literal<'a>, types: &Types) -> Written {
+    /// Positions are in bits, because the lanes of a vector are packed. They only ever rise.
+    pub(crate) fn write(&mut self, bit: u64, literal: &Literal<'a>, types: &Types) -> Written {
         let width = types.bits_of(literal.ty);
-        match literal.form {
-            Form::Plain(ConstKind::Bits(bits)) => self.write_bytes(bit, &bits.to_le_bytes()),
-            Form::Plain(ConstKind::Wide(words)) => self.write_bytes(
-                bit,
-                &words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>(),
-            ),
+        let mut write_lane = |(index, lane): (u64, &Literal<'a>)| {
+            self.allowance.spend(1)?;
+            self.write(bit + index * u64::from(types.bits_of(lane.ty)), lane, types)
+        };
+        match &literal.form {
+            Form::Members(lanes) => (0..).zip(lanes).try_for_each(write_lane),
+            Form::Splat(lane) => {
+                (0..types.member_count(literal.ty)).try_for_each(|index| write_lane((index, lane)))
+            }
+            Form::Plain(ConstKind::Bits(bits)) => {
+                self.write_bytes(bit, &bits.to_le_bytes()[..width.div_ceil(8) as usize])
+            }
+            Form::Plain(ConstKind::Wide(words)) => {
+                (0..).zip(words).try_for_each(|(index, word)| {
+                    self.write_bytes(bit + 64 * index, &word.to_le_bytes())
+                })
+            }
             Form::Plain(_) => Ok(()),
-            Form::Members(lanes) => (0..).zip(lanes).try_for_each(|(index, lane)| {
-                self.write(bit + index * u64::from(types.bits_of(lane.ty)), lane, types)
-            }),
             Form::Cast(CastOp::IntToPtr | CastOp::PtrToInt | CastOp::Bitcast, from)
-                if types.bits_of(from.ty) == width =>
+                if types.bits_of(from.ty) == width && width > 0 =>
             {
-                self.write(bit, *from, types)
+                self.write(bit, from, types)
             }
             Form::Cast(CastOp::IntToPtr | CastOp::ZExt, from)
                 if types.bits_of(from.ty) < width && from.int().is_some() =>
             {
-                self.write(bit, *from, types)
+                self.write(bit, from, types)
             }
-            Form::Address(reference, offset) => {
-                let space = literal.ty.space().unwrap_or(reference.space);
-                let symbol = reference.name[..].into();
+            &Form::Address(ref reference, offset) => {
+                let position = bit / 8;
+                self.reach(position + 1)?;
                 self.initializer.relocations.push(Relocation {
-                    position: bit / 8,
-                    space,
-                    symbol,
+                    position,
+                    space: literal.ty.space().unwrap_or(reference.space),
+                    symbol: reference.name[..].into(),
                     offset,
                 });
-                self.references.push(reference);
+                self.allowance.spend(reference.name.len())?;
+                self.references.push(reference.clone());
                 Ok(())
             }
             Form::Binary(op @ (BinOp::Add | BinOp::Sub), operands)
-                if let Some(step) = operands[1].int() =>
+                if let [base, step] = &**operands
+                    && let Some(step) = step.int().filter(|_| base.ty == literal.ty) =>
             {
-                let ([base, _], before) = (*operands, self.initializer.relocations.len());
+                let before = self.initializer.relocations.len();
                 self.write(bit, base, types)?;
-                let relocation =
-                    self.initializer.relocations.get_mut(before).ok_or(NOT_A_NUMBER)?;
+                let [relocation] = &mut self.initializer.relocations[before..] else {
+                    return Err(NOT_A_NUMBER.into());
+                };
+                if types.bits_of(Type::Ptr(relocation.space)) != width {
+                    return Err(NOT_A_NUMBER.into());
+                }
                 let step =
-                    if op == BinOp::Add { step.signed() } else { step.signed().wrapping_neg() };
+                    if *op == BinOp::Add { step.signed() } else { step.signed().wrapping_neg() };
                 relocation.offset = relocation.offset.wrapping_add(step as i64);
                 Ok(())
             }
@@ -68,20 +81,23 @@ impl<'a> Image<'a, '_> {
 
     /// Memory starts as zeros, and each bit is written once.
     pub(crate) fn write_bytes(&mut self, bit: u64, bytes: &[u8]) -> Written {
-        let memory = &mut self.initializer.bytes;
         for (at, &byte) in (bit / 8..).zip(bytes) {
             let shifted = (u16::from(byte) << (bit % 8)).to_le_bytes();
             for (at, part) in (at..).zip(shifted).filter(|&(_, part)| part != 0) {
-                if at >= LONGEST_INITIALIZER {
-                    return Err("this initialiser is longer than the limit of 1 GiB".into());
-                }
-                if at as usize >= memory.len() {
-                    memory.resize(at as usize + 1, 0);
-                }
+                self.reach(at + 1)?;
+                let memory = &mut self.initializer.bytes;
+                memory.resize(memory.len().max(at as usize + 1), 0);
                 memory[at as usize] |= part;
             }
         }
         Ok(())
+    }
+
+    /// PTX spells out every byte up to the last that is not zero, so those in between count too.
+    fn reach(&mut self, end: u64) -> Written {
+        let Initializer { bytes, relocations, .. } = &self.initializer;
+        let so_far = relocations.last().map_or(0, |last| last.position).max(bytes.len() as u64);
+        self.allowance.spend(end.saturating_sub(so_far))
     }
 }
 

@@ -3,11 +3,12 @@
 
 use std::borrow::Cow;
 
+use super::address::stepped_type;
 use super::{AddressWalk, Builder, Step};
 use crate::error::{Error, Result};
 use crate::{
-    AddrSpace, BinOp, CastOp, ConstKind, Flags, Int, IntPredicate, Lane, Module, Op, Span, Symbol,
-    Type, Types, Value,
+    AddrSpace, BinOp, CastOp, ConstKind, Flags, Int, IntPredicate, Module, Op, Span, Symbol, Type,
+    Types, Value,
 };
 
 pub(crate) struct Literal<'a> {
@@ -20,12 +21,14 @@ pub(crate) enum Form<'a> {
     Plain(ConstKind),
     Address(Reference<'a>, i64),
     Members(Vec<Literal<'a>>),
+    /// A vector with this in each lane.
+    Splat(Box<Literal<'a>>),
     Cast(CastOp, Box<Literal<'a>>),
     Binary(BinOp, Box<[Literal<'a>; 2]>),
     Compare(IntPredicate, Box<[Literal<'a>; 2]>),
     Select(Box<[Literal<'a>; 3]>),
-    /// A base and an index, and the index's scale.
-    Offset(Box<[Literal<'a>; 2]>, u32),
+    /// A base, and indices with their scales.
+    Offset(Box<Literal<'a>>, Vec<(Literal<'a>, u32)>),
 }
 
 /// A mention of a global, with the address space that it is said to be in.
@@ -90,11 +93,13 @@ impl<'a> Literal<'a> {
             (Step::Scaled(scale), _) => (index, scale),
         };
         let scale = u32::try_from(scale).map_err(|_| "this step is too large")?;
-        let ty = match (self.ty, index.ty) {
-            (Type::Ptr(space), Type::Vector(_, count)) => Type::Vector(Lane::Ptr(space), count),
-            (base, _) => base,
+        let ty = stepped_type(self.ty, index.ty);
+        let (base, mut steps) = match self.form {
+            Form::Offset(base, steps) => (base, steps),
+            _ => (Box::new(self), Vec::new()),
         };
-        Ok(Literal { ty, form: Form::Offset(Box::new([self, index]), scale) })
+        steps.push((index, scale));
+        Ok(Literal { ty, form: Form::Offset(base, steps) })
     }
 }
 
@@ -111,6 +116,10 @@ impl Builder<'_> {
                 let members = members.collect::<Result<Vec<_>>>()?;
                 return Ok(self.composite(ty, &members));
             }
+            Form::Splat(lane) => {
+                let lanes = vec![self.literal(*lane)?; ty.lane_count().unwrap_or(0).into()];
+                return Ok(self.composite(ty, &lanes));
+            }
             Form::Cast(op, from) => Op::Cast(op, self.literal(*from)?),
             Form::Binary(op, operands) => {
                 self.literals(*operands).map(|[a, b]| Op::Binary(op, a, b))?
@@ -121,8 +130,12 @@ impl Builder<'_> {
             Form::Select(operands) => {
                 self.literals(*operands).map(|[c, a, b]| Op::Select(c, a, b))?
             }
-            Form::Offset(operands, scale) => {
-                self.literals(*operands).map(|[base, index]| Op::Gep { base, index, scale })?
+            Form::Offset(base, steps) => {
+                return steps.into_iter().try_fold(self.literal(*base)?, |base, (index, scale)| {
+                    let ty = stepped_type(self.editor.type_of(base), index.ty);
+                    let op = Op::Gep { base, index: self.literal(index)?, scale };
+                    Ok(self.expression(op, ty, Flags::empty()))
+                });
             }
         };
         Ok(self.expression(op, ty, Flags::empty()))

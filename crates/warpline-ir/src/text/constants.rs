@@ -147,15 +147,10 @@ impl<'a> Parser<'a> {
             let form = match (word, predicate) {
                 (b"getelementptr", _) => return p.address_expression(types),
                 (b"splat", _) => {
-                    let (resume, count) = (p.token, expected.lane_count().unwrap_or(0));
-                    let lanes = (0..count.max(1)).map(|_| {
-                        p.token = resume;
-                        operand(p)
-                    });
-                    let lanes = lanes.collect::<Result<Vec<_>>>()?;
-                    let ty = lanes[0].ty.lane().filter(|_| lanes[0].ty.lane_count().is_none());
-                    let ty = ty.map_or(Type::Void, |lane| Type::Vector(lane, count));
-                    return Ok(Literal { ty, form: Form::Members(lanes) });
+                    let lane = operand(p)?;
+                    let count = expected.lane_count().unwrap_or(0);
+                    let ty = Type::vector(lane.ty, count.into()).unwrap_or(Type::Void);
+                    return Ok(Literal { ty, form: Form::Splat(Box::new(lane)) });
                 }
                 (b"select", _) => Form::Select(Box::new([operand(p)?, operand(p)?, operand(p)?])),
                 (b"icmp", Some(predicate)) => {

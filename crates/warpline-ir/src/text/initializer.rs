@@ -4,6 +4,7 @@ use super::Result;
 use super::lexer::Kind;
 use super::parser::Parser;
 use crate::builder::{Image, Reference};
+use crate::limits::Allowance;
 use crate::{Initializer, Type, Types};
 
 impl<'a> Parser<'a> {
@@ -13,11 +14,13 @@ impl<'a> Parser<'a> {
         ty: Type,
         types: &mut Types,
         references: &mut Vec<Reference<'a>>,
+        allowance: &mut Allowance,
     ) -> Result<Initializer> {
         let is_undefined = matches!(self.word(), b"undef" | b"poison");
         let mut image = Image {
             initializer: Initializer { is_undefined, ..Initializer::default() },
             references,
+            allowance,
         };
         self.fill(&mut image, 0, ty, types)?;
         Ok(image.initializer)
@@ -44,7 +47,7 @@ impl<'a> Parser<'a> {
             }
             _ => {
                 let literal = self.literal(ty, types)?;
-                image.write(8 * at, literal, types)
+                image.write(8 * at, &literal, types)
             }
         }
         .map_err(self.since(start))

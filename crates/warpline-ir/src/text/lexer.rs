@@ -154,6 +154,8 @@ fn rare_token(text: &[u8], at: usize) -> (Kind, usize) {
             end if end > at + 1 => return (Kind::Metadata, end),
             end => return (Kind::Punct(b'!'), end),
         },
+        // No other can be closed either, so none is searched for again.
+        b'/' if text[at..].starts_with(b"/*") => return (Kind::Invalid, text.len()),
         b'^' => return (Kind::Punct(b'^'), at + 1),
         b'$' => sigil_name(text, at, Kind::Comdat),
         b'"' => string(text, at, Kind::String),

@@ -1,5 +1,7 @@
 //! Goes back to the text for what only messages and listings need: names and positions.
 
+use rustc_hash::FxHashMap;
+
 use super::Error;
 use super::lexer::{Kind, token_at, tokens};
 use crate::{LocalNames, Name, SourceMap, Span, Violation};
@@ -33,17 +35,16 @@ pub fn explain(violation: Violation, text: &[u8], map: &SourceMap) -> Box<Error>
     }
 }
 
-/// Where an outline defines or declares a global.
-pub fn find_global(outline: &[u8], name: &Name) -> Option<Span> {
+/// Where an outline defines or declares each global.
+pub fn find_globals(outline: &[u8]) -> FxHashMap<Name, Span> {
     let mut in_header = false;
-    let found = tokens(outline, 0).find(|token| {
+    let found = tokens(outline, 0).filter(|token| {
         in_header |= matches!(&outline[token.span.range()], b"define" | b"declare");
         token.kind == Kind::Global
             && (std::mem::take(&mut in_header)
                 || token_at(outline, token.span.end as usize).kind == Kind::Punct(b'='))
-            && token.contents(outline) == name.as_bytes()
     });
-    found.map(|token| token.span)
+    found.map(|token| (token.contents(outline)[..].into(), token.span)).collect()
 }
 
 /// Where an outline gives its target's `triple` or `datalayout`.

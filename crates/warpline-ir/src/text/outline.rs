@@ -11,6 +11,7 @@ use super::types::NamedTypes;
 use super::{Error, Result};
 use crate::attribute::{Attribute, AttributeList};
 use crate::builder::{Form, Reference};
+use crate::limits::Allowance;
 use crate::metadata::{Metadata, Nodes};
 use crate::{
     AddrSpace, Alias, Attributes, DataLayout, Global, Header, Linkage, Module, Name, Pointers,
@@ -35,6 +36,7 @@ pub fn read_outline(text: &[u8], pointers: Option<Pointers>) -> Result<Outline> 
         has_layout: false,
         pending: Vec::new(),
         references: Vec::new(),
+        allowance: Allowance::for_input(text),
         annotations: Vec::new(),
         module_flags: Vec::new(),
     };
@@ -136,6 +138,7 @@ struct OutlineReader<'a> {
     /// For each global, its name and the attributes that wait for their groups.
     pending: Vec<(Span, AttributeList)>,
     references: Vec<Reference<'a>>,
+    allowance: Allowance,
     annotations: Vec<Metadata>,
     module_flags: Vec<Metadata>,
 }
@@ -254,7 +257,7 @@ impl<'a> OutlineReader<'a> {
         let ty = p.ty(types)?;
         let initializer = match stated_linkage {
             Some(Linkage::External | Linkage::ExternWeak) => None,
-            _ => Some(p.initializer(ty, types, &mut self.references)?),
+            _ => Some(p.initializer(ty, types, &mut self.references, &mut self.allowance)?),
         };
         let mut align = types.align_of(ty);
         while p.eat(b',') {

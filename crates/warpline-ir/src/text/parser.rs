@@ -197,6 +197,9 @@ impl<'a> Parser<'a> {
                     format!("expected {what}, found the end of the file"),
                 );
             }
+            Kind::Invalid if self.text[self.token.span.range()].starts_with(b"/*") => {
+                "a comment that is never closed".to_owned()
+            }
             Kind::Invalid if self.text[self.token.span.range()].ends_with(b"\"") => {
                 "a string that is never closed".to_owned()
             }

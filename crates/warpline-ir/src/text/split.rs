@@ -24,7 +24,8 @@ pub struct Definition {
 }
 
 pub fn split(text: &[u8]) -> Result<Split> {
-    limits::check_file_size(text).map_err(|message| Error::new(Span::default(), message))?;
+    limits::check_file_size(text.len() as u64)
+        .map_err(|message| Error::new(Span::default(), message))?;
     let mut pieces = Split::default();
     let finder = memmem::Finder::new("define");
     let mut done = 0;
@@ -73,8 +74,11 @@ impl Definition {
 
 /// Past the string or comment that starts at `at`, or else past that one byte.
 fn skip(text: &[u8], at: usize) -> usize {
-    let end = if text[at] == b'"' { end_of_string(text, at) } else { end_of_comment(text, at) };
-    end.unwrap_or(at + 1)
+    match &text[at..] {
+        [b'"', ..] => end_of_string(text, at).unwrap_or(at + 1),
+        [b'/', b'*', ..] => end_of_comment(text, at).unwrap_or(text.len()),
+        _ => end_of_comment(text, at).unwrap_or(at + 1),
+    }
 }
 
 fn next_define(text: &[u8], mut at: usize, finder: &memmem::Finder<'_>) -> Option<usize> {

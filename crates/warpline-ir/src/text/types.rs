@@ -157,7 +157,11 @@ impl<'a> Parser<'a> {
         let positions = self.named_types.positions.get_or_insert_with(|| definitions(self.text));
         let body = positions.get(&name).copied().ok_or_else(|| undefined(self))?;
         let resume = std::mem::replace(&mut self.token, body);
-        let ty = self.nested(|p| p.type_definition(name, types))?;
+        let ty = match body.kind {
+            // A bracket counts as a level by itself.
+            Kind::Punct(_) => self.type_definition(name, types)?,
+            _ => self.nested(|p| p.type_definition(name, types))?,
+        };
         (self.token, self.previous) = (resume, token.span);
         Ok(ty)
     }

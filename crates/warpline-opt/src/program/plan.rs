@@ -14,6 +14,10 @@ const SMALL: usize = 120;
 /// Beyond this nothing is copied twice, not even on request: a chain of functions that each call
 /// the next twice would double at each step.
 const HUGE: usize = 20_000;
+/// All copies together add at most this many instructions, plus [`GROWTH_FACTOR`] times those of
+/// the program. The calls that do not fit stay calls.
+const FREE_GROWTH: usize = 1 << 20;
+const GROWTH_FACTOR: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Policy {
@@ -60,13 +64,20 @@ impl Plan {
         let roots: Vec<_> = roots.map(|(index, _)| index).collect();
         let mut nodes = vec![Node::default(); module.globals.len()];
         let order = walk(module, &roots, &mut nodes, &summary);
+        let sizes = order.iter().filter_map(|&index| summary(index)?.size);
+        let mut room = FREE_GROWTH + GROWTH_FACTOR * sizes.sum::<usize>();
         for &index in &order {
             let Global::Function(header) = &module.globals[index] else { continue };
             let Some(own) = summary(index).and_then(|summary| summary.size) else { continue };
             let copies = nodes[index].callees.iter().filter_map(|&callee| nodes[callee].copy_size);
             let size = copies.fold(own, usize::saturating_add);
-            nodes[index].copy_size =
-                nodes[index].is_worth_inlining(header, size, policy).then_some(size);
+            let node = &mut nodes[index];
+            let extra_copies = (node.calls + usize::from(node.is_pinned)).saturating_sub(1);
+            if node.is_worth_inlining(header, size, policy)
+                && let Some(left) = room.checked_sub(size.saturating_mul(extra_copies))
+            {
+                (node.copy_size, room) = (Some(size), left);
+            }
         }
         let those = |test: fn(&Node) -> bool| {
             (0..nodes.len())

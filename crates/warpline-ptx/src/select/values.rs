@@ -3,15 +3,11 @@
 //! A scalar is one part. A vector has one for each lane, except that 8-bit and 16-bit lanes that
 //! fill 32-bit words stay packed in them. An aggregate has the parts of its leaves.
 
-use warpline_ir::{BinOp, ConstKind, Extension, Float, Inst, InstId, Type, Value};
+use warpline_ir::{BinOp, ConstKind, Extension, Float, InstId, Type, Value};
 
 use super::Selector;
 use crate::expand::{Builder, Scalars};
 use crate::machine::Scalar;
-
-/// Every instruction on a value is written out for each of its parts, so their number is bounded.
-const MOST_BYTES: u64 = 1 << 16;
-const WIDEST_INTEGER: u32 = 1 << 13;
 
 /// The parts of a scalar or a vector.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,33 +24,6 @@ impl Spread {
 }
 
 impl Selector<'_> {
-    pub(super) fn check_size(&self, inst: &Inst) -> Result<(), String> {
-        let types = &self.function.types;
-        let fits_leaf = |ty: Type| {
-            let lane = types.bits_of(ty.scalar());
-            // Lanes that are not whole bytes go to memory as one integer.
-            (if lane.is_multiple_of(8) { lane } else { types.bits_of(ty) }) <= WIDEST_INTEGER
-        };
-        let check = |ty: Type| match ty {
-            Type::Void | Type::Metadata | Type::Opaque | Type::Ptr(_) | Type::Int(..=128) => true,
-            _ if types.size_of(ty).max(types.leaf_count(ty)) > MOST_BYTES => false,
-            Type::Aggregate(_) => types.leaves(ty).iter().all(|leaf| fits_leaf(leaf.ty)),
-            _ => fits_leaf(ty),
-        };
-        let mut culprit = Some(inst.ty).filter(|&ty| !check(ty));
-        self.function.for_each_operand(inst.op, |operand| {
-            let constant = operand.is_const().then(|| self.function.type_of(operand));
-            culprit = culprit.or(constant.filter(|&ty| !check(ty)));
-        });
-        culprit.map_or(Ok(()), |ty| {
-            Err(format!(
-                "a value of type `{}` is too large for registers: the limits are {MOST_BYTES} \
-                 bytes, and {WIDEST_INTEGER} bits for an integer",
-                types.display(ty)
-            ))
-        })
-    }
-
     pub(super) fn bits(&self, ty: Type) -> u16 {
         self.function.types.bits_of(ty.scalar()) as u16
     }

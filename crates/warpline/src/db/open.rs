@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
+use rustc_hash::FxHashMap;
 use warpline_ir::text::{self, Split};
 use warpline_ir::{Function, LocalNames, Name, Pointers, SourceMap, Span, Violation};
 
@@ -99,6 +100,12 @@ pub(crate) fn outline(db: &dyn Db, source: Source) -> Fallible<Outline> {
             pointers(db, Settings::get(db)),
         )?),
     })
+}
+
+/// Only diagnostics need this.
+#[salsa::tracked]
+pub(crate) fn global_spans(db: &dyn Db, source: Source) -> FxHashMap<Name, Span> {
+    text::find_globals(outline_text(db, source))
 }
 
 #[salsa::tracked]

@@ -1,6 +1,6 @@
 //! Turns the positions that queries give into files, lines and columns.
 
-use warpline_ir::{Name, Origin, Span, text};
+use warpline_ir::{Name, Origin, Span};
 
 use super::Module;
 use crate::db::Database;
@@ -30,7 +30,8 @@ pub(super) fn in_outline(
 }
 
 pub(super) fn of_global(db: &Database, source: Source, name: &Name) -> Option<Location> {
-    Some(in_outline(db, source, |outline| text::find_global(outline, name))?.within(name))
+    let span = open::global_spans(db, source).get(name).copied();
+    Some(in_outline(db, source, |_| span)?.within(name))
 }
 
 fn in_item(db: &Database, item: Item<'_>, span: Span) -> Option<Location> {

@@ -8,6 +8,15 @@ use std::thread;
 
 use crate::db::{Database, Settings};
 
+/// The only recursion is over types and constants, whose nesting is limited. At that limit it takes
+/// less than this, even in a build without optimisation.
+const STACK: usize = 4 << 20;
+
+/// Runs `task` on this thread, but on another stack if little is left of its own.
+pub(super) fn with_stack<T>(task: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(STACK, STACK, task)
+}
+
 /// The message of a task that panicked. The other tasks go on.
 pub(super) struct Panic(pub(super) String);
 
@@ -36,7 +45,7 @@ pub(super) fn run<T: Send>(
         // If the system refuses a thread, the others take its share.
         let spawn = |_| {
             let (db, work) = (db.clone(), &work);
-            thread::Builder::new().spawn_scoped(scope, move || work(&db)).ok()
+            thread::Builder::new().stack_size(STACK).spawn_scoped(scope, move || work(&db)).ok()
         };
         let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
         let mut results = work(db);
