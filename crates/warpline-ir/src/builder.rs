@@ -5,6 +5,7 @@ mod address;
 mod attachments;
 mod calls;
 mod image;
+mod legacy;
 mod literal;
 
 use rustc_hash::FxHashMap;

@@ -160,7 +160,8 @@ impl Intrinsic {
 /// Removes the trailing parts, such as `.i32`, `.v4f32` and `.p0i8`, that name overloaded types.
 pub(crate) fn without_type_suffixes(mut name: &[u8]) -> &[u8] {
     while let Some(dot) = name.iter().rposition(|&byte| byte == b'.')
-        && let [b'i' | b'f' | b'v' | b'p', b'0'..=b'9', ..] | b"bf16" = &name[dot + 1..]
+        && let [b'i' | b'f' | b'v' | b'p', b'0'..=b'9', ..] | [b'b', b'f', b'1', b'6', ..] =
+            &name[dot + 1..]
     {
         name = &name[..dot];
     }

@@ -46,6 +46,8 @@ pub(crate) struct Builder {
     pub(crate) version: PtxVersion,
     /// The first thing that could not be done. Building goes on, and its result is thrown away.
     pub(crate) refusal: Option<String>,
+    /// A texture is read with a sampler of its own, which the module must announce.
+    pub(crate) has_samplers: bool,
     flushes_f32: bool,
     limbs: Vec<Scalar>,
     /// Bytes whose registers are known to have no other bits set.
@@ -59,6 +61,7 @@ impl Builder {
             target,
             version: PtxVersion::OLDEST,
             refusal: None,
+            has_samplers: false,
             flushes_f32,
             limbs: Vec::new(),
             clean_bytes: FxHashSet::default(),

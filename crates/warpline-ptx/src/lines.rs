@@ -38,7 +38,7 @@ impl Code {
             text.push("\n");
         }
         text.append_part(&self.text, done..self.text.string.len());
-        Some(Code { text, version: self.version })
+        Some(Code { text, ..*self })
     }
 }
 

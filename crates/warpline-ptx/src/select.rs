@@ -34,6 +34,7 @@ use crate::{PtxVersion, Target, abi};
 pub struct Code {
     pub(crate) text: Text,
     pub(crate) version: PtxVersion,
+    pub(crate) has_samplers: bool,
 }
 
 impl Code {
@@ -78,7 +79,7 @@ pub fn emit(function: &Function, analyses: &dyn Analyses, target: Target) -> Res
     }
     text.append(builder.machine.finish(&header.name, |symbol| &function.symbols[symbol].name));
     text.push("}\n");
-    Ok(Code { text, version: builder.version })
+    Ok(Code { text, version: builder.version, has_samplers: builder.has_samplers })
 }
 
 struct Selector<'a> {

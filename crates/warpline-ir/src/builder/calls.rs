@@ -9,7 +9,7 @@ use super::Builder;
 use crate::intrinsic::without_type_suffixes;
 use crate::{
     Align, Attributes, Axis, BinOp, Callee, Effects, Facts, FactsId, Flags, Geometry, Global,
-    Header, InlineAsm, InstId, Intrinsic, Op, Signature, Target, Type, Value,
+    Header, InlineAsm, InstId, Intrinsic, Op, Param, Signature, Target, Type, Value,
 };
 
 pub(crate) struct Call<'a> {
@@ -42,6 +42,10 @@ impl<'m> Builder<'m> {
                 signature.result.range = signature.result.range.or(range);
                 if let Some(op) = self.known_intrinsic(name, &signature, &mut args)? {
                     return Ok(Some(self.push(op, signature.result.ty, flags)));
+                }
+                if let Some(value) = self.missing_argument(name, &args) {
+                    signature.params.push(Param::new(self.editor.type_of(value)));
+                    args.push(value);
                 }
                 effects = Effects::of_intrinsic(name).unwrap_or_else(|| {
                     let promised =
@@ -115,6 +119,9 @@ impl<'m> Builder<'m> {
                 return Err(format!("`llvm.{name}` takes no arguments and returns `i32`"));
             }
             return Ok(Some(Op::Geometry(geometry, axis, self.facts(facts))));
+        }
+        if let Some(name) = name.strip_prefix(b"nvvm.") {
+            return Ok(self.upgrade(name, signature.result.ty, args));
         }
         let operator =
             BinOp::from_keyword(without_type_suffixes(name)).filter(|op| op.is_min_max());

@@ -79,11 +79,6 @@ fn question<'a>(function: &Function, module: &'a Module, args: &[Value]) -> Opti
         pointer = match op {
             Op::Cast(CastOp::AddrSpace | CastOp::Bitcast, source) => source,
             Op::Gep { base, index, .. } if function.small_int(index) == Some(0) => base,
-            Op::Call { callee, args, .. } => {
-                name_of(function, &function.callees[callee].target)
-                    .filter(|name| name.starts_with("llvm.nvvm.ptr."))?;
-                *function.list(args).first()?
-            }
             _ => return None,
         };
     }

@@ -14,13 +14,14 @@
 //!
 //! A number after the letter picks the argument, from the end if it is negative. `*4` makes a list
 //! in braces, and `*` one of all that are left.
-//! `#s` is the space of the first pointer, and `<2:a|b>` chooses by argument 2.
+//! `#s` and `#w` are the space and the width of the first pointer, and `<2:a|b>` chooses by argument 2.
 
 mod arithmetic;
 mod asynchronous;
 mod matrix;
 mod pattern;
 mod template;
+mod tensors;
 mod threads;
 
 use warpline_ir::{AddrSpace, Align, BinOp, InstId, Type, Value};
@@ -30,7 +31,7 @@ use super::Selector;
 use crate::expand::Place;
 use crate::machine::Base;
 
-const TABLES: [&[Row]; 3] = [threads::ROWS, arithmetic::ROWS, asynchronous::ROWS];
+const TABLES: [&[Row]; 4] = [threads::ROWS, arithmetic::ROWS, asynchronous::ROWS, tensors::ROWS];
 
 impl Selector<'_> {
     /// `None` if there is no such intrinsic, or it has another type.
@@ -39,7 +40,9 @@ impl Selector<'_> {
         let Some((template, needs)) = matrix::template(name).or_else(rows) else {
             return self.nvvm_without_instruction(id, name, args);
         };
+        let needs = tensors::narrower_needs(name).map_or(needs, |narrower| needs.and(narrower));
         self.builder.require(needs, format_args!("`llvm.nvvm.{name}`"));
+        self.builder.has_samplers |= matches!(name.split_once('.'), Some(("tex" | "tld4", rest)) if !rest.starts_with("unified."));
         self.fill_template(id, &template, args)
     }
 
@@ -49,7 +52,7 @@ impl Selector<'_> {
         let first = args.first().map(|&arg| function.type_of(arg));
         let words: Vec<_> = name.split('.').collect();
         match (&words[..], args) {
-            (["ldg", "global", ..], &[pointer, align])
+            (["ldu", "global", ..], &[pointer, align])
                 if ty.is_sized() && first?.space().is_some() =>
             {
                 let align = Align::new(function.int(align)?.unsigned() as u64)?;
@@ -62,12 +65,11 @@ impl Selector<'_> {
                 let parts = self.read(place, ty);
                 self.bind(id, &parts);
             }
-            (["ldu", "global", ..], _) => self.nvvm_without_instruction(id, "ldg.global", args)?,
             (["ptr", _, "to", ..] | ["internal", "addrspace", "wrap", ..], &[pointer]) => {
                 first?.space().and(ty.space())?;
                 self.cast_space(id, pointer);
             }
-            (["bitcast" | "move", ..] | ["texsurf", "handle", ..], &[.., x]) => {
+            (["move", ..] | ["texsurf", "handle", ..], &[.., x]) => {
                 let is_scalar = |ty: Type| ty.is_sized() && self.widths(ty).len() == 1;
                 (is_scalar(ty) && self.widths(ty) == self.widths(function.type_of(x)))
                     .then(|| self.alias(id, x))?;

@@ -6,6 +6,14 @@ use crate::{Arch, Requirement};
 
 const BYTE_MATRICES: &[Arch] = &[Arch::family(100), Arch::family(110), Arch::family(120)];
 const MIXED_FORMATS: &[Arch] = &[Arch::family(120)];
+const SPARSE_NIBBLES: &[Arch] = &[Arch::exact(120), Arch::exact(121)];
+
+#[rustfmt::skip]
+const MODIFIERS: &[&str] = &[
+    "load", "store", "a", "b", "c", "d", "stride", "mma", "satfinite", "and", "xor", "popc",
+    "rn", "rz", "rm", "rp", "kind", "f8f6f4", "sp", "ordered", "metadata",
+    "block", "scale", "mxf8f6f4", "mxf4", "mxf4nvf4", "1x", "2x", "4x", "ue8m0", "ue4m3",
+];
 
 #[rustfmt::skip]
 const TRANSFERS: &[Row] = &[
@@ -65,10 +73,7 @@ impl<'a> Words<'a> {
             match word {
                 "row" | "col" => words.layouts.push(word),
                 _ if element_bits(word).is_some() => words.types.push(word),
-                "load" | "store" | "a" | "b" | "c" | "d" | "stride" | "mma" | "satfinite"
-                | "and" | "xor" | "popc" | "rn" | "rz" | "rm" | "rp" | "kind" | "f8f6f4" => {
-                    words.others.push(word)
-                }
+                _ if MODIFIERS.contains(&word) => words.others.push(word),
                 _ if word
                     .strip_prefix('p')
                     .is_some_and(|space| space.starts_with(|c: char| c.is_ascii_digit())) => {}
@@ -76,6 +81,15 @@ impl<'a> Words<'a> {
             }
         }
         Some(words)
+    }
+
+    fn has(&self, word: &str) -> bool {
+        self.others.contains(&word)
+    }
+
+    /// The other kinds give each narrow element a whole byte.
+    fn has_packed_nibbles(&self) -> bool {
+        self.has("mxf4") || self.has("mxf4nvf4")
     }
 
     /// `.word` for each of `words` that the name has.
@@ -90,11 +104,18 @@ impl<'a> Words<'a> {
     fn needs(&self, ty: &str, is_wmma: bool) -> Requirement {
         let [m, _, k] = self.sizes;
         let (sm, ptx) = match ty {
-            _ if self.others.contains(&"kind") => return Requirement::only(MIXED_FORMATS, 87),
+            _ if self.has("sp") && self.has_packed_nibbles() => {
+                return Requirement::only(SPARSE_NIBBLES, 87);
+            }
+            _ if self.has("kind") || self.has("block") => {
+                return Requirement::only(MIXED_FORMATS, 87);
+            }
+            "e4m3" | "e5m2" if self.has("sp") => (89, if self.has("ordered") { 85 } else { 84 }),
+            _ if self.has("sp") => (80, if self.has("ordered") { 85 } else { 71 }),
             "e4m3" | "e5m2" => (89, if k == 32 && !self.types.contains(&"f16") { 84 } else { 87 }),
             "f64" if m == 16 => (90, 78),
             "bf16" | "tf32" | "f64" => (80, 70),
-            _ if self.others.contains(&"and") => (80, 71),
+            _ if self.has("and") => (80, 71),
             "s8" | "u8" | "s32" if is_wmma && self.sizes[..2] != [8, 8] => (72, 63),
             "f16" | "f32" if is_wmma => {
                 if k == 8 {
@@ -119,7 +140,7 @@ impl<'a> Words<'a> {
         else {
             return None;
         };
-        let operands = match (verb, self.others.contains(&"stride")) {
+        let operands = match (verb, self.has("stride")) {
             ("load", false) => "#V*, [#a]".to_owned(),
             ("load", true) => "#V*, [#a], #r".to_owned(),
             (_, has_stride) => {
@@ -155,12 +176,21 @@ impl<'a> Words<'a> {
             ("f16", true, _) => (of_a, of_b) = (8, 8),
             // This one does four products at a time.
             ("f16", false, 4) => (of_a, of_b, of_c) = (2, 2, of_c * 4),
+            _ if self.has_packed_nibbles() => (of_a, of_b) = (of_a / 2, of_b / 2),
             _ => {}
         }
+        let (sparsity, metadata) = match (self.has("sp"), self.has("ordered")) {
+            (false, _) => ("", ""),
+            (true, false) => (".sp", ", #r, #n"),
+            (true, true) => (".sp::ordered_metadata", ", #r, #n"),
+        };
+        // A sparse matrix holds half of its elements.
+        of_a /= 1 + u32::from(self.has("sp"));
         let (shape, bitwise) = (self.shape, self.suffixes(&["and", "xor", "popc"]));
         let (rounding, saturation) =
             (self.suffixes(&["rn", "rz", "rm", "rp"]), self.suffixes(&["satfinite"]));
-        let kind = if self.others.contains(&"kind") { ".kind::f8f6f4" } else { "" };
+        let (kind, scale_type) = (self.kind(), self.suffixes(&["ue8m0", "ue4m3"]));
+        let scales = if self.has("block") { ", #r, #h*2, #r, #h*2" } else { "" };
         let opcode = match (is_wmma, a) {
             (true, "f16") => {
                 format!("wmma.mma.sync.aligned.{row}.{column}.{shape}.{d}.{c}{saturation}")
@@ -169,10 +199,20 @@ impl<'a> Words<'a> {
                 "wmma.mma{bitwise}.sync.aligned.{row}.{column}.{shape}{rounding}.{d}.{a}.{b}.{c}{saturation}"
             ),
             _ => format!(
-                "mma.sync.aligned.{shape}.{row}.{column}{kind}{saturation}.{d}.{a}.{b}.{c}{bitwise}"
+                "mma{sparsity}.sync.aligned.{shape}.{row}.{column}{kind}{saturation}.{d}.{a}.{b}.{c}{scale_type}{bitwise}"
             ),
         };
-        Some((format!("{opcode} #V*, #v*{of_a}, #v*{of_b}, #v*{of_c}"), self.needs(a, is_wmma)))
+        let operands = format!("#V*, #v*{of_a}, #v*{of_b}, #v*{of_c}{metadata}{scales}");
+        Some((format!("{opcode} {operands}"), self.needs(a, is_wmma)))
+    }
+
+    /// Which narrow formats may be mixed, and how blocks of them are scaled.
+    fn kind(&self) -> String {
+        let kind =
+            self.suffixes(&["f8f6f4", "mxf8f6f4", "mxf4", "mxf4nvf4"]).replace('.', ".kind::");
+        let vector =
+            self.suffixes(&["1x", "2x", "4x"]).replace('x', "X").replace('.', ".scale_vec::");
+        format!("{kind}{}{vector}", if self.has("block") { ".block_scale" } else { "" })
     }
 }
 

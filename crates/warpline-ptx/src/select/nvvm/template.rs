@@ -82,6 +82,11 @@ impl Selector<'_> {
             pieces.push(Piece::Text(self.builder.space(space)));
             return Some(rest);
         }
+        if letter == b'w' {
+            let &(pointer, _) = operands.arguments.iter().find(|(_, ty)| ty.space().is_some())?;
+            pieces.push(Piece::Text(if pointer.bits == 64 { "64" } else { "32" }));
+            return Some(rest);
+        }
         let side = usize::from(letter.is_ascii_uppercase());
         let available = [operands.arguments.len(), operands.results.len()][side];
         let (first, rest) = position(rest, available).unwrap_or((operands.next[side], rest));
