@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use la_arena::Idx;
 
-use crate::{Align, Attributes, Effects, Name, Range, SymbolId, Type, Types};
+use crate::{Align, Effects, Header, Name, Range, SymbolId, Type, Types};
 
 pub type CalleeId = Idx<Callee>;
 
@@ -69,13 +69,17 @@ pub enum Extension {
 
 impl Callee {
     /// Adds what the function's own header says. Its signature has the types of the call's.
-    pub(crate) fn inherit(&mut self, declared: &Signature, attributes: &Attributes) {
+    pub(crate) fn inherit(&mut self, declared: &Signature, header: &Header) -> Result<(), String> {
+        if header.is_kernel {
+ return Err(format!("`@{}` is a kernel, which can be launched but not called", header.name));
+}
         self.signature.result.inherit(&declared.result);
         for (param, declared) in self.signature.params.iter_mut().zip(&declared.params) {
             param.inherit(declared);
         }
-        self.effects -= attributes.excluded;
-        self.effects |= attributes.effects() & Effects::CONVERGENT;
+        self.effects -= header.attributes.excluded;
+        self.effects |= header.attributes.effects() & Effects::CONVERGENT;
+ Ok(())
     }
 }
 

@@ -134,7 +134,8 @@ impl Intrinsic {
             // There is no library to call, so these are always expanded in place.
             b"memcpy.inline" => Some(Intrinsic::Memcpy),
             b"memset.inline" => Some(Intrinsic::Memset),
-            stem => Intrinsic::from_keyword(stem),
+            // Before LLVM 12 the reductions were experimental.
+            stem => Intrinsic::from_keyword(stem.strip_prefix(b"experimental.").unwrap_or(stem)),
         }
     }
 

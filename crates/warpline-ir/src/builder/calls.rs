@@ -100,7 +100,7 @@ impl<'m> Builder<'m> {
         let is_direct = callee.signature.has_types_of(&declared);
         if is_direct {
             callee.target = Target::Direct(symbol);
-            callee.inherit(&declared, &header.attributes);
+            callee.inherit(&declared, header)?;
         }
         Ok(is_direct)
     }

@@ -85,7 +85,7 @@ impl Linked {
                 header.name
             ));
         }
-        callee.inherit(&defined, &header.attributes);
+        callee.inherit(&defined, header)?;
         Ok(callee)
     }
 }

@@ -103,7 +103,8 @@ impl Parser<'_> {
 
     fn is_before_type(&self) -> bool {
         let next = &self.text[self.peek().span.range()];
-        next != b"target" && is_type_word(next)
+        let takes_a_value = matches!(self.word(), b"personality" | b"prefix" | b"prologue");
+        !takes_a_value && next != b"target" && is_type_word(next)
     }
 
     fn function_word_attribute(&mut self) -> Result<Option<Attribute>> {

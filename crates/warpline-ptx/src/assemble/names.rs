@@ -20,9 +20,10 @@ impl<'a> Names<'a> {
             (FxHashMap::default(), FxHashSet::default(), Vec::new());
         for (name, global) in module.globals.iter().filter(|(name, _)| used.contains(name)) {
             let is_unnamed = name.as_bytes().iter().all(u8::is_ascii_digit);
-            if is_valid(name.as_bytes()) {
-                let spelling = String::from_utf8_lossy(name.as_bytes()).into_owned();
-                taken.insert(spelling.clone());
+            // A leading byte 1 asks for the rest as it is.
+            let own = name.as_bytes().strip_prefix(b"\x01").unwrap_or(name.as_bytes());
+            let spelling = String::from_utf8_lossy(own).into_owned();
+            if is_valid(own) && taken.insert(spelling.clone()) {
                 spellings.insert(name, spelling);
             } else if global.linkage().is_local() || is_unnamed {
                 renamed.push((name, global.linkage()));

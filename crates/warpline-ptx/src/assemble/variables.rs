@@ -85,6 +85,12 @@ impl Assembler<'_> {
             VariableKind::Sampler => " .samplerref ",
             VariableKind::Plain | VariableKind::Managed => "",
         };
+        if variable.kind == VariableKind::Sampler {
+            self.features.has_samplers = true;
+            if variable.initializer.as_ref().is_some_and(|first| !first.bytes.is_empty()) {
+                self.features.refuse("a sampler with an initialiser is not supported");
+            }
+        }
         if !handle.is_empty() {
             self.out.push(handle);
             self.out.push_name(name);

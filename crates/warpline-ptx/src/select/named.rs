@@ -14,7 +14,7 @@ impl Selector<'_> {
             None => self.generic_intrinsic(id, name, args),
         };
         if known.is_none() {
-            self.builder.refuse(format!("there is no intrinsic `@{name}` of this type for NVPTX"));
+            self.builder.refuse(format!("the intrinsic `@{name}` is not supported for NVPTX, or not with these types"));
         }
     }
 
@@ -28,7 +28,8 @@ impl Selector<'_> {
         let keeps_float = first == Some(ty) && is_float(ty);
         match (words.next()?, words.next().unwrap_or_default(), args) {
             ("donothing" | "sideeffect" | "prefetch" | "pseudoprobe", ..)
-            | ("var", "annotation", _)
+            | ("var" | "codeview", "annotation", _)
+            | ("fake", "use", _)
             | ("invariant", "start" | "end", _) => {
                 let parts: Vec<_> =
                     self.widths(ty).into_iter().map(|bits| Scalar::immediate(bits, 0)).collect();
@@ -47,6 +48,8 @@ impl Selector<'_> {
                 let unknown = if function.small_int(wants_least)? == 0 { -1 } else { 0 };
                 self.bind(id, &[Scalar::immediate(ty.int_bits()?, unknown)]);
             }
+            ("allow", "runtime" | "ubsan", _) if ty == Type::I1 => self.bind(id, &[Scalar::immediate(1, 1)]),
+            ("ubsantrap", ..) if ty == Type::Void => put!(self.builder, Effect, "trap"),
             ("debugtrap", _, []) if ty == Type::Void => put!(self.builder, Effect, "brkpt"),
             ("readcyclecounter", ..) => self.nvvm(id, "read.ptx.sreg.clock64", args)?,
             ("readsteadycounter", ..) => self.nvvm(id, "read.ptx.sreg.globaltimer", args)?,
@@ -95,7 +98,7 @@ impl Selector<'_> {
 
     fn refuse_math(&mut self, name: &str) {
         self.builder.refuse(format!(
-            "PTX has no exact instruction for `llvm.{name}`; call libdevice's `__nv_{name}f` or `__nv_{name}`"
+            "`llvm.{name}` needs NVIDIA's libdevice, which serves floats of up to 64 bits; set CUDA_HOME to find it"
         ));
     }
 

@@ -137,6 +137,7 @@ fn prepared<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Prepared<'db>> {
         apply(&|it| program::answer_reflection(it, &linked.module, answer)).map_err(explain)?;
     }
     apply(&|function| Ok(options.floats.internal().apply(function))).map_err(explain)?;
+    apply(&|function| Ok(program::expand_masked_accesses(function))).map_err(explain)?;
     apply(&|function| Ok(program::call_libdevice(function, &linked.module))).map_err(explain)?;
     Ok(Prepared { function, graph })
 }
