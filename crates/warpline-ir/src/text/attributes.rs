@@ -101,6 +101,16 @@ impl Parser<'_> {
         }
     }
 
+    /// A type and then `null` or a function, perhaps within a cast.
+    fn skip_function_address(&mut self) {
+        let (mut depth, mut is_named) = (0i32, false);
+        while (!is_named || depth > 0) && self.token.kind != Kind::End {
+            is_named |= self.token.kind == Kind::Global || self.word() == b"null";
+            depth += i32::from(self.at(b'(')) - i32::from(self.at(b')'));
+            self.bump();
+        }
+    }
+
     fn is_before_type(&self) -> bool {
         let next = &self.text[self.peek().span.range()];
         let takes_a_value = matches!(self.word(), b"personality" | b"prefix" | b"prologue");
@@ -121,7 +131,7 @@ impl Parser<'_> {
                 ));
             }
             b"personality" => {
-                self.typed_literal(&mut Types::default())?;
+                self.skip_function_address();
                 return Ok(None);
             }
             _ => {

@@ -1,7 +1,7 @@
 //! Finds a file's function definitions without parsing them. This runs over the whole file after
 //! every edit, so it looks only at braces, strings and comments.
 
-use memchr::{memchr3, memmem};
+use memchr::{memchr2, memchr3, memmem};
 
 use super::lexer::{Kind, end_of_comment, end_of_string, is_name_byte, tokens};
 use super::{Error, Result};
@@ -119,9 +119,13 @@ fn header(text: &[u8], start: usize) -> Option<(Name, usize)> {
 }
 
 fn closing_brace(text: &[u8], mut at: usize) -> Option<usize> {
-    let mut depth = 0u32;
+    let (mut depth, mut stop) = (0u32, 0);
     loop {
-        at += next_delimiter(&text[at..])?;
+        // `memchr` seeks at most three bytes, so two more are sought only as far as one of those.
+        if stop < at {
+            stop = at + memchr3(b'}', b'"', b';', &text[at..])?;
+        }
+        at = memchr2(b'{', b'/', &text[at..stop]).map_or(stop, |len| at + len);
         match text[at] {
             b'}' if depth == 0 => return Some(at),
             b'}' => depth -= 1,
@@ -130,17 +134,6 @@ fn closing_brace(text: &[u8], mut at: usize) -> Option<usize> {
         }
         at = skip(text, at);
     }
-}
-
-fn next_delimiter(text: &[u8]) -> Option<usize> {
-    // Without early exits the test of a whole chunk compiles to a few vector instructions.
-    let is_delimiter = |byte: u8| {
-        (byte == b'{') | (byte == b'}') | (byte == b'"') | (byte == b';') | (byte == b'/')
-    };
-    let has_none =
-        |chunk: &&[u8; 32]| !chunk.iter().fold(false, |any, &byte| any | is_delimiter(byte));
-    let clear = 32 * text.as_chunks::<32>().0.iter().take_while(has_none).count();
-    text[clear..].iter().position(|&byte| is_delimiter(byte)).map(|len| clear + len)
 }
 
 fn unclosed(text: &[u8], open: usize, name: &Name) -> Box<Error> {

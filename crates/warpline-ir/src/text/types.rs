@@ -12,6 +12,8 @@ use super::{Error, Result, numbers};
 use crate::limits::WIDEST_INTEGER;
 use crate::{AddrSpace, Float, Name, Type, Types};
 
+const REMEMBERED_STRUCTS: usize = 4;
+
 /// The named types met so far, and where to find the others.
 #[derive(Default)]
 pub(super) struct NamedTypes<'a> {
@@ -21,6 +23,8 @@ pub(super) struct NamedTypes<'a> {
     outline: Option<&'a Outline>,
     /// Where each definition's body starts, once a type has been used ahead of its definition.
     positions: Option<FxHashMap<Cow<'a, [u8]>, Token>>,
+    /// The latest structs that a body spelt out. Triton repeats one of 64 fields on every line.
+    spelt: SmallVec<[(&'a [u8], Type); REMEMBERED_STRUCTS]>,
 }
 
 impl<'a> NamedTypes<'a> {
@@ -84,6 +88,7 @@ impl<'a> Parser<'a> {
                 None => Err(self.unsupported_type()),
             },
             Kind::Local => self.named_type(types),
+            Kind::Punct(b'{') if self.named_types.outline.is_some() => self.spelt_struct(types),
             Kind::Punct(b'{' | b'[' | b'<') => self.nested(|p| p.compound_type(types)),
             _ => Err(self.expected("a type")),
         }
@@ -95,6 +100,21 @@ impl<'a> Parser<'a> {
             [b'i', ..] if let Err(complaint) = Type::integer(0) => self.error(complaint),
             word => self.error(format!("the type `{}` is not supported", word.escape_ascii())),
         }
+    }
+
+    fn spelt_struct(&mut self, types: &mut Types) -> Result<Type> {
+        let start = self.token.span.start as usize;
+        let (rest, spelt) = (&self.text[start..], &self.named_types.spelt);
+        if let Some(&(spelling, ty)) = spelt.iter().find(|(known, _)| rest.starts_with(known)) {
+            self.token = token_at(self.text, start + spelling.len() - 1);
+            self.bump();
+            return Ok(ty);
+        }
+        let ty = self.nested(|p| p.compound_type(types))?;
+        let spelt = &mut self.named_types.spelt;
+        spelt.truncate(REMEMBERED_STRUCTS - 1);
+        spelt.insert(0, (&self.text[start..self.previous.end as usize], ty));
+        Ok(ty)
     }
 
     fn compound_type(&mut self, types: &mut Types) -> Result<Type> {

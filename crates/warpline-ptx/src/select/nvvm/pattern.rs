@@ -1,5 +1,7 @@
 //! Matches an intrinsic's name against a row.
 
+use smallvec::SmallVec;
+
 use crate::{Arch, Requirement};
 
 pub(super) struct Row {
@@ -30,58 +32,65 @@ pub(super) const fn lockstep(sm: u8, name: &'static str, template: &'static str)
 impl Row {
     /// The template with the name's choices filled in, and what those need.
     pub(super) fn instantiate(&self, name: &str) -> Option<(String, Requirement)> {
-        let mut choices = Vec::new();
-        if !matches(self.name, name, &mut choices) {
+        let mut choices = Choices::new();
+        if !matches(self.name.as_bytes(), name.as_bytes(), &mut choices) {
             return None;
         }
-        let (mut template, mut needs) = (self.template.to_owned(), self.needs);
-        for (index, choice) in choices.into_iter().enumerate() {
-            let (choice, since) = choice.split_once('@').unwrap_or((choice, ""));
-            if let Some((sm, ptx)) = since.split_once('.') {
+        let mut needs = self.needs;
+        let mut texts = SmallVec::<[_; 8]>::new();
+        for choice in choices {
+            let (choice, since) = cut(choice, b'@');
+            if let Some((sm, ptx)) = str::from_utf8(since).ok()?.split_once('.') {
                 needs = needs.and(Requirement::new(sm.parse().ok()?, ptx.parse().ok()?));
             }
-            let text = choice.split_once('=').map_or(choice, |(_, text)| text);
-            let (first, second) = text.split_once('/').unwrap_or((text, ""));
-            let place = format!("${}", index + 1);
-            template = template.replace(&format!("{place}'"), second).replace(&place, first);
+            texts.push(cut(if choice.contains(&b'=') { cut(choice, b'=').1 } else { choice }, b'/'));
         }
-        Some((template, needs))
+        let mut pieces = self.template.as_bytes().split(|&byte| byte == b'$');
+        let mut template = Vec::with_capacity(2 * self.template.len());
+        template.extend_from_slice(pieces.next()?);
+        for piece in pieces {
+            let (digit, rest) = piece.split_first()?;
+            let &(first, second) = texts.get(usize::from(digit - b'1'))?;
+            let (text, rest) = rest.strip_prefix(b"'").map_or((first, rest), |rest| (second, rest));
+            template.extend_from_slice(text);
+            template.extend_from_slice(rest);
+        }
+        Some((String::from_utf8(template).ok()?, needs))
     }
 }
 
-fn matches(pattern: &'static str, name: &str, choices: &mut Vec<&'static str>) -> bool {
-    if pattern
-        .as_bytes()
-        .first()
-        .is_some_and(|first| first.is_ascii_alphabetic() && Some(first) != name.as_bytes().first())
-    {
-        return false;
-    }
-    let Some((literal, rest)) = pattern.split_once('{') else {
-        return match pattern.strip_suffix('*').and_then(|stem| name.strip_prefix(stem)) {
-            Some(overloads) => {
-                overloads.split('.').skip(1).all(is_type)
-                    && (overloads.is_empty() || overloads.starts_with('.'))
-            }
-            None => pattern == name,
-        };
-    };
-    let (Some(name), Some((options, rest))) = (name.strip_prefix(literal), rest.split_once('}'))
-    else {
-        return false;
-    };
-    options.split('|').any(|option| {
-        let spelling = option.split(['=', '@']).next().unwrap_or_default();
-        choices.push(option);
-        let is_match = name.strip_prefix(spelling).is_some_and(|name| matches(rest, name, choices));
-        if !is_match {
-            choices.pop();
+type Choices = SmallVec<[&'static [u8]; 8]>;
+
+/// What is before the first `separator`, and what is after it.
+fn cut(text: &[u8], separator: u8) -> (&[u8], &[u8]) {
+    let at = text.iter().position(|&byte| byte == separator);
+    at.map_or((text, &[]), |at| (&text[..at], &text[at + 1..]))
+}
+
+/// Every call is tried against every row, so this works on bytes and gives up at the first.
+fn matches(pattern: &'static [u8], name: &[u8], choices: &mut Choices) -> bool {
+    let common = std::iter::zip(pattern, name).take_while(|(a, b)| a == b && **a != b'{').count();
+    match (&pattern[common..], &name[common..]) {
+        ([] | b"*", []) => true,
+        (b"*", [b'.', overloads @ ..]) => overloads.split(|&byte| byte == b'.').all(is_type),
+        ([b'{', rest @ ..], name) => {
+            let (options, rest) = cut(rest, b'}');
+            options.split(|&byte| byte == b'|').any(|option| {
+                let common = std::iter::zip(option, name).take_while(|(a, b)| a == b).count();
+                if !matches!(option.get(common), None | Some(b'=' | b'@')) {
+                    return false;
+                }
+                choices.push(option);
+                let is_match = matches(rest, &name[common..], choices);
+                choices.truncate(choices.len() - usize::from(!is_match));
+                is_match
+            })
         }
-        is_match
-    })
+        _ => false,
+    }
 }
 
 /// `i32`, `p3`, `v2f16` and the like.
-fn is_type(word: &str) -> bool {
-    word.trim_start_matches(['i', 'f', 'p', 'v', 'b']).starts_with(|c: char| c.is_ascii_digit())
+fn is_type(word: &[u8]) -> bool {
+    word.iter().find(|letter| !b"ifpvb".contains(letter)).is_some_and(u8::is_ascii_digit)
 }
