@@ -71,15 +71,18 @@ impl Callee {
     /// Adds what the function's own header says. Its signature has the types of the call's.
     pub(crate) fn inherit(&mut self, declared: &Signature, header: &Header) -> Result<(), String> {
         if header.is_kernel {
- return Err(format!("`@{}` is a kernel, which can be launched but not called", header.name));
-}
+            return Err(format!(
+                "`@{}` is a kernel, which can be launched but not called",
+                header.name
+            ));
+        }
         self.signature.result.inherit(&declared.result);
         for (param, declared) in self.signature.params.iter_mut().zip(&declared.params) {
             param.inherit(declared);
         }
         self.effects -= header.attributes.excluded;
         self.effects |= header.attributes.effects() & Effects::CONVERGENT;
- Ok(())
+        Ok(())
     }
 }
 

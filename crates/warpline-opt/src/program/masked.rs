@@ -9,8 +9,8 @@
 //! A lane that is off must not be touched, for its address may be invalid.
 
 use warpline_ir::{
-    Access, Align, BlockId, Callee, Editor, FactsId, Function, Inst, InstId, Lane, Op, Origin, Place,
-    Target, Type, Value,
+    Access, Align, BlockId, Callee, Editor, FactsId, Function, Inst, InstId, Lane, Op, Origin,
+    Place, Target, Type, Value,
 };
 
 /// Where the lanes are in memory.
@@ -76,21 +76,25 @@ impl MaskedAccess {
                 (pointer, callee.signature.params.get(usize::from(is_store))?.align, mask)
             }
             // Before LLVM 22 the alignment was an argument.
-            [pointer, align, mask] => (pointer, Align::new(function.small_int(align)? as u64), mask),
+            [pointer, align, mask] => {
+                (pointer, Align::new(function.small_int(align)? as u64), mask)
+            }
             _ => return None,
         };
         let pointers = function.type_of(pointer);
         let is_well_typed = function.type_of(mask) == Type::Vector(Lane::Int(1), ty.lane_count()?)
             && function[id].ty == if is_store { Type::Void } else { ty }
             && pointers.scalar().space().is_some()
-            && pointers.lane_count() == ty.lane_count().filter(|_| addressing == Addressing::Scattered)
+            && pointers.lane_count()
+                == ty.lane_count().filter(|_| addressing == Addressing::Scattered)
             && u64::from(types.bits_of(ty.scalar())) == 8 * types.size_of(ty.scalar());
         let align = align.unwrap_or(Align::ONE);
         is_well_typed.then_some(MaskedAccess { addressing, is_store, pointer, align, mask, vector })
     }
 
     fn expand(&self, editor: &mut Editor, call: InstId) {
-        let (ty, pointer_type) = (editor.type_of(self.vector), editor.type_of(self.pointer).scalar());
+        let (ty, pointer_type) =
+            (editor.type_of(self.vector), editor.type_of(self.pointer).scalar());
         let size = editor.types.size_of(ty.scalar());
         let (origin, head) = (editor[call].origin, editor.block_of(call));
         let tail = editor.split_block(call);
@@ -100,15 +104,19 @@ impl MaskedAccess {
             let index = at.editor.add_int(Type::I32, lane.into());
             let is_on = at.push(Op::ExtractElement(self.mask, index), Type::I1);
             let before = at.block;
-            let [inside, after] = [(); 2].map(|()| at.editor.add_block(at.editor[head].label, Some(head)));
+            let [inside, after] =
+                [(); 2].map(|()| at.editor.add_block(at.editor[head].label, Some(head)));
             at.leave(Op::Branch(is_on), &[inside, after]);
 
             let step = |base, index| Op::Gep { base, index, scale: size as u32 };
             let (ptr, align) = match self.addressing {
-                Addressing::Consecutive => {
-                    (at.push(step(next, index), pointer_type), self.align.at(size * u64::from(lane)))
+                Addressing::Consecutive => (
+                    at.push(step(next, index), pointer_type),
+                    self.align.at(size * u64::from(lane)),
+                ),
+                Addressing::Scattered => {
+                    (at.push(Op::ExtractElement(next, index), pointer_type), self.align)
                 }
-                Addressing::Scattered => (at.push(Op::ExtractElement(next, index), pointer_type), self.align),
                 Addressing::Packed => (next, self.align.at(size)),
             };
             let (access, facts) = (Access::plain(align), FactsId::NONE);

@@ -14,7 +14,9 @@ impl Selector<'_> {
             None => self.generic_intrinsic(id, name, args),
         };
         if known.is_none() {
-            self.builder.refuse(format!("the intrinsic `@{name}` is not supported for NVPTX, or not with these types"));
+            self.builder.refuse(format!(
+                "the intrinsic `@{name}` is not supported for NVPTX, or not with these types"
+            ));
         }
     }
 
@@ -48,7 +50,9 @@ impl Selector<'_> {
                 let unknown = if function.small_int(wants_least)? == 0 { -1 } else { 0 };
                 self.bind(id, &[Scalar::immediate(ty.int_bits()?, unknown)]);
             }
-            ("allow", "runtime" | "ubsan", _) if ty == Type::I1 => self.bind(id, &[Scalar::immediate(1, 1)]),
+            ("allow", "runtime" | "ubsan", _) if ty == Type::I1 => {
+                self.bind(id, &[Scalar::immediate(1, 1)])
+            }
             ("ubsantrap", ..) if ty == Type::Void => put!(self.builder, Effect, "trap"),
             ("debugtrap", _, []) if ty == Type::Void => put!(self.builder, Effect, "brkpt"),
             ("readcyclecounter", ..) => self.nvvm(id, "read.ptx.sreg.clock64", args)?,

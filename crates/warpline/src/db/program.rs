@@ -80,7 +80,8 @@ pub(crate) fn target(db: &dyn Db, program: Program) -> Result<Target, String> {
     let stated = functions.filter(|header| header.is_defined).map(|header| &header.attributes);
     let mut cpus: Vec<_> = stated.clone().filter_map(|it| it.target_cpu.as_deref()).collect();
     cpus.dedup();
-    let own_arch = || cpus.iter().filter_map(|cpu| cpu.parse().ok()).max_by_key(|arch: &Arch| arch.sm());
+    let own_arch =
+        || cpus.iter().filter_map(|cpu| cpu.parse().ok()).max_by_key(|arch: &Arch| arch.sm());
     let arch = options.arch.map(|arch| arch.0).or_else(own_arch).unwrap_or(Arch::DEFAULT);
     let versions = stated.filter_map(|attributes| attributes.ptx_version?.to_string().parse().ok());
     let own_version = || versions.max().filter(|&version| version >= arch.lowest_ptx());

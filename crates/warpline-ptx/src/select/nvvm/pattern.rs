@@ -43,7 +43,8 @@ impl Row {
             if let Some((sm, ptx)) = str::from_utf8(since).ok()?.split_once('.') {
                 needs = needs.and(Requirement::new(sm.parse().ok()?, ptx.parse().ok()?));
             }
-            texts.push(cut(if choice.contains(&b'=') { cut(choice, b'=').1 } else { choice }, b'/'));
+            texts
+                .push(cut(if choice.contains(&b'=') { cut(choice, b'=').1 } else { choice }, b'/'));
         }
         let mut pieces = self.template.as_bytes().split(|&byte| byte == b'$');
         let mut template = Vec::with_capacity(2 * self.template.len());

@@ -54,9 +54,13 @@ pub(super) const ROWS: &[Row] = &[
     lockstep(30, "vote.{all|any|uni}", "vote.$1.pred #P, #p"),
     lockstep(30, "vote.ballot", "vote.ballot.b32 #R, #p"),
     row(70, 60, "match.any.sync.i{32|64}", "match.any.sync.b$1 #R, #t1, #r0"),
-    row(70, 60, "match.all.sync.i{32|64}p", "match.all.sync.b$1 #R|#P, #t1, #r0"),
+    row(70, 60, "match.all.sync.i{32|64}{p|}", "match.all.sync.b$1 #R|#P, #t1, #r0"),
     row(80, 70, "redux.sync.{add=add.s|min=min.s|max=max.s|umin=min.u|umax=max.u|and=and.b|or=or.b|xor=xor.b}", "redux.sync.$132 #R, #r, #r"),
     only(&[Arch::family(100)], 86, "redux.sync.f{min|max}{|.abs}{|.NaN}", "redux.sync.$1$2$3.f32 #R, #r, #r"),
+    // libNVVM's forms, which Numba writes, take the mode as an argument.
+    row(30, 60, "shfl.sync.i32", "shfl.sync.<1:idx|up|down|bfly>.b32 #R|#P, #r2, #r3, #r4, #r0"),
+    row(30, 60, "vote.sync", "vote.sync.<1:all.pred #P1|any.pred #P1|uni.pred #P1|ballot.b32 #R0>, #p2, #r0; mov.<1:b32 #R0|b32 #R0|b32 #R0|pred #P1>, 0"),
+    row(20, 32, "membar", "membar.<0:gl|cta|sys>"),
     row(30, 62, "activemask", "activemask.b32 #R"),
     row(90, 80, "elect.sync", "elect.sync #R|#P, #r"),
 
