@@ -10,6 +10,7 @@
 //! A callee of one block needs no tail. The promises of a call and of its parameters, such as
 //! `noalias` and `range`, are dropped, which only makes the result more defined.
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{
     Align, BlockId, Cfg, ConstKind, Editor, Facts, Function, Id, Importer, Inst, InstId, Intrinsic,
     Name, Op, Origin, Param, Place, Type, Value,
@@ -48,6 +49,7 @@ pub fn inline<'a>(
     let mut inliner = Inliner {
         editor: Editor::new(caller),
         last_slot: None,
+        shared_slots: FxHashMap::default(),
         next_origin: Origin::FIRST_INLINED,
         next_scope: caller.alias_scope_count(),
     };
@@ -74,6 +76,8 @@ struct Inliner {
     editor: Editor,
     /// Stack slots gather at the start of the entry block, where they are allocated once.
     last_slot: Option<InstId>,
+    /// No two copies of a callee run at once, so they can share the slots that will stay in memory.
+    shared_slots: FxHashMap<(Name, InstId), InstId>,
     next_origin: Origin,
     next_scope: u32,
 }
@@ -103,7 +107,7 @@ impl Inliner {
         let mut importer = Importer::new(callee, self.next_scope);
         self.next_scope += callee.alias_scope_count();
         let first_origin = self.next_origin.0;
-        let mut returns = Vec::new();
+        let (mut returns, mut slots) = (Vec::new(), Vec::new());
         for (id, &inst) in callee.insts().skip(args.len()) {
             let origin = Origin(first_origin.saturating_add(inst.origin.0));
             self.next_origin = self.next_origin.max(Origin(origin.0.saturating_add(1)));
@@ -116,15 +120,13 @@ impl Inliner {
                     tail.into_iter().for_each(|tail| self.editor.terminate(block, inst, &[tail]));
                 }
                 (op, _) if op.is_terminator() => {
-                    self.editor.terminate(
-                        block,
-                        inst,
-                        &copies_of(callee.cfg().successors(callee.block_of(id))),
-                    );
+                    let successors = callee.cfg().successors(callee.block_of(id));
+                    self.editor.terminate(block, inst, &copies_of(successors));
                 }
                 _ if is_slot(&inst) => {
                     let slot = self.editor.create(inst);
                     self.place_slot(slot);
+                    slots.push((id, slot));
                 }
                 (_, None) => drop(self.editor.insert(Place::Before(call), inst)),
                 (_, Some(_)) => drop(self.editor.insert(Place::End(block), inst)),
@@ -134,6 +136,7 @@ impl Inliner {
             self.editor
                 .set_phi_sources(blocks[block], &copies_of(callee.cfg().predecessors(block)));
         }
+        self.share_slots(callee, &slots);
         self.join(call, &returns);
         Ok(())
     }
@@ -181,6 +184,21 @@ impl Inliner {
         self.editor.move_to(slot, place);
     }
 
+    /// `slots` pairs the callee's own with their copies.
+    fn share_slots(&mut self, callee: &Function, slots: &[(InstId, InstId)]) {
+        if slots.is_empty() {
+            return;
+        }
+        let indexed = indexed_objects(callee);
+        for &(own, copy) in slots.iter().filter(|&&(own, _)| indexed.contains(&own.into())) {
+            let first = *self.shared_slots.entry((callee.header.name.clone(), own)).or_insert(copy);
+            if first != copy {
+                self.last_slot = self.last_slot.filter(|&last| last != copy).or(Some(first));
+                self.editor.replace(copy, first.into());
+            }
+        }
+    }
+
     /// Puts what the copy returns in the place of the call.
     fn join(&mut self, call: InstId, returns: &[(BlockId, Option<Value>)]) {
         let (Inst { ty, origin, .. }, editor) = (self.editor[call], &mut self.editor);
@@ -202,6 +220,20 @@ impl Inliner {
         };
         editor.replace(call, result);
     }
+}
+
+/// What is indexed by a variable, and so cannot be kept in registers.
+fn indexed_objects(function: &Function) -> FxHashSet<Value> {
+    let mut indexed = FxHashSet::default();
+    for (id, inst) in function.insts().rev() {
+        if let Op::Gep { base: source, .. } | Op::Cast(_, source) = inst.op
+            && (matches!(inst.op, Op::Gep { index, .. } if !index.is_const())
+                || indexed.contains(&id.into()))
+        {
+            indexed.insert(source);
+        }
+    }
+    indexed
 }
 
 fn is_slot(inst: &Inst) -> bool {

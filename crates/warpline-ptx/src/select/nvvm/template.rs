@@ -99,7 +99,7 @@ impl Selector<'_> {
             Some((count, rest)) => (Some(count.unwrap_or_else(left)), rest),
             None => (None, rest),
         };
-        let end = first + count.unwrap_or(1);
+        let end = first + Some(count.unwrap_or(1)).filter(|&count| count > 0)?;
         operands.next[side] = operands.next[side].max(end);
         // An image's three coordinates are written as four.
         let padding =
