@@ -1,6 +1,10 @@
 //! Development tasks, run as `cargo xtask`.
 
+mod bench;
 mod check;
+#[cfg(unix)]
+mod examples;
+mod program;
 
 use clap::Parser;
 use xshell::Shell;
@@ -9,6 +13,9 @@ use xshell::Shell;
 #[command(bin_name = "cargo xtask")]
 enum Task {
     Check(check::Check),
+    Bench(bench::Bench),
+    #[cfg(unix)]
+    Examples(examples::Examples),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -16,5 +23,8 @@ fn main() -> anyhow::Result<()> {
     shell.change_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
     match Task::parse() {
         Task::Check(task) => task.run(&shell),
+        Task::Bench(task) => task.run(&shell),
+        #[cfg(unix)]
+        Task::Examples(task) => task.run(&shell),
     }
 }

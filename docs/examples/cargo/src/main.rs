@@ -1,0 +1,5 @@
+const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
+
+fn main() {
+    print!("{PTX}");
+}

@@ -1,0 +1,145 @@
+//! Measurements. Each time stands beside llc's from the same run, so that the ratio means
+//! something on any machine.
+
+mod cold;
+mod edits;
+mod watch;
+
+use std::fmt::Write;
+use std::time::{Duration, Instant};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use clap::{Args, ValueEnum};
+use xshell::{Cmd, Shell, cmd};
+
+/// Time cold builds and edits beside llc, and see whether memory grows; needs Linux, llc and clang
+#[derive(Args)]
+pub(crate) struct Bench {
+    /// Files of IR, or folders of them, to build cold [default: a generated module]
+    paths: Vec<Utf8PathBuf>,
+
+    /// Take only these measurements
+    #[arg(long, value_delimiter = ',', default_value = "cold,latency,memory,source")]
+    only: Vec<Measurement>,
+
+    /// The program to measure [default: a release build]
+    #[arg(long, env = "WARPLINE")]
+    warpline: Option<Utf8PathBuf>,
+
+    #[arg(long, default_value = "llc-22")]
+    llc: String,
+
+    #[arg(long, default_value = "sm_90a")]
+    arch: String,
+
+    #[command(flatten)]
+    source: edits::SourceEdit,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Measurement {
+    /// Builds from nothing
+    Cold,
+    /// From the save of one edit among 1,000 kernels to the new PTX
+    Latency,
+    /// Memory over 10,000 edits to one function
+    Memory,
+    /// One edit to a CUDA file, through clang
+    Source,
+}
+
+struct Rig<'a> {
+    shell: &'a Shell,
+    warpline: Utf8PathBuf,
+    llc: String,
+    arch: String,
+    scratch: &'a Utf8Path,
+}
+
+const PTX_VERSION: &str = "87";
+
+impl Bench {
+    pub(crate) fn run(self, shell: &Shell) -> anyhow::Result<()> {
+        let folder = shell.create_temp_dir()?;
+        let rig = Rig {
+            shell,
+            warpline: crate::program::path_or_build(shell, self.warpline)?,
+            llc: self.llc,
+            arch: self.arch,
+            scratch: folder.path().try_into()?,
+        };
+        self.only.iter().try_for_each(|measurement| match measurement {
+            Measurement::Cold => cold::measure(&rig, &self.paths),
+            Measurement::Latency => edits::latency(&rig),
+            Measurement::Memory => edits::memory(&rig),
+            Measurement::Source => self.source.measure(&rig),
+        })
+    }
+}
+
+impl Rig<'_> {
+    fn warpline(&self, command: &str, input: &Utf8Path) -> Cmd<'_> {
+        let (warpline, arch, output) = (&self.warpline, &self.arch, self.output());
+        cmd!(
+            self.shell,
+            "{warpline} {command} {input} --arch {arch} --ptx {PTX_VERSION} -o {output}"
+        )
+        .env_remove("WARPLINE_CACHE_DIR")
+    }
+
+    fn output(&self) -> Utf8PathBuf {
+        self.scratch.join("warpline.ptx")
+    }
+
+    fn time_llc(&self, input: &Utf8Path) -> anyhow::Result<Duration> {
+        let (llc, arch, output) = (&self.llc, &self.arch, self.scratch.join("llc.ptx"));
+        time(cmd!(
+            self.shell,
+            "{llc} -O3 -mcpu={arch} -mattr=+ptx{PTX_VERSION} {input} -o {output}"
+        ))
+    }
+}
+
+fn time(command: Cmd<'_>) -> anyhow::Result<Duration> {
+    let start = Instant::now();
+    command.quiet().ignore_stderr().run()?;
+    Ok(start.elapsed())
+}
+
+/// Kernels that each sum a window of a row in a loop. `first_seed` is a constant of the first one.
+fn generated_module(kernels: usize, first_seed: usize) -> String {
+    let mut text = String::from("target triple = \"nvptx64-nvidia-cuda\"\n");
+    for kernel in 0..kernels {
+        let seed = if kernel == 0 { first_seed } else { kernel };
+        _ = write!(
+            text,
+            "define ptx_kernel void @k{kernel}(ptr noalias %in, ptr noalias %out, i32 %pitch, i32 %rows) {{
+entry:
+  %x = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  br label %loop
+loop:
+  %row = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %sum0 = phi i32 [ {seed}, %entry ], [ %sum8, %loop ]\n"
+        );
+        for (tap, after) in (0..8).zip(1..) {
+            _ = write!(
+                text,
+                "  %y{tap} = add nsw i32 %row, {tap}
+  %start{tap} = mul nsw i32 %y{tap}, %pitch
+  %index{tap} = add nsw i32 %start{tap}, %x
+  %at{tap} = getelementptr inbounds i32, ptr %in, i32 %index{tap}
+  %value{tap} = load i32, ptr %at{tap}
+  %sum{after} = add i32 %sum{tap}, %value{tap}\n"
+            );
+        }
+        text += "  %next = add nsw i32 %row, 1
+  %more = icmp slt i32 %next, %rows
+  br i1 %more, label %loop, label %done
+done:
+  %to = getelementptr inbounds i32, ptr %out, i32 %x
+  store i32 %sum8, ptr %to
+  ret void
+}\n";
+    }
+    text + "declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n"
+}

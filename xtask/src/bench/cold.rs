@@ -1,0 +1,60 @@
+use std::time::Duration;
+
+use anyhow::ensure;
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{Rig, generated_module, time};
+
+const RUNS: usize = 3;
+
+pub(super) fn measure(rig: &Rig, paths: &[Utf8PathBuf]) -> anyhow::Result<()> {
+    println!("cold builds, wall time with start-up, best of {RUNS}");
+    println!("{:>10} {:>10} {:>10} {:>7}", "llc", "1 thread", "all cores", "ratio");
+    let (mut total, mut log_ratios) = ([Duration::ZERO; 3], Vec::new());
+    for module in modules(rig, paths)? {
+        match times(rig, &module) {
+            Ok(times) => {
+                print_row(times, module.as_str());
+                total = [0, 1, 2].map(|column| total[column] + times[column]);
+                log_ratios.push(times[0].div_duration_f64(times[1]).ln());
+            }
+            Err(error) => println!("left out: {error}"),
+        }
+    }
+    ensure!(!log_ratios.is_empty(), "no module was built by both compilers");
+    let mean = (log_ratios.iter().sum::<f64>() / log_ratios.len() as f64).exp();
+    print_row(total, &format!("in all; the geometric mean of the ratios is {mean:.1}x"));
+    Ok(())
+}
+
+fn modules(rig: &Rig, paths: &[Utf8PathBuf]) -> anyhow::Result<Vec<Utf8PathBuf>> {
+    let mut modules = Vec::new();
+    if paths.is_empty() {
+        modules.push(rig.scratch.join("1000-kernels.ll"));
+        std::fs::write(&modules[0], generated_module(1000, 0))?;
+    }
+    for entry in paths.iter().flat_map(|path| walkdir::WalkDir::new(path).sort_by_file_name()) {
+        let path = Utf8PathBuf::try_from(std::path::absolute(entry?.path())?)?;
+        modules.extend(matches!(path.extension(), Some("ll" | "bc")).then_some(path));
+    }
+    Ok(modules)
+}
+
+/// The runs take turns, so that a change in the machine's load falls on all alike.
+fn times(rig: &Rig, module: &Utf8Path) -> anyhow::Result<[Duration; 3]> {
+    let ours = |flags: &[&str]| {
+        rig.shell.remove_path(rig.output())?;
+        time(rig.warpline("build", module).args(flags))
+    };
+    let mut best = [Duration::MAX; 3];
+    for _ in 0..RUNS {
+        let times = [rig.time_llc(module)?, ours(&["--jobs", "1"])?, ours(&[])?];
+        best = [0, 1, 2].map(|column| best[column].min(times[column]));
+    }
+    Ok(best)
+}
+
+fn print_row([llc, alone, parallel]: [Duration; 3], label: &str) {
+    let ratio = llc.div_duration_f64(alone);
+    println!("{llc:>10.1?} {alone:>10.1?} {parallel:>10.1?} {ratio:>6.1}x  {label}");
+}

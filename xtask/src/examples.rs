@@ -1,0 +1,151 @@
+//! Builds each example in `docs/examples` with its real build tool, edits it, and builds again.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{env, fs};
+
+use anyhow::{Context, ensure};
+use camino::Utf8PathBuf;
+use clap::{Args, ValueEnum};
+use xshell::{Shell, cmd};
+
+/// Build, edit and rebuild the examples of build systems; needs clang, make, cmake, ninja and bazel
+#[derive(Args)]
+pub(crate) struct Examples {
+    #[arg(default_values = ["cargo", "make", "cmake", "bazel"])]
+    systems: Vec<System>,
+
+    /// The program to test [default: a release build]
+    #[arg(long, env = "WARPLINE")]
+    warpline: Option<Utf8PathBuf>,
+
+    #[arg(long, default_value = "clang-22")]
+    clang: String,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum System {
+    Cargo,
+    Make,
+    Cmake,
+    Bazel,
+}
+
+impl Examples {
+    pub(crate) fn run(self, shell: &Shell) -> anyhow::Result<()> {
+        let warpline = crate::program::path_or_build(shell, self.warpline)?;
+        let (root, scratch) = (shell.current_dir().canonicalize()?, shell.create_temp_dir()?);
+        let (tools, path) = (scratch.path().join("tools"), env::var_os("PATH").unwrap_or_default());
+        fs::create_dir(&tools)?;
+        symlink(warpline, tools.join("warpline"))?;
+        let clang =
+            env::split_paths(&path).map(|folder| folder.join(&self.clang)).find(|it| it.exists());
+        clang.map(|clang| symlink(clang, tools.join("clang++"))).transpose()?;
+        let path = env::join_paths([tools.clone()].into_iter().chain(env::split_paths(&path)))?;
+        let _path = shell.push_env("PATH", path);
+
+        for system in self.systems {
+            let name = format!("{system:?}").to_lowercase();
+            // The space tests the escaping in depfiles. Bazel 4 refuses one.
+            let gap = if matches!(system, System::Bazel) { "" } else { " " };
+            let folder = scratch.path().join(format!("my{gap}{name}"));
+            let example = root.join("docs/examples").join(&name);
+            cmd!(shell, "cp -R {example} {folder}").quiet().run()?;
+            let _folder = shell.push_dir(&folder);
+            match system {
+                System::Cargo => cargo(shell, &root),
+                System::Make => make(shell),
+                System::Cmake => cmake(shell),
+                System::Bazel => bazel(shell, &tools),
+            }
+            .with_context(|| format!("the {name} example"))?;
+            println!("{name}: builds, stays built, and follows an edit");
+        }
+        Ok(())
+    }
+}
+
+fn cargo(shell: &Shell, root: &Path) -> anyhow::Result<()> {
+    let manifest = shell.read_file("Cargo.toml")?;
+    shell.write_file("Cargo.toml", manifest.replace("../../..", &root.to_string_lossy()))?;
+    for file in ["Cargo.lock", "rust-toolchain.toml"] {
+        shell.copy_file(root.join(file), file)?;
+    }
+    let _target = shell.push_env("CARGO_TARGET_DIR", root.join("target/examples"));
+    check_cycle(shell, "src/kernels.ll", || {
+        let ptx = cmd!(shell, "cargo run --quiet").read()?;
+        Ok((ptx, stamp(root.join("target/examples/debug/kernels"))?))
+    })
+}
+
+fn make(shell: &Shell) -> anyhow::Result<()> {
+    check_cycle(shell, "factor.h", || {
+        cmd!(shell, "make --silent").quiet().run()?;
+        output(shell, "kernels.ptx")
+    })
+}
+
+fn cmake(shell: &Shell) -> anyhow::Result<()> {
+    cmd!(shell, "cmake -G Ninja -S . -B build").quiet().ignore_stdout().run()?;
+    check_cycle(shell, "factor.h", || {
+        cmd!(shell, "ninja -C build").quiet().ignore_stdout().run()?;
+        let plan = cmd!(shell, "ninja -C build -n").read()?;
+        ensure!(plan.contains("no work to do"), "ninja would build again:\n{plan}");
+        output(shell, "build/kernels.ptx")
+    })
+}
+
+fn bazel(shell: &Shell, tools: &Path) -> anyhow::Result<()> {
+    shell.create_dir("tools")?;
+    symlink(tools.join("warpline"), shell.current_dir().join("tools/warpline"))?;
+    let root = tools.with_file_name("bazel-root");
+    let bazel = || cmd!(shell, "bazel --output_user_root {root} --max_idle_secs 60").quiet();
+    // Only Bazel 4 has this flag, and needs it.
+    const ALLOW_JSON: &str = "--experimental_worker_allow_json_protocol";
+    let flags = bazel().args(["help", "completion"]).ignore_stderr().read()?;
+    let json = flags.contains(ALLOW_JSON).then_some(ALLOW_JSON);
+    let mut workers = 0;
+    let result = check_cycle(shell, "kernels.ll", || {
+        let build =
+            bazel().args(["build", "--strategy=Warpline=worker", "--worker_verbose", "kernels"]);
+        let done = build.args(json).ignore_status().output()?;
+        let log = String::from_utf8_lossy(&done.stderr);
+        ensure!(done.status.success(), "{log}");
+        workers += log.matches("Created new").count();
+        output(shell, "bazel-bin/kernels.ptx")
+    });
+    bazel().args(["clean", "--expunge"]).ignore_stderr().run()?;
+    result?;
+    ensure!(workers == 1, "Bazel started {workers} workers");
+    Ok(())
+}
+
+/// `build` gives the PTX, and when the build last wrote its product.
+fn check_cycle(
+    shell: &Shell,
+    edited: &str,
+    mut build: impl FnMut() -> anyhow::Result<(String, SystemTime)>,
+) -> anyhow::Result<()> {
+    let first = build()?;
+    ensure!(
+        first.0.contains(".entry scale") && first.0.contains("1001"),
+        "wrong PTX:\n{}",
+        first.0
+    );
+    ensure!(build()? == first, "a second build did the work again");
+    shell.write_file(edited, shell.read_file(edited)?.replace("1001", "2003"))?;
+    ensure!(
+        build()?.0 == first.0.replace("1001", "2003"),
+        "the edit to {edited} is not in the PTX"
+    );
+    Ok(())
+}
+
+fn output(shell: &Shell, path: &str) -> anyhow::Result<(String, SystemTime)> {
+    Ok((shell.read_file(path)?, stamp(shell.current_dir().join(path))?))
+}
+
+fn stamp(path: PathBuf) -> anyhow::Result<SystemTime> {
+    Ok(fs::metadata(path)?.modified()?)
+}
