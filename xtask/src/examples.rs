@@ -103,8 +103,8 @@ fn bazel(shell: &Shell, tools: &Path) -> anyhow::Result<()> {
     let bazel = || cmd!(shell, "bazel --output_user_root {root} --max_idle_secs 60").quiet();
     // Only Bazel 4 has this flag, and needs it.
     const ALLOW_JSON: &str = "--experimental_worker_allow_json_protocol";
-    let flags = bazel().args(["help", "completion"]).ignore_stderr().read()?;
-    let json = flags.contains(ALLOW_JSON).then_some(ALLOW_JSON);
+    let probe = bazel().args(["build", ALLOW_JSON]).ignore_stderr();
+    let json = probe.run().is_ok().then_some(ALLOW_JSON);
     let mut workers = 0;
     let result = check_cycle(shell, "kernels.ll", || {
         let build =
