@@ -2,7 +2,9 @@
 
 pub(crate) mod build;
 pub(crate) mod cache;
+mod compilation;
 pub(crate) mod completions;
+pub(crate) mod explain;
 pub(crate) mod llc;
 pub(crate) mod opt;
 pub(crate) mod watch;

@@ -70,8 +70,7 @@ fn replace(path: &Utf8Path, contents: &[u8]) -> io::Result<()> {
         // A device or a pipe must be written to, not replaced.
         Some(existing) if !existing.is_file() => return fs::write(path, contents),
         Some(existing)
-            if existing.len() == contents.len() as u64
-                && fs::read(path).is_ok_and(|old| old == contents) =>
+            if existing.len() == contents.len() as u64 && begins_with(path, contents) =>
         {
             return Ok(());
         }
@@ -89,5 +88,16 @@ fn replace(path: &Utf8Path, contents: &[u8]) -> io::Result<()> {
         }
         draft.persist(&target)?;
         Ok(())
+    })
+}
+
+/// Reads no further than the first difference.
+fn begins_with(path: &Utf8Path, contents: &[u8]) -> bool {
+    let mut buffer = vec![0; 64 << 10];
+    fs::File::open(path).is_ok_and(|mut file| {
+        contents.chunks(buffer.len()).all(|chunk| {
+            let read = &mut buffer[..chunk.len()];
+            file.read_exact(read).is_ok() && read == chunk
+        })
     })
 }

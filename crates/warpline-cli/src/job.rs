@@ -25,7 +25,7 @@ pub(crate) struct Job {
     pub(crate) ptxas: Option<PtxasFlags>,
     pub(crate) depfile: Option<Utf8PathBuf>,
     pub(crate) reporter: Reporter,
-    compiler: Compiler,
+    pub(crate) compiler: Compiler,
     last: LastRun,
     last_cubin: Option<(Key, Vec<u8>)>,
 }
@@ -77,6 +77,13 @@ impl Job {
         self.front_end.iter_mut().for_each(FrontEnd::forget);
         self.run_if_changed(&Monitor::new());
         self.last == LastRun::Compiled { succeeded: true }
+    }
+
+    /// Builds, and leaves it to the caller to say how that ended.
+    pub(crate) fn build_quietly(&mut self) -> anyhow::Result<Build> {
+        let monitor = Monitor::new();
+        self.load(&monitor)?;
+        self.build(&monitor)
     }
 
     /// Builds unless the inputs are as they last were. A cancelled build reports nothing.

@@ -2,6 +2,7 @@
 
 mod commands;
 mod depfile;
+mod explain;
 mod files;
 mod front_end;
 mod interrupt;
@@ -40,6 +41,7 @@ An argument @FILE stands for the lines of that file.";
 enum Command {
     Build(build::Build),
     Watch(watch::Watch),
+    Explain(commands::explain::Explain),
     Llc(llc::Llc),
     Opt(opt::Opt),
     Cache(cache::Cache),
@@ -74,6 +76,7 @@ fn run() -> anyhow::Result<ExitCode> {
     Ok(match Command::try_parse_from(llvm_flags::normalise(args))? {
         Command::Build(command) => command.into_job()?.run_once(),
         Command::Watch(command) => command.run()?,
+        Command::Explain(command) => command.run()?,
         Command::Llc(command) => command.into_job().run_once(),
         Command::Opt(command) => command.into_job().run_once(),
         Command::Cache(command) => command.run()?,

@@ -45,6 +45,17 @@ pub(crate) struct Assembled {
     pub(crate) messages: String,
 }
 
+impl PtxasFlags {
+    pub(crate) fn names_a_program(&self) -> bool {
+        self.ptxas.is_some()
+    }
+
+    pub(crate) fn verbose(mut self) -> PtxasFlags {
+        self.ptxas_arg.push("-v".into());
+        self
+    }
+}
+
 impl Ptxas {
     pub(crate) fn find(flags: &PtxasFlags, arch: Arch, options: &Options) -> anyhow::Result<Ptxas> {
         let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().flat_map(std::env::var);

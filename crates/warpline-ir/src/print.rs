@@ -14,7 +14,10 @@ use std::fmt::{self, Write};
 pub use function::Labels;
 use syntax::{Identifier, Quoted, separated};
 
-use crate::{Function, Global, Linkage, LocalNames, Module, Name, Type, Variable, VariableKind};
+use crate::{
+    Function, Global, InstId, Linkage, LocalNames, Module, Name, Table, Type, Variable,
+    VariableKind,
+};
 
 /// Prints a module. A function that has no body in `functions` is only declared.
 pub fn module<'a>(
@@ -25,6 +28,22 @@ pub fn module<'a>(
         Printer { out: String::new(), module, intrinsics: BTreeSet::new(), nodes: Vec::new() };
     printer.module(functions.into_iter().collect()).expect("a string takes any text");
     printer.out
+}
+
+/// The text of each instruction of the function that `labels` are for, without its metadata.
+pub fn lines(module: &Module, labels: &Labels) -> Table<InstId, String> {
+    let mut printer =
+        Printer { out: String::new(), module, intrinsics: BTreeSet::new(), nodes: Vec::new() };
+    let line = |(id, _)| {
+        printer.assignment(labels, id).expect("a string takes any text");
+        std::mem::take(&mut printer.out)
+    };
+    labels.function.insts().map(line).collect()
+}
+
+/// With its `%`, and quoted if it needs to be.
+pub fn local_name(name: &Name) -> String {
+    Identifier('%', name).to_string()
 }
 
 struct Printer<'a> {

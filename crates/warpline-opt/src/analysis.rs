@@ -15,8 +15,7 @@ pub use memory::Writers;
 pub use objects::{Location, Objects};
 pub use poison::Poison;
 pub use pressure::{Liveness, Pressure};
-pub(crate) use scev::width;
-pub use scev::{Atom, Monomial, Polynomial, Recurrence, Scev, TripCount};
+pub use scev::{Atom, Monomial, Polynomial, Recurrence, Scev, TripCount, width};
 pub use uses::Uses;
 use warpline_ir::{DomTree, InstId};
 

@@ -51,7 +51,7 @@ pub fn assemble<'a>(
     let (mut defined, mut early) = (FxHashSet::default(), FxHashSet::default());
     for (name, code) in &functions {
         defined.insert(*name);
-        early.extend(code.text.names().filter(|name| !defined.contains(name)));
+        early.extend(code.text.names().filter(|other| other != name && !defined.contains(other)));
     }
     let variables = variables::in_order(module, &needed)?;
     let initialisers = variables.iter().filter_map(|(_, variable)| variable.initializer.as_ref());
@@ -111,17 +111,20 @@ pub fn assemble<'a>(
         target.arch,
         module.types.layout().pointer_bits(warpline_ir::AddrSpace::GENERIC),
     );
+    // With room for the names, so that megabytes are not copied as the text grows.
+    ptx.reserve(functions.iter().map(|(_, code)| code.text.string.len()).sum::<usize>() * 5 / 4);
     let mut files = Files::default();
     out.fill(&mut ptx, |name| names.spell(name), &mut files);
     let mut kernels = Vec::new();
     for (name, code) in functions {
+        let own = names.spell(name);
         if let Some(Global::Function(header @ Header { is_kernel: true, .. })) =
             module.globals.get(name)
         {
-            kernels.push((names.spell(name).to_owned(), header));
+            kernels.push((own.to_owned(), header));
         }
         ptx.push('\n');
-        code.text.fill(&mut ptx, |name| names.spell(name), &mut files);
+        code.text.fill(&mut ptx, |it| if it == name { own } else { names.spell(it) }, &mut files);
     }
     trailer.fill(&mut ptx, |name| names.spell(name), &mut files);
     ptx.push_str(&files.directives);

@@ -121,6 +121,16 @@ impl Compiler {
         self.db.stores.disk.iter().for_each(warpline_cache::Cache::trim);
         build
     }
+
+    /// Of the functions for whose symbol and readable name `is_wanted` holds. Not a stable API.
+    #[doc(hidden)]
+    pub fn histories(
+        &mut self,
+        is_wanted: &(dyn Fn(&str, &str) -> bool + Sync),
+    ) -> Result<Vec<crate::history::History>, Vec<crate::Diagnostic>> {
+        self.db.monitor = Monitor::new();
+        driver::history::histories(&self.db, is_wanted)
+    }
 }
 
 impl std::fmt::Debug for Compiler {

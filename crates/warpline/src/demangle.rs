@@ -14,6 +14,11 @@ pub(crate) fn explain_names(message: &str) -> String {
     explained
 }
 
+/// The symbol itself, unless it is mangled.
+pub(crate) fn readable(symbol: &str) -> String {
+    demangle(symbol).unwrap_or_else(|| symbol.to_owned())
+}
+
 fn demangle(name: &str) -> Option<String> {
     // Rust's older scheme is a form of C++'s, in which the last part is a hash.
     if let Ok(rust) = rustc_demangle::try_demangle(name)

@@ -1,6 +1,7 @@
 //! Runs one build: asks the database for each function, on all threads, and puts the answers
 //! together. It is no query itself, and it alone turns positions into lines and columns.
 
+pub(crate) mod history;
 mod places;
 mod products;
 mod threads;

@@ -32,6 +32,8 @@ mod db;
 mod demangle;
 mod diagnostic;
 mod driver;
+#[doc(hidden)]
+pub mod history;
 mod libdevice;
 mod monitor;
 mod options;

@@ -4,6 +4,7 @@
 #![cfg(unix)]
 
 mod cache;
+mod explain;
 mod faults;
 mod limits;
 mod per_kernel;

@@ -13,7 +13,7 @@ use crate::{
 
 /// What a listing calls a function's values and blocks, each with its `%`.
 pub struct Labels<'a> {
-    function: &'a Function,
+    pub(super) function: &'a Function,
     values: Table<InstId, String>,
     blocks: Table<BlockId, String>,
 }
@@ -53,6 +53,14 @@ impl<'a> Labels<'a> {
         }
         labels.number_the_rest();
         labels
+    }
+
+    pub fn given(
+        function: &'a Function,
+        values: Table<InstId, String>,
+        blocks: Table<BlockId, String>,
+    ) -> Labels<'a> {
+        Labels { function, values, blocks }
     }
 
     fn number_the_rest(&mut self) {
@@ -101,15 +109,19 @@ impl Printer<'_> {
                 function.insts_in(block).filter(|&id| !matches!(function[id].op, Op::Param(_)))
             {
                 self.out += "  ";
-                if function[id].ty != Type::Void {
-                    write!(self.out, "{} = ", labels.values[id])?;
-                }
-                self.instruction(&labels, id)?;
+                self.assignment(&labels, id)?;
                 self.attachments(function, id)?;
                 self.out += "\n";
             }
         }
         writeln!(self.out, "}}")
+    }
+
+    pub(super) fn assignment(&mut self, labels: &Labels<'_>, id: InstId) -> fmt::Result {
+        if labels.function[id].ty != Type::Void {
+            write!(self.out, "{} = ", labels.values[id])?;
+        }
+        self.instruction(labels, id)
     }
 
     fn instruction(&mut self, labels: &Labels<'_>, id: InstId) -> fmt::Result {

@@ -75,6 +75,33 @@ impl Pressure {
         )
     }
 
+    /// The most that are in use between any two instructions.
+    pub fn peak(function: &Function, liveness: &Liveness) -> u32 {
+        let (at_ends, mut peak) = (Pressure::new(function, liveness).0, 0);
+        let mut last_used_in = function.inst_table(None);
+        for block in function.blocks() {
+            let mut live = at_ends[block];
+            for id in function.insts_in(block).rev() {
+                peak = peak.max(live);
+                if matches!(function[id].op, Op::Phi(_)) {
+                    break;
+                }
+                if liveness.is_live_after(id, block) || last_used_in[id] == Some(block) {
+                    live -= cost::registers(function, &function[id]);
+                }
+                function.for_each_operand(function[id].op, |operand| {
+                    if let Some(used) = operand.as_inst()
+                        && !liveness.is_live_after(used, block)
+                        && last_used_in[used].replace(block) != Some(block)
+                    {
+                        live += cost::registers(function, &function[used]);
+                    }
+                });
+            }
+        }
+        peak
+    }
+
     /// What a loop carries round, its invariants included.
     pub fn around(&self, loops: &Loops, id: LoopId) -> u32 {
         loops[id].latches.iter().map(|&latch| self.0[latch]).max().unwrap_or(0)

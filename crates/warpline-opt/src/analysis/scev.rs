@@ -60,7 +60,7 @@ fn flag(extension: Extension) -> Flags {
 }
 
 /// The width of a type that has expressions.
-pub(crate) fn width(function: &Function, ty: Type) -> Option<u16> {
+pub fn width(function: &Function, ty: Type) -> Option<u16> {
     match ty {
         Type::Int(bits @ 2..=64) => Some(bits),
         Type::Ptr(space) => Some(function.types.layout().pointer_bits(space)),

@@ -218,6 +218,14 @@ pub(crate) fn unit<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Body<'db>>
     Ok(Body::of(db, function.clone(), graph, config(db, Program::get(db)).clone()))
 }
 
+/// One name for each call that was inlined into an item's unit.
+pub(crate) fn inlined_callees<'db>(
+    db: &'db dyn Db,
+    item: Item<'db>,
+) -> impl Iterator<Item = &'db Name> {
+    inlined(db, item).iter().flatten().flat_map(|it| &it.sites).map(|site| &site.callee)
+}
+
 /// Where an instruction of an item's unit was written: first in the function that holds its text,
 /// then at each call that brought it further in.
 pub(crate) fn trace<'db>(

@@ -6,14 +6,15 @@
 //!
 //! This module must not name the inputs.
 
+use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use warpline_ir::{Cfg, DomTree, Function, LocalNames};
+use warpline_ir::{Cfg, DomTree, Function, InstId, LocalNames};
 use warpline_opt::analysis::{
     Bounds, Liveness, Loops, Objects, Poison, Pressure, Scev, Uses, Writers,
 };
-use warpline_opt::{Analyses, Pass, Tuning};
+use warpline_opt::{Analyses, Pass, Remark, Tuning};
 use warpline_ptx::{Code, Refusal, Target};
 
 use super::{Db, running};
@@ -85,7 +86,7 @@ impl<'db> Body<'db> {
     }
 
     pub(crate) fn analyses(self, db: &'db dyn Db) -> impl Analyses {
-        Queries { db, body: self }
+        Queries { db, body: self, remarks: None }
     }
 
     /// The next stage: `changed` if there is one, or else this very body.
@@ -111,6 +112,21 @@ fn advance<'db>(db: &'db dyn Db, body: Body<'db>, step: Step) -> Body<'db> {
         Step::Transform(pass) => transform(db, body, pass),
         Step::Reflect | Step::Inline | Step::Print(_) => body,
     }
+}
+
+/// Each pass of a unit, with its result and its remarks. Those are in no memo, so that only who
+/// asks pays for them: the pass runs once more, on the analyses that it had.
+pub(crate) fn retrace<'db>(db: &'db dyn Db, unit: Body<'db>) -> Vec<(Pass, Body<'db>, Remarks)> {
+    let (mut body, mut runs) = (unit, Vec::new());
+    for &step in &unit.config(db).steps {
+        let queries = Queries { db, body, remarks: Some(RefCell::default()) };
+        body = advance(db, body, step);
+        if let Step::Transform(pass) = step {
+            pass.run(queries.body.function(db), &queries, &unit.config(db).tuning);
+            runs.push((pass, body, queries.remarks.unwrap_or_default().into_inner()));
+        }
+    }
+    runs
 }
 
 /// What the `print<...>` steps say, each of the body that reaches it.
@@ -152,9 +168,16 @@ warpline_opt::with_passes!(pass_queries);
 struct Queries<'db> {
     db: &'db dyn Db,
     body: Body<'db>,
+    remarks: Option<RefCell<Remarks>>,
 }
 
+type Remarks = Vec<(InstId, Remark)>;
+
 impl Analyses for Queries<'_> {
+    fn remark(&self, id: InstId, remark: Remark) {
+        self.remarks.iter().for_each(|heard| heard.borrow_mut().push((id, remark)));
+    }
+
     fn dominators(&self) -> &DomTree {
         dominators(self.db, self.body.graph(self.db))
     }
