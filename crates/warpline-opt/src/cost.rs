@@ -46,6 +46,16 @@ pub(crate) fn is_narrow(function: &Function, value: Value) -> bool {
     }
 }
 
+/// The 32-bit integer that indexes an address, seen through its extension.
+pub(crate) fn narrow_index(function: &Function, address: InstId) -> Option<InstId> {
+    let Op::Gep { index, .. } = function[address].op else { return None };
+    let source = match function.op_of(index)? {
+        Op::Cast(CastOp::SExt | CastOp::ZExt, source) => source,
+        _ => index,
+    };
+    source.as_inst().filter(|&id| function[id].ty == Type::I32)
+}
+
 /// Of adding `index * scale` to a pointer.
 pub(crate) fn of_step(function: &Function, pointer: Type, index: Value, scale: u64) -> u32 {
     match words(function, pointer) {
@@ -122,6 +132,7 @@ pub(crate) struct Ledger<'a> {
 #[derive(Default)]
 pub(crate) struct Saving {
     pub(crate) cost: u32,
+    roots: SmallVec<[InstId; 4]>,
     released: SmallVec<[InstId; 8]>,
 }
 
@@ -146,6 +157,13 @@ impl<'a> Ledger<'a> {
         }
     }
 
+    /// Takes back a use that was noted for a rewrite that is not made.
+    pub(crate) fn forget(&mut self, value: Value) {
+        if let Some(id) = value.as_inst().filter(|&id| self.counts.get(id).is_some()) {
+            self.counts[id] -= 1;
+        }
+    }
+
     /// Takes out `roots` and all that only they need, counting the cost of those that `matter`.
     pub(crate) fn remove(
         &mut self,
@@ -158,6 +176,7 @@ impl<'a> Ledger<'a> {
         for root in roots {
             // A root that is replaced stays alive in its replacement.
             self.counts[root] += 1;
+            saving.roots.push(root);
             pending.push(root);
         }
         let most = MOST_RELEASED * pending.len();
@@ -183,5 +202,6 @@ impl<'a> Ledger<'a> {
 
     pub(crate) fn cancel(&mut self, saving: Saving) {
         saving.released.into_iter().for_each(|id| self.counts[id] += 1);
+        saving.roots.into_iter().for_each(|id| self.counts[id] -= 1);
     }
 }

@@ -74,11 +74,13 @@ impl Default for Tuning {
 /// Each pass, with the lowest level at which it runs.
 const PIPELINE: &[(Pass, u8)] = &[
     (Pass::Sroa, 1),
-    (Pass::Instcombine, 1),
-    (Pass::Simplifycfg, 1),
     // Promotion turns pointers that were stored into ones that can be followed.
     (Pass::Sroa, 2),
     (Pass::InferAddressSpaces, 1),
+    (Pass::Instcombine, 1),
+    (Pass::Simplifycfg, 1),
+    // Folding makes offsets constant.
+    (Pass::Sroa, 2),
     (Pass::Gvn, 2),
     (Pass::Licm, 2),
     (Pass::SeparateConstOffsetFromGep, 2),

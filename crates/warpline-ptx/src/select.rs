@@ -24,6 +24,7 @@ use warpline_ir::{Align, BlockId, ConstId, Function, Inst, InstId, Name, Op, Ori
 use warpline_opt::Analyses;
 use warpline_opt::analysis::{Loops, Uses};
 
+use self::arithmetic::Factor;
 use crate::expand::{Builder, FloatOp, op};
 use crate::machine::{Label, Machine, Scalar};
 use crate::text::Text;
@@ -84,6 +85,7 @@ pub fn emit(function: &Function, analyses: &dyn Analyses, target: Target) -> Res
 
 struct Selector<'a> {
     function: &'a Function,
+    analyses: &'a dyn Analyses,
     uses: &'a Uses,
     loops: &'a Loops,
     builder: Builder,
@@ -93,6 +95,8 @@ struct Selector<'a> {
     parts_of: Table<InstId, Range<u32>>,
     /// The constants that take instructions to make.
     addresses: FxHashMap<ConstId, Scalar>,
+    /// What this block has computed with `mul.wide`.
+    wide_products: FxHashMap<[Factor; 2], Scalar>,
     /// The size and alignment of each variable in local memory.
     frame: Vec<(u64, Align)>,
     /// Which of them an alloca, or the copy of a parameter, is.
@@ -106,6 +110,7 @@ impl<'a> Selector<'a> {
         let mut machine = Machine::with_capacity(function.inst_count() + 16);
         Selector {
             function,
+            analyses,
             uses: analyses.uses(),
             loops: analyses.loops(),
             labels: function.blocks().map(|_| machine.label()).collect(),
@@ -113,6 +118,7 @@ impl<'a> Selector<'a> {
             parts: Vec::with_capacity(function.inst_count()),
             parts_of: function.inst_table(0..0),
             addresses: FxHashMap::default(),
+            wide_products: FxHashMap::default(),
             frame: Vec::new(),
             frame_slots: FxHashMap::default(),
             serial: 0,

@@ -203,6 +203,25 @@ impl Scev {
         }
     }
 
+    /// The expression of an integer modulo its width, which also sees through sums that may wrap.
+    pub fn wrapped(&self, function: &Function, value: Value) -> Polynomial {
+        const MOST_SUBSTITUTIONS: usize = 4;
+        let bits = width(function, function.type_of(value)).unwrap_or(64);
+        let is_transparent = |atom: &&Atom| {
+            self.entry(atom.value).is_some_and(|entry| entry.terms.is_some())
+                && width(function, function.type_of(atom.value)) >= Some(bits)
+        };
+        let mut expression = self.of(function, value);
+        for _ in 0..MOST_SUBSTITUTIONS {
+            let Some(&atom) = expression.atoms().find(is_transparent) else { break };
+            let Some(opened) = expression.substituted(atom, &self.of(function, atom.value)) else {
+                break;
+            };
+            expression = opened;
+        }
+        expression.modulo(bits)
+    }
+
     fn unknown(&self, function: &Function, value: Value, extension: Extension) -> Polynomial {
         if let Some(int) = function.int(value) {
             let is_signed = extension == Extension::Sign;

@@ -11,7 +11,7 @@
 
 use warpline_ir::{
     AddrSpace, CastOp, ConstKind, Editor, Flags, Function, Inst, InstId, Op, Place, SymbolKind,
-    Table, Type, Value,
+    Table, Target, Type, Value,
 };
 
 use crate::rewrite::Cursor;
@@ -206,9 +206,31 @@ impl Rewriter<'_> {
                 let twin = self.twin(pointer, space);
                 return self.editor.replace(id, twin);
             }
+            &mut Op::Call { callee, args, .. }
+                if let Some(holds) =
+                    self.answer(&function.callees[callee].target, function.list(args)) =>
+            {
+                let answer = self.editor.add_int(Type::I1, holds.into());
+                return self.editor.replace(id, answer);
+            }
             _ => return,
         }
         self.editor.set_op(id, op);
+    }
+
+    /// The result of a call that asks whether a pointer is in some space.
+    fn answer(&self, target: &Target, args: &[Value]) -> Option<bool> {
+        let (Target::Intrinsic(name), &[pointer]) = (target, args) else { return None };
+        let asked = match name.as_bytes().strip_prefix(b"llvm.nvvm.isspacep.")? {
+            b"global" => AddrSpace::GLOBAL,
+            b"shared" => AddrSpace::SHARED,
+            b"local" => AddrSpace::LOCAL,
+            _ => return None,
+        };
+        let is_apart = |space: &AddrSpace| {
+            matches!(*space, AddrSpace::GLOBAL | AddrSpace::SHARED | AddrSpace::LOCAL)
+        };
+        Some(self.spaces.specific(self.function, pointer).filter(is_apart)? == asked)
     }
 
     fn is_full_width(&self, space: AddrSpace) -> bool {

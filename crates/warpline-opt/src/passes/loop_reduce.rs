@@ -12,6 +12,7 @@
 //! wherever that is not poison.
 
 mod counters;
+mod indices;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -37,9 +38,14 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
         preheaders: Preheaders::default(),
         added: FxHashMap::default(),
     };
-    for family in reducer.families() {
-        reducer.reduce(&family);
-    }
+    // From the cheapest step to the dearest: a pointer by a 32-bit stride, an index, any pointer.
+    let (strided, others): (Vec<_>, Vec<_>) = reducer
+        .families()
+        .into_iter()
+        .partition(|family| narrow_stride(function, &family.recurrence.step).is_some());
+    strided.iter().for_each(|family| reducer.reduce(family));
+    reducer.reduce_indices();
+    others.iter().for_each(|family| reducer.reduce(family));
     for id in loops.ids() {
         reducer.share_counters(id);
     }
@@ -123,6 +129,11 @@ impl Reducer<'_> {
         let (function, loops, within) = (self.function, self.loops, family.within);
         let (first, Recurrence { start, step }) = (family.members[0].0, &family.recurrence);
         let ty = function[first].ty;
+        if cost::narrow_index(function, first).is_some_and(|index| {
+            self.editor.as_ref().is_some_and(|editor| !editor.is_placed(index))
+        }) {
+            return;
+        }
         let stride = narrow_stride(function, step);
         let (words, own) = (
             cost::words(function, ty),
@@ -156,26 +167,90 @@ impl Reducer<'_> {
         start.atoms().chain(step.atoms()).for_each(|atom| self.ledger.keep(atom.value));
 
         let editor = self.editor.get_or_insert_with(|| Editor::new(function));
-        let (header, preheader) = (loops[within].header, self.preheaders.of(editor, loops, within));
+        let preheader = self.preheaders.of(editor, loops, within);
         let mut cursor = Cursor::new(editor, Place::End(preheader), first);
-        let start = cursor.expand_address(start);
+        let latch = loops[within].latch().expect("it has a recurrence");
+        // If the first iteration is sure to use the address, its own arithmetic is exact, and shorter.
+        let is_exact = self.analyses.poison().is_fatal(first)
+            && self.analyses.dominators().dominates(function.block_of(first), latch);
+        let start = match is_exact
+            .then(|| on_entry(function, loops, within, &mut cursor, first.into(), &mut 32))
+            .flatten()
+        {
+            Some(address) => cursor.offset(address, -family.members[0].1),
+            None => cursor.expand_address(start),
+        };
         let index_type = cursor.index_type(start);
         let (index, scale) = match stride {
             Some((value, extension, scale)) => (cursor.resize(value, index_type, extension), scale),
             None => (cursor.expand_integer(step, index_type), 1),
         };
-        let inputs = editor.add_list(&[start; 2]);
-        let phi = editor
-            .insert(Place::Start(header), Inst::new(Op::Phi(inputs), ty, function[first].origin));
-        let latch = loops[within].latch().expect("it has a recurrence");
-        let next = Cursor::new(editor, Place::End(latch), first).gep(phi.into(), index, scale);
-        let from_latch = editor.phi_sources(header).iter().position(|&source| source != preheader);
-        editor.list_mut(inputs)[from_latch.expect("a loop has a latch")] = next;
+        let phi = add_counter(editor, loops, within, start, first, |cursor, phi| {
+            cursor.gep(phi, index, scale)
+        });
         for &(id, offset) in &family.members {
-            let address = Cursor::before(editor, id).offset(phi.into(), offset);
+            let address = Cursor::before(editor, id).offset(phi, offset);
             editor.replace(id, address);
         }
     }
+}
+
+/// A phi that begins as `start` and is advanced at the latch.
+fn add_counter(
+    editor: &mut Editor,
+    loops: &Loops,
+    within: LoopId,
+    start: Value,
+    like: InstId,
+    advance: impl FnOnce(&mut Cursor, Value) -> Value,
+) -> Value {
+    let (header, latch) =
+        (loops[within].header, loops[within].latch().expect("it has a recurrence"));
+    let inputs = editor.add_list(&[start; 2]);
+    let phi = editor.insert(
+        Place::Start(header),
+        Inst::new(Op::Phi(inputs), editor[like].ty, editor[like].origin),
+    );
+    let next = advance(&mut Cursor::new(editor, Place::End(latch), like), phi.into());
+    let back = editor.phi_sources(header).iter().position(|&source| source == latch);
+    editor.list_mut(inputs)[back.expect("a loop has a latch")] = next;
+    phi.into()
+}
+
+/// Computes what `value` is in the first iteration, with at most `budget` instructions.
+fn on_entry(
+    function: &Function,
+    loops: &Loops,
+    within: LoopId,
+    cursor: &mut Cursor,
+    value: Value,
+    budget: &mut u32,
+) -> Option<Value> {
+    let Some(id) = value.as_inst().filter(|&id| loops.contains(within, function.block_of(id)))
+    else {
+        return Some(value);
+    };
+    *budget = budget.checked_sub(1)?;
+    let header = loops[within].header;
+    let mut first = |value| on_entry(function, loops, within, cursor, value, budget);
+    Some(match function[id].op {
+        Op::Phi(inputs) if function.block_of(id) == header => {
+            function.list(inputs)[function.cfg().phi_index(loops[within].entry?, header)]
+        }
+        Op::Binary(op, a, b) if !op.is_integer_division() => {
+            let (a, b) = (first(a)?, first(b)?);
+            cursor.binary(op, a, b)
+        }
+        Op::Cast(op, x) => {
+            let x = first(x)?;
+            cursor.cast(op, x, function[id].ty)
+        }
+        Op::Gep { base, index, scale } => {
+            let (base, index) = (first(base)?, first(index)?);
+            cursor.gep(base, index, scale)
+        }
+        _ => return None,
+    })
 }
 
 /// A step that is a 32-bit value times a constant, which one `mad.wide` can add.

@@ -33,7 +33,9 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
     let mut candidates = Available::new(analyses.dominators(), 0);
     for &block in analyses.dominators().preorder() {
         for id in function.insts_in(block) {
-            if reducer.ledger.is_used(id) {
+            if reducer.ledger.is_used(id)
+                && reducer.editor.as_ref().is_none_or(|editor| editor.is_placed(id))
+            {
                 reducer.reduce_integer(&mut candidates, block, id);
             }
         }
@@ -184,7 +186,10 @@ impl Reducer<'_> {
         self.ledger.keep(stride);
         let saving = self.ledger.remove([id], |_| true);
         // At the same price an addition is still preferred to a multiplication, if the basis is near.
-        let is_near = function.block_of(basis.id) == function.block_of(id);
+        let home = function.block_of(id);
+        let mut above =
+            std::iter::successors(Some(home), |&block| self.analyses.dominators().parent(block));
+        let is_near = above.by_ref().take(2).any(|block| block == function.block_of(basis.id));
         if saving.cost < price + u32::from(!(is_shift && is_near)) {
             let reason = match saving.cost < price {
                 true => "computing it afresh is cheaper than from a similar value",
@@ -192,6 +197,7 @@ impl Reducer<'_> {
             };
             self.analyses.remark(id, Remark::Declined(reason));
             self.ledger.cancel(saving);
+            self.ledger.forget(stride);
             return false;
         }
         self.analyses.remark(id, Remark::Rewrote("now computed from a similar, earlier value"));

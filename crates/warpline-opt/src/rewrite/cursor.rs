@@ -47,6 +47,8 @@ impl<'a> Cursor<'a> {
             )
             | (BinOp::Mul, _, Some(1)) => a,
             (BinOp::Add | BinOp::Or, Some(0), _) | (BinOp::Mul, Some(1), _) => b,
+            (BinOp::Mul | BinOp::Shl, Some(0), _) => a,
+            (BinOp::Mul, _, Some(0)) => b,
             (_, Some(_), None) if op.is_commutative() => self.add(Op::Binary(op, b, a), ty),
             _ => self.add(Op::Binary(op, a, b), ty),
         }

@@ -80,6 +80,11 @@ impl Builder {
         if x.is_wide() {
             return self.wide_to_float(extension, x, to);
         }
+        if x.bits == 1 && to == Float::Single {
+            let one = if extension == Extension::Sign { -1f32 } else { 1f32 };
+            let [one, zero] = [one.to_bits().into(), 0].map(|bits| Scalar::immediate(32, bits));
+            return self.select(x, one, zero);
+        }
         let x = self.cleaned(x, extension);
         let (ty, sign, width) = (suffix(to), letter(extension), x.bits);
         if to == Float::BFloat && !self.has(BF16_CONVERSIONS) {

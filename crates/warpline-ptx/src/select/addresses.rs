@@ -53,7 +53,13 @@ impl Selector<'_> {
         if ty.lane_count().is_none() && scale > 1 && !index.is_const() {
             let factors = [Factor::Value(index), Factor::Constant(scale.into())];
             let base = self.scalar(base);
-            let address = self.multiply(Product { factors, bits }, Some(base));
+            let address = match ty.space() {
+                Some(AddrSpace::GENERIC | AddrSpace::GLOBAL) => {
+                    self.multiply_then_add(Product { factors, bits }, base)
+                }
+                // ptxas computes these in 32 bits anyway.
+                _ => self.multiply(Product { factors, bits }, Some(base)),
+            };
             return self.bind(id, &[address]);
         }
         self.lanewise(id, [base, index], |builder, [base, index]| {

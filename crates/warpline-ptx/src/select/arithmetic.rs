@@ -14,7 +14,7 @@ pub(super) struct Product {
     pub(super) bits: u16,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Factor {
     Value(Value),
     Constant(i64),
@@ -72,7 +72,7 @@ impl Selector<'_> {
         let absorbed = |value| self.product(value).filter(|_| self.can_absorb(id, value));
         let (product, addend) = absorbed(a).zip(Some(b)).or_else(|| absorbed(b).zip(Some(a)))?;
         let addend = self.scalar(addend);
-        Some(self.multiply(product, Some(addend)))
+        Some(self.multiply_then_add(product, addend))
     }
 
     /// The value of at most `half` bits that `factor` extends. A factor that is narrower than its
@@ -82,11 +82,15 @@ impl Selector<'_> {
         let value = match factor {
             Factor::Value(value) => value,
             Factor::Constant(value) => {
-                let range =
-                    if is_signed { -1 << (half - 1)..1 << (half - 1) } else { 0..1 << half };
+                let (value, top) = (i128::from(value), 1 << half);
+                let range = if is_signed { -top / 2..top / 2 } else { 0..top };
                 return range.contains(&value).then_some(factor);
             }
         };
+        if let Some(int) = self.function.int(value) {
+            return (!is_signed && int.unsigned() >> half == 0)
+                .then_some(Factor::Constant(int.unsigned() as i64));
+        }
         if self.bits(self.function.type_of(value)) <= half {
             return is_signed.then_some(factor);
         }
@@ -134,6 +138,17 @@ impl Selector<'_> {
             Some(addend) => op!(self.builder, bits, "mad.{mode}.{sign}{width}", a, b, addend),
             None => op!(self.builder, bits, "mul.{mode}.{sign}{width}", a, b),
         }
+    }
+
+    /// ptxas makes one machine instruction of `mul.wide` and `add`, but several of `mad.wide`.
+    pub(super) fn multiply_then_add(&mut self, product: Product, addend: Scalar) -> Scalar {
+        if product.bits != 64 || self.widening(product).is_none() {
+            return self.multiply(product, Some(addend));
+        }
+        let known = self.wide_products.get(&product.factors).copied();
+        let wide = known.unwrap_or_else(|| self.multiply(product, None));
+        self.wide_products.insert(product.factors, wide);
+        self.builder.binary(BinOp::Add, addend, wide)
     }
 
     /// `(x >> first) & ones`.

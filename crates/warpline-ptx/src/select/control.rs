@@ -12,6 +12,7 @@ const LONGEST_CHAIN: usize = 3;
 impl Selector<'_> {
     pub(super) fn start_block(&mut self, block: BlockId) {
         self.builder.machine.start(self.labels[block]);
+        self.wide_products.clear();
         let function = self.function;
         let forbids = |&latch: &BlockId| {
             function[function.terminator(latch)].flags.contains(Flags::NO_UNROLL)

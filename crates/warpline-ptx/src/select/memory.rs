@@ -1,7 +1,9 @@
 //! Values in memory: the cells that their parts occupy.
 
 use smallvec::SmallVec;
-use warpline_ir::{Access, CastOp, FactsId, InstId, IntPredicate, List, Op, RmwOp, Type, Value};
+use warpline_ir::{
+    Access, AddrSpace, CastOp, FactsId, InstId, IntPredicate, List, Op, RmwOp, Type, Value,
+};
 
 use super::Selector;
 use crate::expand::{Cell, Place, Scalars};
@@ -102,7 +104,9 @@ impl Selector<'_> {
     pub(super) fn load(&mut self, id: InstId, pointer: Value, access: Access, facts: FactsId) {
         let ty = self.function[id].ty;
         let mut place = self.place(pointer, access.align);
-        place.is_invariant = self.function.facts(facts).invariant;
+        place.is_invariant = self.function.facts(facts).invariant
+            || place.space == AddrSpace::GLOBAL
+                && self.analyses.objects().is_read_only(self.function, pointer);
         if access.ordering.is_some() {
             if !self.check_atomic(ty, access) {
                 return;

@@ -161,6 +161,15 @@ impl Polynomial {
         self.bounded()
     }
 
+    /// With one occurrence of `atom` in each term replaced.
+    pub(super) fn substituted(&self, atom: Atom, by: &Polynomial) -> Option<Polynomial> {
+        self.0.iter().try_fold(Polynomial::default(), |sum, term| {
+            let rest =
+                Polynomial::from_terms(&[Term { monomial: term.monomial.without(atom), ..*term }]);
+            sum.plus(&if rest.0[0] == *term { rest } else { rest.times(by)? })
+        })
+    }
+
     pub fn times(&self, other: &Polynomial) -> Option<Polynomial> {
         if self.0.len() * other.0.len() > MOST_TERMS {
             return None;

@@ -1,11 +1,12 @@
 //! Addresses that lie a multiple of some value away from an earlier one.
 
 use smallvec::SmallVec;
-use warpline_ir::{InstId, Op, Value};
+use warpline_ir::{BinOp, InstId, Op, Value};
 
 use super::Reducer;
 use crate::Remark;
 use crate::analysis::Polynomial;
+use crate::cost;
 use crate::passes::separate_const_offset_from_gep::is_final_address;
 use crate::rewrite::{Available, Cursor, Stride};
 
@@ -36,7 +37,7 @@ impl Reducer<'_> {
                 let earlier: SmallVec<[_; MOST_BASES]> =
                     bases.all(&key, block).take(MOST_BASES).filter(is_sound).collect();
                 if !earlier.is_empty() {
-                    self.reduce_address(id, &earlier);
+                    self.reduce_address(id, &earlier).or_else(|| self.reduce_index(id, &earlier));
                 } else if bases.nearest(&key, block).is_some() {
                     analyses
                         .remark(id, Remark::Declined("the basis may be poison outside its guard"));
@@ -46,7 +47,7 @@ impl Reducer<'_> {
         }
     }
 
-    fn reduce_address(&mut self, id: InstId, bases: &[InstId]) {
+    fn reduce_address(&mut self, id: InstId, bases: &[InstId]) -> Option<()> {
         let (function, scev) = (self.function, self.analyses.scev());
         let (own, ty) = (scev.of(function, id.into()), function[id].ty);
         let ingredients = Stride::ingredients(function, id);
@@ -63,13 +64,64 @@ impl Reducer<'_> {
             };
             Some((stride.map_or(0, |stride| stride.cost(function, ty)), basis, stride, constant))
         };
-        let Some((price, basis, stride, constant)) =
-            bases.iter().filter_map(plan).min_by_key(|plan| plan.0)
-        else {
-            return;
+        let (price, basis, stride, constant) =
+            bases.iter().filter_map(plan).min_by_key(|plan| plan.0)?;
+        self.commit(id, price, stride.map(|stride| stride.index))?;
+        let mut cursor = Cursor::before(self.editor(), id);
+        let address = stride.map_or(basis.into(), |stride| cursor.step(basis.into(), stride));
+        let address = cursor.offset(address, constant);
+        cursor.editor.replace(id, address);
+        Some(())
+    }
+
+    /// Where an index may wrap, addresses cannot be compared, but the indices still can.
+    fn reduce_index(&mut self, address: InstId, bases: &[InstId]) -> Option<()> {
+        let (function, scev) = (self.function, self.analyses.scev());
+        let is_movable = |&id: &InstId| {
+            matches!(function[id].op, Op::Binary(..))
+                && self.editor.as_ref().is_none_or(|editor| editor.is_placed(id))
         };
-        stride.into_iter().for_each(|stride| self.ledger.keep(stride.index));
-        let loops = self.analyses.loops();
+        let id = cost::narrow_index(function, address).filter(is_movable)?;
+        let (own, ingredients) =
+            (scev.wrapped(function, id.into()), Stride::ingredients(function, id));
+        let plan = |&basis: &InstId| {
+            let is_sound = |&basis: &InstId| {
+                self.analyses.poison().is_fatal(basis)
+                    && self.analyses.dominators().is_available(function, basis.into(), id)
+            };
+            let basis = cost::narrow_index(function, basis).filter(is_sound)?;
+            let distance = own.clone().minus(&scev.wrapped(function, basis.into()))?.modulo(32);
+            if let Some(constant) = distance.as_constant() {
+                return Some((basis, None, constant));
+            }
+            let mut strides =
+                ingredients.iter().copied().rev().filter(|&value| {
+                    value != id.into() && function.type_of(value) == function[id].ty
+                });
+            strides.find_map(|stride| {
+                Some((basis, Some(stride), distance.ratio_to(&scev.wrapped(function, stride))?))
+            })
+        };
+        let (basis, stride, times) = bases.iter().find_map(plan)?;
+        self.commit(id, 1, stride)?;
+        self.ledger.keep(basis.into());
+        let mut cursor = Cursor::before(self.editor(), id);
+        let index = match (stride, times) {
+            (None, _) => cursor.binary_with(BinOp::Add, basis.into(), times.into()),
+            (Some(stride), -1) => cursor.binary(BinOp::Sub, basis.into(), stride),
+            (Some(stride), _) => {
+                let distance = cursor.binary_with(BinOp::Mul, stride, times.into());
+                cursor.binary(BinOp::Add, basis.into(), distance)
+            }
+        };
+        cursor.editor.replace(id, index);
+        Some(())
+    }
+
+    /// Enters a replacement in the ledger, unless it costs as much as it saves.
+    fn commit(&mut self, id: InstId, price: u32, stride: Option<Value>) -> Option<()> {
+        stride.into_iter().for_each(|stride| self.ledger.keep(stride));
+        let (function, loops) = (self.function, self.analyses.loops());
         let depth = |id| loops.depth(function.block_of(id));
         let saving = self.ledger.remove([id], |freed| depth(freed) >= depth(id));
         if saving.cost <= price {
@@ -78,12 +130,10 @@ impl Reducer<'_> {
                 Remark::Declined("indexing is as cheap as stepping from an earlier address"),
             );
             self.ledger.cancel(saving);
-            return;
+            stride.into_iter().for_each(|stride| self.ledger.forget(stride));
+            return None;
         }
         self.analyses.remark(id, Remark::Rewrote("the address is now a step from an earlier one"));
-        let mut cursor = Cursor::before(self.editor(), id);
-        let address = stride.map_or(basis.into(), |stride| cursor.step(basis.into(), stride));
-        let address = cursor.offset(address, constant);
-        cursor.editor.replace(id, address);
+        Some(())
     }
 }
