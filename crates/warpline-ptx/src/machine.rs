@@ -152,14 +152,16 @@ impl Machine {
     }
 
     pub(crate) fn instruction(&mut self, kind: Kind, opcode: fmt::Arguments, args: &[&dyn Arg]) {
-        self.line(kind, |machine| {
-            machine.write_fmt(opcode);
-            for (index, arg) in args.iter().enumerate() {
-                machine.push(if index == 0 { " " } else { ", " });
-                arg.write(machine);
-            }
-            machine.push(";");
-        });
+        self.line(kind, |machine| machine.write_instruction(opcode, args));
+    }
+
+    pub(crate) fn write_instruction(&mut self, opcode: fmt::Arguments, args: &[&dyn Arg]) {
+        self.write_fmt(opcode);
+        for (index, arg) in args.iter().enumerate() {
+            self.push(if index == 0 { " " } else { ", " });
+            arg.write(self);
+        }
+        self.push(";");
     }
 
     /// A line of any shape.

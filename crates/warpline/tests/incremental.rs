@@ -61,7 +61,7 @@ fn the_first_build_runs_everything() {
     check(
         &[],
         expect![[
-            r#"recompiled ["scale", "copy"]; ran dce 2, dominators 2, emit 2, link 1, loops 2, optimized 2, outline 1, parse 2, plan 1, split 1, unit 2, uses 2"#
+            r#"recompiled ["scale", "copy"]; ran dce 2, dominators 2, emit 2, link 1, loops 2, objects 1, optimized 2, outline 1, parse 2, plan 1, split 1, unit 2, uses 2"#
         ]],
     );
 }
@@ -137,7 +137,7 @@ fn metadata_recompiles_only_its_user() {
     check(
         &[&edited("i32 100", "i32 200")],
         expect![[
-            r#"recompiled ["copy"]; ran dce 1, emit 1, link 1, optimized 1, outline 1, parse 2, split 1, unit 1, uses 1"#
+            r#"recompiled ["copy"]; ran dce 1, emit 1, link 1, objects 1, optimized 1, outline 1, parse 2, split 1, unit 1, uses 1"#
         ]],
     );
 }

@@ -16,6 +16,7 @@ mod print;
 use std::ops::Range;
 
 pub use polynomial::{Atom, Monomial, Polynomial};
+use rustc_hash::FxHashMap;
 use warpline_ir::{
     BinOp, CastOp, Extension, Flags, Function, Inst, InstId, IntPredicate, Op, Table, Type, Value,
 };
@@ -27,6 +28,8 @@ use super::{Bounds, LoopId, Loops};
 pub struct Scev {
     terms: Vec<Term>,
     entries: Table<InstId, Entry>,
+    /// Each constant address, as a distance from the first one into the same variable.
+    addresses: FxHashMap<Value, (Value, i64)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -68,11 +71,24 @@ pub fn width(function: &Function, ty: Type) -> Option<u16> {
     }
 }
 
+fn addresses(function: &Function) -> FxHashMap<Value, (Value, i64)> {
+    let mut firsts = FxHashMap::default();
+    let relative = function.constants.iter().filter_map(|(id, constant)| {
+        let (symbol, offset) = function.address(id.into())?;
+        let (first, start) = *firsts.entry((symbol, constant.ty)).or_insert((id.into(), offset));
+        Some((id.into(), (first, offset.wrapping_sub(start))))
+    });
+    relative.collect()
+}
+
 impl Scev {
     pub fn new(function: &Function, bounds: &Bounds) -> Scev {
         let count = function.inst_count();
-        let mut scev =
-            Scev { terms: Vec::with_capacity(count * 2), entries: Table::with_capacity(count) };
+        let mut scev = Scev {
+            terms: Vec::with_capacity(count * 2),
+            entries: Table::with_capacity(count),
+            addresses: addresses(function),
+        };
         for (id, inst) in function.insts() {
             let mut entry = Entry::default();
             if width(function, inst.ty).is_some() {
@@ -230,6 +246,11 @@ impl Scev {
             } else {
                 int.unsigned() as i64
             });
+        }
+        if let Some(&(value, distance)) =
+            value.is_const().then(|| self.addresses.get(&value)).flatten()
+        {
+            return Polynomial::atom(Atom { value, is_unsigned: false }).shifted(distance);
         }
         let is_either = self.entry(value).is_some_and(|entry| entry.is_non_negative)
             || function.type_of(value) == Type::I64;

@@ -11,7 +11,7 @@
 //! Only pure instructions move, never into a loop, and not if their operands would then take more
 //! registers on the way than their result did.
 
-use warpline_ir::{AddrSpace, BlockId, Editor, Function, InstId, Op, Place, Table, Type};
+use warpline_ir::{AddrSpace, BinOp, BlockId, Editor, Function, InstId, Op, Place, Table, Type};
 
 use crate::{Analyses, Remark, Tuning, cost};
 
@@ -52,12 +52,32 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
             editor.get_or_insert_with(|| Editor::new(function)).move_to(id, Place::Start(target));
         } else {
             target = home;
+            if let Some(place) = after_old_value(function, analyses, id) {
+                editor.get_or_insert_with(|| Editor::new(function)).move_to(id, place);
+            }
         }
         function.for_each_operand(inst.op, |operand| {
             operand.as_inst().into_iter().for_each(|used| need(&mut needed_in, used, target));
         });
     }
     editor?.finish()
+}
+
+/// A counter's next value can share its register only if it is computed after the counter's last use.
+fn after_old_value(function: &Function, analyses: &dyn Analyses, id: InstId) -> Option<Place> {
+    let (Op::Binary(BinOp::Add, old, _) | Op::Gep { base: old, .. }) = function[id].op else {
+        return None;
+    };
+    let (old, home) = (
+        old.as_inst().filter(|&old| matches!(function[old].op, Op::Phi(_)))?,
+        function.block_of(id),
+    );
+    let uses = analyses.uses();
+    let is_only_carried = uses.users(id) == [old]
+        && analyses.loops().innermost(home) == analyses.loops().innermost(function.block_of(old));
+    let is_still_needed = |&user: &InstId| user > id && function.block_of(user) == home;
+    (is_only_carried && uses.users(old).iter().rev().take(8).any(is_still_needed))
+        .then_some(Place::End(home))
 }
 
 fn can_move(function: &Function, op: Op) -> bool {

@@ -118,7 +118,8 @@ impl Builder {
         if ordering == Ordering::SeqCst {
             self.fence(ordering, access.scope);
         }
-        let order = match (acquires(ordering), releases(ordering)) {
+        // That fence has released already.
+        let order = match (acquires(ordering), releases(ordering) && ordering != Ordering::SeqCst) {
             (true, true) => ".acq_rel",
             (true, false) => ".acquire",
             (false, true) => ".release",

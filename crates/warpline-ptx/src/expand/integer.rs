@@ -111,6 +111,13 @@ impl Builder {
             Xor if b.constant() == Some(-1) => op!(self, bits, "not.b{width}", a),
             Xor => op!(self, bits, "xor.b{width}", a, b),
             Shl | LShr | AShr => self.shift(op, a, b),
+            UDiv if bits <= 16
+                && let Some(divisor @ 2..) = b.constant() =>
+            {
+                let (a, reciprocal) = (self.zero_extend(a, 32), (1 << 32) / divisor + 1);
+                let quotient = self.multiply_high(extension, a, a.like(reciprocal));
+                self.any_resize(quotient, bits)
+            }
             _ => {
                 let name = match op {
                     UDiv | SDiv => "div",
@@ -250,6 +257,15 @@ impl Builder {
                 let (halves, width) = ([(); 2].map(|()| self.fresh(bits)), x.bits);
                 put!(self, Pure, "mov.b{width}", Braces(&halves.map(Def)), x);
                 halves.into_iter().collect()
+            }
+            (Held::Reg(_), 32, 8) => {
+                let byte = |index: u32| {
+                    let word = op!(self, 32, "prmt.b32", x, "0", 0x4440 + index);
+                    let byte = self.any_resize(word, 8);
+                    self.clean_bytes.insert(byte.reg());
+                    byte
+                };
+                (0..4).map(byte).collect()
             }
             (Held::Reg(_), 64, 8 | 16) => {
                 self.cut(x, 32).into_iter().flat_map(|half| self.cut(half, bits)).collect()

@@ -272,9 +272,7 @@ impl Builder {
                     self.require(Requirement::new(70, 77), "a generic pointer to a parameter");
                 }
                 // Outside the windows of the other spaces, a generic address is a global one.
-                if space != AddrSpace::GENERIC
-                    && space != AddrSpace::GLOBAL
-                {
+                if space != AddrSpace::GENERIC && space != AddrSpace::GLOBAL {
                     let (space, source) = (self.space(space), self.in_register(x));
                     x = super::op!(self, width, "cvta{direction}{space}.u{width}", source);
                 }

@@ -2,9 +2,9 @@
 
 use warpline_ir::{BinOp, Extension, IntPredicate};
 
-use super::{Builder, Scalars, op, put};
+use super::{Builder, Scalars, op};
 use crate::Requirement;
-use crate::machine::{Def, Held, Scalar};
+use crate::machine::{Def, Held, Kind, Scalar};
 
 const ZERO: Scalar = Scalar { bits: 64, held: Held::Immediate(0) };
 
@@ -80,14 +80,22 @@ impl Builder {
 
     fn with_carry(&mut self, name: &str, a: Scalar, b: Scalar) -> Scalar {
         self.require(Requirement::new(20, 43), "arithmetic wider than 64 bits");
-        let mut carry_in = "";
-        self.limb_by_limb(a, b, |builder, a, b| {
-            // The carry flag is no register, so the chain must not lose a link.
-            let sum = builder.fresh(64);
-            put!(builder, Effect, "{name}{carry_in}.cc.s64", Def(sum), a, b);
-            carry_in = "c";
-            sum
-        })
+        let pairs: Vec<_> = self.limbs(a).into_iter().zip(self.limbs(b)).collect();
+        if name == "add" && pairs.iter().all(|&(a, b)| a == ZERO || b == ZERO) {
+            return self.limb_by_limb(a, b, |_, a, b| if a == ZERO { b } else { a });
+        }
+        let sums: Scalars = pairs.iter().map(|_| self.fresh(64)).collect();
+        // The carry flag is no register, so the chain stays or goes as a whole.
+        self.machine.line(Kind::Opaque { is_pure: true }, |machine| {
+            for (index, (&sum, (a, b))) in sums.iter().zip(pairs).enumerate() {
+                let (before, carry_in) = if index == 0 { ("", "") } else { ("\n\t", "c") };
+                machine.write_instruction(
+                    format_args!("{before}{name}{carry_in}.cc.s64"),
+                    &[&Def(sum), &a, &b],
+                );
+            }
+        });
+        self.join(a.bits, &sums)
     }
 
     fn long_multiplication(&mut self, a: Scalar, b: Scalar) -> Scalar {
@@ -114,21 +122,34 @@ impl Builder {
     /// the top as the quotient enters at the bottom.
     fn long_division(&mut self, dividend: Scalar, divisor: Scalar) -> [Scalar; 2] {
         let bits = dividend.bits;
-        let steps = Scalar::immediate(32, bits.into());
-        let [quotient, remainder, _] =
-            self.repeat([dividend, dividend.like(0), steps], |builder, [shared, partial, left]| {
-                let next_bit = builder.binary_with(BinOp::LShr, shared, (bits - 1).into());
-                let partial = builder.binary_with(BinOp::Shl, partial, 1);
-                let partial = builder.binary(BinOp::Or, partial, next_bit);
-                let fits = builder.compare(IntPredicate::Uge, partial, divisor);
-                let reduced = builder.binary(BinOp::Sub, partial, divisor);
-                let partial = builder.select(fits, reduced, partial);
-                let shared = builder.binary_with(BinOp::Shl, shared, 1);
-                let digit = builder.zero_extend(fits, bits);
-                let shared = builder.binary(BinOp::Or, shared, digit);
-                let left = builder.binary_with(BinOp::Add, left, -1);
-                ([shared, partial, left], builder.compare_with(IntPredicate::Ne, left, 0))
-            });
+        // The quotient has no more bits than the dividend has beyond the divisor, and one.
+        let [above_divisor, above_dividend] = [divisor, dividend].map(|x| {
+            let zeros = self.leading_zeros(x);
+            self.any_resize(zeros, 32)
+        });
+        let excess = self.binary(BinOp::Sub, above_divisor, above_dividend);
+        let excess = self.binary_with(BinOp::SMax, excess, 0);
+        let skipped = self.binary(BinOp::Sub, excess.like((bits - 1).into()), excess);
+        let (unread, read) =
+            (self.shift(BinOp::Shl, dividend, skipped), self.shift(BinOp::LShr, dividend, excess));
+        let start = [
+            unread,
+            self.binary_with(BinOp::LShr, read, 1),
+            self.binary_with(BinOp::Add, excess, 1),
+        ];
+        let [quotient, remainder, _] = self.repeat(start, |builder, [shared, partial, left]| {
+            let next_bit = builder.binary_with(BinOp::LShr, shared, (bits - 1).into());
+            let partial = builder.binary_with(BinOp::Shl, partial, 1);
+            let partial = builder.binary(BinOp::Or, partial, next_bit);
+            let fits = builder.compare(IntPredicate::Uge, partial, divisor);
+            let reduced = builder.binary(BinOp::Sub, partial, divisor);
+            let partial = builder.select(fits, reduced, partial);
+            let shared = builder.binary_with(BinOp::Shl, shared, 1);
+            let digit = builder.zero_extend(fits, bits);
+            let shared = builder.binary(BinOp::Or, shared, digit);
+            let left = builder.binary_with(BinOp::Add, left, -1);
+            ([shared, partial, left], builder.compare_with(IntPredicate::Ne, left, 0))
+        });
         [quotient, remainder]
     }
 

@@ -6,7 +6,6 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Filler, Held, Kind, Label, Machine, Reg, indices};
@@ -21,7 +20,7 @@ type Intervals = BTreeMap<u32, u32>;
 #[derive(Default)]
 pub(super) struct Sharing {
     /// For each register that takes part in a copy, its place in `groups`.
-    group_of: FxHashMap<Reg, usize>,
+    group_of: Vec<Option<u32>>,
     groups: Vec<Group>,
     /// The first and last tick of each block.
     spans: Vec<(u32, u32)>,
@@ -35,6 +34,14 @@ struct Group {
 }
 
 impl Sharing {
+    fn group(&self, reg: Reg) -> Option<usize> {
+        Some((*self.group_of.get(reg.index())?)? as usize)
+    }
+
+    fn root_of(&self, reg: Reg) -> usize {
+        self.root(self.group(reg).expect("it takes part in a copy"))
+    }
+
     fn root(&self, mut group: usize) -> usize {
         while self.groups[group].parent != group {
             group = self.groups[group].parent;
@@ -44,18 +51,18 @@ impl Sharing {
 
     /// The register that stands for `reg`.
     pub(super) fn leader(&self, reg: Reg) -> Reg {
-        self.group_of.get(&reg).map_or(reg, |&group| self.groups[self.root(group)].leader)
+        self.group(reg).map_or(reg, |group| self.groups[self.root(group)].leader)
     }
 
     /// Whether the phi register `reg` may be overwritten just before `block` branches.
     pub(super) fn is_free_at_end(&self, reg: Reg, block: Label) -> bool {
         let end = self.spans[block.0 as usize].1;
-        let live = &self.groups[self.root(self.group_of[&reg])].live;
+        let live = &self.groups[self.root_of(reg)].live;
         live.as_ref().is_some_and(|live| !overlaps(live, end, end))
     }
 
     fn try_join(&mut self, first: Reg, second: Reg) {
-        let mut roots = [first, second].map(|reg| self.root(self.group_of[&reg]));
+        let mut roots = [first, second].map(|reg| self.root_of(reg));
         roots.sort_by_key(|&root| self.groups[root].live.as_ref().map(Intervals::len));
         let Ok([small, large]) = self.groups.get_disjoint_mut(roots) else { return };
         let (Some(few), Some(many)) = (&mut small.live, &mut large.live) else { return };
@@ -81,18 +88,19 @@ struct Life {
 
 pub(super) fn run(machine: &Machine) -> Sharing {
     let mut sharing = Sharing::default();
+    if machine.copies.is_empty() {
+        return sharing;
+    }
+    sharing.group_of = vec![None; machine.registers as usize];
     for copy in &machine.copies {
         let from = if let Held::Reg(from) = copy.from { from } else { copy.to };
         for leader in [copy.to, from] {
-            sharing.group_of.entry(leader).or_insert_with(|| {
+            sharing.group_of[leader.index()].get_or_insert_with(|| {
                 let parent = sharing.groups.len();
                 sharing.groups.push(Group { leader, parent, live: None });
-                parent
+                parent as u32
             });
         }
-    }
-    if sharing.groups.is_empty() {
-        return sharing;
     }
     sharing.spans = spans(machine);
     let mut liveness = Liveness::new(machine, &sharing.spans);
@@ -135,7 +143,7 @@ fn lives(machine: &Machine, sharing: &Sharing) -> Vec<Life> {
     let mut lives: Vec<_> = sharing.groups.iter().map(|_| Life::default()).collect();
     let mut note = |filler, moment| match filler {
         Filler::Def(reg) | Filler::Use(reg) => {
-            let Some(&group) = sharing.group_of.get(&reg) else { return };
+            let Some(group) = sharing.group(reg) else { return };
             match filler {
                 Filler::Def(_) => lives[group].birth = Some(moment),
                 _ => lives[group].reads.push(moment),

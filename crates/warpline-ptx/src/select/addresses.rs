@@ -1,5 +1,6 @@
 //! Pointers: how they are computed, and how much of that a memory instruction can do itself.
 
+use rustc_hash::FxHashMap;
 use warpline_ir::{
     AddrSpace, Align, BinOp, CastOp, Cfg, ConstKind, Extension, InstId, Op, SymbolId, SymbolKind,
     Value,
@@ -38,11 +39,13 @@ impl Selector<'_> {
 
     /// Computes the addresses of globals once, on entry.
     pub(super) fn materialise_addresses(&mut self) {
+        let mut starts = FxHashMap::default();
         for (id, constant) in self.function.constants.iter() {
             let ConstKind::Address { symbol, offset } = constant.kind else { continue };
             let space = constant.ty.space().unwrap_or(AddrSpace::GENERIC);
-            let start =
-                self.address_of(Base::Global(symbol), self.home(symbol).unwrap_or(space), space);
+            let start = *starts.entry((symbol, space)).or_insert_with(|| {
+                self.address_of(Base::Global(symbol), self.home(symbol).unwrap_or(space), space)
+            });
             self.addresses.insert(id, self.builder.binary_with(BinOp::Add, start, offset));
         }
     }

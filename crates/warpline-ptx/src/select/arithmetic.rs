@@ -1,6 +1,6 @@
 //! Arithmetic and casts, with the combinations that PTX has one instruction for.
 
-use warpline_ir::{BinOp, CastOp, Extension, Flags, Float, InstId, Op, Type, Value};
+use warpline_ir::{BinOp, CastOp, Extension, Flags, Float, Inst, InstId, Op, Type, Value};
 
 use super::Selector;
 use super::values::{is_bitwise, sign};
@@ -28,6 +28,12 @@ impl Selector<'_> {
         }
         let combined = match (inst.ty, op) {
             (Type::Int(16 | 32 | 64), BinOp::Add) => self.multiply_add(id, a, b),
+            (Type::I64, BinOp::Or)
+                if let Some(halves) = self.halves(a, b).or(self.halves(b, a)) =>
+            {
+                let halves = halves.map(|half| self.scalar(half));
+                Some(self.builder.concatenate(&halves))
+            }
             (Type::Int(16 | 32 | 64), BinOp::Or) if inst.flags.contains(Flags::DISJOINT) => {
                 self.multiply_add(id, a, b)
             }
@@ -151,6 +157,32 @@ impl Selector<'_> {
         self.builder.binary(BinOp::Add, addend, wide)
     }
 
+    /// The two words of `low | high << 32`.
+    fn halves(&self, low: Value, shifted: Value) -> Option<[Value; 2]> {
+        let Op::Binary(BinOp::Shl, high, amount) = self.function.op_of(shifted)? else {
+            return None;
+        };
+        let word = |value| match self.function.op_of(value)? {
+            Op::Cast(CastOp::ZExt, word) if self.function.type_of(word) == Type::I32 => Some(word),
+            _ => None,
+        };
+        (self.function.small_int(amount)? == 32).then_some([word(low)?, word(high)?])
+    }
+
+    /// The upper word of a 64-bit value, where `shifted` brings it down.
+    fn upper_word(&mut self, shifted: Value) -> Option<Scalar> {
+        let Inst {
+            op: Op::Binary(BinOp::LShr | BinOp::AShr, whole, amount), ty: Type::I64, ..
+        } = *self.function.definition(shifted)?
+        else {
+            return None;
+        };
+        (self.function.small_int(amount)? == 32 && self.uses.is_single(shifted)).then(|| {
+            let whole = self.scalar(whole);
+            self.builder.cut(whole, 32)[1]
+        })
+    }
+
     /// `(x >> first) & ones`.
     fn bit_field(&mut self, shifted: Value, mask: Value) -> Option<Scalar> {
         let Op::Binary(BinOp::LShr | BinOp::AShr, x, first) = self.function.op_of(shifted)? else {
@@ -266,7 +298,13 @@ impl Selector<'_> {
             CastOp::ZExt | CastOp::SExt if !self.parts_of[id].is_empty() => {}
             CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::PtrToInt | CastOp::IntToPtr => {
                 let is_half = op == CastOp::Trunc && matches!(ty, Type::Int(32 | 64));
-                match is_half.then(|| self.high_half(bits, x)).flatten() {
+                match is_half
+                    .then(|| {
+                        self.high_half(bits, x)
+                            .or_else(|| self.upper_word(x).filter(|_| bits == 32))
+                    })
+                    .flatten()
+                {
                     Some(half) => self.bind(id, &[half]),
                     None => {
                         self.lanewise(id, [x], |builder, [x]| builder.resize(x, bits, extension))

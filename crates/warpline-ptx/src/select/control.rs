@@ -4,7 +4,7 @@ use warpline_ir::{BlockId, Flags, IntPredicate, List, Op, Value};
 
 use super::Selector;
 use crate::expand::put;
-use crate::machine::{Edge, Scalar};
+use crate::machine::{Edge, Label, Scalar};
 
 /// Up to this many cases are tried one after another; more are halved first.
 const LONGEST_CHAIN: usize = 3;
@@ -73,31 +73,60 @@ impl Selector<'_> {
         cases.sort_by_key(|&(case, _)| function.int(case).map(|case| case.unsigned()));
         let value = self.scalar(value);
         let value = self.builder.cleaned(value, warpline_ir::Extension::Zero);
-        self.dispatch(block, value, &cases);
+        self.dispatch(block, value, &cases, 0);
     }
 
-    fn dispatch(&mut self, block: BlockId, value: Scalar, cases: &[(Value, BlockId)]) {
-        let test = |selector: &mut Self, predicate, case| {
-            let case = selector.scalar(case);
-            let case = selector.builder.zero_extend(case, value.bits);
-            selector.builder.compare(predicate, value, case)
-        };
+    fn test_case(&mut self, predicate: IntPredicate, value: Scalar, case: Value) -> Scalar {
+        let case = self.scalar(case);
+        let case = self.builder.zero_extend(case, value.bits);
+        self.builder.compare(predicate, value, case)
+    }
+
+    /// Among cases of which one is sure to match.
+    fn choose(&mut self, block: BlockId, value: Scalar, cases: &[(Value, BlockId)]) {
+        if let [(_, target)] = *cases {
+            let edge = self.edge(block, target);
+            return self.builder.machine.jump(edge);
+        }
+        let (lower, upper) = cases.split_at(cases.len() / 2);
+        let labels = self.divide(value, upper[0].0);
+        for (label, half) in labels.into_iter().zip([lower, upper]) {
+            self.builder.machine.start(label);
+            self.choose(block, value, half);
+        }
+    }
+
+    /// Branches to the first label if the value is below `pivot`, and else to the second.
+    fn divide(&mut self, value: Scalar, pivot: Value) -> [Label; 2] {
+        let is_lower = self.test_case(IntPredicate::Ult, value, pivot);
+        let labels = [(); 2].map(|()| self.builder.machine.label());
+        let [below, above] = labels.map(|label| self.builder.machine.edge(label, &[]));
+        self.branch(is_lower, below, above);
+        labels
+    }
+
+    /// `least` is the smallest value that gets this far.
+    fn dispatch(&mut self, block: BlockId, value: Scalar, cases: &[(Value, BlockId)], least: u128) {
+        let function = self.function;
+        let number = |case| function.int(case).map_or(u128::MAX, |case| case.unsigned());
         // Cases that are too wide to be sorted stay in a chain.
         if cases.len() > LONGEST_CHAIN && value.bits <= 128 {
             let (lower, upper) = cases.split_at(cases.len() / 2);
-            let is_lower = test(self, IntPredicate::Ult, upper[0].0);
-            let labels = [(); 2].map(|()| self.builder.machine.label());
-            let [below, above] = labels.map(|label| self.builder.machine.edge(label, &[]));
-            self.branch(is_lower, below, above);
-            for (label, half) in labels.into_iter().zip([lower, upper]) {
-                self.builder.machine.start(label);
-                self.dispatch(block, value, half);
+            let labels = self.divide(value, upper[0].0);
+            self.builder.machine.start(labels[0]);
+            let is_dense = number(upper[0].0) - least == lower.len() as u128;
+            if is_dense {
+                self.choose(block, value, lower)
+            } else {
+                self.dispatch(block, value, lower, least)
             }
+            self.builder.machine.start(labels[1]);
+            self.dispatch(block, value, upper, number(upper[0].0));
             return;
         }
         for &(case, target) in cases {
             let (matches, next) =
-                (test(self, IntPredicate::Eq, case), self.builder.machine.label());
+                (self.test_case(IntPredicate::Eq, value, case), self.builder.machine.label());
             let (taken, onwards) = (self.edge(block, target), self.builder.machine.edge(next, &[]));
             self.branch(matches, taken, onwards);
             self.builder.machine.start(next);

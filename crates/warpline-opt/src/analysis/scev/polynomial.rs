@@ -119,6 +119,11 @@ impl Polynomial {
         self
     }
 
+    pub(super) fn shifted(mut self, coefficient: i64) -> Polynomial {
+        self.add(Term { monomial: Monomial::default(), coefficient });
+        self
+    }
+
     pub fn scaled(self, factor: i64) -> Polynomial {
         self.map(|coefficient| coefficient.wrapping_mul(factor))
     }

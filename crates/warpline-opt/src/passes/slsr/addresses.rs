@@ -27,7 +27,13 @@ impl Reducer<'_> {
                     _ => None,
                 }
             });
-            bases.take(8).last()
+            // Constant addresses into one variable are known by the first of them.
+            let root = bases.take(8).last()?;
+            if root.is_const() {
+                analyses.scev().of(function, root).atoms().next().map(|atom| atom.value)
+            } else {
+                Some(root)
+            }
         };
         let mut bases = Available::new(analyses.dominators(), 0);
         for &block in analyses.dominators().preorder() {

@@ -1,0 +1,30 @@
+; run: opt -passes=separate-const-offset-from-gep -S
+
+@tile = internal addrspace(3) global [64 x i32] undef
+
+define void @neighbours(ptr %p, i32 %i) {
+  %here = getelementptr i32, ptr %p, i32 %i
+  %x = load i32, ptr %here
+  %j = add nsw i32 %i, 1
+  %next = getelementptr i32, ptr %p, i32 %j
+  store i32 %x, ptr %next
+  ret void
+}
+
+; Without `nsw`, the second element may be 16 GiB before the first.
+define void @may_wrap(ptr %p, i32 %i) {
+  %here = getelementptr i32, ptr %p, i32 %i
+  %x = load i32, ptr %here
+  %j = add i32 %i, 1
+  %next = getelementptr i32, ptr %p, i32 %j
+  store i32 %x, ptr %next
+  ret void
+}
+
+define void @rows_of_one_array(i64 %i) {
+  %first = getelementptr i32, ptr addrspace(3) @tile, i64 %i
+  %x = load i32, ptr addrspace(3) %first
+  %second = getelementptr i32, ptr addrspace(3) getelementptr (i8, ptr addrspace(3) @tile, i64 128), i64 %i
+  store i32 %x, ptr addrspace(3) %second
+  ret void
+}
