@@ -1,0 +1,11 @@
+//! The reader of text, the verifier and the printer.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    warpline_fuzz::check_reading(input, warpline_ir::text::read_module(input));
+});
+
+libfuzzer_sys::fuzz_mutator!(|buffer: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    warpline_fuzz::mutate(buffer, size, max_size, seed)
+});
