@@ -342,6 +342,7 @@ fn resolve_and_shorten(slots: &mut Table<InstId, Slot>, value: Value) -> Value {
 impl Deref for Editor {
     type Target = Function;
 
+    #[inline]
     fn deref(&self) -> &Function {
         &self.function
     }

@@ -11,10 +11,12 @@ pub struct Span {
 }
 
 impl Span {
+    #[inline]
     pub fn to(self, last: Span) -> Span {
         Span { start: self.start, end: last.end }
     }
 
+    #[inline]
     pub fn range(self) -> std::ops::Range<usize> {
         self.start as usize..self.end as usize
     }

@@ -46,16 +46,19 @@ impl<K: Id, V> Table<K, V> {
         Table { entries: Vec::with_capacity(capacity), key: PhantomData }
     }
 
+    #[inline]
     pub fn push(&mut self, value: V) -> K {
         self.entries.push(value);
         K::new(self.entries.len() - 1)
     }
 
     /// `None` for an id that was handed out after the table was made.
+    #[inline]
     pub fn get(&self, key: K) -> Option<&V> {
         self.entries.get(key.index())
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.entries.len()
     }

@@ -38,6 +38,7 @@ pub fn verify(function: &Function, dominators: &DomTree) -> Result<(), Violation
     Ok(())
 }
 
+#[inline(always)]
 fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(complaint()) }
 }

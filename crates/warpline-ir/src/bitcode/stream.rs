@@ -168,11 +168,12 @@ impl<'a> Bits<'a> {
         Span { start, end: start }
     }
 
+    #[inline]
     pub(super) fn rest(&self) -> &'a [u8] {
         self.bytes.get((self.position / 8) as usize..).unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn fixed(&mut self, width: u32) -> Decoded<u64> {
         let word = match self.rest().first_chunk() {
             Some(&word) => u64::from_le_bytes(word),
@@ -192,7 +193,7 @@ impl<'a> Bits<'a> {
     }
 
     /// A number in pieces of `width` bits, each of whose highest bit says that another follows.
-    #[inline]
+    #[inline(always)]
     pub(super) fn variable(&mut self, width: u32) -> Decoded<u64> {
         let more = 1 << (width - 1);
         let (mut value, mut shift) = (0, 0);
@@ -207,7 +208,7 @@ impl<'a> Bits<'a> {
         Err(damaged("a number has more than 64 bits"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, encoding: Encoding) -> Decoded<u64> {
         const LETTERS: &[u8; 64] =
             b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";

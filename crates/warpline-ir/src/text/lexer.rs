@@ -38,63 +38,103 @@ pub(super) struct Token {
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-static NAME_BYTES: [bool; 256] = {
-    let mut table = [false; 256];
+/// Written without branches, so that [`name_bytes_in`] tests a whole chunk with vector instructions.
+#[inline(always)]
+pub(crate) const fn is_name_byte(byte: u8) -> bool {
+    ((byte | 0x20).wrapping_sub(b'a') < 26)
+        | (byte.wrapping_sub(b'0') < 10)
+        | (byte.wrapping_sub(b'-') < 2)
+        | (byte == b'_')
+        | (byte == b'$')
+}
+
+/// The kind of token that a byte nearly always starts; `Invalid` if there is no telling.
+static USUAL_KINDS: [Kind; 256] = {
+    let mut kinds = [Kind::Invalid; 256];
     let mut byte = 0u8;
     while byte < 128 {
-        table[byte as usize] =
-            byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
+        kinds[byte as usize] = match byte {
+            b',' | b'=' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'*' | b'|'
+            | b'^' => Kind::Punct(byte),
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => Kind::Word,
+            b'0'..=b'9' | b'-' | b'+' => Kind::Number,
+            b'%' => Kind::Local,
+            b'@' => Kind::Global,
+            b'!' => Kind::Metadata,
+            b'#' => Kind::Hash,
+            _ => Kind::Invalid,
+        };
         byte += 1;
     }
-    table
+    kinds
 };
 
-#[inline]
-pub(crate) fn is_name_byte(byte: u8) -> bool {
-    NAME_BYTES[usize::from(byte)]
+/// The first token at or after `at`, if it is punctuation or a short word, number or name.
+///
+/// Reading spends more time here than anywhere else, mostly on branches that the processor cannot
+/// foresee. So all of these take one path, without a loop over their bytes.
+#[inline(always)]
+pub(super) fn usual_token_at(text: &[u8], mut at: usize) -> Option<Token> {
+    while is_space(*text.get(at)?) {
+        at += 1;
+    }
+    let &[first, ref chunk @ ..] = text[at..].first_chunk::<17>()?;
+    let kind = USUAL_KINDS[usize::from(first)];
+    if let Kind::Punct(_) = kind {
+        return Some(Token::new(kind, at, at + 1));
+    }
+    let len = name_bytes_in(chunk);
+    let is_whole = !matches!(chunk.get(len)?, b':' | b'"' | b'+');
+    let is_usual =
+        (kind != Kind::Invalid) & ((len > 0) | matches!(kind, Kind::Word | Kind::Number));
+    (is_whole & is_usual).then(|| Token::new(kind, at, at + 1 + len))
 }
 
 /// The first token at or after `at`.
-#[inline]
 pub(super) fn token_at(text: &[u8], mut at: usize) -> Token {
     let (kind, end) = loop {
         let Some(&first) = text.get(at) else { break (Kind::End, at) };
-        break match first {
-            b' ' | b'\n' | b'\t' | b'\r' => {
+        break match USUAL_KINDS[usize::from(first)] {
+            kind @ Kind::Punct(_) => (kind, at + 1),
+            Kind::Number => number(text, at),
+            Kind::Word => match end_of_name(text, at + 1) {
+                end if text.get(end) == Some(&b':') => (Kind::Label, end + 1),
+                _ if text[at..].starts_with(b"c\"") => string(text, at + 1, Kind::Bytes),
+                end => (Kind::Word, end),
+            },
+            Kind::Metadata => match end_of_name(text, at + 1) {
+                end if end > at + 1 => (Kind::Metadata, end),
+                end => (Kind::Punct(b'!'), end),
+            },
+            Kind::Invalid if is_space(first) => {
                 at += 1;
                 continue;
             }
-            b',' | b'=' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'*' | b'|' => {
-                (Kind::Punct(first), at + 1)
-            }
-            b'%' => sigil_name(text, at, Kind::Local),
-            b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
-                let end = end_of_name(text, at + 1);
-                match text.get(end) {
-                    Some(b':') => (Kind::Label, end + 1),
-                    Some(b'"') if first == b'c' && end == at + 1 => string(text, end, Kind::Bytes),
-                    _ => (Kind::Word, end),
-                }
-            }
-            b'0'..=b'9' | b'-' | b'+' => number(text, at),
-            _ => match end_of_comment(text, at) {
+            Kind::Invalid => match end_of_comment(text, at) {
                 Some(end) => {
                     at = end;
                     continue;
                 }
                 None => rare_token(text, at),
             },
+            sigil => sigil_name(text, at, sigil),
         };
     };
-    Token { kind, span: Span { start: at as u32, end: end as u32 } }
+    Token::new(kind, at, end)
+}
+
+#[inline(always)]
+fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\n' | b'\t' | b'\r')
 }
 
 /// All tokens from `at` on, without the final one that marks the end.
-pub(super) fn tokens(text: &[u8], at: usize) -> impl Iterator<Item = Token> {
-    std::iter::successors(Some(token_at(text, at)), |last| {
-        Some(token_at(text, last.span.end as usize))
+pub(super) fn tokens(text: &[u8], mut at: usize) -> impl Iterator<Item = Token> {
+    std::iter::from_fn(move || {
+        let token = usual_token_at(text, at).unwrap_or_else(|| token_at(text, at));
+        at = token.span.end as usize;
+        (token.kind != Kind::End).then_some(token)
     })
-    .take_while(|token| token.kind != Kind::End)
 }
 
 /// Where the comment that starts at `at` ends, if one does. A byte-order mark counts as one.
@@ -113,15 +153,26 @@ pub(super) fn end_of_string(text: &[u8], at: usize) -> Option<usize> {
     memchr(b'"', &text[at + 1..]).map(|len| at + len + 2)
 }
 
-#[inline]
-fn end_of_name(text: &[u8], mut at: usize) -> usize {
-    while text.get(at).is_some_and(|&byte| is_name_byte(byte)) {
-        at += 1;
+/// How many bytes at the start of `chunk` can be part of a name.
+#[inline(always)]
+fn name_bytes_in(chunk: &[u8; 16]) -> usize {
+    let mut stops = *chunk;
+    for stop in &mut stops {
+        *stop = if is_name_byte(*stop) { 0 } else { 0xff };
     }
-    at
+    u128::from_le_bytes(stops).trailing_zeros() as usize / 8
 }
 
-#[inline]
+fn end_of_name(text: &[u8], mut at: usize) -> usize {
+    while let Some(chunk) = text[at..].first_chunk() {
+        match name_bytes_in(chunk) {
+            16 => at += 16,
+            len => return at + len,
+        }
+    }
+    at + text[at..].iter().take_while(|&&byte| is_name_byte(byte)).count()
+}
+
 fn sigil_name(text: &[u8], at: usize, kind: Kind) -> (Kind, usize) {
     match end_of_name(text, at + 1) {
         end if end > at + 1 => (kind, end),
@@ -134,7 +185,6 @@ fn string(text: &[u8], quote: usize, kind: Kind) -> (Kind, usize) {
     end_of_string(text, quote).map_or((Kind::Invalid, quote + 1), |end| (kind, end))
 }
 
-#[inline]
 fn number(text: &[u8], at: usize) -> (Kind, usize) {
     let end = end_of_name(text, at + 1);
     match text.get(end) {
@@ -148,15 +198,8 @@ fn number(text: &[u8], at: usize) -> (Kind, usize) {
 
 fn rare_token(text: &[u8], at: usize) -> (Kind, usize) {
     let (kind, end) = match text[at] {
-        b'@' => return sigil_name(text, at, Kind::Global),
-        b'#' => return sigil_name(text, at, Kind::Hash),
-        b'!' => match end_of_name(text, at + 1) {
-            end if end > at + 1 => return (Kind::Metadata, end),
-            end => return (Kind::Punct(b'!'), end),
-        },
         // No other can be closed either, so none is searched for again.
         b'/' if text[at..].starts_with(b"/*") => return (Kind::Invalid, text.len()),
-        b'^' => return (Kind::Punct(b'^'), at + 1),
         b'$' => sigil_name(text, at, Kind::Comdat),
         b'"' => string(text, at, Kind::String),
         b'.' if text[at..].starts_with(b"...") => return (Kind::Ellipsis, at + 3),
@@ -167,6 +210,11 @@ fn rare_token(text: &[u8], at: usize) -> (Kind, usize) {
 }
 
 impl Token {
+    #[inline(always)]
+    fn new(kind: Kind, start: usize, end: usize) -> Token {
+        Token { kind, span: Span { start: start as u32, end: end as u32 } }
+    }
+
     /// A name or a string as it is written, without sigil or colon but with any quotes.
     #[inline]
     pub(super) fn spelling(self, text: &[u8]) -> &[u8] {
@@ -184,6 +232,7 @@ impl Token {
     }
 
     /// The bytes that a name or a string stands for.
+    #[inline]
     pub(super) fn contents(self, text: &[u8]) -> Cow<'_, [u8]> {
         match self.spelling(text) {
             [b'"', quoted @ .., b'"'] => unescape(quoted),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::lexer::{Kind, Token, token_at};
+use super::lexer::{Kind, Token, token_at, usual_token_at};
 use super::types::NamedTypes;
 use super::{Error, Result};
 use crate::limits::{self, DEEPEST_NESTING};
@@ -23,11 +23,26 @@ impl<'a> Parser<'a> {
         Parser { text, token: token_at(text, 0), previous: Span::default(), named_types, depth: 0 }
     }
 
+    #[inline]
     pub(super) fn bump(&mut self) -> Token {
         let token = self.token;
-        self.previous = token.span;
-        self.token = token_at(self.text, token.span.end as usize);
+        self.advance();
         token
+    }
+
+    #[inline(never)]
+    fn advance(&mut self) {
+        self.previous = self.token.span;
+        match usual_token_at(self.text, self.previous.end as usize) {
+            Some(token) => self.token = token,
+            None => self.advance_to_any(),
+        }
+    }
+
+    /// Apart, so that a usual token goes straight from registers to its place.
+    #[inline(never)]
+    fn advance_to_any(&mut self) {
+        self.token = token_at(self.text, self.previous.end as usize);
     }
 
     /// The token after the next.
@@ -77,10 +92,12 @@ impl<'a> Parser<'a> {
         }
     }
 
+    #[inline]
     pub(super) fn expect_word(&mut self, word: &str) -> Result<()> {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
     }
 
+    #[inline]
     pub(super) fn expect_kind(&mut self, kind: Kind, what: &str) -> Result<Token> {
         self.eat_kind(kind).ok_or_else(|| self.expected(what))
     }

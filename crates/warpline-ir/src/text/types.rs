@@ -44,9 +44,12 @@ pub(super) struct Parameters {
 }
 
 impl<'a> Parser<'a> {
-    #[inline]
     pub(super) fn ty(&mut self, types: &mut Types) -> Result<Type> {
-        let (ty, parameters) = self.type_or_signature(types)?;
+        let first = self.type_without_suffix(types)?;
+        if !self.at_type_suffix() {
+            return Ok(first);
+        }
+        let (ty, parameters) = self.with_suffixes(first, types)?;
         Ok(if parameters.is_some() { Type::Opaque } else { ty })
     }
 
@@ -55,7 +58,20 @@ impl<'a> Parser<'a> {
         &mut self,
         types: &mut Types,
     ) -> Result<(Type, Option<Box<Parameters>>)> {
-        let mut ty = self.type_without_suffix(types)?;
+        let first = self.type_without_suffix(types)?;
+        self.with_suffixes(first, types)
+    }
+
+    #[inline]
+    fn at_type_suffix(&self) -> bool {
+        matches!(self.token.kind, Kind::Punct(b'(' | b'*')) || self.word() == b"addrspace"
+    }
+
+    fn with_suffixes(
+        &mut self,
+        mut ty: Type,
+        types: &mut Types,
+    ) -> Result<(Type, Option<Box<Parameters>>)> {
         let mut parameters = None;
         loop {
             match self.token.kind {
