@@ -8,7 +8,7 @@ mod constants;
 mod function;
 mod syntax;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 
 pub use function::Labels;
@@ -25,7 +25,7 @@ pub fn module<'a>(
     functions: impl IntoIterator<Item = (&'a Function, &'a LocalNames)>,
 ) -> String {
     let mut printer =
-        Printer { out: String::new(), module, intrinsics: BTreeSet::new(), nodes: Vec::new() };
+        Printer { out: String::new(), module, intrinsics: BTreeMap::new(), nodes: Vec::new() };
     printer.module(functions.into_iter().collect()).expect("a string takes any text");
     printer.out
 }
@@ -33,7 +33,7 @@ pub fn module<'a>(
 /// The text of each instruction of the function that `labels` are for, without its metadata.
 pub fn lines(module: &Module, labels: &Labels) -> Table<InstId, String> {
     let mut printer =
-        Printer { out: String::new(), module, intrinsics: BTreeSet::new(), nodes: Vec::new() };
+        Printer { out: String::new(), module, intrinsics: BTreeMap::new(), nodes: Vec::new() };
     let line = |(id, _)| {
         printer.assignment(labels, id).expect("a string takes any text");
         std::mem::take(&mut printer.out)
@@ -49,8 +49,9 @@ pub fn local_name(name: &Name) -> String {
 struct Printer<'a> {
     out: String,
     module: &'a Module,
-    /// The declarations of the intrinsics that were called.
-    intrinsics: BTreeSet<String>,
+    /// The declarations of the intrinsics that were called. One whose name lacks its types may be
+    /// called with several, and then has none: LLVM works them out from the calls.
+    intrinsics: BTreeMap<Name, Option<String>>,
     /// Numbered metadata.
     nodes: Vec<String>,
 }
@@ -88,7 +89,7 @@ impl Printer<'_> {
                 writeln!(self.out, "\ndeclare {header}")?;
             }
         }
-        for declaration in &self.intrinsics {
+        for declaration in self.intrinsics.values().flatten().collect::<BTreeSet<_>>() {
             writeln!(self.out, "\ndeclare {declaration}")?;
         }
         self.named_metadata("nvvm.annotations", annotations)?;

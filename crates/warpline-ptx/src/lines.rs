@@ -22,7 +22,7 @@ impl Code {
             marks.filter_map(|&(at, it)| Some((at as usize, line_of(Origin(it))?))).collect();
         lines.dedup_by_key(|&mut (_, line)| line);
         // What comes before the first line, such as reading the parameters, counts as part of it.
-        lines.first_mut()?.0 = self.text.origins[0].0 as usize;
+        lines.first_mut()?.0 = self.text.origins.first()?.0 as usize;
 
         let mut text = Text::default();
         text.string.reserve(self.text.string.len() + 16 * lines.len());

@@ -364,11 +364,11 @@ impl Printer<'_> {
                 write!(self.out, "{}", Identifier('@', &function.symbols[*symbol].name))?
             }
             Target::Intrinsic(name) => {
-                self.intrinsics.insert(format!(
-                    "{} {}{params}",
-                    types.display(inst.ty),
-                    Identifier('@', name)
-                ));
+                let declaration =
+                    format!("{} {}{params}", types.display(inst.ty), Identifier('@', name));
+                let known =
+                    self.intrinsics.entry(name.clone()).or_insert(Some(declaration.clone()));
+                known.take_if(|known| *known != declaration);
                 write!(self.out, "{}", Identifier('@', name))?;
             }
             Target::Asm(asm) => {
