@@ -109,7 +109,8 @@ impl Ptxas {
                 done.fetch_add(1, Relaxed);
             }
         };
-        let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let jobs =
+            self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let on_all_threads = || {
             thread::scope(|scope| (0..jobs.min(order.len())).for_each(|_| _ = scope.spawn(work)))
         };

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use la_arena::Arena;
 
 use super::blocks::Edges;
-use super::{Editor, NONE, resolve_and_shorten};
-use crate::{Block, BlockId, Cfg, Function, Id, InstId, List, Op, Table, Value, Violation};
+use super::{Editor, NONE, Slot, resolve_and_shorten};
+use crate::{Block, BlockId, Cfg, Function, Id, Inst, InstId, List, Op, Table, Value, Violation};
 
 impl Editor {
     /// The edited function, or `None` if nothing was changed.
@@ -31,25 +31,31 @@ impl Editor {
         let mut pending = Vec::new();
         // Backwards, so that most instructions are known to be live by the time they are met.
         for id in (0..self.inst_count()).rev().map(InstId::new) {
-            let op = &self[id].op;
+            let op = &self.function[id].op;
             let is_root = || {
                 op.is_terminator() || matches!(op, Op::Param(_)) || !self.effects(op).is_removable()
             };
-            if !self.is_placed(id) || !(live[id] || is_root()) {
+            if !(live[id] || self.is_placed(id) && is_root()) {
                 continue;
             }
             live[id] = true;
             let mut next = Some(id);
             while let Some(user) = next {
-                let op = self.refresh(user).op;
-                self.for_each_operand(op, |operand| {
+                let mut need = |operand: Value| {
                     if let Some(used) = operand.as_inst()
                         && !std::mem::replace(&mut live[used], true)
                         && used > id
                     {
                         pending.push(used);
                     }
-                });
+                };
+                // A replaced instruction needs just its replacement.
+                match self.slots[user] {
+                    Slot { placed: true, .. } => {
+                        self.function.for_each_operand(self.function[user].op, need)
+                    }
+                    Slot { forward, .. } => need(forward),
+                }
                 next = pending.pop();
             }
         }
@@ -60,7 +66,7 @@ impl Editor {
 
     /// Fails if a reachable instruction uses one that is removed or unreachable.
     pub(crate) fn build(self) -> Result<Function, Violation> {
-        let Editor { function: old, mut slots, ends, edges, .. } = self;
+        let Editor { function: old, slots, ends, edges, .. } = self;
         let order = edges.as_ref().map_or_else(|| old.blocks().collect(), reverse_post_order);
         let cfg = edges.as_ref().map(|edges| renumbered_graph(edges, &order));
         let cfg = cfg.filter(|cfg| *cfg != *old.cfg).map_or_else(|| old.cfg.clone(), Arc::new);
@@ -80,39 +86,64 @@ impl Editor {
             blocks.alloc(Block { start, end: InstId::new(sequence.len()), ..old[block] });
         }
 
+        let mut numbers = Numbers { new_ids, slots, missing: None };
         let mut operands = Vec::with_capacity(old.operands.len());
         let mut phi_slots = PhiSlots { block: None, slot_of: old.block_table(0) };
         let mut violation = None;
-        let insts = sequence.iter().map(|&id| {
-            let mut inst = old[id];
-            let origin = inst.origin;
-            let mut renumber = |operand: Value| {
-                let operand = resolve_and_shorten(&mut slots, operand);
-                let Some(used) = operand.as_inst() else { return operand };
-                if new_ids[used] == NONE {
-                    violation =
-                        Some(Violation::NotDominated { at: origin, used: old[used].origin });
-                }
-                new_ids[used].into()
-            };
+        let mut insts: Arena<Inst> = sequence.iter().map(|&id| old[id]).collect();
+        for ((new, inst), &id) in insts.iter_mut().zip(&sequence) {
             let is_phi = matches!(inst.op, Op::Phi(_));
-            if let Some(list) = inst.op.visit_inline(|operand| *operand = renumber(*operand)) {
+            if let Some(list) = inst.op.visit_inline(
+                #[inline(always)]
+                |operand| *operand = numbers.of(*operand),
+            ) {
                 let (start, values) = (operands.len(), old.list(*list));
                 match &edges {
                     Some(edges) if is_phi => {
                         let slot_of = phi_slots.of(old.block_of(id), edges);
-                        let sources = cfg.predecessors(parents[new_ids[id]]).iter();
+                        let sources = cfg.predecessors(parents[new]).iter();
                         let kept = sources.map(|source| values[slot_of[order[source.index()]]]);
-                        operands.extend(kept.map(renumber));
+                        operands.extend(kept.map(|value| numbers.of(value)));
                     }
-                    _ => operands.extend(values.iter().copied().map(renumber)),
+                    _ => operands.extend(values.iter().map(|&value| numbers.of(value))),
                 }
                 *list = List { start: start as u32, len: (operands.len() - start) as u32 };
             }
-            inst
-        });
-        let insts = insts.collect();
+            if let Some(used) = numbers.missing.take() {
+                violation =
+                    Some(Violation::NotDominated { at: inst.origin, used: old[used].origin });
+            }
+        }
         violation.map_or(Ok(Function { insts, parents, operands, blocks, cfg, ..old }), Err)
+    }
+}
+
+/// What each value of the editor is called in the finished function.
+struct Numbers {
+    new_ids: Table<InstId, InstId>,
+    slots: Table<InstId, Slot>,
+    /// An instruction that was asked for, but is in no reachable block.
+    missing: Option<InstId>,
+}
+
+impl Numbers {
+    #[inline(always)]
+    fn of(&mut self, value: Value) -> Value {
+        match value.as_inst().map(|id| self.new_ids[id]) {
+            None => value,
+            Some(new) if new == NONE => self.of_replaced(value),
+            Some(new) => new.into(),
+        }
+    }
+
+    #[cold]
+    fn of_replaced(&mut self, value: Value) -> Value {
+        let value = resolve_and_shorten(&mut self.slots, value);
+        let Some(id) = value.as_inst() else { return value };
+        if self.new_ids[id] == NONE {
+            self.missing = Some(id);
+        }
+        self.new_ids[id].into()
     }
 }
 

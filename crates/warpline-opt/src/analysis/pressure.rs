@@ -25,6 +25,9 @@ impl Liveness {
         }
         let mut ends = function.inst_table(0);
         let mut note = |id: InstId, at: BlockId, to_its_end: bool| {
+            if at == function.block_of(id) && !to_its_end {
+                return;
+            }
             let around = std::iter::successors(loops.innermost(at), |&id| loops[id].parent);
             let entered = around
                 .take_while(|&outer| !loops.contains(outer, function.block_of(id)))

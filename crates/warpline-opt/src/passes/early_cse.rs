@@ -10,7 +10,8 @@
 //! either.
 
 use warpline_ir::{
-    BinOp, BlockId, Editor, Facts, FactsId, Flags, Function, Inst, InstId, List, Op, Type, Value,
+    BinOp, BlockId, DomTree, Editor, Facts, FactsId, Flags, Function, Inst, InstId, List, Op,
+    Table, Type, Value,
 };
 
 use crate::rewrite::{Available, Cursor};
@@ -34,13 +35,6 @@ struct Key(Op, Type, [Option<Value>; 3]);
 impl Key {
     fn of(function: &Function, inst: Inst) -> Option<Key> {
         let (mut op, mut listed) = (inst.op, [None; 3]);
-        if op.is_block_input()
-            || op.is_terminator()
-            || inst.ty == Type::Void
-            || !function.effects(&op).is_repeatable()
-        {
-            return None;
-        }
         match op {
             Op::Binary(name, a, b) if name.is_commutative() && a > b => op = Op::Binary(name, b, a),
             Op::ICmp(predicate, a, b) if a > b => op = Op::ICmp(predicate.swapped(), b, a),
@@ -58,17 +52,59 @@ impl Key {
 }
 
 /// The pure instructions seen so far in a walk of the dominator tree.
-pub(super) struct Expressions<'a>(Available<'a, Key, InstId>);
+pub(super) struct Expressions<'a> {
+    dominators: &'a DomTree,
+    /// Equal instructions have the same latest operand. Most operands are that to just one
+    /// instruction, which is kept here and never hashed.
+    first_users: Table<InstId, Option<InstId>>,
+    others: Available<'a, Key, InstId>,
+}
 
 impl<'a> Expressions<'a> {
     pub(super) fn new(function: &Function, analyses: &'a dyn Analyses) -> Expressions<'a> {
-        Expressions(Available::new(analyses.dominators(), function.inst_count()))
+        let dominators = analyses.dominators();
+        Expressions {
+            dominators,
+            first_users: function.inst_table(None),
+            others: Available::new(dominators, function.inst_count() / 4),
+        }
+    }
+
+    fn latest_operand(&self, function: &Function, op: Op) -> Option<InstId> {
+        let mut latest = None;
+        function.for_each_operand(op, |operand| latest = latest.max(operand.as_inst()));
+        latest.filter(|&id| self.first_users.get(id).is_some())
+    }
+
+    fn as_first_user(
+        &self,
+        function: &Function,
+        latest: Option<InstId>,
+        key: &Key,
+        block: BlockId,
+    ) -> Option<InstId> {
+        let first = self.first_users[latest?].filter(|&first| function[first].ty == key.1)?;
+        (Key::of(function, function[first]).as_ref() == Some(key)
+            && self.dominators.dominates(function.block_of(first), block))
+        .then_some(first)
     }
 
     pub(super) fn visit(&mut self, editor: &mut Editor, block: BlockId, id: InstId) {
         let inst = editor.refresh(id);
+        if inst.op.is_block_input()
+            || inst.ty == Type::Void
+            || !editor.effects(&inst.op).is_repeatable()
+        {
+            return;
+        }
+        let latest = self.latest_operand(editor, inst.op);
+        if let Some(latest) = latest.filter(|&latest| self.first_users[latest].is_none()) {
+            self.first_users[latest] = Some(id);
+            return;
+        }
         let Some(key) = Key::of(editor, inst) else { return };
-        if let Some(earlier) = self.0.nearest_or_insert(key, block, id) {
+        let earlier = self.as_first_user(editor, latest, &key, block);
+        if let Some(earlier) = earlier.or_else(|| self.others.nearest_or_insert(key, block, id)) {
             return merge(editor, earlier, id);
         }
         // A remainder is cheap to get from the quotient.
@@ -77,8 +113,10 @@ impl<'a> Expressions<'a> {
             Op::Binary(BinOp::SRem, a, b) => (BinOp::SDiv, a, b),
             _ => return,
         };
-        if let Some(quotient) =
-            self.0.nearest(&Key(Op::Binary(division, a, b), inst.ty, [None; 3]), block)
+        let key = Key(Op::Binary(division, a, b), inst.ty, [None; 3]);
+        if let Some(quotient) = self
+            .as_first_user(editor, latest, &key, block)
+            .or_else(|| self.others.nearest(&key, block))
         {
             editor.set(quotient, editor[quotient].with_flags(Flags::empty()));
             let multiple = Cursor::before(editor, id).binary(BinOp::Mul, quotient.into(), b);
