@@ -7,4 +7,5 @@ pub(crate) mod completions;
 pub(crate) mod explain;
 pub(crate) mod llc;
 pub(crate) mod opt;
+pub(crate) mod run;
 pub(crate) mod watch;

@@ -23,7 +23,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::prelude::*;
 
-use crate::commands::{build, cache, completions, llc, opt, watch};
+use crate::commands::{build, cache, completions, llc, opt, run, watch};
 use crate::report::{MessageFormat, Reporter};
 
 #[global_allocator]
@@ -44,6 +44,7 @@ enum Command {
     Explain(commands::explain::Explain),
     Llc(llc::Llc),
     Opt(opt::Opt),
+    Run(run::Run),
     Cache(cache::Cache),
     Completions(completions::Completions),
 }
@@ -79,6 +80,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Explain(command) => command.run()?,
         Command::Llc(command) => command.into_job().run_once(),
         Command::Opt(command) => command.into_job().run_once(),
+        Command::Run(command) => command.run(),
         Command::Cache(command) => command.run()?,
         Command::Completions(command) => command.run()?,
     })

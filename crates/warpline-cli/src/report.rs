@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
-use warpline::{Build, Level};
+use warpline::{Build, Diagnostic, Level};
 
 use crate::progress;
 
@@ -87,7 +87,11 @@ impl Reporter {
         if !build.printed.is_empty() {
             self.say(build.printed.trim_end());
         }
-        for diagnostic in &build.diagnostics {
+        self.each(&build.diagnostics);
+    }
+
+    pub(crate) fn each(&mut self, diagnostics: &[Diagnostic]) {
+        for diagnostic in diagnostics {
             let level = if diagnostic.level == Level::Error { "error" } else { "warning" };
             let place = diagnostic.location.as_ref();
             let place =

@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use salsa::Setter;
 
 use crate::db::{Database, Program, Settings, Source};
-use crate::{Build, Monitor, Options, driver};
+use crate::{Build, Execution, Monitor, Options, driver};
 
 /// Compiles one module of LLVM IR. `path` only names it in diagnostics.
 pub fn compile(
@@ -130,6 +130,21 @@ impl Compiler {
     ) -> Result<Vec<crate::history::History>, Vec<crate::Diagnostic>> {
         self.db.monitor = Monitor::new();
         driver::history::histories(&self.db, is_wanted)
+    }
+
+    /// Executes a launch file on the CPU. `path` only names it in diagnostics.
+    ///
+    /// The sources are linked and interpreted, with no pass run on them; or they are one file of PTX,
+    /// whose name ends in `.ptx`. A block that takes more than `step_limit` instructions counts as
+    /// an endless loop.
+    pub fn run(
+        &mut self,
+        path: impl Into<Utf8PathBuf>,
+        launches: &[u8],
+        step_limit: u64,
+    ) -> Execution {
+        self.db.monitor = Monitor::new();
+        driver::run::execute(&self.db, &path.into(), launches, step_limit)
     }
 }
 

@@ -4,6 +4,7 @@
 pub(crate) mod history;
 mod places;
 mod products;
+pub(crate) mod run;
 mod threads;
 mod undefined;
 

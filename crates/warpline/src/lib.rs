@@ -34,6 +34,7 @@ mod diagnostic;
 mod driver;
 #[doc(hidden)]
 pub mod history;
+mod execution;
 mod libdevice;
 mod monitor;
 mod options;
@@ -42,6 +43,7 @@ mod outcome;
 pub use build_script::{BuildScript, BuildScriptError};
 pub use compiler::{Compiler, compile};
 pub use diagnostic::{Diagnostic, Level, Location};
+pub use execution::{Buffer, Execution, Launched};
 pub use libdevice::find_libdevice;
 pub use monitor::Monitor;
 pub use options::{

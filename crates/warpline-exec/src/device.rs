@@ -1,0 +1,193 @@
+//! The GPU that both IR and PTX run on: its memory, and how its threads take turns.
+//!
+//! Blocks run one after another. Within one, a thread runs until it must wait or its turn is over,
+//! so every execution is one that a GPU could make, and always the same one.
+
+mod block;
+pub(crate) mod library;
+mod memory;
+
+use std::fmt;
+
+use warpline_ir::{Axis, Geometry, Origin, Span};
+
+pub(crate) use self::block::{Context, Meeting, Offer, Pause, Reply, Thread, WARP_SIZE, Warp};
+pub(crate) use self::memory::{Memory, Space, Stack};
+use crate::launch::{Contents, Launch};
+use crate::semantics::Unsupported;
+
+/// What a launch left behind.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Outcome {
+    /// In the order of the launch's buffers.
+    pub buffers: Vec<Contents>,
+    /// The instructions that all threads executed.
+    pub steps: u64,
+}
+
+/// Why a module cannot be loaded, or a launch cannot go on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub trouble: Trouble,
+    pub site: Option<Site>,
+    /// The block and the thread within it.
+    pub thread: Option<[[u32; 3]; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Site {
+    /// In PTX.
+    Text(Span),
+    /// In IR; the function is one of those that were loaded, by its position.
+    Instruction { function: usize, origin: Origin },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Trouble {
+    /// The program or the launch is wrong.
+    Fault(String),
+    /// It may be right, but we cannot run it.
+    Unsupported(String),
+}
+
+pub(crate) type Fallible<T> = Result<T, Trouble>;
+
+macro_rules! fault {
+    ($($message:tt)*) => {
+        $crate::device::Trouble::Fault(format!($($message)*))
+    };
+}
+macro_rules! unsupported {
+    ($($message:tt)*) => {
+        $crate::device::Trouble::Unsupported(format!($($message)*))
+    };
+}
+pub(crate) use {fault, unsupported};
+
+/// A module that is ready to run.
+pub(crate) trait Program {
+    type Thread<'a>: Thread + Clone
+    where
+        Self: 'a;
+
+    /// The module's variables as a launch finds them.
+    fn memory(&self) -> &Memory;
+
+    /// A thread at the start of the kernel.
+    fn start(
+        &self,
+        kernel: &str,
+        arguments: &[Vec<u8>],
+        context: &mut Context,
+    ) -> Fallible<Self::Thread<'_>>;
+}
+
+/// Where a thread is in its launch.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Position {
+    pub(crate) thread: [u32; 3],
+    pub(crate) block: [u32; 3],
+    pub(crate) block_size: [u32; 3],
+    pub(crate) grid_size: [u32; 3],
+}
+
+pub(crate) fn run(
+    program: &impl Program,
+    launch: &Launch,
+    step_limit: u64,
+    printed: &mut Vec<u8>,
+) -> Result<Outcome, Failure> {
+    let mut context = Context::new(program.memory().clone(), launch, printed);
+    let addresses = context.memory.add_launch(launch)?;
+    let arguments: Vec<_> = launch.arguments.iter().map(|arg| arg.lay_out(&addresses).0).collect();
+    let first = program.start(&launch.kernel, &arguments, &mut context)?;
+    let (stack, mut steps) = (context.memory.stack().clone(), 0);
+    for block in points(launch.grid) {
+        context.position.block = block;
+        context.memory.clear_shared();
+        steps += block::run(&mut context, &first, &stack, step_limit)?;
+    }
+    let contents = launch.buffers.iter().zip(addresses).map(|(buffer, address)| {
+        let size = buffer.element.size() as u64;
+        let elements = (0..buffer.initial.len() as u64).map(|at| {
+            let (bits, is_poison) = context.memory.read(address + at * size, size)?;
+            Ok((!is_poison).then_some(bits as u64))
+        });
+        elements.collect::<Fallible<_>>()
+    });
+    Ok(Outcome { buffers: contents.collect::<Fallible<_>>()?, steps })
+}
+
+/// Checks a launch's arguments against the sizes of the kernel's parameters.
+pub(crate) fn check_arguments(kernel: &str, arguments: &[Vec<u8>], sizes: &[u64]) -> Fallible<()> {
+    if arguments.len() != sizes.len() {
+        let (given, wanted) = (arguments.len(), sizes.len());
+        return Err(fault!("`{kernel}` takes {wanted} arguments, but the launch gives {given}"));
+    }
+    for (index, (argument, &wanted)) in arguments.iter().zip(sizes).enumerate() {
+        let given = argument.len() as u64;
+        if given != wanted {
+            return Err(fault!(
+                "argument {index} of `{kernel}` has {wanted} bytes, but the launch gives {given}"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// All points of a box, with `x` varying fastest.
+fn points([x, y, z]: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
+    (0..z).flat_map(move |k| (0..y).flat_map(move |j| (0..x).map(move |i| [i, j, k])))
+}
+
+impl Position {
+    pub(crate) fn get(&self, register: Geometry, axis: Axis) -> u32 {
+        let triple = match register {
+            Geometry::ThreadId => self.thread,
+            Geometry::BlockSize => self.block_size,
+            Geometry::BlockId => self.block,
+            Geometry::GridSize => self.grid_size,
+        };
+        triple[axis as usize]
+    }
+
+    /// The thread's number within its block.
+    pub(crate) fn rank(&self) -> usize {
+        let ([x, y, z], [width, height, _]) = (self.thread, self.block_size);
+        (x + width * (y + height * z)) as usize
+    }
+
+    pub(crate) fn lane(&self) -> usize {
+        self.rank() % WARP_SIZE
+    }
+}
+
+impl Trouble {
+    pub(crate) fn at(self, span: Span) -> Failure {
+        Failure { site: Some(Site::Text(span)), ..self.into() }
+    }
+}
+
+impl From<Trouble> for Failure {
+    fn from(trouble: Trouble) -> Failure {
+        Failure { trouble, site: None, thread: None }
+    }
+}
+
+impl From<Unsupported> for Trouble {
+    fn from(Unsupported(what): Unsupported) -> Trouble {
+        Trouble::Unsupported(what)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.trouble, self.thread) {
+            (Trouble::Unsupported(what), _) => write!(f, "not supported: {what}"),
+            (Trouble::Fault(message), None) => f.write_str(message),
+            (Trouble::Fault(message), Some([block, thread])) => {
+                write!(f, "{message}, in thread {thread:?} of block {block:?}")
+            }
+        }
+    }
+}

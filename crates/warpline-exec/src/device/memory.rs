@@ -1,0 +1,328 @@
+//! Memory as separate allocations with gaps between them, so that a stray access is noticed.
+//!
+//! Addresses here are generic. Each space has a window in the generic space and uses numbers of its
+//! own within it, so an address that is used in the wrong space finds nothing there.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use warpline_ir::AddrSpace;
+
+use super::{Fallible, fault, unsupported};
+use crate::launch::Launch;
+
+/// What memory and registers hold before they are written.
+const UNSET: u8 = 0xcd;
+const GAP: u64 = 256;
+const DYNAMIC_SHARED: Range<u64> = 0x0180_0000..0x0190_0000;
+const FIRST_FUNCTION: u64 = 0x6000_0000_0000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Space {
+    Global,
+    Shared,
+    Constant,
+    Param,
+    Local,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Memory {
+    /// By [`Space`].
+    regions: [Region; 5],
+}
+
+/// One thread's local memory.
+pub(crate) type Stack = Region;
+
+/// In ascending order of address.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Region(Vec<Allocation>);
+
+#[derive(Clone, Debug)]
+struct Allocation {
+    start: u64,
+    name: Arc<str>,
+    bytes: Vec<Byte>,
+    is_writable: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Byte {
+    value: u8,
+    is_poison: bool,
+    /// By the launch, rather than before it.
+    is_written: bool,
+}
+
+impl Space {
+    const ALL: [Space; 5] =
+        [Space::Global, Space::Shared, Space::Constant, Space::Param, Space::Local];
+    const FIRST_WINDOW: u64 = 0x7f00_0000_0000;
+
+    /// `None` for the generic space, and for those that we do not model.
+    pub(crate) fn of_ir(space: AddrSpace) -> Option<Space> {
+        match space {
+            AddrSpace::GLOBAL => Some(Space::Global),
+            AddrSpace::SHARED => Some(Space::Shared),
+            AddrSpace::CONSTANT => Some(Space::Constant),
+            AddrSpace::PARAM => Some(Space::Param),
+            AddrSpace::LOCAL => Some(Space::Local),
+            _ => None,
+        }
+    }
+
+    /// The generic address of this space's address zero.
+    pub(crate) fn window(self) -> u64 {
+        if self == Space::Global { 0 } else { Self::FIRST_WINDOW + ((self as u64) << 32) }
+    }
+
+    pub(crate) fn containing(generic: u64) -> Space {
+        let window = generic.wrapping_sub(Self::FIRST_WINDOW) >> 32;
+        Self::ALL.get(window as usize).copied().unwrap_or(Space::Global)
+    }
+
+    /// The generic form of an address that claims to be in this space.
+    pub(crate) fn generic(self, address: u64) -> Fallible<u64> {
+        let generic = self.window().wrapping_add(address);
+        let is_in_use = |space: &Space| space.addresses().contains(&address);
+        let actual = Self::ALL.into_iter().find(is_in_use).unwrap_or(Space::containing(address));
+        match actual {
+            _ if self.addresses().contains(&address) => Ok(generic),
+            Space::Global if !is_in_use(&actual) => {
+                Err(fault!("out of bounds: there is no {self} memory at {address:#x}"))
+            }
+            _ if !is_in_use(&actual) => {
+                Err(fault!("wrong space: a generic address is used as a {self} one"))
+            }
+            _ => Err(fault!("wrong space: a {actual} address is used as a {self} one")),
+        }
+    }
+
+    /// Global memory starts just below a multiple of 2^32, which exposes 32-bit address arithmetic.
+    fn addresses(self) -> Range<u64> {
+        match self {
+            Space::Global => 0x2_ffff_fe00..0x3_8000_0000,
+            Space::Shared => 0x0100_0000..DYNAMIC_SHARED.end,
+            Space::Constant => 0x0200_0000..0x0300_0000,
+            Space::Param => 0x0400_0000..0x0500_0000,
+            Space::Local => 0x0600_0000..0x0700_0000,
+        }
+    }
+}
+
+impl fmt::Display for Space {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl Memory {
+    /// Where all shared arrays of no stated size start.
+    pub(crate) fn dynamic_shared() -> u64 {
+        Space::Shared.window() + DYNAMIC_SHARED.start
+    }
+
+    pub(crate) fn function_address(index: usize) -> u64 {
+        FIRST_FUNCTION + 16 * index as u64
+    }
+
+    pub(crate) fn function_at(address: u64) -> Option<usize> {
+        let offset = address.checked_sub(FIRST_FUNCTION)?;
+        offset.is_multiple_of(16).then_some(offset as usize / 16)
+    }
+
+    /// Aligns no better than it is asked to, so that nothing works by luck.
+    pub(crate) fn allocate(
+        &mut self,
+        space: Space,
+        name: Arc<str>,
+        size: u64,
+        align: u64,
+    ) -> Fallible<u64> {
+        let (region, addresses) = (&mut self.regions[space as usize].0, space.addresses());
+        let free = region.last().map_or(space.window() + addresses.start, Allocation::end);
+        let start = (free + GAP).next_multiple_of(2 * align) - if align < GAP { align } else { 0 };
+        let limit = if space == Space::Shared { DYNAMIC_SHARED.start } else { addresses.end };
+        if start.saturating_add(size) >= space.window() + limit {
+            return Err(match space {
+                Space::Local => fault!("the stack overflows"),
+                _ => unsupported!("as much {space} memory as {name} needs"),
+            });
+        }
+        let value = if matches!(space, Space::Global | Space::Constant) { 0 } else { UNSET };
+        let bytes = vec![Byte::preset(value); size as usize];
+        region.push(Allocation { start, name, bytes, is_writable: true });
+        Ok(start)
+    }
+
+    /// Adds a launch's shared memory and its buffers, and gives the addresses of those.
+    pub(super) fn add_launch(&mut self, launch: &Launch) -> Fallible<Vec<u64>> {
+        if u64::from(launch.shared) > DYNAMIC_SHARED.end - DYNAMIC_SHARED.start {
+            return Err(fault!("no GPU has {} bytes of shared memory for a block", launch.shared));
+        }
+        self.regions[Space::Shared as usize].0.push(Allocation {
+            start: Memory::dynamic_shared(),
+            name: "the dynamic shared memory".into(),
+            bytes: vec![Byte::preset(UNSET); launch.shared as usize],
+            is_writable: true,
+        });
+        let add = |buffer: &crate::launch::Buffer| {
+            let (name, size) = (format!("`{}`", buffer.name()), buffer.element.size());
+            let elements = buffer.initial.iter();
+            let bytes: Vec<_> =
+                elements.flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect();
+            let start = self.allocate(Space::Global, name.into(), bytes.len() as u64, GAP)?;
+            self.preset(start, &bytes).map(|()| start)
+        };
+        launch.buffers.iter().map(add).collect()
+    }
+
+    /// Sets what memory holds when the launch begins.
+    pub(crate) fn preset(&mut self, address: u64, values: &[u8]) -> Fallible<()> {
+        let (allocation, range) = self.find_mut(address, values.len() as u64)?;
+        let bytes = allocation.bytes[range].iter_mut();
+        bytes.zip(values).for_each(|(byte, &value)| *byte = Byte::preset(value));
+        Ok(())
+    }
+
+    pub(crate) fn forbid_writes(&mut self, start: u64) -> Fallible<()> {
+        self.find_mut(start, 0).map(|(allocation, _)| allocation.is_writable = false)
+    }
+
+    /// Leaves a stub, so that the address is not given out again.
+    pub(crate) fn free(&mut self, start: u64) -> Fallible<()> {
+        match self.find_mut(start, 0) {
+            Ok((allocation, Range { start: 0, .. })) if *allocation.name == *Memory::HEAP => {
+                (allocation.name, allocation.bytes) = ("freed memory".into(), Vec::new());
+                Ok(())
+            }
+            _ => Err(fault!("`free` is given {start:#x}, which is not a live result of `malloc`")),
+        }
+    }
+
+    pub(crate) const HEAP: &str = "memory from `malloc`";
+
+    pub(super) fn clear_shared(&mut self) {
+        for allocation in &mut self.regions[Space::Shared as usize].0 {
+            allocation.bytes.fill(Byte::preset(UNSET));
+        }
+    }
+
+    pub(super) fn stack(&mut self) -> &mut Stack {
+        &mut self.regions[Space::Local as usize]
+    }
+
+    /// The generic address above all that is on the stack.
+    pub(crate) fn stack_top(&self) -> u64 {
+        let last = self.regions[Space::Local as usize].0.last();
+        last.map_or(Space::Local.window() + Space::Local.addresses().start, Allocation::end)
+    }
+
+    /// Frees what was put on the stack since `top` was its top.
+    pub(crate) fn pop_stack(&mut self, top: u64) {
+        let stack = &mut self.stack().0;
+        stack.truncate(stack.partition_point(|allocation| allocation.start <= top));
+    }
+
+    /// The allocation that an address is in, or just past.
+    pub(crate) fn extent(&self, address: u64) -> Option<Range<u64>> {
+        self.find(address, 0).ok().map(|(allocation, _)| allocation.start..allocation.end())
+    }
+
+    /// Up to 16 bytes, and whether any of them is poison.
+    pub(crate) fn read(&self, address: u64, size: u64) -> Fallible<(u128, bool)> {
+        let (allocation, range) = self.find(address, size)?;
+        let bytes = allocation.bytes[range].iter().rev();
+        Ok(bytes.fold((0, false), |(bits, is_poison), byte| {
+            (bits << 8 | u128::from(byte.value), is_poison | byte.is_poison)
+        }))
+    }
+
+    pub(crate) fn write(
+        &mut self,
+        address: u64,
+        size: u64,
+        bits: u128,
+        is_poison: bool,
+    ) -> Fallible<()> {
+        for (byte, value) in self.writable(address, size)?.iter_mut().zip(bits.to_le_bytes()) {
+            *byte = Byte { value, is_poison, is_written: true };
+        }
+        Ok(())
+    }
+
+    pub(crate) fn copy(&mut self, to: u64, from: u64, size: u64) -> Fallible<()> {
+        let (source, range) = self.find(from, size)?;
+        let copied = source.bytes[range].iter().map(|&byte| Byte { is_written: true, ..byte });
+        let copied: Vec<_> = copied.collect();
+        self.writable(to, size).map(|bytes| bytes.copy_from_slice(&copied))
+    }
+
+    /// For a load that takes memory to be constant, as one through the read-only cache does.
+    pub(crate) fn check_unwritten(&self, address: u64, size: u64) -> Fallible<()> {
+        let (allocation, range) = self.find(address, size)?;
+        match allocation.bytes[range].iter().any(|byte| byte.is_written) {
+            true => Err(fault!("{} is read as constant after it was written", allocation.name)),
+            false => Ok(()),
+        }
+    }
+
+    fn writable(&mut self, address: u64, size: u64) -> Fallible<&mut [Byte]> {
+        match self.find_mut(address, size)? {
+            (allocation, range) if allocation.is_writable => Ok(&mut allocation.bytes[range]),
+            (allocation, _) => Err(fault!("{} is constant, but is written", allocation.name)),
+        }
+    }
+
+    fn find(&self, address: u64, size: u64) -> Fallible<(&Allocation, Range<usize>)> {
+        let region = &self.regions[Space::containing(address) as usize];
+        region.locate(address, size).map(|(index, range)| (&region.0[index], range))
+    }
+
+    fn find_mut(&mut self, address: u64, size: u64) -> Fallible<(&mut Allocation, Range<usize>)> {
+        let region = &mut self.regions[Space::containing(address) as usize];
+        region.locate(address, size).map(|(index, range)| (&mut region.0[index], range))
+    }
+}
+
+impl Region {
+    fn locate(&self, address: u64, size: u64) -> Fallible<(usize, Range<usize>)> {
+        let after = self.0.partition_point(|allocation| allocation.start <= address);
+        if let Some(index) = after.checked_sub(1)
+            && address.saturating_add(size) <= self.0[index].end()
+        {
+            let offset = (address - self.0[index].start) as usize;
+            return Ok((index, offset..offset + size as usize));
+        }
+        Err(self.stray(address, size))
+    }
+
+    #[cold]
+    fn stray(&self, address: u64, size: u64) -> super::Trouble {
+        const FARTHEST_NEIGHBOUR: u64 = 1 << 20;
+        let distance =
+            |to: &&Allocation| to.start.abs_diff(address).min(to.end().abs_diff(address));
+        match self.0.iter().min_by_key(distance).filter(|to| distance(to) < FARTHEST_NEIGHBOUR) {
+            Some(Allocation { start, name, bytes, .. }) => fault!(
+                "out of bounds: {size} bytes at offset {} of {name}, which has {}",
+                address.wrapping_sub(*start) as i64,
+                bytes.len()
+            ),
+            None => fault!("out of bounds: there is no memory at {address:#x}"),
+        }
+    }
+}
+
+impl Allocation {
+    fn end(&self) -> u64 {
+        self.start + self.bytes.len() as u64
+    }
+}
+
+impl Byte {
+    fn preset(value: u8) -> Byte {
+        Byte { value, is_poison: false, is_written: false }
+    }
+}

@@ -1,0 +1,166 @@
+//! Runs IR, tracking poison, and stops at undefined behaviour.
+//!
+//! Inline assembly and `llvm.nvvm.*` intrinsics stand for PTX, and the simulator runs them.
+
+mod assembly;
+mod calls;
+mod memory;
+mod numbers;
+mod nvvm;
+mod thread;
+
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashMap;
+use warpline_ir::{AddrSpace, ConstId, Function, Global, InstId, Module, Name, Table, Variable};
+
+use self::assembly::Assembly;
+use self::numbers::{Numbers, Values};
+use self::thread::IrThread;
+use crate::device::{self, Context, Fallible, Memory, Program, Space, fault, unsupported};
+use crate::launch::Launch;
+use crate::simulate::Symbols;
+use crate::{Failure, Outcome};
+
+/// A module of IR, loaded.
+pub struct Interpreter<'m> {
+    /// By the index that the function's address stands for.
+    callees: Vec<(&'m Name, Option<Routine<'m>>)>,
+    addresses: FxHashMap<Name, u64>,
+    /// The same, as inline assembly knows them.
+    symbols: Symbols,
+    memory: Memory,
+}
+
+/// A function, with what is worked out once for all threads.
+struct Routine<'m> {
+    function: &'m Function,
+    index: usize,
+    constants: Table<ConstId, OnceCell<Fallible<Values>>>,
+    assembly: Table<InstId, OnceCell<Fallible<Box<Assembly>>>>,
+}
+
+impl<'m> Interpreter<'m> {
+    pub fn load(
+        module: &'m Module,
+        functions: &[&'m Function],
+    ) -> Result<Interpreter<'m>, Failure> {
+        let bodies: FxHashMap<_, _> =
+            functions.iter().enumerate().map(|(index, each)| (&each.header.name, index)).collect();
+        let (mut memory, mut addresses, mut callees) =
+            (Memory::default(), FxHashMap::default(), Vec::new());
+        for header in module.functions() {
+            addresses.insert(header.name.clone(), Memory::function_address(callees.len()));
+            callees.push((
+                &header.name,
+                bodies.get(&header.name).map(|&at| Routine::new(functions[at], at)),
+            ));
+        }
+        let variables = || module.variables().filter(|(name, _)| !name.starts_with("llvm."));
+        for (name, variable) in variables() {
+            let address = place(module, name, variable, &mut memory)?;
+            addresses.extend(address.map(|address| (name.clone(), address)));
+        }
+        for (name, global) in &module.globals {
+            if let Global::Alias(alias) = global {
+                addresses.extend(addresses.get(&alias.target).map(|&at| (name.clone(), at)));
+            }
+        }
+        let symbols =
+            addresses.iter().map(|(name, &address)| (name.to_string(), address)).collect();
+        let mut interpreter = Interpreter { callees, addresses, symbols, memory };
+        variables()
+            .try_for_each(|(name, variable)| interpreter.initialise(module, name, variable))?;
+        Ok(interpreter)
+    }
+
+    /// No block may take more than `step_limit` steps. What the kernel prints goes to `printed`.
+    pub fn run(
+        &self,
+        launch: &Launch,
+        step_limit: u64,
+        printed: &mut Vec<u8>,
+    ) -> Result<Outcome, Failure> {
+        device::run(self, launch, step_limit, printed)
+    }
+
+    fn initialise(&mut self, module: &Module, name: &Name, variable: &Variable) -> Fallible<()> {
+        let (Some(initializer), Some(&start)) = (&variable.initializer, self.addresses.get(name))
+        else {
+            return Ok(());
+        };
+        self.memory.preset(start, &initializer.bytes)?;
+        for pointer in &initializer.relocations {
+            let target = numbers::address_of(&self.addresses, &pointer.symbol)?;
+            let bits = target.wrapping_sub(numbers::window(pointer.space));
+            let size = usize::from(module.types.layout().pointer_bits(pointer.space) / 8);
+            let bytes = bits.wrapping_add_signed(pointer.offset).to_le_bytes();
+            self.memory.preset(start + pointer.position, &bytes[..size])?;
+        }
+        match variable.is_constant || variable.space == AddrSpace::CONSTANT {
+            true => self.memory.forbid_writes(start),
+            false => Ok(()),
+        }
+    }
+
+    fn numbers<'a>(&'a self, context: &'a Context) -> Numbers<'a> {
+        Numbers::new(&self.addresses, &context.memory, &context.position)
+    }
+}
+
+impl Program for Interpreter<'_> {
+    type Thread<'a>
+        = IrThread<'a>
+    where
+        Self: 'a;
+
+    fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    fn start(
+        &self,
+        name: &str,
+        arguments: &[Vec<u8>],
+        context: &mut Context,
+    ) -> Fallible<IrThread<'_>> {
+        let mut kernels = self.callees.iter().filter_map(|callee| callee.1.as_ref());
+        let kernel = kernels.find(|routine| {
+            routine.function.header.is_kernel
+                && routine.function.header.name.as_bytes() == name.as_bytes()
+        });
+        let kernel = kernel.ok_or_else(|| fault!("the module has no kernel `{name}`"))?;
+        IrThread::launch(self, kernel, arguments, context)
+    }
+}
+
+impl<'m> Routine<'m> {
+    fn new(function: &'m Function, index: usize) -> Routine<'m> {
+        let constants = function.constants.iter().map(|_| OnceCell::new()).collect();
+        let assembly = function.insts().map(|_| OnceCell::new()).collect();
+        Routine { function, index, constants, assembly }
+    }
+}
+
+/// `None` for a variable that another module defines.
+fn place(
+    module: &Module,
+    name: &Name,
+    variable: &Variable,
+    memory: &mut Memory,
+) -> Fallible<Option<u64>> {
+    let space = match variable.space {
+        AddrSpace::SHARED if variable.initializer.is_none() => {
+            return Ok(Some(Memory::dynamic_shared()));
+        }
+        _ if variable.initializer.is_none() => return Ok(None),
+        AddrSpace::GENERIC | AddrSpace::GLOBAL => Space::Global,
+        AddrSpace::SHARED => Space::Shared,
+        AddrSpace::CONSTANT => Space::Constant,
+        AddrSpace(other) => {
+            return Err(unsupported!("`@{name}`, a variable in address space {other}"));
+        }
+    };
+    let size = module.types.size_of(variable.ty);
+    memory.allocate(space, format!("`@{name}`").into(), size, variable.align.bytes()).map(Some)
+}

@@ -1,0 +1,190 @@
+//! Entering and leaving functions.
+
+use smallvec::smallvec;
+use warpline_ir::{Align, Callee, Op, Target, Type, Value};
+
+use super::numbers::{self, Values, number};
+use super::thread::{Frame, IrThread};
+use super::{Interpreter, Routine};
+use crate::device::{self, Context, Fallible, Memory, Pause, Space, fault, library};
+
+const DEEPEST_CALL: usize = 4096;
+
+impl<'a> IrThread<'a> {
+    pub(super) fn launch(
+        program: &'a Interpreter<'a>,
+        kernel: &'a Routine<'a>,
+        arguments: &[Vec<u8>],
+        context: &mut Context,
+    ) -> Fallible<IrThread<'a>> {
+        let (header, types) = (&kernel.function.header, &kernel.function.types);
+        let params = &header.signature.params;
+        let sizes: Vec<_> =
+            params.iter().map(|param| types.size_of(param.byval.unwrap_or(param.ty))).collect();
+        device::check_arguments(&header.name.to_string(), arguments, &sizes)?;
+        let frame = Frame::new(kernel, Vec::new(), context.memory.stack_top());
+        let mut thread =
+            IrThread { program, frame, callers: Vec::new(), assembly: None, carry: false };
+        for (index, (param, bytes)) in params.iter().zip(arguments).enumerate() {
+            let (name, memory) = (format!("parameter {index}").into(), &mut context.memory);
+            let address = memory.allocate(Space::Param, name, bytes.len() as u64, 256)?;
+            memory.preset(address, bytes)?;
+            memory.forbid_writes(address)?;
+            let mut value = match param.byval {
+                Some(_) => smallvec![thread.pointer(param.ty, address)],
+                None => thread.load(param.ty, address, context)?,
+            };
+            if let (None, Some(space)) = (param.byval, param.ty.space()) {
+                let generic =
+                    (value[0].bits.unsigned() as u64).wrapping_add(numbers::window(space));
+                let extent = context.memory.extent(generic);
+                value[0].object = extent.and_then(|extent| extent.start.try_into().ok());
+            }
+            thread.frame.arguments.push(value);
+        }
+        Ok(thread)
+    }
+
+    /// The value of a parameter.
+    pub(super) fn receive(&mut self, index: usize, context: &mut Context) -> Fallible<Values> {
+        let function = self.function();
+        let param = &function.header.signature.params[index];
+        let argument = std::mem::take(&mut self.frame.arguments[index]);
+        let Some(ty) = param.byval.filter(|_| !param.grid_constant) else {
+            let numbers = self.program.numbers(context);
+            return numbers.evaluate(function, |semantics| Ok(semantics.passed(param, argument)));
+        };
+        let window = param.ty.space().map_or(0, numbers::window);
+        let original = (argument[0].required("a `byval` argument")? as u64).wrapping_add(window);
+        let (size, natural) = (function.types.size_of(ty), function.types.align_of(ty));
+        let align = natural.max(param.align.max(param.slot_align).unwrap_or(natural));
+        let name = format!("parameter {index}").into();
+        let copy = context.memory.allocate(Space::Local, name, size, align.bytes())?;
+        context.memory.copy(copy, original, size)?;
+        Ok(smallvec![self.pointer(param.ty, copy)])
+    }
+
+    pub(super) fn arguments(&self) -> &'a [Value] {
+        match self.function()[self.frame.at].op {
+            Op::Call { args, .. } => self.function().list(args),
+            _ => &[],
+        }
+    }
+
+    pub(super) fn call(
+        &mut self,
+        callee: &Callee,
+        mut operands: &[Values],
+        context: &mut Context,
+    ) -> Fallible<Option<Pause>> {
+        let (function, params) = (self.function(), &callee.signature.params);
+        let address = match &callee.target {
+            Target::Asm(_) | Target::Intrinsic(_) => {
+                return self.start_assembly(callee, operands, context);
+            }
+            &Target::Direct(symbol) => {
+                numbers::address_of(&self.program.addresses, &function.symbols[symbol].name)?
+            }
+            Target::Indirect => {
+                let address = operands.split_off_last().expect("an indirect call has an address");
+                address[0].required("the function that is called")? as u64
+            }
+        };
+        let found = Memory::function_at(address).and_then(|index| self.program.callees.get(index));
+        let (name, routine) =
+            found.ok_or_else(|| fault!("there is no function at {address:#x} to call"))?;
+        let fixed = self.program.numbers(context).evaluate(function, |semantics| {
+            Ok(params
+                .iter()
+                .zip(operands)
+                .map(|(param, x)| semantics.passed(param, x.clone()))
+                .collect())
+        })?;
+        let Some(routine) = routine else {
+            let bits =
+                operands.iter().flatten().map(|x| x.required("an argument").map(|x| x as u64));
+            let result =
+                library::call(context, &name.to_string(), &bits.collect::<Fallible<Vec<_>>>()?)?;
+            let value = match function.types.bits_of(callee.signature.result.ty) {
+                width @ 1..=64 => smallvec![number(width as u16, result.into(), false)],
+                _ => Values::new(),
+            };
+            return self.take_result(value, context).map(|()| None);
+        };
+        let mut types = function.types.clone();
+        let declared =
+            routine.function.header.signature.import(&routine.function.types, &mut types);
+        if !declared.is_ok_and(|declared| declared.has_types_of(&callee.signature)) {
+            return Err(fault!(
+                "undefined behaviour: `@{name}` is called as a function of another type"
+            ));
+        }
+        if self.callers.len() == DEEPEST_CALL {
+            return Err(fault!("the stack overflows"));
+        }
+        let mut frame = Frame::new(routine, fixed, context.memory.stack_top());
+        if callee.signature.variadic {
+            let sources = &self.arguments()[params.len()..operands.len()];
+            frame.variadic = self.pack_variadic(sources, &operands[params.len()..], context)?;
+        }
+        self.callers.push(std::mem::replace(&mut self.frame, frame));
+        Ok(None)
+    }
+
+    /// Lays the values out on the stack, each at its natural alignment.
+    fn pack_variadic(
+        &self,
+        sources: &[Value],
+        values: &[Values],
+        context: &mut Context,
+    ) -> Fallible<u64> {
+        let (types, mut size, mut align) = (&self.function().types, 0, Align::ONE);
+        let mut place = |ty: Type| {
+            let offset = types.align_of(ty).round_up(size);
+            (size, align) = (offset + types.size_of(ty), align.max(types.align_of(ty)));
+            (ty, offset)
+        };
+        let places: Vec<_> =
+            sources.iter().map(|&source| place(self.function().type_of(source))).collect();
+        let start = context.memory.allocate(
+            Space::Local,
+            "the variable arguments".into(),
+            size,
+            align.bytes(),
+        )?;
+        for ((ty, offset), value) in places.into_iter().zip(values) {
+            self.store(ty, value, start + offset, context)?;
+        }
+        Ok(start)
+    }
+
+    pub(super) fn leave(
+        &mut self,
+        result: Values,
+        context: &mut Context,
+    ) -> Fallible<Option<Pause>> {
+        let function = self.function();
+        let result = self.program.numbers(context).evaluate(function, |semantics| {
+            Ok(semantics.passed(&function.header.signature.result, result))
+        })?;
+        let Some(caller) = self.callers.pop() else { return Ok(Some(Pause::Exit)) };
+        context.memory.pop_stack(self.frame.stack_base);
+        self.frame = caller;
+        self.take_result(result, context).map(|()| None)
+    }
+
+    /// Completes the current call.
+    pub(super) fn take_result(&mut self, result: Values, context: &Context) -> Fallible<()> {
+        let function = self.function();
+        let inst = &function[self.frame.at];
+        let Op::Call { callee, .. } = inst.op else { unreachable!("only calls are waited for") };
+        let result = self.program.numbers(context).evaluate(function, |semantics| {
+            Ok(semantics.passed(
+                &function.callees[callee].signature.result,
+                semantics.promised(inst, result),
+            ))
+        })?;
+        self.give(result);
+        Ok(())
+    }
+}

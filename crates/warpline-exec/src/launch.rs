@@ -1,0 +1,150 @@
+//! Launch files: which kernels to run, on what, and what they should leave behind.
+
+mod element;
+mod spec;
+
+use serde_json::Value;
+
+pub use self::element::Element;
+use crate::Outcome;
+
+/// A launch file, read.
+#[derive(Clone, Debug)]
+pub struct LaunchFile {
+    pub launches: Vec<Launch>,
+    /// Keys that mean nothing here, which may be slips.
+    pub unknown_keys: Vec<String>,
+    json: Value,
+}
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub kernel: String,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    /// Bytes of dynamic shared memory.
+    pub shared: u32,
+    /// How far a float may be from what is expected, as a share of the largest one expected.
+    pub tolerance: f64,
+    pub arguments: Vec<Argument>,
+    pub buffers: Vec<Buffer>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Argument {
+    Scalar(Element, u64),
+    /// The address of one of the launch's buffers.
+    Buffer(usize),
+    Struct(Vec<Argument>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    /// Its position among the arguments, and then among the fields of structs.
+    pub path: Vec<usize>,
+    pub element: Element,
+    pub initial: Vec<u64>,
+    pub expected: Option<Contents>,
+}
+
+/// The bits of a buffer's elements. `None` is poison in a result, and anything in an expectation.
+pub type Contents = Vec<Option<u64>>;
+
+/// What is wrong with a launch file, and at which byte.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Invalid {
+    pub message: String,
+    pub position: usize,
+}
+
+impl LaunchFile {
+    pub fn parse(text: &[u8]) -> Result<LaunchFile, Invalid> {
+        let json = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+        let locate = |error: serde_json::Error| {
+            let lines = json.split_inclusive(|&byte| byte == b'\n');
+            let line_start: usize =
+                lines.take(error.line().saturating_sub(1)).map(<[_]>::len).sum();
+            let message = error.to_string();
+            Invalid {
+                message: message.rsplit_once(" at line ").map_or(&*message, |parts| parts.0).into(),
+                position: text.len() - json.len() + line_start + error.column().saturating_sub(1),
+            }
+        };
+        let file: spec::File = serde_json::from_slice(json).map_err(locate)?;
+        let mut unknown_keys = Vec::new();
+        let launches = file.launches.into_iter().map(|launch| launch.build(&mut unknown_keys));
+        let launches = launches.collect();
+        unknown_keys.sort();
+        unknown_keys.dedup();
+        Ok(LaunchFile {
+            launches,
+            unknown_keys,
+            json: serde_json::from_slice(json).map_err(locate)?,
+        })
+    }
+
+    /// The same file, with each buffer expecting what the launches left in it.
+    pub fn expecting(&self, outcomes: &[Outcome]) -> String {
+        let mut json = self.json.clone();
+        for (index, (launch, outcome)) in self.launches.iter().zip(outcomes).enumerate() {
+            for (buffer, contents) in launch.buffers.iter().zip(&outcome.buffers) {
+                let argument = &mut json["launches"][index]["args"][buffer.path[0]];
+                let fields = buffer.path[1..].iter();
+                fields.fold(argument, |outer, &field| &mut outer["struct"][field])["expect"] =
+                    contents.iter().map(|&bits| buffer.element.to_json(bits)).collect();
+            }
+        }
+        format!("{json}\n")
+    }
+}
+
+impl Buffer {
+    pub fn name(&self) -> String {
+        let steps: Vec<_> = self.path.iter().map(ToString::to_string).collect();
+        format!("arg{}", steps.join("."))
+    }
+
+    /// The positions at which `actual` is not what is `expected`.
+    pub fn differences(
+        &self,
+        expected: &Contents,
+        actual: &Contents,
+        tolerance: f64,
+    ) -> Vec<usize> {
+        let floats = expected.iter().filter_map(|&bits| self.element.float(bits?));
+        let largest = floats.filter(|x| x.is_finite()).fold(0.0, |a: f64, b| a.max(b.abs()));
+        let is_close = |wanted, got| match (self.element.float(wanted), self.element.float(got)) {
+            (Some(a), Some(b)) if a.is_nan() => b.is_nan(),
+            (Some(a), Some(b)) if tolerance > 0.0 => (a - b).abs() <= tolerance * largest,
+            _ => false,
+        };
+        let differs = |&at: &usize| {
+            expected[at].is_some_and(|a| actual[at].is_none_or(|b| a != b && !is_close(a, b)))
+        };
+        (0..expected.len()).filter(differs).collect()
+    }
+}
+
+impl Argument {
+    /// Its bytes under C's rules of layout, and their alignment.
+    pub(crate) fn lay_out(&self, addresses: &[u64]) -> (Vec<u8>, usize) {
+        match *self {
+            Argument::Scalar(element, bits) => {
+                (bits.to_le_bytes()[..element.size()].to_vec(), element.size())
+            }
+            Argument::Buffer(index) => {
+                Argument::Scalar(Element::I64, addresses[index]).lay_out(&[])
+            }
+            Argument::Struct(ref fields) => {
+                let (mut whole, mut largest) = (Vec::new(), 1);
+                for (bytes, align) in fields.iter().map(|field| field.lay_out(addresses)) {
+                    whole.resize(whole.len().next_multiple_of(align), 0);
+                    whole.extend(bytes);
+                    largest = largest.max(align);
+                }
+                whole.resize(whole.len().next_multiple_of(largest), 0);
+                (whole, largest)
+            }
+        }
+    }
+}

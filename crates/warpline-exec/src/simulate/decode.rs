@@ -1,0 +1,246 @@
+//! Turns a statement into a function from its inputs to its outputs.
+//!
+//! Each family of instructions takes the modifiers that it honours. One that is left over makes the
+//! instruction unsupported, so that none is ever ignored.
+//!
+//! An operand is an `i128`, extended as its type says. So one function serves signed and unsigned
+//! integers of any width, and what it gives is cut to the result's type afterwards.
+
+mod bits;
+mod collective;
+mod control;
+mod convert;
+mod float;
+mod integer;
+mod matrix;
+mod memory;
+mod operands;
+mod ty;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use warpline_ir::Span;
+
+pub(super) use self::operands::{Input, Output, Source, literal};
+pub(super) use self::ty::Ty;
+use super::syntax::{self, Operand};
+use super::{Symbols, initialise, place};
+use crate::Failure;
+use crate::device::{
+    Context, Fallible, Meeting, Memory, Reply, Space, Trouble, fault, unsupported,
+};
+
+/// A function or a kernel.
+pub(super) struct Routine {
+    pub(super) name: String,
+    pub(super) is_kernel: bool,
+    pub(super) is_defined: bool,
+    /// Whether it declares variables that outlive a call.
+    pub(super) has_statics: bool,
+    /// The results, the parameters, and then the other variables.
+    pub(super) slots: Vec<Slot>,
+    pub(super) results: usize,
+    pub(super) params: usize,
+    pub(super) registers: usize,
+    pub(super) code: Vec<Instruction>,
+}
+
+pub(super) struct Slot {
+    pub(super) name: Arc<str>,
+    pub(super) size: u64,
+    pub(super) align: u64,
+    /// `None` for one that each call has anew.
+    pub(super) address: Option<u64>,
+}
+
+pub(super) struct Instruction {
+    pub(super) span: Span,
+    pub(super) guard: Option<Input>,
+    pub(super) inputs: Vec<Input>,
+    pub(super) outputs: Vec<Output>,
+    pub(super) action: Action,
+}
+
+type Effect = dyn Fn(&mut Context, &[i128], &mut [i128]) -> Fallible<()>;
+type Conclusion = dyn Fn(&mut Context, &Reply, &[i128], &mut [i128]) -> Fallible<()>;
+
+pub(super) enum Action {
+    Apply(Box<Effect>),
+    /// Waits for other threads, and then gives the outputs.
+    Meet(Box<dyn Fn(&[i128]) -> Meeting>, Box<Conclusion>),
+    /// To the target that the input picks, or to the only one.
+    Jump(Vec<usize>),
+    /// The input is the callee's address, and these are the caller's slots.
+    Call {
+        results: Vec<usize>,
+        arguments: Vec<usize>,
+    },
+    Return,
+    Exit,
+    Stop(Trouble),
+}
+
+pub(super) fn routine(
+    function: &syntax::Function,
+    symbols: &Symbols,
+    memory: &mut Memory,
+) -> Result<Routine, Failure> {
+    let mut slot = |variable: &syntax::Variable| {
+        let address = match variable.space {
+            Space::Local | Space::Param => None,
+            _ => place(variable, memory)?,
+        };
+        address.map_or(Ok(()), |address| initialise(variable, address, symbols, memory))?;
+        let name = format!("`{}`", variable.name).into();
+        Fallible::Ok(Slot { name, size: variable.size, align: variable.align, address })
+    };
+    let slots =
+        function.variables.iter().map(|each| slot(each).map_err(|cause| cause.at(each.span)));
+    let slots: Vec<Slot> = slots.collect::<Result<_, _>>()?;
+    let statements = function.body.iter().flatten();
+    let code = statements.map(|statement| Decoder::decode(function, symbols, statement));
+    Ok(Routine {
+        name: function.name.into(),
+        is_kernel: function.is_kernel,
+        is_defined: function.body.is_some(),
+        has_statics: slots.iter().any(|slot| slot.address.is_some()),
+        slots,
+        results: function.results,
+        params: function.params,
+        registers: function.registers,
+        code: code.collect(),
+    })
+}
+
+struct Decoder<'a> {
+    function: &'a syntax::Function<'a>,
+    symbols: &'a Symbols,
+    statement: &'a syntax::Statement<'a>,
+    /// Those not yet taken, in order.
+    modifiers: Vec<&'a str>,
+    operands: &'a [Operand<'a>],
+    inputs: Vec<Input>,
+    outputs: Vec<Output>,
+}
+
+impl<'a> Decoder<'a> {
+    fn decode(
+        function: &'a syntax::Function<'a>,
+        symbols: &'a Symbols,
+        statement: &'a syntax::Statement<'a>,
+    ) -> Instruction {
+        let mut words = statement.opcode.split('.');
+        let name = words.next().unwrap_or_default();
+        let (operands, inputs, outputs) = (&statement.operands[..], Vec::new(), Vec::new());
+        let modifiers = words.collect();
+        let mut decoder =
+            Decoder { function, symbols, statement, modifiers, operands, inputs, outputs };
+        let guard = statement.guard.as_ref().map(|guard| decoder.source(guard, Ty::PRED));
+        let (guard, action) = match guard.transpose() {
+            Ok(guard) => (guard, decoder.action(name).unwrap_or_else(Action::Stop)),
+            Err(trouble) => (None, Action::Stop(trouble)),
+        };
+        let Decoder { inputs, outputs, .. } = decoder;
+        Instruction { span: statement.span, guard, inputs, outputs, action }
+    }
+
+    fn action(&mut self, name: &str) -> Fallible<Action> {
+        let is_float =
+            self.modifiers.last().and_then(|word| Ty::named(word)).is_some_and(Ty::is_float);
+        let action = match name {
+            "mov" => self.mov(),
+            "selp" | "slct" => self.select(name),
+            "setp" | "set" => self.compare(name),
+            "cvt" => self.convert(),
+            "ld" | "ldu" | "st" => self.transfer(name),
+            "atom" | "red" => self.atomic(name),
+            "cvta" | "isspacep" | "alloca" | "stacksave" | "stackrestore" => self.addressing(name),
+            "cp" => self.copy_asynchronously(),
+            "bar" | "barrier" => self.barrier(name),
+            "shfl" | "vote" | "match" | "redux" | "activemask" | "elect" => self.in_warp(name),
+            "ldmatrix" | "stmatrix" => self.transfer_matrices(name),
+            "mma" => self.multiply_matrices(),
+            "bra" | "brx" | "call" | "ret" | "exit" | "trap" => self.control(name),
+            // Threads run one at a time and there are no caches, so these change nothing.
+            "membar" | "fence" | "prefetch" | "prefetchu" | "nanosleep" | "griddepcontrol" => {
+                Ok(self.nothing())
+            }
+            "and" | "or" | "xor" | "not" | "cnot" | "lop3" | "shl" | "shr" | "shf" | "popc"
+            | "clz" | "brev" | "bfind" | "bfe" | "bfi" | "bmsk" | "szext" | "prmt" => {
+                self.bits(name)
+            }
+            _ if is_float => self.float(name),
+            _ => self.integer(name),
+        }?;
+        match (&self.modifiers[..], self.operands) {
+            ([], []) => Ok(action),
+            _ => Err(self.unknown()),
+        }
+    }
+
+    fn unknown(&self) -> Trouble {
+        unsupported!("the instruction `{}`", self.statement.opcode)
+    }
+
+    fn take(&mut self, modifier: &str) -> bool {
+        self.take_any(&[modifier]).is_some()
+    }
+
+    fn take_any(&mut self, choices: &[&str]) -> Option<&'a str> {
+        let at = self.modifiers.iter().position(|word| choices.contains(word))?;
+        Some(self.modifiers.remove(at))
+    }
+
+    fn require(&mut self, choices: &[&str]) -> Fallible<&'a str> {
+        self.take_any(choices).ok_or_else(|| self.unknown())
+    }
+
+    /// The first type that is left.
+    fn ty(&mut self) -> Fallible<Ty> {
+        let mut words = self.modifiers.iter().enumerate();
+        let found = words.find_map(|(at, word)| Some((at, Ty::named(word)?)));
+        let (at, ty) = found.ok_or_else(|| self.unknown())?;
+        self.modifiers.remove(at);
+        Ok(ty)
+    }
+
+    fn operand(&mut self) -> Fallible<&'a Operand<'a>> {
+        let opcode = self.statement.opcode;
+        self.operands.split_off_first().ok_or_else(|| fault!("`{opcode}` has too few operands"))
+    }
+
+    fn nothing(&mut self) -> Action {
+        (self.modifiers, self.operands) = (Vec::new(), &[]);
+        effect(|_, _, _| Ok(()))
+    }
+
+    /// An instruction with one result, which depends on its operands alone.
+    fn compute(
+        &mut self,
+        result: Ty,
+        operands: &[Ty],
+        function: impl Fn(&[i128]) -> i128 + 'static,
+    ) -> Fallible<Action> {
+        self.write(result)?;
+        operands.iter().try_for_each(|&ty| self.read(ty))?;
+        Ok(pure(move |inputs, outputs| outputs[0] = function(inputs)))
+    }
+
+    fn operation(&self) -> Rc<str> {
+        self.statement.opcode.into()
+    }
+}
+
+fn pure(function: impl Fn(&[i128], &mut [i128]) + 'static) -> Action {
+    effect(move |_, inputs, outputs| {
+        function(inputs, outputs);
+        Ok(())
+    })
+}
+
+fn effect(
+    function: impl Fn(&mut Context, &[i128], &mut [i128]) -> Fallible<()> + 'static,
+) -> Action {
+    Action::Apply(Box::new(function))
+}

@@ -1,0 +1,123 @@
+//! Runs a launch file on the program, and says where in the sources it went wrong.
+
+use camino::Utf8Path;
+use warpline_exec::launch::{Launch, LaunchFile};
+use warpline_exec::{Failure, Interpreter, Outcome, Simulator, Site, Trouble};
+use warpline_ir::Span;
+
+use super::{Errors, Module, places};
+use crate::db::Database;
+use crate::db::program::{self, Program};
+use crate::{Buffer, Diagnostic, Execution, Launched, Level, Location};
+
+pub(crate) fn execute(
+    db: &Database,
+    path: &Utf8Path,
+    launches: &[u8],
+    step_limit: u64,
+) -> Execution {
+    let mut execution = Execution::default();
+    let result = read(path, launches, &mut execution.diagnostics)
+        .and_then(|file| run_program(db, file, step_limit, &mut execution));
+    execution.diagnostics.extend(result.err().into_iter().flatten());
+    execution
+}
+
+fn read(
+    path: &Utf8Path,
+    text: &[u8],
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<LaunchFile, Errors> {
+    let at = |start: usize, len: usize| {
+        Location::new(path, text, Span { start: start as u32, end: (start + len) as u32 })
+    };
+    let file = LaunchFile::parse(text).map_err(|invalid| {
+        vec![Diagnostic::error(invalid.message, Some(at(invalid.position, 1)))]
+    })?;
+    if file.launches.is_empty() {
+        return Err(vec![Diagnostic::error(format!("{path} has no launches to run"), None)]);
+    }
+    warnings.extend(file.unknown_keys.iter().map(|key| {
+        let quoted = format!("\"{key}\"");
+        let place =
+            memchr::memmem::find(text, quoted.as_bytes()).map(|start| at(start, quoted.len()));
+        let message = format!("the key `{key}` means nothing here");
+        Diagnostic { level: Level::Warning, ..Diagnostic::error(message, place) }
+    }));
+    Ok(file)
+}
+
+fn run_program(
+    db: &Database,
+    file: LaunchFile,
+    step_limit: u64,
+    execution: &mut Execution,
+) -> Result<(), Errors> {
+    let mut printed = Vec::new();
+    let failure = match Program::get(db).inputs(db)[..] {
+        [source] if source.path(db).extension() == Some("ptx") => {
+            let result = Simulator::load(source.contents(db)).and_then(|simulator| {
+                run_all(file, execution, |launch| simulator.run(launch, step_limit, &mut printed))
+            });
+            result.err().map(|failure| match failure.site {
+                Some(Site::Text(span)) => (failure, Some(places::in_file(db, source, span))),
+                _ => (failure, None),
+            })
+        }
+        _ => {
+            let module = Module::read(db)?;
+            let units = module.each_function(|db, _, unit| Ok(unit.function(db).clone()))?;
+            let units: Vec<_> = units.iter().map(|unit| &**unit).collect();
+            let result = Interpreter::load(&module.linked.module, &units).and_then(|interpreter| {
+                run_all(file, execution, |launch| interpreter.run(launch, step_limit, &mut printed))
+            });
+            result.err().map(|failure| match failure.site {
+                Some(Site::Instruction { function, origin }) => {
+                    let item =
+                        program::definitions(db, Program::get(db))[module.functions[function]];
+                    (failure, item.and_then(|item| places::of_origin(db, item, Some(origin))))
+                }
+                _ => (failure, None),
+            })
+        }
+    };
+    execution.printed = String::from_utf8_lossy(&printed).into_owned();
+    let Some((failure, place)) = failure else { return Ok(()) };
+    execution.is_unsupported =
+        execution.succeeded() && matches!(failure.trouble, Trouble::Unsupported(_));
+    Err(vec![Diagnostic::error(failure.to_string(), place)])
+}
+
+fn run_all(
+    file: LaunchFile,
+    execution: &mut Execution,
+    mut run: impl FnMut(&Launch) -> Result<Outcome, Failure>,
+) -> Result<(), Failure> {
+    let mut outcomes = Vec::new();
+    for (number, launch) in file.launches.iter().enumerate() {
+        let outcome = run(launch)?;
+        let buffers = launch.buffers.iter().zip(&outcome.buffers);
+        for (buffer, actual) in buffers.clone() {
+            let Some(expected) = &buffer.expected else { continue };
+            let wrong = buffer.differences(expected, actual, launch.tolerance);
+            let Some(&first) = wrong.first() else { continue };
+            let [got, wanted] = [actual, expected].map(|values| buffer.element.show(values[first]));
+            let message = format!(
+                "launch {number} (`{}`): {}[{first}] is {got}, but {wanted} is expected; {} of {} elements differ",
+                launch.kernel,
+                buffer.name(),
+                wrong.len(),
+                actual.len()
+            );
+            execution.diagnostics.push(Diagnostic::error(message, None));
+        }
+        execution.launches.push(Launched {
+            kernel: launch.kernel.clone(),
+            instructions: outcome.steps,
+            buffers: buffers.map(|(buffer, actual)| Buffer::new(buffer, actual.clone())).collect(),
+        });
+        outcomes.push(outcome);
+    }
+    execution.complete = Some((file, outcomes));
+    Ok(())
+}
