@@ -8,4 +8,5 @@ pub(crate) mod explain;
 pub(crate) mod llc;
 pub(crate) mod opt;
 pub(crate) mod run;
+pub(crate) mod verify;
 pub(crate) mod watch;

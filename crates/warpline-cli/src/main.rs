@@ -23,7 +23,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::prelude::*;
 
-use crate::commands::{build, cache, completions, llc, opt, run, watch};
+use crate::commands::{build, cache, completions, llc, opt, run, verify, watch};
 use crate::report::{MessageFormat, Reporter};
 
 #[global_allocator]
@@ -45,6 +45,7 @@ enum Command {
     Llc(llc::Llc),
     Opt(opt::Opt),
     Run(run::Run),
+    Verify(verify::Verify),
     Cache(cache::Cache),
     Completions(completions::Completions),
 }
@@ -81,6 +82,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Llc(command) => command.into_job().run_once(),
         Command::Opt(command) => command.into_job().run_once(),
         Command::Run(command) => command.run(),
+        Command::Verify(command) => command.run(),
         Command::Cache(command) => command.run()?,
         Command::Completions(command) => command.run()?,
     })

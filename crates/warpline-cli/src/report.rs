@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
-use warpline::{Build, Diagnostic, Level};
+use warpline::{Build, Diagnostic, Level, Pass, Proof, Verdict};
 
 use crate::progress;
 
@@ -47,7 +47,20 @@ enum Event<'a> {
         queries: &'a BTreeMap<&'a str, usize>,
         micros: u128,
     },
+    Verified {
+        proved: usize,
+        bounded: usize,
+        refuted: usize,
+        undecided: Vec<Undecided<'a>>,
+    },
     Failed,
+}
+
+#[derive(Serialize)]
+struct Undecided<'a> {
+    function: &'a str,
+    pass: Option<&'a str>,
+    reason: &'a str,
 }
 
 #[derive(Serialize)]
@@ -88,6 +101,35 @@ impl Reporter {
             self.say(build.printed.trim_end());
         }
         self.each(&build.diagnostics);
+        if !build.proofs.is_empty() {
+            self.proofs(&build.proofs);
+        }
+    }
+
+    fn proofs(&mut self, proofs: &[Proof]) {
+        let (mut proved, mut bounded, mut refuted, mut undecided) = (0, 0, 0, Vec::new());
+        let mut lines = String::new();
+        for proof in proofs {
+            match &proof.verdict {
+                Verdict::Proved => proved += 1,
+                Verdict::ProvedUpTo(_) => bounded += 1,
+                Verdict::Undecided(reason) => {
+                    lines += &format!("{proof}\n");
+                    undecided.push(Undecided {
+                        function: &proof.function,
+                        pass: proof.pass.map(Pass::name),
+                        reason,
+                    });
+                }
+                _ => refuted += 1,
+            }
+        }
+        lines += &format!(
+            "checked {} changes: {proved} proved, {bounded} proved up to the loop bound, {} undecided, {refuted} refuted",
+            proofs.len(),
+            undecided.len()
+        );
+        self.send(&Event::Verified { proved, bounded, refuted, undecided }, Some(lines));
     }
 
     pub(crate) fn each(&mut self, diagnostics: &[Diagnostic]) {

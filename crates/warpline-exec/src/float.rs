@@ -64,9 +64,26 @@ macro_rules! in_format {
     };
 }
 
+impl Operation {
+    /// In its first two operands.
+    pub(crate) fn is_commutative(self) -> bool {
+        use Operation::*;
+        matches!(self, Add | Mul | Fma | Min | Max | Minimum | Maximum)
+    }
+}
+
 impl Arithmetic {
     pub(crate) fn new(format: Float) -> Arithmetic {
         Arithmetic { format, rounding: Rounding::NearestEven, flushes: false }
+    }
+
+    /// `None` where the result is no float.
+    pub(crate) fn result_format(self, operation: Operation) -> Option<Float> {
+        match operation {
+            Operation::Compare(_) | Operation::Fits(..) | Operation::ToInt(..) => None,
+            Operation::Convert(to) => Some(to),
+            _ => Some(self.format),
+        }
     }
 
     pub(crate) fn result_width(self, operation: Operation) -> u16 {

@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use salsa::Setter;
 
 use crate::db::{Database, Program, Settings, Source};
-use crate::{Build, Execution, Monitor, Options, driver};
+use crate::{Build, Emit, Execution, Monitor, Options, Prover, Verification, driver};
 
 /// Compiles one module of LLVM IR. `path` only names it in diagnostics.
 pub fn compile(
@@ -15,6 +15,33 @@ pub fn compile(
     let mut compiler = Compiler::new(options.clone());
     compiler.set_source(path, source);
     compiler.compile()
+}
+
+/// Decides whether each function of one module of LLVM IR refines its namesake in another. Each
+/// module comes with a path, which only names it in diagnostics.
+///
+/// ```
+/// let before = "define i32 @f(i32 %x) { %r = add i32 %x, 1\n ret i32 %r }";
+/// let after = before.replace("add", "add nsw");
+/// let mut prover = warpline::Prover::default();
+/// prover.effort = 0;
+/// assert!(warpline::verify(("a.ll", &*after), ("b.ll", before), &prover).is_proved());
+/// assert!(!warpline::verify(("b.ll", before), ("a.ll", &*after), &prover).succeeded());
+/// ```
+pub fn verify(
+    before: (impl Into<Utf8PathBuf>, impl Into<Vec<u8>>),
+    after: (impl Into<Utf8PathBuf>, impl Into<Vec<u8>>),
+    prover: &Prover,
+) -> Verification {
+    let [before, after] = [(before.0.into(), before.1.into()), (after.0.into(), after.1.into())]
+        .map(|(path, source): (Utf8PathBuf, Vec<u8>)| {
+            let options =
+                Options { emit: Emit::Llvm, passes: Some(Vec::new()), ..Options::default() };
+            let mut compiler = Compiler::new(options);
+            compiler.set_source(path, source);
+            compiler
+        });
+    driver::verify::compare(&before.db, &after.db, prover)
 }
 
 /// A compiler that keeps its results, and redoes only what a change affects.

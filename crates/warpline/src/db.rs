@@ -12,6 +12,7 @@ mod format;
 pub(crate) mod lines;
 pub(crate) mod open;
 pub(crate) mod program;
+pub(crate) mod proofs;
 pub(crate) mod reuse;
 pub(crate) mod sealed;
 

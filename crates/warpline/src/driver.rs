@@ -7,6 +7,7 @@ mod products;
 pub(crate) mod run;
 mod threads;
 mod undefined;
+pub(crate) mod verify;
 
 use warpline_ir::link::Linked;
 use warpline_ir::{Name, print, text};
@@ -37,6 +38,9 @@ pub(crate) fn build(db: &Database) -> Build {
     let module = Module::read(db);
     let output = module.as_ref().map_err(Clone::clone).and_then(|module| {
         module.check_undefined(&mut build)?;
+        if let Some(prover) = &Settings::get(db).options(db).verify {
+            module.check_passes(prover, &mut build)?;
+        }
         match Settings::get(db).options(db).emit {
             Emit::Ptx => module.ptx(&mut build, false),
             Emit::PtxPerKernel => module.ptx(&mut build, true),
@@ -44,7 +48,8 @@ pub(crate) fn build(db: &Database) -> Build {
         }
     });
     if let Err(diagnostics) = output {
-        build = Build { diagnostics, needs_libdevice: build.needs_libdevice, ..Build::default() };
+        let Build { needs_libdevice, proofs, .. } = build;
+        build = Build { diagnostics, needs_libdevice, proofs, ..Build::default() };
     }
     let activity = std::mem::take(&mut *db.activity());
     let names: Vec<_> = module.iter().flat_map(Module::function_names).collect();

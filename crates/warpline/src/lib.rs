@@ -39,9 +39,10 @@ mod libdevice;
 mod monitor;
 mod options;
 mod outcome;
+mod proof;
 
 pub use build_script::{BuildScript, BuildScriptError};
-pub use compiler::{Compiler, compile};
+pub use compiler::{Compiler, compile, verify};
 pub use diagnostic::{Diagnostic, Level, Location};
 pub use execution::{Buffer, Execution, Launched};
 pub use libdevice::find_libdevice;
@@ -50,3 +51,4 @@ pub use options::{
     Arch, Division, Emit, FloatModes, OptLevel, Options, Pass, Pointers, PtxVersion, UnknownName,
 };
 pub use outcome::{Build, Kernel, Parameter, ParameterKind, Part};
+pub use proof::{Proof, Prover, Verdict, Verification};

@@ -51,6 +51,9 @@ pub struct Options {
     pub cache_size: Option<u64>,
     /// Compiles what the cache holds too, and reports an error if the two differ.
     pub check_cache: bool,
+    /// Checks what each pass makes of each function against what it was given. A counterexample
+    /// fails the build.
+    pub verify: Option<crate::Prover>,
     /// The number of threads; by default, one for each core. It never affects the output.
     pub jobs: Option<NonZeroUsize>,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Arch, Diagnostic, Level};
+use crate::{Arch, Diagnostic, Level, Proof};
 
 /// What a compilation gave, and what it took.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,9 @@ pub struct Build {
     /// The program uses libdevice, which is not among its libraries; see
     /// [`find_libdevice`](crate::find_libdevice).
     pub needs_libdevice: bool,
+    /// With [`Options::verify`](crate::Options::verify), a verdict for each pass that changed a
+    /// function.
+    pub proofs: Vec<Proof>,
     /// How many functions are left to compile after linking and inlining.
     pub functions: usize,
     /// The functions for which a pass or the emitter ran, in source order.

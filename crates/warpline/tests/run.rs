@@ -85,9 +85,12 @@ fn check_ptx(body: &str, expected: Expect) {
 
 #[test]
 fn poison_is_a_value_until_it_decides_something() {
-    check_ir("%r = add nsw i32 %t, 2147483642", expect![[r#"
+    check_ir(
+        "%r = add nsw i32 %t, 2147483642",
+        expect![[r#"
         arg0: i32[8] = 2147483642 2147483643 2147483644 2147483645 2147483646 2147483647 poison poison
-    "#]]);
+    "#]],
+    );
     check_ir(
         "%x = shl i32 1, 32\n%c = icmp eq i32 %t, 9\n%r = select i1 %c, i32 %x, i32 %t",
         expect![[r#"
@@ -110,27 +113,42 @@ fn poison_is_a_value_until_it_decides_something() {
 
 #[test]
 fn undefined_behaviour_in_ir_has_a_line_and_a_thread() {
-    check_ir("%d = sub i32 %t, 5\n%r = sdiv i32 100, %d", expect![[r#"
+    check_ir(
+        "%d = sub i32 %t, 5\n%r = sdiv i32 100, %d",
+        expect![[r#"
         line 3: undefined behaviour: the divisor is zero, in thread [5, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ir("%p = getelementptr i32, ptr %out, i32 8\n%r = load i32, ptr %p", expect![[r#"
+    "#]],
+    );
+    check_ir(
+        "%p = getelementptr i32, ptr %out, i32 8\n%r = load i32, ptr %p",
+        expect![[r#"
         line 3: out of bounds: 4 bytes at offset 32 of `arg0`, which has 32, in thread [0, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ir("%p = getelementptr i8, ptr %out, i32 %t\n%r = load i32, ptr %p", expect![[r#"
+    "#]],
+    );
+    check_ir(
+        "%p = getelementptr i8, ptr %out, i32 %t\n%r = load i32, ptr %p",
+        expect![[r#"
         line 3: misaligned: 4 bytes at 1 past a multiple of 4, in thread [1, 0, 0] of block [0, 0, 0]
-    "#]]);
+    "#]],
+    );
     check_ir(
         "%p = addrspacecast ptr %out to ptr addrspace(3)\n%r = load i32, ptr addrspace(3) %p",
         expect![[r#"
             line 3: out of bounds: there is no shared memory at 0xffff810200000200, in thread [0, 0, 0] of block [0, 0, 0]
         "#]],
     );
-    check_ir("store i8 0, ptr @word\n%r = add i32 0, 0", expect![[r#"
+    check_ir(
+        "store i8 0, ptr @word\n%r = add i32 0, 0",
+        expect![[r#"
         line 2: `@word` is constant, but is written, in thread [0, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ir("br label %a\na: br i1 true, label %a, label %b\nb: %r = add i32 0, 0", expect![[r#"
+    "#]],
+    );
+    check_ir(
+        "br label %a\na: br i1 true, label %a, label %b\nb: %r = add i32 0, 0",
+        expect![[r#"
         line 3: endless loop: the block still runs after 100000 steps, in thread [2, 0, 0] of block [0, 0, 0]
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -158,9 +176,12 @@ fn threads_exchange_values() {
             arg0: i32[8] = 170 170 170 170 170 170 170 170
         "#]],
     );
-    check_both("%r = call i32 @llvm.nvvm.redux.sync.add(i32 %t, i32 255)", expect![[r#"
+    check_both(
+        "%r = call i32 @llvm.nvvm.redux.sync.add(i32 %t, i32 255)",
+        expect![[r#"
         arg0: i32[8] = 28 28 28 28 28 28 28 28
-    "#]]);
+    "#]],
+    );
     check_both(
         "atomicrmw add ptr %out, i32 %t monotonic
          call void @llvm.nvvm.barrier0()
@@ -174,9 +195,12 @@ fn threads_exchange_values() {
 
 #[test]
 fn calls_assembly_and_printing() {
-    check_both("%r = call i32 @sum(i32 %t)", expect![[r#"
+    check_both(
+        "%r = call i32 @sum(i32 %t)",
+        expect![[r#"
         arg0: i32[8] = 0 1 3 6 10 15 21 28
-    "#]]);
+    "#]],
+    );
     check_both(
         r#"%r = call i32 asm "mad.lo.u32 $0, $0, $1, $2;", "=r,r,n,0"(i32 %t, i32 3, i32 10)"#,
         expect![[r#"
@@ -199,18 +223,30 @@ fn calls_assembly_and_printing() {
 
 #[test]
 fn instructions_at_their_limits() {
-    check_ptx("add.u32 %r2, %r0, 28; shr.s32 %r1, -1073741824, %r2;", expect![[r#"
+    check_ptx(
+        "add.u32 %r2, %r0, 28; shr.s32 %r1, -1073741824, %r2;",
+        expect![[r#"
         arg0: i32[8] = -4 -2 -1 -1 -1 -1 -1 -1
-    "#]]);
-    check_ptx("bfe.s32 %r1, 0xb4, %r0, 3;", expect![[r#"
+    "#]],
+    );
+    check_ptx(
+        "bfe.s32 %r1, 0xb4, %r0, 3;",
+        expect![[r#"
         arg0: i32[8] = -4 2 -3 -2 3 -3 2 1
-    "#]]);
-    check_ptx("add.cc.u32 %r2, %r0, -4; addc.u32 %r1, 0, 0;", expect![[r#"
+    "#]],
+    );
+    check_ptx(
+        "add.cc.u32 %r2, %r0, -4; addc.u32 %r1, 0, 0;",
+        expect![[r#"
         arg0: i32[8] = 0 0 0 0 1 1 1 1
-    "#]]);
-    check_ptx("add.u32 %r2, %r0, 0x4448; prmt.b32 %r1, 0x80017f00, 0, %r2;", expect![[r#"
+    "#]],
+    );
+    check_ptx(
+        "add.u32 %r2, %r0, 0x4448; prmt.b32 %r1, 0x80017f00, 0, %r2;",
+        expect![[r#"
         arg0: i32[8] = 0 0 0 255 0 0 0 0
-    "#]]);
+    "#]],
+    );
     check_ptx(
         "cvt.rn.f32.u32 %r2, %r0; mul.f32 %r2, %r2, 0.5; cvt.rni.s32.f32 %r1, %r2;",
         expect![[r#"
@@ -223,47 +259,80 @@ fn instructions_at_their_limits() {
             arg0: i32[8] = -2147483648 -1 -1 -1 -1 -1 -1 -1
         "#]],
     );
-    check_ptx("shl.b32 %r2, %r0, 29; mul.hi.s32 %r1, %r2, 8;", expect![[r#"
+    check_ptx(
+        "shl.b32 %r2, %r0, 29; mul.hi.s32 %r1, %r2, 8;",
+        expect![[r#"
         arg0: i32[8] = 0 1 2 3 -4 -3 -2 -1
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn faults_in_ptx_have_a_line_and_a_thread() {
-    check_ptx("ld.global.u32 %r1, [%d0+4];", expect![[r#"
+    check_ptx(
+        "ld.global.u32 %r1, [%d0+4];",
+        expect![[r#"
         line 2: out of bounds: 4 bytes at offset 32 of `arg0`, which has 32, in thread [7, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ptx("ld.global.v2.u32 {%r1, %r2}, [%d0];", expect![[r#"
+    "#]],
+    );
+    check_ptx(
+        "ld.global.v2.u32 {%r1, %r2}, [%d0];",
+        expect![[r#"
         line 2: misaligned: 8 bytes at 4 past a multiple of 8, in thread [1, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ptx("mov.u64 %d1, tile; ld.global.u32 %r1, [%d1];", expect![[r#"
+    "#]],
+    );
+    check_ptx(
+        "mov.u64 %d1, tile; ld.global.u32 %r1, [%d1];",
+        expect![[r#"
         line 2: wrong space: a shared address is used as a global one, in thread [0, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ptx("ld.shared.u32 %r1, [%d0];", expect![[r#"
+    "#]],
+    );
+    check_ptx(
+        "ld.shared.u32 %r1, [%d0];",
+        expect![[r#"
         line 2: wrong space: a global address is used as a shared one, in thread [0, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ptx("st.global.u32 [%d0], 1; ld.global.nc.u32 %r1, [%d0];", expect![[r#"
+    "#]],
+    );
+    check_ptx(
+        "st.global.u32 [%d0], 1; ld.global.nc.u32 %r1, [%d0];",
+        expect![[r#"
         line 2: `arg0` is read as constant after it was written, in thread [0, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ptx("setp.eq.u32 %p, %r0, 0;\n@%p bar.sync 0;\n@!%p bar.warp.sync 255;", expect![[r#"
+    "#]],
+    );
+    check_ptx(
+        "setp.eq.u32 %p, %r0, 0;\n@%p bar.sync 0;\n@!%p bar.warp.sync 255;",
+        expect![[r#"
         line 3: deadlock: those it waits for never arrive, in thread [0, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ptx("setp.eq.u32 %p, %r0, 0;\n@%p bar.sync 0;\n@!%p bar.sync 0;", expect![[r#"
+    "#]],
+    );
+    check_ptx(
+        "setp.eq.u32 %p, %r0, 0;\n@%p bar.sync 0;\n@!%p bar.sync 0;",
+        expect![[r#"
         line 4: lanes of one warp wait at different barriers, in thread [1, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ptx("again: bra again;", expect![[r#"
+    "#]],
+    );
+    check_ptx(
+        "again: bra again;",
+        expect![[r#"
         line 2: endless loop: the block still runs after 100000 steps, in thread [2, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ptx("add.u32 %r1, %r0 1;", expect![[r#"
+    "#]],
+    );
+    check_ptx(
+        "add.u32 %r1, %r0 1;",
+        expect![[r#"
         line 2: expected `,` or `;`, found `1`
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn what_is_not_supported_stops_only_a_launch_that_reaches_it() {
-    check_ptx("add.unheard_of.u32 %r1, %r0, 1;", expect![[r#"
+    check_ptx(
+        "add.unheard_of.u32 %r1, %r0, 1;",
+        expect![[r#"
         line 2: not supported: the instruction `add.unheard_of.u32`
-    "#]]);
+    "#]],
+    );
     check_ptx(
         "mov.u32 %r1, 1; setp.eq.u32 %p, %r0, 9; @%p wgmma.fence.sync.aligned;",
         expect![[r#"
@@ -324,7 +393,8 @@ fn random_inputs_never_change_and_saved_results_are_expected_again() {
         arg0: i8[4] = -89 -77 99 -88
         arg1.0: f32[3] = 2.3681896 2.9435642 2.045257
         arg2: f16[4] = NaN -inf -0.0 0.099975586
-    "#]].assert_eq(&describe(&first));
+    "#]]
+    .assert_eq(&describe(&first));
     let saved = first.to_launch_file().unwrap();
     assert_eq!(describe(&run("k.ll", module, &saved)), describe(&first));
     assert!(!run("k.ll", &module.replace("ret", "store i16 0, ptr %c ret"), &saved).succeeded());

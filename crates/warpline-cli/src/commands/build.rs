@@ -54,6 +54,13 @@ pub(crate) struct Build {
     #[arg(long)]
     check_cache: bool,
 
+    /// Check what each pass makes of each function; needs z3
+    #[arg(long)]
+    verify: bool,
+
+    #[command(flatten)]
+    prover: super::verify::ProverFlags,
+
     /// How to write messages to standard error
     #[arg(long, value_name = "FORMAT", default_value = "human")]
     message_format: MessageFormat,
@@ -82,6 +89,7 @@ impl Build {
         self.check_destination().map_err(usage_error)?;
         self.compilation.spare_inputs([&destination].into_iter().chain(&self.depfile))?;
         let mut options = self.compilation.options();
+        options.verify = self.verify.then(|| self.prover.into());
         options.cache_dir = self.cache_dir.filter(|folder| !folder.is_empty()).map(Into::into);
         options.cache_size = self.cache_size.map(|size| size.0);
         options.check_cache = self.check_cache;

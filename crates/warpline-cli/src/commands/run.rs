@@ -64,6 +64,9 @@ impl Run {
             compiler.run(files::display_name(&self.launches), &launches, self.max_steps);
 
         let mut listing = execution.printed.clone();
+        if !listing.is_empty() && !listing.ends_with('\n') {
+            listing.push('\n');
+        }
         for launch in &execution.launches {
             writeln!(listing, "{}: {} instructions", launch.kernel, launch.instructions)?;
             for buffer in &launch.buffers {

@@ -63,12 +63,13 @@ pub(super) struct Instruction {
 }
 
 type Effect = dyn Fn(&mut Context, &[i128], &mut [i128]) -> Fallible<()>;
+type Invitation = dyn Fn(&[i128]) -> Meeting;
 type Conclusion = dyn Fn(&mut Context, &Reply, &[i128], &mut [i128]) -> Fallible<()>;
 
 pub(super) enum Action {
     Apply(Box<Effect>),
     /// Waits for other threads, and then gives the outputs.
-    Meet(Box<dyn Fn(&[i128]) -> Meeting>, Box<Conclusion>),
+    Meet(Box<Invitation>, Box<Conclusion>),
     /// To the target that the input picks, or to the only one.
     Jump(Vec<usize>),
     /// The input is the callee's address, and these are the caller's slots.

@@ -13,12 +13,14 @@ pub(crate) struct Input {
     pub(crate) ty: Ty,
 }
 
+type Special = Box<dyn Fn(&Context) -> u64>;
+
 pub(crate) enum Source {
     Register(usize),
     Negated(usize),
     Carry,
     Constant(i128),
-    Special(Box<dyn Fn(&Context) -> u64>),
+    Special(Special),
     /// The address of one of the routine's slots, within its space.
     Slot(usize),
 }
@@ -186,7 +188,7 @@ fn check_width(name: &str, held: Ty, used: Ty) -> Fallible<()> {
     }
 }
 
-fn special(name: &str) -> Option<Box<dyn Fn(&Context) -> u64>> {
+fn special(name: &str) -> Option<Special> {
     if let Some((register, axis)) = name.strip_prefix('%').and_then(|name| name.split_once('.')) {
         let register = Geometry::from_keyword(register.as_bytes())?;
         let axis = Axis::from_keyword(axis.as_bytes())?;

@@ -1,0 +1,84 @@
+use std::process::ExitCode;
+
+use camino::Utf8PathBuf;
+use clap::Args;
+use warpline::Prover;
+
+use crate::files;
+use crate::report::{MessageFormat, Reporter};
+
+/// Decide whether one file of IR refines another, function by function; needs z3
+#[derive(Args)]
+#[command(after_help = "Example:
+  warpline verify before.ll after.ll
+
+The status is 0 if it is proved, 1 if there is a counterexample, and 3 if it is undecided.")]
+pub(crate) struct Verify {
+    /// LLVM IR; `-` is standard input
+    before: Utf8PathBuf,
+
+    /// What was made of it; `-` is standard input
+    after: Utf8PathBuf,
+
+    #[command(flatten)]
+    prover: ProverFlags,
+
+    /// How to write messages to standard error
+    #[arg(long, value_name = "FORMAT", default_value = "human")]
+    message_format: MessageFormat,
+}
+
+#[derive(Args)]
+pub(crate) struct ProverFlags {
+    /// In a proof, follow a loop round again this often
+    #[arg(long, value_name = "N", default_value_t = Prover::default().bound)]
+    bound: u32,
+
+    /// The work that z3 may do for one question; with 0, z3 is not used
+    #[arg(long, value_name = "N", default_value_t = Prover::default().effort)]
+    effort: u32,
+
+    /// The z3 program
+    #[arg(long, value_name = "PROGRAM", env = "WARPLINE_Z3", default_value_t = Prover::default().z3)]
+    z3: Utf8PathBuf,
+}
+
+const UNDECIDED: u8 = 3;
+
+impl From<ProverFlags> for Prover {
+    fn from(flags: ProverFlags) -> Prover {
+        let mut prover = Prover::default();
+        (prover.bound, prover.effort, prover.z3) = (flags.bound, flags.effort, flags.z3);
+        prover
+    }
+}
+
+impl Verify {
+    pub(crate) fn run(self) -> ExitCode {
+        let mut reporter = Reporter::new(self.message_format);
+        self.decide(&mut reporter).unwrap_or_else(|error| {
+            reporter.failure(&error);
+            ExitCode::FAILURE
+        })
+    }
+
+    fn decide(self, reporter: &mut Reporter) -> anyhow::Result<ExitCode> {
+        let prover = Prover::from(self.prover);
+        if let Err(missing) = prover.check() {
+            reporter.each(&[missing]);
+            return Ok(UNDECIDED.into());
+        }
+        let before = (files::display_name(&self.before), files::read(&self.before)?);
+        let after = (files::display_name(&self.after), files::read(&self.after)?);
+        let verification = warpline::verify(before, after, &prover);
+        let listing: String =
+            verification.proofs.iter().map(|proof| format!("{proof}\n")).collect();
+        files::write("-".into(), listing.as_bytes())?;
+        reporter.each(&verification.diagnostics);
+        Ok(match (verification.is_proved(), verification.succeeded()) {
+            (true, _) => ExitCode::SUCCESS,
+            (false, false) => ExitCode::FAILURE,
+            (false, true) => UNDECIDED.into(),
+        })
+    }
+}

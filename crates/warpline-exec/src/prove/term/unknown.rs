@@ -1,0 +1,119 @@
+//! All that a function's behaviour depends on, and that a counterexample must choose.
+
+use warpline_ir::{AddrSpace, Axis, Geometry};
+
+use super::{Range, Term};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Unknown {
+    Bits(Input),
+    IsPoison(Input),
+    Geometry(Geometry, Axis, Range),
+    /// What `freeze` or `undef` gives the `nth` time that it stands in for `replaced`.
+    Choice {
+        side: Option<Side>,
+        replaced: Term,
+        nth: u32,
+    },
+    /// Of an event's identity.
+    Returns,
+    /// Of the arguments of a call, which is no event.
+    Faults {
+        callee: usize,
+    },
+    /// The upper half of the generic address of a space's address zero.
+    Window(AddrSpace),
+    /// Where a variable or a stack slot lies in its space, in units of its alignment.
+    Placement {
+        object: usize,
+        most: i128,
+    },
+    /// Of a pointer: how far into its object it points.
+    Offset,
+    /// Of a pointer: the size of its object.
+    Size,
+    /// Of a generic pointer.
+    IsInSpace(AddrSpace),
+    /// The address at which memories are compared.
+    Probe,
+}
+
+/// A value that comes from outside, and may be poison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Input {
+    Param {
+        index: u32,
+        lane: usize,
+        is_pointer: bool,
+    },
+    /// Of an address: a byte at the start.
+    Initial(Realm),
+    /// Of an event's identity and an address: a byte after that event.
+    AfterEvent(Realm),
+    /// Of an address: a byte after a history of writes that we do not look into.
+    Snapshot(usize),
+    /// Of an event's identity.
+    EventResult {
+        lane: usize,
+    },
+    /// Of the arguments of a call, which is no event.
+    CallResult {
+        callee: usize,
+        lane: usize,
+        reads_memory: bool,
+    },
+}
+
+/// A part of memory that overlaps no other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Realm {
+    /// All that is in no other.
+    World,
+    /// What a `noalias` parameter reaches.
+    Exclusive(u32),
+    /// The same, if nothing writes it.
+    ReadOnly(u32),
+    /// The constant address space.
+    Constant,
+    /// Variables that keep their initial value.
+    Initialised,
+    /// A `byval` parameter whose address stays in the function.
+    ByValue(u32),
+    /// The `nth` stack slot of this size whose address stays in the function.
+    Slot { size: Term, nth: u32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Side {
+    Before,
+    After,
+}
+
+impl Unknown {
+    pub(crate) fn range(self) -> Option<Range> {
+        let (least, most) = match self {
+            Unknown::Geometry(_, _, range) => return Some(range),
+            // Each space has a stretch of its own, above all global memory.
+            Unknown::Window(AddrSpace(space)) => {
+                let least = (i128::from(space) + 1) << 20;
+                (least, least + (1 << 19))
+            }
+            Unknown::Placement { most, .. } => (1, most),
+            Unknown::Size => (0, i64::MAX.into()),
+            _ => return None,
+        };
+        Some(Range { least, most })
+    }
+}
+
+impl Realm {
+    /// Whether it is the function's own, and its addresses are offsets.
+    pub(crate) fn is_private(self) -> bool {
+        matches!(self, Realm::ByValue(_) | Realm::Slot { .. })
+    }
+
+    /// Whether events and the caller see and change it.
+    pub(crate) fn is_shared(self) -> bool {
+        matches!(self, Realm::World | Realm::Exclusive(_))
+    }
+}

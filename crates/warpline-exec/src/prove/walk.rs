@@ -1,0 +1,288 @@
+//! Executes a function on formulas, along all its paths at once, and notes what it does.
+//!
+//! Loops are unrolled. A path that would go round one more often than the bound allows is *cut*.
+
+mod calls;
+mod loops;
+mod memory;
+
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+use warpline_ir::{BlockId, Cfg, Function, Inst, InstId, Op, Origin, Table, Value};
+
+pub(super) use self::calls::describe;
+use self::loops::Loop;
+use super::escape::Escapes;
+use super::formulas::{Formula, Formulas};
+use super::guard::Guard;
+use super::history::{History, Place};
+use super::matching::Guide;
+use super::objects::Object;
+use super::term::{Input, Realm, Side, Term};
+use super::{Method, Pair, Stuck};
+use crate::semantics::{Domain, Scalar, Semantics};
+
+type Values = SmallVec<[Formula; 1]>;
+
+/// How far to unroll.
+#[derive(Clone, Copy)]
+pub(super) struct Unrolling {
+    /// How often a loop may go round again where that depends on the input.
+    pub(super) bound: u32,
+    /// How often it may where it is certain to.
+    pub(super) certain: u32,
+}
+
+/// All that a function does, in an order that each path follows.
+#[derive(Default)]
+pub(super) struct Trace {
+    pub(super) hazards: Vec<Hazard>,
+    pub(super) branches: Vec<(Guard, Term)>,
+    pub(super) accesses: Vec<Access>,
+    pub(super) events: Vec<Event>,
+    /// Of the shared realms.
+    pub(super) history: History,
+    pub(super) cut: Option<Guard>,
+    /// Whether there is code that only paths which were cut would reach.
+    pub(super) misses_code: bool,
+}
+
+/// Undefined behaviour, if both the guard and the condition hold.
+pub(super) struct Hazard {
+    pub(super) guard: Guard,
+    pub(super) condition: Term,
+    pub(super) reason: &'static str,
+    pub(super) origin: Origin,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Access {
+    pub(super) guard: Guard,
+    pub(super) place: Place,
+    pub(super) written: Option<Formula>,
+}
+
+/// Something that the outside sees happen: a call, an atomic or volatile access, or the return.
+pub(super) struct Event {
+    pub(super) guard: Guard,
+    /// Events are alike if these are equal. It reads as what the function does.
+    pub(super) action: String,
+    pub(super) args: Vec<Formula>,
+    /// What tells it from all others on its path, and pairs it with one of the other function.
+    pub(super) identity: Term,
+    /// The memory that it sees, if any.
+    pub(super) memory: Option<History>,
+    pub(super) is_return: bool,
+    pub(super) origin: Origin,
+}
+
+struct Walk<'a, 'g> {
+    pair: &'a Pair<'a>,
+    function: &'a Function,
+    escapes: &'a Escapes,
+    formulas: &'a Formulas<'a>,
+    method: Method,
+    unrolling: Unrolling,
+    guide: Option<&'g mut Guide<'a>>,
+    values: Table<InstId, Values>,
+    /// By block, the edges that have led to it since it last ran, each with its values for the phis.
+    arrivals: Table<BlockId, Vec<(Guard, Vec<Values>)>>,
+    is_reached: Table<BlockId, bool>,
+    guard: Guard,
+    origin: Origin,
+    private: FxHashMap<Realm, History>,
+    /// How many slots there have been of each size, that escape or do not.
+    slots: FxHashMap<(Term, bool), u32>,
+    trace: Trace,
+}
+
+pub(super) fn trace<'a>(
+    formulas: &'a Formulas<'a>,
+    side: Side,
+    method: Method,
+    unrolling: Unrolling,
+    guide: Option<&mut Guide<'a>>,
+) -> Result<Trace, Stuck> {
+    let pair = formulas.pair;
+    let function = if side == Side::Before { pair.before } else { pair.after };
+    let mut walk = Walk {
+        pair,
+        function,
+        escapes: &pair.escapes[side as usize],
+        formulas,
+        method,
+        unrolling,
+        guide,
+        values: function.inst_table(Values::new()),
+        arrivals: function.block_table(Vec::new()),
+        is_reached: function.block_table(false),
+        guard: Guard::ALWAYS,
+        origin: Origin(0),
+        private: FxHashMap::default(),
+        slots: FxHashMap::default(),
+        trace: Trace::default(),
+    };
+    walk.arrivals[Cfg::ENTRY].push((Guard::ALWAYS, Vec::new()));
+    walk.region(&Loop::whole(function)?)?;
+    Ok(walk.trace)
+}
+
+impl<'a> Walk<'a, '_> {
+    fn semantics(&self) -> Semantics<'a, Formulas<'a>> {
+        Semantics { domain: self.formulas, function: self.function }
+    }
+
+    fn arriving(&self, block: BlockId) -> Guard {
+        self.arrivals[block].iter().fold(Guard::NEVER, |all, edge| self.pair.guards.or(all, edge.0))
+    }
+
+    /// One value for all cases, whose guards exclude each other.
+    fn merge<'v>(&self, cases: impl DoubleEndedIterator<Item = (Guard, &'v Values)>) -> Values {
+        let (guards, mut cases) = (&self.pair.guards, cases.rev());
+        let Some((mut covered, last)) = cases.next() else { return Values::new() };
+        cases.fold(last.clone(), |rest, (guard, values)| {
+            covered = guards.or(covered, guard);
+            if *values == rest {
+                return rest;
+            }
+            let condition = guards.term_given(guard, covered);
+            values.iter().zip(rest).map(|(&a, b)| self.formulas.choose(condition, a, b)).collect()
+        })
+    }
+
+    fn block(&mut self, block: BlockId) -> Result<(), Stuck> {
+        self.guard = self.arriving(block);
+        let edges = std::mem::take(&mut self.arrivals[block]);
+        self.is_reached[block] |= self.guard != Guard::NEVER;
+        for (position, id) in self.function.insts_in(block).enumerate() {
+            if self.guard == Guard::NEVER {
+                break;
+            }
+            self.pair.spend()?;
+            let inst = &self.function[id];
+            self.origin = inst.origin;
+            self.values[id] = match inst.op {
+                Op::Phi(_) => {
+                    self.merge(edges.iter().map(|(guard, values)| (*guard, &values[position])))
+                }
+                _ => self.instruction(id, inst)?,
+            };
+            self.note_hazards();
+        }
+        Ok(())
+    }
+
+    fn note_hazards(&mut self) {
+        let (guard, origin) = (self.guard, self.origin);
+        let found = self.formulas.undefined.take().into_iter();
+        self.trace.hazards.extend(found.map(|(condition, reason)| Hazard {
+            guard,
+            condition,
+            reason,
+            origin,
+        }));
+    }
+
+    fn value(&self, value: Value) -> Result<Values, Stuck> {
+        match value.as_inst() {
+            Some(id) => Ok(self.values[id].clone()),
+            None => Ok(self.semantics().constant(value)?),
+        }
+    }
+
+    fn instruction(&mut self, id: InstId, inst: &Inst) -> Result<Values, Stuck> {
+        let (mut sources, semantics) = (Vec::new(), self.semantics());
+        self.function.for_each_operand(inst.op, |source| sources.push(source));
+        let operands =
+            sources.iter().map(|&source| self.value(source)).collect::<Result<Vec<_>, _>>()?;
+        if let Some(result) = semantics.evaluate(inst, &operands)? {
+            return Ok(result);
+        }
+        match inst.op {
+            Op::Param(index) => Ok(self.parameter(index, inst)),
+            Op::Jump | Op::Branch(_) | Op::Switch(..) => {
+                self.branch(id, &operands).map(|()| Values::new())
+            }
+            Op::Unreachable => {
+                self.formulas.undefined_if(Term::TRUE, "`unreachable` is reached");
+                Ok(Values::new())
+            }
+            _ => match self.plain_memory(id, &sources, &operands)? {
+                Some(result) => Ok(result),
+                None => self.call(inst, &sources, operands),
+            },
+        }
+    }
+
+    fn parameter(&self, index: u32, inst: &Inst) -> Values {
+        let (d, semantics, header) = (self.formulas, self.semantics(), &self.pair.before.header);
+        let declared = &header.signature.params[index as usize];
+        let lanes = semantics.lane_types(inst.ty).into_iter().enumerate().map(|(lane, ty)| {
+            let input = Input::Param { index, lane, is_pointer: ty.space().is_some() };
+            let value = self.pair.input(input, &[], semantics.lane_width(ty));
+            // The host has no poison to give.
+            let value =
+                if header.is_kernel || declared.noundef { d.defined(value.bits) } else { value };
+            self.typed(ty, value, header.is_kernel)
+        });
+        let mut value: Values = lanes.collect();
+        if let Some(space) = inst.ty.space() {
+            let object = self.pair.objects.add(Object::Param(index));
+            let bits = d.address_in(
+                space,
+                self.pair.objects.extent(object).anchor,
+                d.width(value[0].bits),
+            );
+            let poison = if declared.byval.is_some() { Term::FALSE } else { value[0].poison };
+            value = smallvec![Scalar { bits, poison, object }];
+        }
+        semantics.passed(&self.function.header.signature.params[index as usize], value)
+    }
+
+    /// A pointer that the host gave points into global memory.
+    fn typed(&self, ty: warpline_ir::Type, value: Formula, is_from_host: bool) -> Formula {
+        match ty == warpline_ir::Type::PTR && is_from_host {
+            true => self.formulas.pointer(warpline_ir::AddrSpace::GLOBAL, value),
+            false => self.semantics().typed(ty, value),
+        }
+    }
+
+    fn branch(&mut self, terminator: InstId, operands: &[Values]) -> Result<(), Stuck> {
+        let (d, guards, from) =
+            (self.formulas, &self.pair.guards, self.function.block_of(terminator));
+        let successors = self.function.cfg().successors(from);
+        let Some((tested, cases)) = operands.split_first() else {
+            return self.leave(from, successors[0], self.guard);
+        };
+        d.undefined_if(tested[0].poison, "a branch depends on poison");
+        let (conditions, targets, default) = match self.function[terminator].op {
+            Op::Branch(_) => (vec![tested[0].bits], &successors[..1], successors[1]),
+            _ => (
+                cases.iter().map(|case| d.equal(tested[0].bits, case[0].bits)).collect(),
+                &successors[1..],
+                successors[0],
+            ),
+        };
+        let mut rest = self.guard;
+        for (mut condition, &target) in conditions.into_iter().zip(targets) {
+            if let Some(guide) = &mut self.guide {
+                condition = guide.branch(self.guard, condition);
+            }
+            self.trace.branches.push((self.guard, condition));
+            let taken = guards.and(rest, guards.of(condition));
+            rest = guards.without(rest, taken);
+            self.leave(from, target, taken)?;
+        }
+        self.leave(from, default, rest)
+    }
+
+    fn leave(&mut self, from: BlockId, to: BlockId, guard: Guard) -> Result<(), Stuck> {
+        if guard != Guard::NEVER {
+            let index = self.function.cfg().phi_index(from, to);
+            let values = self.function.phis(to).map(|(_, inputs)| self.value(inputs[index]));
+            let values = values.collect::<Result<_, _>>()?;
+            self.arrivals[to].push((guard, values));
+        }
+        Ok(())
+    }
+}

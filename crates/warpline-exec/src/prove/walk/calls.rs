@@ -1,0 +1,189 @@
+//! Calls, and all else that the outside sees or answers.
+//!
+//! Nothing is known of a callee but its effects. One that has none to be seen is an unknown function
+//! of its arguments, and any other is an event.
+
+use warpline_ir::{Callee, Effects, Extension, Function, Inst, Op, Target, Value};
+
+use super::{Event, Values, Walk};
+use crate::prove::formulas::Formula;
+use crate::prove::history::{Change, Entry};
+use crate::prove::term::{Input, Term, Unknown};
+use crate::prove::{Method, Stuck};
+use crate::semantics::{Domain, Scalar};
+
+impl Walk<'_, '_> {
+    pub(super) fn call(
+        &mut self,
+        inst: &Inst,
+        sources: &[Value],
+        mut operands: Vec<Values>,
+    ) -> Result<Values, Stuck> {
+        let (function, semantics) = (self.function, self.semantics());
+        let (mut effects, action) = (function.effects(&inst.op), describe(function, inst));
+        let mut pass = |params: &[warpline_ir::Param]| {
+            for (param, operand) in params.iter().zip(&mut operands) {
+                *operand = semantics.passed(param, std::mem::take(operand));
+            }
+        };
+        match inst.op {
+            Op::Call { callee, .. } => pass(&function.callees[callee].signature.params),
+            Op::Return(_) => {
+                pass(std::slice::from_ref(&function.header.signature.result));
+                effects = Effects::READS | Effects::HIDDEN_STATE;
+            }
+            // In which space a pointer is written makes no difference to these.
+            _ => {
+                let is_address =
+                    |position: usize| position == 0 || matches!(inst.op, Op::Intrinsic { .. });
+                for (position, (&source, operand)) in sources.iter().zip(&mut operands).enumerate()
+                {
+                    if let Some(space) =
+                        function.type_of(source).space().filter(|_| is_address(position))
+                    {
+                        operand[0].bits = self.pair.objects.generic(space, operand[0].bits);
+                    }
+                }
+            }
+        }
+        self.note_hazards();
+        let args: Vec<_> = operands.into_iter().flatten().collect();
+        let result = match inst.op {
+            Op::Call { callee, .. } if effects.is_removable() => {
+                self.apply(inst, &function.callees[callee], action, &args)
+            }
+            _ => self.event(inst, action, args, effects)?,
+        };
+        Ok(match inst.op {
+            Op::Call { callee, .. } => semantics.passed(
+                &function.callees[callee].signature.result,
+                semantics.promised(inst, result),
+            ),
+            _ => semantics.promised(inst, result),
+        })
+    }
+
+    fn results(&self, inst: &Inst, input: impl Fn(usize) -> Input, args: &[Term]) -> Values {
+        let semantics = self.semantics();
+        let lanes = semantics.lane_types(inst.ty).into_iter().enumerate();
+        lanes
+            .map(|(lane, ty)| {
+                semantics.typed(ty, self.pair.input(input(lane), args, semantics.lane_width(ty)))
+            })
+            .collect()
+    }
+
+    fn apply(&self, inst: &Inst, called: &Callee, action: String, args: &[Formula]) -> Values {
+        let (d, terms, callee) = (self.formulas, self.pair.terms, self.pair.callee_number(action));
+        let reads_memory = called.effects.contains(Effects::READS);
+        let mut inputs: Vec<_> = args.iter().map(|arg| arg.bits).collect();
+        inputs.extend(reads_memory.then(|| terms.number(32, self.trace.history.index() as u128)));
+        // An instruction gives poison exactly when it is given some. A function may do as it likes.
+        let is_instruction = matches!(called.target, Target::Intrinsic(_) | Target::Asm(_));
+        if !is_instruction {
+            inputs.extend(args.iter().map(|arg| arg.poison));
+        }
+        if called.effects.contains(Effects::MAY_FAULT) {
+            d.undefined_if(
+                terms.unknown(Unknown::Faults { callee }, &inputs, 1),
+                "a call is made that may be undefined",
+            );
+        }
+        let results =
+            self.results(inst, |lane| Input::CallResult { callee, lane, reads_memory }, &inputs);
+        let poison = d.any(args.iter().map(|arg| arg.poison));
+        results
+            .into_iter()
+            .map(|lane| if is_instruction { Scalar { poison, ..lane } } else { lane })
+            .collect()
+    }
+
+    fn event(
+        &mut self,
+        inst: &Inst,
+        action: String,
+        args: Vec<Formula>,
+        effects: Effects,
+    ) -> Result<Values, Stuck> {
+        let (terms, guards) = (self.pair.terms, &self.pair.guards);
+        let identity = match self.method {
+            Method::Matching => terms.number(32, self.trace.events.len() as u128),
+            // How many came before it on its path.
+            Method::Searching => {
+                self.trace.events.iter().fold(terms.number(16, 0), |count, earlier| {
+                    terms.add(
+                        count,
+                        terms.extend(
+                            Extension::Zero,
+                            guards.term_given(earlier.guard, self.guard),
+                            16,
+                        ),
+                    )
+                })
+            }
+        };
+        let (reads, writes) = (
+            effects.intersects(Effects::READS | Effects::WRITES | Effects::MAY_NOT_RETURN),
+            effects.contains(Effects::WRITES),
+        );
+        let mut event = Event {
+            guard: self.guard,
+            action,
+            args,
+            identity,
+            memory: reads.then_some(self.trace.history),
+            is_return: matches!(inst.op, Op::Return(_)),
+            origin: self.origin,
+        };
+        if let Some(guide) = &mut self.guide {
+            guide.event(&mut event)?;
+        }
+        let (guard, identity) = (event.guard, event.identity);
+        self.trace.events.push(event);
+        let entry = Entry { guard, change: Change::Event { identity, reads, writes } };
+        self.trace.history = self.pair.append(self.trace.history, entry);
+        self.guard = match effects.contains(Effects::MAY_NOT_RETURN) {
+            true => guards.and(guard, guards.atom(terms.unknown(Unknown::Returns, &[identity], 1))),
+            false => guard,
+        };
+        Ok(self.results(inst, |lane| Input::EventResult { lane }, &[identity]))
+    }
+}
+
+/// All that sets a call or an event apart, but for its operands.
+pub(crate) fn describe(function: &Function, inst: &Inst) -> String {
+    let manner = |access: warpline_ir::Access| match access.ordering {
+        None => "volatile".to_owned(),
+        Some(ordering) => format!(
+            "{}{} ({:?} scope)",
+            if access.volatile { "volatile " } else { "" },
+            ordering.keyword(),
+            access.scope
+        ),
+    };
+    let ty = function.types.display(inst.ty);
+    match inst.op {
+        Op::Return(_) => "returns".into(),
+        Op::Call { callee, .. } => match &function.callees[callee].target {
+            &Target::Direct(symbol) => format!("calls `{ty} @{}`", function.symbols[symbol].name),
+            Target::Intrinsic(name) => format!("calls `{ty} @{name}`"),
+            Target::Indirect => format!("calls `{ty}` through a pointer"),
+            Target::Asm(asm) => format!(
+                "runs `{ty} asm \"{}\", \"{}\"`",
+                asm.template.escape_ascii(),
+                asm.constraints
+            ),
+        },
+        Op::Intrinsic { intrinsic, .. } => format!("calls `@llvm.{}`", intrinsic.keyword()),
+        Op::Load { access, .. } => format!("makes a {} load of `{ty}`", manner(access)),
+        Op::Store { access, .. } => format!("makes a {} store", manner(access)),
+        Op::AtomicRmw { op, access, .. } => {
+            format!("makes a {} `atomicrmw {} {ty}`", manner(access), op.keyword())
+        }
+        Op::CmpXchg { access, .. } => format!("makes a {} `cmpxchg`", manner(access)),
+        Op::Fence(ordering, scope) => {
+            format!("makes a {} fence ({scope:?} scope)", ordering.keyword())
+        }
+        _ => format!("takes a variable argument of `{ty}`"),
+    }
+}

@@ -1,0 +1,122 @@
+//! Finds loops, and goes round them.
+
+use warpline_ir::{BlockId, DomTree, Function, InstId};
+
+use super::{Values, Walk};
+use crate::prove::Stuck;
+use crate::prove::guard::Guard;
+
+/// A loop, or the whole function.
+pub(super) struct Loop {
+    /// In reverse post-order, with each inner loop at the position of its header.
+    parts: Vec<Part>,
+    /// Sorted, so the header is first.
+    blocks: Vec<BlockId>,
+    /// The instructions that are used outside it.
+    results: Vec<InstId>,
+}
+
+enum Part {
+    Block(BlockId),
+    Loop(Loop),
+}
+
+impl Loop {
+    pub(super) fn whole(function: &Function) -> Result<Loop, Stuck> {
+        const DEEPEST_NESTING: usize = 24;
+        Loop::new(
+            function,
+            &DomTree::new(function.cfg()),
+            function.blocks().collect(),
+            DEEPEST_NESTING,
+        )
+    }
+
+    fn new(
+        function: &Function,
+        dominators: &DomTree,
+        blocks: Vec<BlockId>,
+        depth: usize,
+    ) -> Result<Loop, Stuck> {
+        let (cfg, mut parts, mut is_taken) =
+            (function.cfg(), vec![Part::Block(blocks[0])], function.block_table(false));
+        for &header in &blocks[1..] {
+            let mut pending: Vec<_> =
+                cfg.predecessors(header).iter().copied().filter(|&from| from >= header).collect();
+            if std::mem::replace(&mut is_taken[header], true) {
+                continue;
+            } else if pending.is_empty() {
+                parts.push(Part::Block(header));
+                continue;
+            } else if !pending.iter().all(|&latch| dominators.dominates(header, latch)) {
+                return Err(Stuck::Unsupported("a loop that can be entered in two places".into()));
+            }
+            let mut inner = vec![header];
+            while let Some(block) = pending.pop() {
+                if !std::mem::replace(&mut is_taken[block], true) {
+                    inner.push(block);
+                    pending.extend(cfg.predecessors(block));
+                }
+            }
+            inner.sort_unstable();
+            let depth = depth.checked_sub(1).ok_or(Stuck::TooLarge)?;
+            parts.push(Part::Loop(Loop::new(function, dominators, inner, depth)?));
+        }
+        let is_inside = |id| blocks.binary_search(&function.block_of(id)).is_ok();
+        let mut results = Vec::new();
+        for (_, inst) in function.insts().filter(|&(id, _)| !is_inside(id)) {
+            function.for_each_operand(inst.op, |used| {
+                results.extend(used.as_inst().filter(|&id| is_inside(id)))
+            });
+        }
+        results.sort_unstable();
+        results.dedup();
+        Ok(Loop { parts, blocks, results })
+    }
+}
+
+impl Walk<'_, '_> {
+    pub(super) fn region(&mut self, region: &Loop) -> Result<(), Stuck> {
+        region.parts.iter().try_for_each(|part| match part {
+            Part::Block(block) => self.block(*block),
+            Part::Loop(inner) => self.unroll(inner),
+        })
+    }
+
+    fn unroll(&mut self, unrolled: &Loop) -> Result<(), Stuck> {
+        let (guards, header, mut left) = (&self.pair.guards, unrolled.blocks[0], self.unrolling);
+        // For each round, when the loop is left in it, and what the results then are.
+        let mut rounds: Vec<(Guard, Vec<Values>)> = Vec::new();
+        let mut entering = self.arriving(header);
+        while entering != Guard::NEVER {
+            self.region(unrolled)?;
+            let again = self.arriving(header);
+            let results = unrolled.results.iter().map(|&id| self.values[id].clone());
+            rounds.push((guards.without(entering, again), results.collect()));
+            let allowance = if again == entering && left.certain > 0 {
+                &mut left.certain
+            } else {
+                &mut left.bound
+            };
+            entering = again;
+            if *allowance == 0 && again != Guard::NEVER {
+                self.arrivals[header].clear();
+                self.trace.cut = Some(self.trace.cut.map_or(again, |cut| guards.or(cut, again)));
+                let cfg = self.function.cfg();
+                let mut exits = unrolled.blocks.iter().flat_map(|&block| cfg.successors(block));
+                self.trace.misses_code |=
+                    exits.any(|&to| !self.is_reached[to] && self.arrivals[to].is_empty());
+                break;
+            }
+            *allowance = allowance.saturating_sub(1);
+        }
+        for (position, &id) in unrolled.results.iter().enumerate() {
+            let cases = rounds.iter().map(|(guard, values)| (*guard, &values[position]));
+            let merged = self.merge(
+                cases.filter(|(guard, values)| *guard != Guard::NEVER && !values.is_empty()),
+            );
+            self.values[id] = merged;
+        }
+        Ok(())
+    }
+}
