@@ -2,8 +2,10 @@
 
 mod bench;
 mod check;
+mod conformance;
 #[cfg(unix)]
 mod examples;
+mod fuzz;
 mod program;
 
 use clap::Parser;
@@ -16,6 +18,8 @@ enum Task {
     Bench(bench::Bench),
     #[cfg(unix)]
     Examples(examples::Examples),
+    Conformance(conformance::Conformance),
+    Fuzz(fuzz::Fuzz),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -26,5 +30,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(task) => task.run(&shell),
         #[cfg(unix)]
         Task::Examples(task) => task.run(&shell),
+        Task::Conformance(task) => task.run(&shell),
+        Task::Fuzz(task) => task.run(&shell),
     }
 }

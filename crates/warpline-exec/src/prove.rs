@@ -34,7 +34,7 @@ use self::escape::Escapes;
 use self::formulas::{Formula, Formulas};
 use self::guard::Guards;
 use self::history::Histories;
-use self::objects::Objects;
+use self::objects::{Object, Objects};
 use self::term::{Realm, Side, Term, Terms};
 use self::walk::Unrolling;
 use self::z3::Z3;
@@ -253,7 +253,12 @@ impl<'a> Pair<'a> {
                 terms.less(Extension::Sign, self.geometry(id, axis), self.geometry(size, axis))
             })
         });
-        let in_memory = self.objects.all().into_iter().flat_map(|(_, extent)| {
+        let objects = self
+            .objects
+            .all()
+            .into_iter()
+            .filter(|(object, _)| !matches!(object, Object::None | Object::Any { .. }));
+        let in_memory = objects.flat_map(|(_, extent)| {
             let wraps = terms.overflows(BinOp::Add, Extension::Zero, extent.start, extent.size);
             let has_null =
                 terms.and(terms.is_zero(extent.start), terms.not(terms.is_zero(extent.size)));

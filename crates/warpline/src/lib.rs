@@ -32,9 +32,9 @@ mod db;
 mod demangle;
 mod diagnostic;
 mod driver;
+mod execution;
 #[doc(hidden)]
 pub mod history;
-mod execution;
 mod libdevice;
 mod monitor;
 mod options;

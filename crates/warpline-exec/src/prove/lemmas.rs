@@ -276,7 +276,7 @@ impl<'a> Lemmas<'a> {
             opposites.sort_by_key(|&at| self.sample(rest.monomials[at].0) != self.sample(term));
             match opposites.first() {
                 Some(&at) if self.congruent(rest.monomials[at].0, term, guard) => {
-                    drop(rest.monomials.remove(at))
+                    _ = rest.monomials.remove(at)
                 }
                 _ => return false,
             }

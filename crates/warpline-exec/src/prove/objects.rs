@@ -218,6 +218,11 @@ impl<'a> Objects<'a> {
             Object::Any { realm, .. } => {
                 around(nowhere, AddrSpace::GENERIC, realm, Origin::Unknown)
             }
+            Object::Found(address, space) if address == nowhere => Extent {
+                start: nowhere,
+                size: nowhere,
+                ..around(nowhere, space, Realm::World, Origin::Unknown)
+            },
             Object::Found(address, space) => around(address, space, Realm::World, Origin::Unknown),
             Object::Slot { size, align, escapes, nth } => {
                 let realm = if escapes { Realm::World } else { Realm::Slot { size, nth } };
@@ -258,10 +263,7 @@ impl<'a> Objects<'a> {
                         .max(param.align.max(param.slot_align).unwrap_or(Align::ONE));
                     let extent = placed(AddrSpace::LOCAL, align, Some(size), realm, Origin::Stack);
                     // It may be read where it was passed, as well as from a copy.
-                    return Some(Extent {
-                        space: if header.is_kernel { AddrSpace::PARAM } else { extent.space },
-                        ..extent
-                    });
+                    return Some(Extent { space: AddrSpace::PARAM, ..extent });
                 }
                 let input = Input::Param { index: number, lane: 0, is_pointer: true };
                 let bits = terms.unknown(Unknown::Bits(input), &[], types.bits_of(param.ty) as u16);

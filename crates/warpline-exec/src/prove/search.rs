@@ -1,6 +1,8 @@
 //! The thorough way: one formula for all that could go wrong, which z3 refutes or satisfies.
 
-use warpline_ir::{AddrSpace, Extension, Origin};
+use std::collections::BTreeMap;
+
+use warpline_ir::{AddrSpace, Extension, Int, Origin};
 
 use super::formulas::{Formula, Formulas};
 use super::history::Place;
@@ -35,6 +37,7 @@ pub(super) enum Difference<'a> {
 struct Search<'a> {
     pair: &'a Pair<'a>,
     z3: &'a Z3<'a>,
+    traces: [&'a Trace; 2],
     findings: Vec<Finding<'a>>,
     /// That the old function is defined, and ends within the bound.
     given: Term,
@@ -61,7 +64,8 @@ pub(super) fn decide(pair: &Pair, unrolling: Unrolling, z3: &Z3) -> Result<Verdi
     );
     let failure = terms.any(findings.iter().map(|finding| finding.condition));
     pair.spend()?;
-    let mut search = Search { pair, z3, findings, given, failure, doubt: None };
+    let mut search =
+        Search { pair, z3, traces: [&before, &after], findings, given, failure, doubt: None };
     let verdict = search.run(is_cut(&after))?;
     Ok(match verdict {
         Some(verdict) => verdict,
@@ -147,9 +151,14 @@ impl Search<'_> {
         let (real, plain) = (terms.and(wrong, self.layout(&unknowns)), self.plainness(&unknowns));
         let plainly = terms.and(real, plain);
         for seed in 0..MOST_SAMPLES.min(SAMPLING_STEPS / cone.len()) {
-            if let Some(verdict) =
-                self.confirm(samples::awkward(terms, seed as u64), plainly, wrong)
-            {
+            let mut values = samples::awkward(terms, seed as u64);
+            if !values.holds(self.given) {
+                continue;
+            }
+            if let Some(address) = self.suspect_byte(&mut values, seed) {
+                values.assign(terms.unknown(Unknown::Probe, &[], 64), Int::new(64, address));
+            }
+            if let Some(verdict) = self.confirm(values, plainly, wrong) {
                 return Ok(Some(verdict));
             }
         }
@@ -198,6 +207,30 @@ impl Search<'_> {
             None if samples::of_model(terms, first).holds(runs_longer) => Stuck::LongLoop,
             doubt => doubt.or(unread).map_or(Stuck::TooHard, Stuck::Doubtful),
         })
+    }
+
+    /// An address at which the two end with different bytes, or else some address that is written.
+    fn suspect_byte(&self, values: &mut Valuation, seed: usize) -> Option<u128> {
+        let mut bytes = BTreeMap::<_, [Option<(bool, u8)>; 2]>::new();
+        for (side, trace) in self.traces.into_iter().enumerate() {
+            for access in trace.accesses.iter().filter(|access| access.place.realm.is_shared()) {
+                if let Some(value) = access.written
+                    && values.holds(self.pair.guards.term(access.guard))
+                {
+                    let (start, is_poison) =
+                        (values.value(access.place.address), values.holds(value.poison));
+                    let written = values.value(value.bits).unsigned().to_le_bytes().into_iter();
+                    for (address, byte) in
+                        (start.unsigned()..).zip(written.take(access.place.size.into()))
+                    {
+                        bytes.entry(address).or_default()[side] = Some((is_poison, byte));
+                    }
+                }
+            }
+        }
+        let differs =
+            bytes.iter().find(|(_, [old, new])| old != new && !matches!(old, Some((true, _))));
+        differs.or(bytes.iter().nth(seed.checked_rem(bytes.len())?)).map(|(&address, _)| address)
     }
 
     fn ask(&self, formula: Term, universal: &[Term]) -> Answer {

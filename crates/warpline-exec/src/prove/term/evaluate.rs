@@ -53,6 +53,12 @@ impl<'a> Valuation<'a> {
         *self.values[term.index()].insert(value)
     }
 
+    /// Changes a variable's value.
+    pub(crate) fn assign(&mut self, variable: Term, value: Int) {
+        self.values.resize(variable.index(), None);
+        self.values.push(Some(value));
+    }
+
     pub(crate) fn holds(&mut self, condition: Term) -> bool {
         self.value(condition).unsigned() != 0
     }

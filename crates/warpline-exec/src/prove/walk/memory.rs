@@ -56,10 +56,10 @@ impl Walk<'_, '_> {
             Op::Load { access, facts, .. } if access.is_plain() => {
                 let (target, is_invariant) =
                     (target(self, 0, access.align)?, function.facts(facts).invariant);
-                let is_from_host = target
-                    .cases
-                    .iter()
-                    .all(|&(_, object)| self.pair.objects.extent(object).space == AddrSpace::PARAM);
+                let is_from_host = function.header.is_kernel
+                    && target.cases.iter().all(|&(_, object)| {
+                        self.pair.objects.extent(object).space == AddrSpace::PARAM
+                    });
                 let mut types = semantics.lane_types(inst.ty).into_iter();
                 let loaded = semantics.load(inst.ty, |offset, size| {
                     let piece = self.read(&target, offset, size, is_invariant);
