@@ -38,7 +38,7 @@ fn kernel(body: &str) -> String {
   ret void
 }}
 @tile = internal addrspace(3) global [8 x i32] undef
-@format = private constant [20 x i8] c\"%3d|%.2f|%s|%#llx%%\\00\"
+@format = private constant [22 x i8] c\"|%3d|%.2f|%s|%#llx%%\\0A\\00\"
 @word = private constant [3 x i8] c\"ok\\00\"
 declare i32 @vprintf(ptr, ptr)
 define internal i32 @sum(i32 %n) {{
@@ -216,7 +216,8 @@ fn calls_assembly_and_printing() {
          br label %end
          end: %r = add i32 %t, 0",
         expect![[r#"
-             -7|2.50|ok|0xff%arg0: i32[8] = 0 1 2 3 4 5 6 7
+            | -7|2.50|ok|0xff%
+            arg0: i32[8] = 0 1 2 3 4 5 6 7
         "#]],
     );
 }

@@ -68,7 +68,13 @@ fn a_counterexample_has_values_and_a_place() {
   %wide = add i64 %x, 1
   ret i64 «%narrow|%wide»
 }";
-    expect![[""]].assert_eq(&verify(ir, &prover(0)).diagnostics[0].to_string());
+    expect![[r#"
+        error: the new `@widen` does not refine the old: it returns 2147483648 in place of -2147483648
+               with %a = 2147483647
+         --> after.ll:6:3
+          |
+        6 |   ret i64 %wide
+          |   ^^^^^^^^^^^^^"#]].assert_eq(&verify(ir, &prover(0)).diagnostics[0].to_string());
 }
 
 #[test]
