@@ -8,9 +8,10 @@ const PEERS: &[(&str, &str)] = &[
     ("llc-22", "Debian's `llvm-22`"),
     ("opt-22", "Debian's `llvm-22`"),
     ("ptxas", "the CUDA toolkit"),
+    ("chromium", "Debian's `chromium`"),
 ];
 
-/// Run the tests that need z3, ptxas or LLVM; fails if one of those is missing
+/// Run the tests that need z3, ptxas, LLVM or a browser; fails if one of those is missing
 #[derive(Args)]
 pub(crate) struct Conformance {}
 

@@ -28,7 +28,9 @@ use std::path::PathBuf;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpline_ir::{AddrSpace, Axis, BinOp, Extension, Function, Geometry, Name, Origin, Param};
+use warpline_ir::{
+    AddrSpace, Axis, BinOp, Extension, Flags, Function, Geometry, Name, Origin, Param,
+};
 
 use self::escape::Escapes;
 use self::formulas::{Formula, Formulas};
@@ -129,7 +131,7 @@ pub fn refines(before: &Function, after: &Function, context: &Context, limits: &
     if before == after {
         return Verdict::Proved { bound: None };
     }
-    if let Some(change) = change_of_interface(before, after) {
+    if let Some(change) = unmodelled_change(before, after) {
         return Verdict::Undecided(change.into());
     }
     stacker::grow(STACK_SIZE, || decide(before, after, context, limits))
@@ -182,8 +184,8 @@ fn decide(before: &Function, after: &Function, context: &Context, limits: &Limit
     })
 }
 
-/// What would make the two functions' inputs mean different things.
-fn change_of_interface(before: &Function, after: &Function) -> Option<&'static str> {
+/// A change that the formulas would not show.
+fn unmodelled_change(before: &Function, after: &Function) -> Option<&'static str> {
     let (old, new) = (&before.header, &after.header);
     let imported = new.signature.import(&after.types, &mut before.types.clone());
     let Some(signature) = imported.ok().filter(|it| it.has_types_of(&old.signature)) else {
@@ -208,12 +210,22 @@ fn change_of_interface(before: &Function, after: &Function) -> Option<&'static s
         () if old.is_kernel != new.is_kernel || params().any(|(a, b)| passing(a) != passing(b)) => {
             Some("how it is called has changed")
         }
+        () if !liberties(before).contains(liberties(after)) => {
+            Some("fast-math flags have been added")
+        }
         () if params().any(|(a, b)| b.noalias && !a.noalias) => Some("`noalias` has been added"),
         () if old.attributes.launch_bounds != new.attributes.launch_bounds => {
             Some("its launch bounds have changed")
         }
         () => None,
     }
+}
+
+/// The fast-math flags anywhere in the function that allow other results, rather than poison.
+fn liberties(function: &Function) -> Flags {
+    let used = function.insts().fold(Flags::empty(), |all, (_, inst)| all | inst.flags);
+    let granted = if function.header.attributes.unsafe_fp_math { Flags::all() } else { used };
+    granted & (Flags::FAST_MATH - Flags::POISON)
 }
 
 impl<'a> Pair<'a> {

@@ -7,7 +7,7 @@ use warpline_ir::{BinOp, CastOp, Flags, Function, Inst, Op, Target, Type};
 
 use super::escape::bulk_length;
 use super::term::{Input, Kind, Realm, Side, Term, Unknown, Valuation};
-use super::{Pair, walk};
+use super::{Pair, liberties, walk};
 use crate::float::Arithmetic;
 
 /// `grounds` are the terms on whose values the counterexample rests.
@@ -43,9 +43,8 @@ pub(super) fn about(pair: &Pair, grounds: &[Term], values: &mut Valuation) -> Op
         };
         return Some(format!("it rests on {cause}"));
     }
-    let loose = Flags::FAST_MATH - Flags::NNAN - Flags::NINF;
-    let has = |flags| pair.before.insts().any(|(_, inst)| inst.flags.intersects(flags));
-    let is_loose = pair.before.header.attributes.unsafe_fp_math || has(loose - Flags::CONTRACT);
+    let has = |flags| liberties(pair.before).intersects(flags);
+    let is_loose = has(!Flags::CONTRACT);
     let fuses = has(Flags::CONTRACT) || count(pair.before, float_operation).contains_key("fmuladd");
     let differ = |name: &dyn Fn(&Function, &Inst) -> Option<String>| {
         count(pair.before, name) != count(pair.after, name)

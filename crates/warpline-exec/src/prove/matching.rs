@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use warpline_ir::Int;
 
 use super::guard::Guard;
+use super::history::Place;
 use super::lemmas::Lemmas;
 use super::term::{Realm, Side, Term};
 use super::walk::{self, Access, Event, Trace, Unrolling};
@@ -143,10 +144,16 @@ impl<'a> Guide<'a> {
                 });
             if holds {
                 self.is_access_taken[at] = true;
-                return if access.written.is_some() {
-                    theirs
-                } else {
-                    Access { place: theirs.place, ..access }
+                return match access.written {
+                    Some(_) => theirs,
+                    None if guards.implies(access.guard, theirs.guard) => {
+                        Access { place: theirs.place, ..access }
+                    }
+                    // Where the old function does not read, its object says nothing.
+                    None => Access {
+                        place: Place { address: theirs.place.address, ..access.place },
+                        ..access
+                    },
                 };
             }
         }

@@ -6,7 +6,7 @@ mod calls;
 mod loops;
 mod memory;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 use warpline_ir::{BlockId, Cfg, Function, Inst, InstId, Op, Origin, Table, Value};
 
@@ -88,6 +88,8 @@ struct Walk<'a, 'g> {
     /// By block, the edges that have led to it since it last ran, each with its values for the phis.
     arrivals: Table<BlockId, Vec<(Guard, Vec<Values>)>>,
     is_reached: Table<BlockId, bool>,
+    /// The blocks to which loops that were cut may lead.
+    beyond_cuts: FxHashSet<BlockId>,
     guard: Guard,
     origin: Origin,
     private: FxHashMap<Realm, History>,
@@ -116,6 +118,7 @@ pub(super) fn trace<'a>(
         values: function.inst_table(Values::new()),
         arrivals: function.block_table(Vec::new()),
         is_reached: function.block_table(false),
+        beyond_cuts: FxHashSet::default(),
         guard: Guard::ALWAYS,
         origin: Origin(0),
         private: FxHashMap::default(),
@@ -124,7 +127,8 @@ pub(super) fn trace<'a>(
     };
     walk.arrivals[Cfg::ENTRY].push((Guard::ALWAYS, Vec::new()));
     walk.region(&Loop::whole(function)?)?;
-    Ok(walk.trace)
+    let misses_code = walk.beyond_cuts.iter().any(|&block| !walk.is_reached[block]);
+    Ok(Trace { misses_code, ..walk.trace })
 }
 
 impl<'a> Walk<'a, '_> {

@@ -28,7 +28,10 @@ fn compiled_kernels_compute_what_their_ir_says() {
     });
     let builds: Vec<_> = levels.chain(passes).collect();
     for_each_kernel(0..24, |kernel| {
-        builds.iter().try_for_each(|(name, options)| {
+        let mut seen = std::collections::HashSet::new();
+        let mut distinct =
+            builds.iter().filter(|(_, options)| seen.insert(compile(kernel, options)));
+        distinct.try_for_each(|(name, options)| {
             kernel.require(name, |kernel, expected| {
                 let path = if options.emit == Emit::Ptx { "k.ptx" } else { "k.ll" };
                 expected.allow(&kernel.run(path, &compile(kernel, options)?)?)

@@ -81,6 +81,14 @@ impl Terms {
             BinOp::SDiv | BinOp::SRem if self.is_natural(a) && self.is_natural(b) => {
                 self.binary(if op == BinOp::SDiv { BinOp::UDiv } else { BinOp::URem }, a, b)
             }
+            BinOp::SDiv if let Some(n) = exponent.filter(|n| (1..width - 1).contains(n)) => {
+                let bias =
+                    self.extend(Zero, self.extend(Sign, self.slice(a, width - 1, 1), n), width);
+                self.binary(BinOp::AShr, self.add(a, bias), self.number(width, n.into()))
+            }
+            BinOp::SRem if exponent.is_some_and(|n| (1..width - 1).contains(&n)) => {
+                self.subtract(a, self.multiply(self.binary(BinOp::SDiv, a, b), b))
+            }
             BinOp::And | BinOp::Or if a == b => a,
             BinOp::And if known == Some(0) => b,
             BinOp::And if let Some((lowest, length)) = known.and_then(run_of_ones) => {
@@ -190,6 +198,7 @@ impl Terms {
                 self.extend(sign, self.slice(node.args[0], lowest, inner - lowest), width)
             }
             Kind::Extend(Zero) => self.number(width, 0),
+            Kind::Extend(Sign) => self.extend(Sign, self.slice(node.args[0], inner - 1, 1), width),
             Kind::Concatenate if lowest >= inner => self.slice(node.args[0], lowest - inner, width),
             Kind::Sum(_) | Kind::Product | Kind::Binary(BinOp::And | BinOp::Or | BinOp::Xor)
                 if lowest == 0 =>

@@ -103,9 +103,8 @@ impl Walk<'_, '_> {
                 self.arrivals[header].clear();
                 self.trace.cut = Some(self.trace.cut.map_or(again, |cut| guards.or(cut, again)));
                 let cfg = self.function.cfg();
-                let mut exits = unrolled.blocks.iter().flat_map(|&block| cfg.successors(block));
-                self.trace.misses_code |=
-                    exits.any(|&to| !self.is_reached[to] && self.arrivals[to].is_empty());
+                self.beyond_cuts
+                    .extend(unrolled.blocks.iter().flat_map(|&block| cfg.successors(block)));
                 break;
             }
             *allowance = allowance.saturating_sub(1);
