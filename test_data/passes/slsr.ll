@@ -39,3 +39,20 @@ define i32 @declined(i32 %b, i32 %s) {
   %result = xor i32 %x, %y
   ret i32 %result
 }
+
+; `%a` is poison where its sum overflows, and is then unused. Computed exactly, it can serve `%b`.
+define void @guarded_basis(ptr %p, i32 %i, i32 %s, i1 %first) {
+entry:
+  %j = add nsw i32 %i, %s
+  %a = getelementptr i32, ptr %p, i32 %j
+  br i1 %first, label %then, label %join
+then:
+  store i32 1, ptr %a
+  br label %join
+join:
+  %back = mul nsw i32 %s, -2
+  %k = add nsw i32 %i, %back
+  %b = getelementptr i32, ptr %p, i32 %k
+  store i32 2, ptr %b
+  ret void
+}

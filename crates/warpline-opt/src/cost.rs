@@ -200,6 +200,14 @@ impl<'a> Ledger<'a> {
         saving
     }
 
+    /// What replacing an instruction could save at most.
+    pub(crate) fn cost_of(&mut self, id: InstId) -> u32 {
+        let saving = self.remove([id], |_| true);
+        let cost = saving.cost;
+        self.cancel(saving);
+        cost
+    }
+
     pub(crate) fn cancel(&mut self, saving: Saving) {
         saving.released.into_iter().for_each(|id| self.counts[id] += 1);
         saving.roots.into_iter().for_each(|id| self.counts[id] -= 1);

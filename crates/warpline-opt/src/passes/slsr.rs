@@ -10,10 +10,11 @@
 //! Integers have the forms `B + i * S` and `(B + i) * S` for a constant `i`; `B` and `S` may differ
 //! from the basis's by constants too. These hold modulo 2ⁿ, so a basis that might be poison only has
 //! to lose its flags. Addresses are compared by their SCEV, which relies on flags; so their basis
-//! must be one that cannot be poison.
+//! must be one that cannot be poison, or is computed afresh without them.
 
 mod addresses;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use warpline_ir::{BinOp, BlockId, ConstKind, Editor, Flags, Function, InstId, Int, Op, Value};
 
@@ -26,6 +27,7 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
         function,
         analyses,
         editor: None,
+        flagless: FxHashSet::default(),
         ledger: Ledger::new(function, analyses.uses()),
     };
     // Addresses go first: what only they needed is then not worth reducing.
@@ -48,6 +50,8 @@ struct Reducer<'a> {
     analyses: &'a dyn Analyses,
     editor: Option<Editor>,
     ledger: Ledger<'a>,
+    /// The addresses that are now poison only if one of their unknowns is.
+    flagless: FxHashSet<InstId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -122,21 +122,34 @@ impl Stride {
         found
     }
 
-    /// `distance` as a multiple of one of `values`, preferably a narrow one.
-    pub(crate) fn among(
+    /// What an address might be stepped by, with the expression of one step; the cheapest first.
+    pub(crate) fn units(
         function: &Function,
         scev: &Scev,
-        values: impl Iterator<Item = Value>,
-        distance: &Polynomial,
-    ) -> Option<Stride> {
-        let strides = values.filter_map(|index| {
-            [Extension::Sign, Extension::Zero].into_iter().find_map(|extension| {
-                let scale = distance.ratio_to(&scev.extended(function, index, extension))?;
-                i32::try_from(scale).is_ok().then_some(Stride { index, extension, scale })
-            })
-        });
+        address: InstId,
+    ) -> Vec<(Stride, Polynomial)> {
+        let mut values = Stride::ingredients(function, address);
         // The value that is furthest back has the least arithmetic behind it.
-        strides.min_by_key(|stride| (!cost::is_narrow(function, stride.index), stride.index))
+        values.sort_unstable_by_key(|&value| (!cost::is_narrow(function, value), value));
+        let mut units = Vec::with_capacity(2 * values.len());
+        for index in values {
+            for extension in [Extension::Sign, Extension::Zero] {
+                units.push((
+                    Stride { index, extension, scale: 1 },
+                    scev.extended(function, index, extension),
+                ));
+            }
+        }
+        units
+    }
+
+    /// `distance` as a multiple of one of `units`.
+    pub(crate) fn among(units: &[(Stride, Polynomial)], distance: &Polynomial) -> Option<Stride> {
+        units.iter().find_map(|(unit, expression)| {
+            let scale =
+                distance.ratio_to(expression).filter(|&scale| i32::try_from(scale).is_ok())?;
+            Some(Stride { scale, ..*unit })
+        })
     }
 
     pub(crate) fn cost(self, function: &Function, pointer: Type) -> u32 {

@@ -218,10 +218,17 @@ impl<'a> Liveness<'a> {
             }
             *last = Some(tick).max(*last);
         }
-        let intervals = reached.iter().filter_map(|&label| {
+        reached.sort_unstable_by_key(|label| self.spans[label.0 as usize].0);
+        let mut intervals = SmallVec::<[(u32, u32); 4]>::new();
+        for label in reached {
             let first = if label == home { birth } else { self.spans[label.0 as usize].0 };
-            Some((first, self.last_live[label.0 as usize].take()?))
-        });
-        Some(intervals.collect())
+            let last = self.last_live[label.0 as usize].take()?;
+            match intervals.last_mut() {
+                // It lives on from the end of one block into the next.
+                Some((_, end)) if *end + 2 == first && label != home => *end = last,
+                _ => intervals.push((first, last)),
+            }
+        }
+        Some(intervals.into_iter().collect())
     }
 }

@@ -81,7 +81,7 @@ impl Selector<'_> {
         let function = self.function;
         let Some(id) = value.as_const() else {
             let range = &self.parts_of[value.as_inst().expect("it is no constant")];
-            return self.parts[range.start as usize..range.end as usize].into();
+            return Scalars::from_slice(&self.parts[range.start as usize..range.end as usize]);
         };
         let ty = function.type_of(value);
         let scalar = match &function.constants[id].kind {
@@ -174,6 +174,12 @@ impl Selector<'_> {
         operands: &[Value],
         mut compute: impl FnMut(&mut Builder, &[Scalar]) -> Scalar,
     ) {
+        if self.function[id].ty.lane_count().is_none() && self.function[id].ty.lane().is_some() {
+            let mut scalars = Scalars::new();
+            operands.iter().for_each(|&x| scalars.push(self.scalar(x)));
+            let result = compute(&mut self.builder, &scalars);
+            return self.bind(id, &[result]);
+        }
         let operands: smallvec::SmallVec<[_; 3]> =
             operands.iter().map(|&x| self.parts(x)).collect();
         let part = |index| operands.iter().map(|parts: &Scalars| parts[index]).collect::<Scalars>();

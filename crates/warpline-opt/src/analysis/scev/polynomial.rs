@@ -103,12 +103,16 @@ impl Polynomial {
 
     /// The `n` for which this is `n * unit`.
     pub fn ratio_to(&self, unit: &Polynomial) -> Option<i64> {
-        let ratio = self.0.last()?.coefficient.checked_div(unit.0.last()?.coefficient)?;
+        let (own, other) = (self.0.last()?, unit.0.last()?);
+        if own.monomial != other.monomial || self.0.len() != unit.0.len() {
+            return None;
+        }
+        let ratio = own.coefficient.checked_div(other.coefficient)?;
         let agrees = |(own, other): (&Term, &Term)| {
             own.monomial == other.monomial
                 && own.coefficient == other.coefficient.wrapping_mul(ratio)
         };
-        (self.0.len() == unit.0.len() && self.0.iter().zip(&unit.0).all(agrees)).then_some(ratio)
+        self.0.iter().zip(&unit.0).all(agrees).then_some(ratio)
     }
 
     fn map(mut self, change: impl Fn(i64) -> i64) -> Polynomial {

@@ -1,5 +1,7 @@
 //! Addresses that lie a multiple of some value away from an earlier one.
 
+use std::cell::LazyCell;
+
 use smallvec::SmallVec;
 use warpline_ir::{BinOp, InstId, Op, Value};
 
@@ -8,7 +10,7 @@ use crate::Remark;
 use crate::analysis::Polynomial;
 use crate::cost;
 use crate::passes::separate_const_offset_from_gep::is_final_address;
-use crate::rewrite::{Available, Cursor, Stride};
+use crate::rewrite::{Available, Cursor, Stride, expansion_cost};
 
 /// How many earlier addresses into the same object are tried.
 const MOST_BASES: usize = 6;
@@ -35,33 +37,83 @@ impl Reducer<'_> {
                 Some(root)
             }
         };
+        let candidates =
+            analyses.dominators().preorder().iter().flat_map(|&block| function.insts_in(block));
+        let candidates: Vec<_> =
+            candidates.filter(|&id| is_candidate(id)).map(|id| (id, root(id))).collect();
         let mut bases = Available::new(analyses.dominators(), 0);
-        for &block in analyses.dominators().preorder() {
-            for id in function.insts_in(block).filter(|&id| is_candidate(id)) {
-                let key = root(id);
-                let is_sound = |basis: &InstId| analyses.poison().is_fatal(*basis);
-                let earlier: SmallVec<[_; MOST_BASES]> =
-                    bases.all(&key, block).take(MOST_BASES).filter(is_sound).collect();
-                if !earlier.is_empty() {
-                    self.reduce_address(id, &earlier).or_else(|| self.reduce_index(id, &earlier));
-                } else if bases.nearest(&key, block).is_some() {
+        for (position, &(id, key)) in candidates.iter().enumerate() {
+            let block = function.block_of(id);
+            let nearest: SmallVec<[_; MOST_BASES]> =
+                bases.all(&key, block).take(MOST_BASES).collect();
+            bases.insert(key, block, id);
+            let sound: SmallVec<[_; MOST_BASES]> = nearest
+                .iter()
+                .copied()
+                .filter(|&basis| analyses.poison().is_fatal(basis))
+                .collect();
+            // One instruction is the least that a step can cost.
+            if nearest.is_empty() || self.ledger.cost_of(id) <= 1 {
+                continue;
+            }
+            if !sound.is_empty() {
+                if self.reduce_address(id, &sound).is_none() {
+                    self.reduce_index(id, &sound);
+                }
+            } else if let Some(&basis) = nearest.first() {
+                let followers = candidates[position..]
+                    .iter()
+                    .take(2 * MOST_BASES)
+                    .filter(|other| other.1 == key);
+                if self.reduce_from_guarded(id, basis, followers.count() as u32).is_none() {
                     analyses
                         .remark(id, Remark::Declined("the basis may be poison outside its guard"));
                 }
-                bases.insert(key, block, id);
             }
         }
     }
 
-    fn reduce_address(&mut self, id: InstId, bases: &[InstId]) -> Option<()> {
+    /// A basis that may be poison serves once it is computed without flags, from unknowns that the
+    /// address has too. That must be paid for by the `followers`, at one instruction each.
+    fn reduce_from_guarded(&mut self, id: InstId, basis: InstId, followers: u32) -> Option<()> {
+        let (function, scev) = (self.function, self.analyses.scev());
+        let [own, theirs] = [id, basis].map(|address| scev.of(function, address.into()));
+        let is_unknown = |value: Value| own.atoms().any(|atom| atom.value == value);
+        let is_ready = self.flagless.contains(&basis);
+        let is_affordable =
+            is_ready || expansion_cost(function, &theirs, function[id].ty) <= followers + 1;
+        if !is_affordable
+            || !theirs.atoms().all(|atom| is_unknown(atom.value) && atom.value != basis.into())
+        {
+            return None;
+        }
+        let is_replaced = self.editor.as_ref().is_some_and(|editor| !editor.is_placed(basis));
+        if is_replaced && !is_ready {
+            return None;
+        }
+        let stride = self.reduce_address(id, &[basis])?;
+        if !is_ready {
+            drop(self.ledger.remove([basis], |_| false));
+            theirs.atoms().for_each(|atom| self.ledger.keep(atom.value));
+            let exact = Cursor::before(self.editor(), basis).expand_address(&theirs);
+            self.editor().replace(basis, exact);
+            self.flagless.insert(basis);
+        }
+        if stride.is_none_or(|stride| is_unknown(stride.index)) {
+            self.flagless.insert(id);
+        }
+        Some(())
+    }
+
+    /// `None` if it is left as it is, and else the step that it now takes.
+    fn reduce_address(&mut self, id: InstId, bases: &[InstId]) -> Option<Option<Stride>> {
         let (function, scev) = (self.function, self.analyses.scev());
         let (own, ty) = (scev.of(function, id.into()), function[id].ty);
-        let ingredients = Stride::ingredients(function, id);
+        let units = LazyCell::new(|| Stride::units(function, scev, id));
         let plan = |&basis: &InstId| {
             let distance: Polynomial = own.clone().minus(&scev.of(function, basis.into()))?;
             let (variable, constant) = distance.clone().split_constant();
-            let among =
-                |distance| Stride::among(function, scev, ingredients.iter().copied(), distance);
+            let among = |distance| Stride::among(&units, distance);
             let (stride, constant) = match variable.is_zero() {
                 true => (None, constant),
                 false => among(&variable)
@@ -70,14 +122,13 @@ impl Reducer<'_> {
             };
             Some((stride.map_or(0, |stride| stride.cost(function, ty)), basis, stride, constant))
         };
-        let (price, basis, stride, constant) =
-            bases.iter().filter_map(plan).min_by_key(|plan| plan.0)?;
+        let (price, basis, stride, constant) = bases.iter().find_map(plan)?;
         self.commit(id, price, stride.map(|stride| stride.index))?;
         let mut cursor = Cursor::before(self.editor(), id);
         let address = stride.map_or(basis.into(), |stride| cursor.step(basis.into(), stride));
         let address = cursor.offset(address, constant);
         cursor.editor.replace(id, address);
-        Some(())
+        Some(stride)
     }
 
     /// Where an index may wrap, addresses cannot be compared, but the indices still can.
