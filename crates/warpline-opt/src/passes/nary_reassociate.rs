@@ -43,10 +43,12 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
         seen: FxHashMap::with_capacity_and_hasher(function.inst_count() / 2, Default::default()),
         counts: function.insts().map(|(id, _)| uses.users(id).len()).collect(),
         retry: Vec::new(),
+        is_retrying: false,
     };
     for (id, _) in function.insts() {
         pass.visit(id);
     }
+    pass.is_retrying = true;
     while let Some(id) = pass.retry.pop() {
         pass.visit(id);
     }
@@ -60,8 +62,9 @@ struct Reassociation<'a> {
     seen: FxHashMap<Key, SmallVec<[InstId; 2]>>,
     /// How many uses each instruction has now.
     counts: Table<InstId, usize>,
-    /// Instructions that have become the only user of an operand.
+    /// Instructions that have become the only user of an operand, or have an unused part.
     retry: Vec<InstId>,
+    is_retrying: bool,
 }
 
 impl Reassociation<'_> {
@@ -93,14 +96,20 @@ impl Reassociation<'_> {
         inner.as_inst().and_then(|id| self.counts.get(id)) == Some(&own_uses)
     }
 
-    /// The nearest instruction that computes `key` and is needed anyway.
-    fn find(&self, key: Key, at: InstId) -> Option<InstId> {
+    /// The nearest instruction that computes `key`. Reviving an unused one saves nothing unless
+    /// several share it, so that waits until those that are needed anyway have had their turn.
+    fn find(&mut self, key: Key, at: InstId) -> Option<InstId> {
         const MOST_TRIES: usize = 8;
         let mut recent = self.seen.get(&key)?.iter().copied().rev().take(MOST_TRIES);
-        recent.find(|&part| {
-            self.counts[part] > 0
+        let part = recent.find(|&part| {
+            (self.counts[part] > 0 || self.analyses.uses().users(part).is_empty())
                 && self.analyses.dominators().is_available(self.function, part.into(), at)
-        })
+        })?;
+        if self.counts[part] == 0 && !self.is_retrying {
+            self.retry.push(at);
+            return None;
+        }
+        Some(part)
     }
 
     fn release(&mut self, value: Value) {
@@ -125,7 +134,7 @@ impl Reassociation<'_> {
     fn visit(&mut self, id: InstId) {
         for _ in 0..MOST_ROUNDS {
             let (key, is_changed) = match (self.as_binary(id.into()), self.current()[id].op) {
-                _ if self.counts[id] == 0 => return,
+                _ if self.counts[id] == 0 && !self.analyses.uses().users(id).is_empty() => return,
                 (Some((op, a, b)), _) => (binary_key(op, a, b), self.regroup(id, op, [a, b])),
                 (_, Op::Gep { base, index, scale })
                     if self.function[id].ty.space().is_some() && !index.is_const() =>
