@@ -46,3 +46,16 @@ define i32 @minimum(i32 %a, i32 %b) {
 }
 
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+
+define i64 @narrow_index() {
+  %t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %wide = zext i32 %t to i64
+  %row = mul i64 %wide, 33
+  %index = add i64 %row, 5
+  ret i64 %index
+}
+
+define <2 x i32> @lanes(<2 x i32> %v) {
+  %q = udiv <2 x i32> %v, <i32 8, i32 1>
+  ret <2 x i32> %q
+}

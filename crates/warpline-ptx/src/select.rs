@@ -95,7 +95,7 @@ struct Selector<'a> {
     parts_of: Table<InstId, Range<u32>>,
     /// The constants that take instructions to make.
     addresses: FxHashMap<ConstId, Scalar>,
-    /// What this block has computed with `mul.wide`.
+    /// The 64-bit products that this block has computed for sums.
     wide_products: FxHashMap<[Factor; 2], Scalar>,
     /// The size and alignment of each variable in local memory.
     frame: Vec<(u64, Align)>,

@@ -118,6 +118,12 @@ impl Combiner<'_> {
         Cursor::before(&mut self.editor, id)
     }
 
+    fn add_simplified(&mut self, before: InstId, op: Op, ty: Type) -> Value {
+        let value = self.before(before).add(op, ty);
+        value.as_inst().into_iter().for_each(|id| self.visit(id));
+        self.editor.resolve(value)
+    }
+
     fn select(&mut self, inst: Inst, test: Value, a: Value, b: Value) -> Option<Simpler> {
         let editor = &self.editor;
         if let Some(test) = editor.small_int(test) {

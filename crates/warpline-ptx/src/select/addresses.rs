@@ -56,12 +56,12 @@ impl Selector<'_> {
         if ty.lane_count().is_none() && scale > 1 && !index.is_const() {
             let factors = [Factor::Value(index), Factor::Constant(scale.into())];
             let base = self.scalar(base);
-            let address = match ty.space() {
-                Some(AddrSpace::GENERIC | AddrSpace::GLOBAL) => {
-                    self.multiply_then_add(Product { factors, bits }, base)
-                }
-                // ptxas computes these in 32 bits anyway.
-                _ => self.multiply(Product { factors, bits }, Some(base)),
+            let product = Product { factors, bits };
+            // ptxas computes addresses in the small spaces in 32 bits anyway.
+            let is_small = !matches!(ty.space(), Some(AddrSpace::GENERIC | AddrSpace::GLOBAL));
+            let address = match is_small && self.widening(product).is_some() {
+                true => self.multiply(product, Some(base)),
+                false => self.multiply_then_add(product, base),
             };
             return self.bind(id, &[address]);
         }

@@ -113,7 +113,7 @@ impl Selector<'_> {
             .then_some(Factor::Value(source))
     }
 
-    fn widening(&self, product: Product) -> Option<(Extension, [Factor; 2])> {
+    pub(super) fn widening(&self, product: Product) -> Option<(Extension, [Factor; 2])> {
         [Extension::Zero, Extension::Sign].into_iter().filter(|_| product.bits > 16).find_map(
             |extension| {
                 let [a, b] = product.factors.map(|x| self.narrow(x, product.bits / 2, extension));
@@ -146,13 +146,25 @@ impl Selector<'_> {
         }
     }
 
-    /// ptxas makes one machine instruction of `mul.wide` and `add`, but several of `mad.wide`.
+    /// ptxas makes fewer machine instructions of a 64-bit `add` after a `mul.wide` or a `shl`
+    /// than of the `mad` that says the same.
     pub(super) fn multiply_then_add(&mut self, product: Product, addend: Scalar) -> Scalar {
-        if product.bits != 64 || self.widening(product).is_none() {
+        let shift = match product.factors {
+            [Factor::Value(_), Factor::Constant(n @ 1..)] if n.count_ones() == 1 => Some(n.ilog2()),
+            _ => None,
+        };
+        let is_widening = self.widening(product).is_some();
+        if product.bits != 64 || !is_widening && shift.is_none() {
             return self.multiply(product, Some(addend));
         }
         let known = self.wide_products.get(&product.factors).copied();
-        let wide = known.unwrap_or_else(|| self.multiply(product, None));
+        let wide = known.unwrap_or_else(|| match shift.filter(|_| !is_widening) {
+            Some(amount) => {
+                let [x, _] = self.operands(product.factors, 64, Extension::Sign);
+                self.builder.binary_with(BinOp::Shl, x, amount.into())
+            }
+            None => self.multiply(product, None),
+        });
         self.wide_products.insert(product.factors, wide);
         self.builder.binary(BinOp::Add, addend, wide)
     }

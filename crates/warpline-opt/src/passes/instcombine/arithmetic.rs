@@ -19,7 +19,7 @@ impl Combiner<'_> {
             BinOp::Sub | BinOp::Xor if a == b => self.int(ty, 0),
             BinOp::And | BinOp::Or if a == b => Some(a.into()),
             _ if op.is_integer_division() => self.division(id, op, a, b),
-            _ => self.with_bounds(id, op, a, b),
+            _ => self.with_bounds(id, op, a, b).or_else(|| self.compute_narrower(id, op, a, b)),
         })
     }
 

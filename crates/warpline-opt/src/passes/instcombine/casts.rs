@@ -1,7 +1,7 @@
 //! Rules for casts, and for work that can be done before an extension instead of after it.
 
 use warpline_ir::{
-    CastOp, ConstKind, Extension, Flags, Inst, InstId, Int, IntPredicate, Op, Type, Value,
+    BinOp, CastOp, ConstKind, Extension, Flags, Inst, InstId, Int, IntPredicate, Op, Type, Value,
 };
 
 use super::{Combiner, Simpler};
@@ -51,6 +51,37 @@ impl Combiner<'_> {
             _ => return None,
         };
         Some(self.editor.add_constant(ty, ConstKind::Bits(bits)).into())
+    }
+
+    /// Does 64-bit arithmetic on extended values before the extension, if its result fits too.
+    pub(super) fn compute_narrower(
+        &mut self,
+        id: InstId,
+        op: BinOp,
+        a: Value,
+        b: Value,
+    ) -> Option<Simpler> {
+        let is_cheap = |x| {
+            matches!(self.editor.op_of(x), Some(Op::Cast(CastOp::SExt | CastOp::ZExt, source)) if self.editor.type_of(source) == Type::I32)
+                || self.editor.int(x).is_some()
+        };
+        if self.editor[id].ty != Type::I64 || !is_cheap(a) || !is_cheap(b) {
+            return None;
+        }
+        let [of_a, of_b, result] = [self.bound(a)?, self.bound(b)?, self.bound(id.into())?];
+        let flags = match op {
+            BinOp::Add | BinOp::Sub | BinOp::Mul => Flags::NSW,
+            BinOp::Shl if of_b.fits_unsigned(4) => Flags::NSW,
+            BinOp::LShr if of_a.is_non_negative() && of_b.fits_unsigned(5) => Flags::empty(),
+            BinOp::And | BinOp::Or | BinOp::Xor => self.editor[id].flags,
+            _ => return None,
+        };
+        if ![of_a, of_b, result].iter().all(|bound| bound.fits_signed(32)) {
+            return None;
+        }
+        let mut cursor = self.before(id);
+        let [a, b] = [a, b].map(|x| cursor.resize(x, Type::I32, Extension::Sign));
+        Some(Op::Cast(CastOp::SExt, cursor.add_with(Op::Binary(op, a, b), Type::I32, flags)).into())
     }
 
     /// Compares truth values as such, and 64-bit values in 32 bits where they fit.

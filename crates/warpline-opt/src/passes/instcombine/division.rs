@@ -1,10 +1,12 @@
 //! A GPU has no divider. Division is made unsigned and narrow where ranges allow, and by a
 //! constant it becomes a multiplication (Granlund and Montgomery, 1994).
 
-use warpline_ir::{BinOp, CastOp, Extension, Flags, InstId, Op, Type, Value};
+use warpline_ir::{BinOp, CastOp, ConstKind, Extension, Flags, InstId, Lane, Op, Type, Value};
 
 use super::{Combiner, Simpler};
 use crate::rewrite::Cursor;
+
+const MOST_LANES: u16 = 32;
 
 impl Combiner<'_> {
     pub(super) fn division(
@@ -14,6 +16,9 @@ impl Combiner<'_> {
         a: Value,
         b: Value,
     ) -> Option<Simpler> {
+        if let Type::Vector(lane @ Lane::Int(32 | 64), count @ ..=MOST_LANES) = self.editor[id].ty {
+            return b.is_const().then(|| self.lane_by_lane(id, op, [a, b], lane, count).into());
+        }
         let (ty, of_a, of_b) = (self.editor[id].ty, self.bound(a)?, self.bound(b)?);
         let (bits, is_remainder) = (ty.int_bits()?, matches!(op, BinOp::URem | BinOp::SRem));
         let unsigned = if is_remainder { BinOp::URem } else { BinOp::UDiv };
@@ -42,9 +47,9 @@ impl Combiner<'_> {
                     && (of_a.min > i32::MIN.into() || of_b.min >= 0)
             }
         };
-        let narrow = if bits > 32 && fits { Type::I32 } else { ty };
-        let divisor = divisor.filter(|n| n.abs() > 1 && matches!(narrow, Type::I32 | Type::I64));
-        if narrow == ty && divisor.is_none() {
+        let narrow = if bits <= 32 || fits { Type::I32 } else { Type::I64 };
+        let divisor = divisor.filter(|n| n.abs() > 1);
+        if divisor.is_none() && !(bits > 32 && fits) {
             return None;
         }
         let is_exact = self.editor[id].flags.contains(Flags::EXACT);
@@ -72,6 +77,28 @@ impl Combiner<'_> {
             }
         };
         Some(cursor.resize(result, ty, extension).into())
+    }
+
+    /// Lanes this wide have a register each, so taking them apart is free.
+    fn lane_by_lane(
+        &mut self,
+        id: InstId,
+        op: BinOp,
+        operands: [Value; 2],
+        lane: Lane,
+        count: u16,
+    ) -> Value {
+        let ty = self.editor[id].ty;
+        let mut vector = self.editor.add_constant(ty, ConstKind::Poison);
+        for index in 0..count {
+            let index = self.editor.add_int(Type::I32, index.into());
+            let [a, b] = operands.map(|whole| {
+                self.add_simplified(id, Op::ExtractElement(whole, index), lane.into())
+            });
+            let result = self.add_simplified(id, Op::Binary(op, a, b), lane.into());
+            vector = self.before(id).add(Op::InsertElement(vector, result, index), ty);
+        }
+        vector
     }
 }
 

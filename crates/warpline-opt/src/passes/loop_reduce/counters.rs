@@ -36,7 +36,16 @@ impl Reducer<'_> {
             editor.set(twin.next, editor[twin.next].with_flags(common));
             editor.set(counter.next, editor[counter.next].with_flags(common));
             editor.replace(counter.phi, twin.phi.into());
+            // The later of the two sums goes, or the earlier would need a register of its own.
+            let (earlier, later) = (twin.next.min(counter.next), twin.next.max(counter.next));
+            let is_present = editor.is_placed(earlier) && editor.is_placed(later);
+            if is_present
+                && self.analyses.dominators().is_available(self.function, earlier.into(), later)
+            {
+                editor.replace(later, earlier.into());
+            }
             self.ledger.keep(twin.phi.into());
+            self.ledger.keep(twin.next.into());
             self.analyses
                 .remark(counter.phi, Remark::Rewrote("an equal counter serves for this one"));
         }
@@ -79,9 +88,10 @@ impl Reducer<'_> {
         };
         let is_available =
             |other: &&Counter| function.block_of(other.next) == function.block_of(trips.test);
+        let is_present = |id| self.editor.as_ref().is_none_or(|editor| editor.is_placed(id));
         let new = counters
             .iter()
-            .filter(|other| !is_idle(other))
+            .filter(|other| !is_idle(other) && is_present(other.next))
             .filter(keeps_pace)
             .filter(is_defined)
             .find(is_available)?;
