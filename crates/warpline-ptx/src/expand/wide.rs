@@ -41,7 +41,12 @@ impl Builder {
     pub(super) fn extend_wide(&mut self, x: Scalar, bits: u16, extension: Extension) -> Scalar {
         let mut limbs = if x.is_wide() { self.limbs(x) } else { [x].into_iter().collect() };
         let last = limbs.len() - 1;
-        limbs[last] = self.resize(limbs[last].viewed_as(x.bits - 64 * last as u16), 64, extension);
+        let top = match x.bits - 64 * last as u16 {
+            // One bit lives in a predicate, which no other register can stand in for.
+            1 => self.any_resize(limbs[last], 1),
+            rest => limbs[last].viewed_as(rest),
+        };
+        limbs[last] = self.resize(top, 64, extension);
         let fill = match extension {
             Extension::Zero => ZERO,
             Extension::Sign => self.binary_with(BinOp::AShr, limbs[last], 63),
