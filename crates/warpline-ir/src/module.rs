@@ -113,7 +113,7 @@ pub struct Attributes {
     pub keep_unoptimised: bool,
     /// `float` arithmetic flushes subnormal numbers to zero.
     pub flush_f32: bool,
-    /// `"unsafe-fp-math"`: any fast-math flag may be assumed.
+    /// `"unsafe-fp-math"`: arithmetic may be contracted and approximated.
     pub unsafe_fp_math: bool,
     pub target_cpu: Option<Box<str>>,
     /// The highest `+ptxNN` among the target features.

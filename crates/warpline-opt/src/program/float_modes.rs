@@ -6,6 +6,9 @@ use warpline_ir::{
     Place, Signature, Target, Type, Value,
 };
 
+/// What `"unsafe-fp-math"` grants on this target.
+const UNSAFE_MATH: Flags = Flags::CONTRACT.union(Flags::AFN);
+
 /// `None` leaves a choice to each instruction's own flags.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FloatModes {
@@ -25,12 +28,12 @@ pub enum Division {
 
 impl FloatModes {
     pub fn apply(self, function: &Function) -> Option<Function> {
-        if self == FloatModes::default() {
+        // As flags on instructions, these liberties survive inlining, and can be taken away singly.
+        let is_unsafe = function.header.attributes.unsafe_fp_math;
+        if self == FloatModes::default() && !is_unsafe {
             return None;
         }
         let mut editor = Editor::new(function);
-        // As flags on instructions, these liberties can be taken away one by one.
-        let is_unsafe = function.header.attributes.unsafe_fp_math;
         if is_unsafe || self.flushes {
             let attributes = &mut editor.header_mut().attributes;
             attributes.unsafe_fp_math = false;
@@ -42,7 +45,7 @@ impl FloatModes {
                 Op::Binary(..) | Op::FNeg(_) | Op::Intrinsic { .. } | Op::Call { .. }
             );
             if is_arithmetic && matches!(inst.ty.scalar(), Type::Float(_)) {
-                let granted = if is_unsafe { Flags::FAST_MATH } else { Flags::empty() };
+                let granted = if is_unsafe { UNSAFE_MATH } else { Flags::empty() };
                 self.rewrite(&mut editor, id, inst.with_flags(inst.flags | granted));
             }
         }

@@ -85,10 +85,6 @@ struct Inliner {
 impl Inliner {
     fn expand(&mut self, call: InstId, callee: &Function) -> Result<(), String> {
         let args = self.arguments(call, callee);
-        if self.editor.header.attributes.unsafe_fp_math && !callee.header.attributes.unsafe_fp_math
-        {
-            self.editor.header_mut().attributes.unsafe_fp_math = false;
-        }
         let head = self.editor.block_of(call);
         let is_straight = matches!(callee[callee.terminator(Cfg::ENTRY)].op, Op::Return(_));
         let mut blocks = callee.block_table(head);

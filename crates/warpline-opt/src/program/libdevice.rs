@@ -58,8 +58,7 @@ pub(super) fn calls(function: &Function) -> impl Iterator<Item = MathCall<'_>> {
         let Target::Intrinsic(name) = &function.callees[callee].target else { return None };
         let ((stem, shape), args) = (shape_of(name)?, function.list(args));
         let Type::Float(float) = function.type_of(*args.first()?).scalar() else { return None };
-        let may_be_rough =
-            inst.flags.contains(Flags::AFN) || function.header.attributes.unsafe_fp_math;
+        let may_be_rough = inst.flags.contains(Flags::AFN);
         let has_instruction = float.bits() <= 32
             && (stem == "exp2" || may_be_rough && matches!(stem, "sin" | "cos" | "tanh" | "log2"));
         let call = MathCall { id, name, stem, shape, float, args };
