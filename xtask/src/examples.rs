@@ -10,6 +10,8 @@ use camino::Utf8PathBuf;
 use clap::{Args, ValueEnum};
 use xshell::{Shell, cmd};
 
+const CLANG: &str = "clang-22";
+
 /// Build, edit and rebuild the examples of build systems; needs clang, make, cmake, ninja and bazel
 #[derive(Args)]
 pub(crate) struct Examples {
@@ -20,7 +22,7 @@ pub(crate) struct Examples {
     #[arg(long, env = "WARPLINE")]
     warpline: Option<Utf8PathBuf>,
 
-    #[arg(long, default_value = "clang-22")]
+    #[arg(long, default_value = CLANG)]
     clang: String,
 }
 
@@ -33,6 +35,14 @@ enum System {
 }
 
 impl Examples {
+    pub(crate) fn all_with(warpline: Utf8PathBuf) -> Examples {
+        Examples {
+            systems: System::value_variants().into(),
+            warpline: Some(warpline),
+            clang: CLANG.into(),
+        }
+    }
+
     pub(crate) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let warpline = crate::program::path_or_build(shell, self.warpline)?;
         let (root, scratch) = (shell.current_dir().canonicalize()?, shell.create_temp_dir()?);

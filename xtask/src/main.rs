@@ -6,6 +6,7 @@ mod conformance;
 #[cfg(unix)]
 mod examples;
 mod fuzz;
+mod gpu;
 mod program;
 
 use clap::Parser;
@@ -20,6 +21,7 @@ enum Task {
     Examples(examples::Examples),
     Conformance(conformance::Conformance),
     Fuzz(fuzz::Fuzz),
+    Gpu(gpu::Gpu),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -32,5 +34,6 @@ fn main() -> anyhow::Result<()> {
         Task::Examples(task) => task.run(&shell),
         Task::Conformance(task) => task.run(&shell),
         Task::Fuzz(task) => task.run(&shell),
+        Task::Gpu(task) => task.run(&shell),
     }
 }

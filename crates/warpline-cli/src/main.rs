@@ -33,7 +33,7 @@ const EXAMPLES: &str = "Examples:
   warpline build kernels.ll -o kernels.ptx
   warpline watch kernels.ll -o kernels.ptx
 
-An argument @FILE stands for the lines of that file.";
+An argument @FILE stands for the lines of that file. With --persistent_worker, warpline serves Bazel.";
 
 /// Compiles LLVM IR to NVIDIA PTX.
 #[derive(Parser)]

@@ -4,11 +4,14 @@
 //! This crate is the compiler's judge, so it shares nothing with the optimiser or the emitter.
 //!
 //! - [`Interpreter`] runs IR and [`Simulator`] runs PTX, both on one model of a device.
+//! - `Gpu` runs PTX on a real one.
 //! - [`prove`] decides refinement, with z3's help.
 //! - What an IR instruction means is written once, for numbers and for formulas alike.
 
 mod device;
 mod float;
+#[cfg(feature = "cuda")]
+mod gpu;
 mod interpret;
 pub mod launch;
 pub mod prove;
@@ -17,6 +20,8 @@ mod semantics;
 mod simulate;
 
 pub use device::{Failure, Outcome, Site, Trouble};
+#[cfg(feature = "cuda")]
+pub use gpu::Gpu;
 pub use interpret::Interpreter;
 pub use random::Random;
 pub use simulate::Simulator;

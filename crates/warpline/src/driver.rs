@@ -241,3 +241,25 @@ fn each_item<T: Send>(
     }
     if errors.is_empty() { Ok(values) } else { Err(errors) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Options;
+
+    #[test]
+    fn a_panic_is_reported_by_its_function_and_the_database_lives_on() {
+        let db = Database::default();
+        Settings::new(&db, Options::default());
+        let ir = "define void @sound() { ret void }\ndefine void @cursed() { ret void }";
+        Program::new(&db, vec![open::Source::new(&db, "k.ll".into(), ir.into())], Vec::new());
+        let result = Module::read(&db).unwrap().each_function(|db, item, _| {
+            assert!(!item.name(db).starts_with("cursed"), "a bug");
+            Ok(())
+        });
+        let [error] = &result.unwrap_err()[..] else { panic!("one function fails") };
+        assert_eq!(error.message, "internal error while compiling `@cursed`: a bug");
+        assert_eq!(error.location.as_ref().unwrap().line, 2);
+        assert!(build(&db).succeeded());
+    }
+}

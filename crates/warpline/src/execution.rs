@@ -1,4 +1,4 @@
-//! The result of running a launch file on the CPU.
+//! The result of running a launch file.
 
 use std::fmt;
 
@@ -17,7 +17,7 @@ pub struct Execution {
     pub printed: String,
     /// Faults, and buffers that are not as expected.
     pub diagnostics: Vec<Diagnostic>,
-    /// The program may be right, but it needs something that cannot be run on the CPU.
+    /// The program may be right, but it needs something that cannot be run here.
     pub is_unsupported: bool,
     pub(crate) complete: Option<(LaunchFile, Vec<Outcome>)>,
 }
@@ -28,8 +28,10 @@ pub struct Execution {
 pub struct Launched {
     /// The kernel's name.
     pub kernel: String,
-    /// How many instructions all its threads executed.
+    /// How many instructions all its threads executed; not counted on a GPU.
     pub instructions: u64,
+    /// On a GPU, the shortest time of its repeats.
+    pub time: Option<std::time::Duration>,
     /// In the order of the arguments.
     pub buffers: Vec<Buffer>,
 }

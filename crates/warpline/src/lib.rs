@@ -44,6 +44,8 @@ mod proof;
 pub use build_script::{BuildScript, BuildScriptError};
 pub use compiler::{Compiler, compile, verify};
 pub use diagnostic::{Diagnostic, Level, Location};
+#[cfg(feature = "cuda")]
+pub use driver::run::run_on_gpu;
 pub use execution::{Buffer, Execution, Launched};
 pub use libdevice::find_libdevice;
 pub use monitor::Monitor;

@@ -1,7 +1,7 @@
 //! What an edit costs: which functions are recompiled, and which queries run.
 
 use expect_test::{Expect, expect};
-use warpline::{Build, Compiler, Options};
+use warpline::{Build, Compiler, Monitor, Options};
 
 const MODULE: &str = r#"
 @limit = addrspace(1) global i32 9
@@ -160,4 +160,31 @@ fn a_half_written_or_empty_file_loses_no_code() {
             r#"recompiled ["scale"]; ran dce 1, dominators 2, emit 1, link 1, loops 1, optimized 1, outline 1, parse 2, plan 1, split 1, unit 2, uses 1"#
         ]],
     );
+}
+
+#[test]
+fn a_build_that_is_cancelled_anywhere_leaves_no_trace() {
+    let kernel = &MODULE[MODULE.find("define").unwrap()..MODULE.rfind("define").unwrap()];
+    let copies: String = (0..40).map(|n| kernel.replace("scale", &format!("k{n}"))).collect();
+    let (text, mut compiler) = (copies + MODULE, Compiler::new(Options::default()));
+    compiler.set_source("k.ll", &*text);
+    let mut finished = None;
+    // Each attempt is stopped a little later than the one before.
+    for allowed in 1.. {
+        let monitor = Monitor::new();
+        finished = std::thread::scope(|scope| {
+            let build = scope.spawn(|| compiler.compile_with(&monitor));
+            while !build.is_finished() && monitor.progress().0 < allowed {
+                std::thread::yield_now();
+            }
+            monitor.cancel();
+            build.join().unwrap()
+        });
+        if finished.is_some() {
+            break;
+        }
+    }
+    let (finished, clean) =
+        (finished.unwrap(), warpline::compile("k.ll", text, &Options::default()));
+    assert_eq!((finished.output, finished.recompiled), (clean.output, clean.recompiled));
 }

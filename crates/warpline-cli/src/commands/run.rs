@@ -1,14 +1,16 @@
 use std::fmt::Write;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use camino::Utf8PathBuf;
-use clap::Args;
-use warpline::{Compiler, OptLevel, Options};
+use clap::{Args, ValueEnum};
+use warpline::{Compiler, Execution, OptLevel, Options};
 
 use crate::files;
+use crate::job::Job;
 use crate::report::{MessageFormat, Reporter};
 
-/// Run kernels on the CPU, from IR or from PTX
+/// Run kernels on the CPU or a GPU, from IR or from PTX
 #[derive(Args)]
 #[command(after_help = "Example:
   warpline run kernels.ptx launches.json
@@ -29,6 +31,14 @@ pub(crate) struct Run {
     #[arg(long, value_name = "FILE")]
     link: Vec<Utf8PathBuf>,
 
+    /// Where to run them
+    #[arg(long, default_value = "cpu")]
+    device: Device,
+
+    /// On a GPU, launch each kernel this many times more, and print the shortest time
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    repeat: u32,
+
     /// How many elements of each buffer to print
     #[arg(long, value_name = "N", default_value_t = 16)]
     show: u16,
@@ -42,6 +52,13 @@ pub(crate) struct Run {
     message_format: MessageFormat,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Device {
+    Cpu,
+    /// The first GPU, through NVIDIA's driver
+    Cuda,
+}
+
 impl Run {
     pub(crate) fn run(self) -> ExitCode {
         let mut reporter = Reporter::new(self.message_format);
@@ -52,23 +69,21 @@ impl Run {
     }
 
     fn execute(self, reporter: &mut Reporter) -> anyhow::Result<ExitCode> {
-        let mut options = Options::default();
-        options.opt_level = OptLevel::O0;
-        let mut compiler = Compiler::new(options);
-        compiler.set_source(files::display_name(&self.module), files::read(&self.module)?);
-        for library in &self.link {
-            compiler.set_library(library, files::read(library)?);
-        }
-        let launches = files::read(&self.launches)?;
-        let execution =
-            compiler.run(files::display_name(&self.launches), &launches, self.max_steps);
-
+        let execution = match self.device {
+            Device::Cpu => self.on_cpu()?,
+            Device::Cuda => self.on_gpu()?,
+        };
         let mut listing = execution.printed.clone();
         if !listing.is_empty() && !listing.ends_with('\n') {
             listing.push('\n');
         }
         for launch in &execution.launches {
-            writeln!(listing, "{}: {} instructions", launch.kernel, launch.instructions)?;
+            let cost = match (self.device, launch.time) {
+                (Device::Cpu, _) => format!(" {} instructions", launch.instructions),
+                (Device::Cuda, Some(time)) => format!(" {:.1} µs", time.as_secs_f64() * 1e6),
+                (Device::Cuda, None) => String::new(),
+            };
+            writeln!(listing, "{}:{cost}", launch.kernel)?;
             for buffer in &launch.buffers {
                 writeln!(listing, "  {buffer:.*}", self.show.into())?;
             }
@@ -87,5 +102,30 @@ impl Run {
             (false, false) => ExitCode::FAILURE,
             (false, true) => ExitCode::from(3),
         })
+    }
+
+    fn on_cpu(&self) -> anyhow::Result<Execution> {
+        let mut options = Options::default();
+        options.opt_level = OptLevel::O0;
+        let mut compiler = Compiler::new(options);
+        compiler.set_source(files::display_name(&self.module), files::read(&self.module)?);
+        for library in &self.link {
+            compiler.set_library(library, files::read(library)?);
+        }
+        let launches = files::read(&self.launches)?;
+        Ok(compiler.run(files::display_name(&self.launches), &launches, self.max_steps))
+    }
+
+    fn on_gpu(&self) -> anyhow::Result<Execution> {
+        let ptx = if self.module.extension() == Some("ptx") {
+            files::read(&self.module)?
+        } else {
+            let mut job =
+                Job::new(vec![self.module.clone()], None, Options::default(), self.message_format);
+            job.libraries.clone_from(&self.link);
+            job.build_quietly()?.output.context("there is no PTX to run")?.into()
+        };
+        let launches = files::read(&self.launches)?;
+        Ok(warpline::run_on_gpu(&ptx, files::display_name(&self.launches), &launches, self.repeat))
     }
 }

@@ -6,6 +6,8 @@
 mod cache;
 mod explain;
 mod faults;
+#[cfg(target_os = "linux")]
+mod gpu;
 mod limits;
 mod per_kernel;
 mod watch;

@@ -23,6 +23,34 @@ pub(crate) fn execute(
     execution
 }
 
+/// Executes a launch file on the first GPU, and times `repeats` more runs of each launch. `path`
+/// only names the file in diagnostics. Needs the feature `cuda`.
+#[cfg(feature = "cuda")]
+pub fn run_on_gpu(
+    ptx: &[u8],
+    path: impl AsRef<Utf8Path>,
+    launches: &[u8],
+    repeats: u32,
+) -> Execution {
+    let (mut execution, mut times) = (Execution::default(), Vec::new());
+    let result = read(path.as_ref(), launches, &mut execution.diagnostics).and_then(|file| {
+        let result = warpline_exec::Gpu::open().and_then(|gpu| {
+            run_all(file, &mut execution, |launch| {
+                let (outcome, time) = gpu.run(ptx, launch, repeats)?;
+                times.push(time);
+                Ok(outcome)
+            })
+        });
+        result.map_err(|failure| {
+            execution.is_unsupported = matches!(failure.trouble, Trouble::Unsupported(_));
+            vec![Diagnostic::error(failure.to_string(), None)]
+        })
+    });
+    execution.diagnostics.extend(result.err().into_iter().flatten());
+    execution.launches.iter_mut().zip(times).for_each(|(launched, time)| launched.time = time);
+    execution
+}
+
 fn read(
     path: &Utf8Path,
     text: &[u8],
@@ -114,6 +142,7 @@ fn run_all(
         execution.launches.push(Launched {
             kernel: launch.kernel.clone(),
             instructions: outcome.steps,
+            time: None,
             buffers: buffers.map(|(buffer, actual)| Buffer::new(buffer, actual.clone())).collect(),
         });
         outcomes.push(outcome);
