@@ -3,15 +3,16 @@
 //!     DIR/warpline-entries/7/7f3a…    a checksum of the key and the value, then the value
 //!     DIR/warpline-entries/ledger     one byte for each block that the entries take
 //!
-//! Nothing is locked. An entry appears by a rename, and one that fails its checksum is a miss, so
-//! a crash or a full disk can lose entries but never change one. Writers append to the ledger
-//! before they write; its length tells, without a look at the entries, when to evict.
+//! Nothing is locked. An entry that is half written fails its checksum and is a miss, so a race, a
+//! crash or a full disk can lose entries but never change one. Writers append to the ledger before
+//! they write; its length tells, without a look at the entries, when to evict.
 
 mod key;
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 pub use key::Key;
@@ -24,12 +25,12 @@ pub const DEFAULT_LIMIT: u64 = 1 << 30;
 const BLOCK: u64 = 4096;
 /// Eviction needs no finer order of use than this, and most hits are spared a write.
 const RECENT: Duration = Duration::from_secs(3600);
-const DRAFT_PREFIX: &str = "draft-";
 
 #[derive(Clone, Debug)]
 pub struct Cache {
     root: PathBuf,
     limit: u64,
+    open_ledger: Arc<OnceLock<Option<File>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +49,7 @@ impl Cache {
     /// Touches nothing: the folder is made with the first entry.
     pub fn new(folder: impl AsRef<Path>, limit: Option<u64>) -> Cache {
         let root = folder.as_ref().join("warpline-entries");
-        Cache { root, limit: limit.unwrap_or(DEFAULT_LIMIT) }
+        Cache { root, limit: limit.unwrap_or(DEFAULT_LIMIT), open_ledger: Arc::default() }
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
@@ -107,18 +108,18 @@ impl Cache {
         sum.copy_from_slice(checksum(key, value).as_bytes());
 
         let path = self.path(key);
-        let shard = path.parent().expect("an entry is in a shard");
-        // Made as any new file is, so that the umask decides who may share the cache.
-        let new_draft = || {
-            tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(shard, |p| File::create_new(p))
-        };
-        let mut draft =
-            new_draft().or_else(|_| fs::create_dir_all(shard).and_then(|()| new_draft()))?;
-        let charge = vec![0; blocks(contents.len() as u64) as usize];
-        File::options().create(true).append(true).open(self.ledger())?.write_all(&charge)?;
-        draft.write_all(&contents)?;
-        draft.persist(&path)?;
-        Ok(())
+        let mut file = File::create_new(&path).or_else(|error| {
+            match error.kind() {
+                // It was just found damaged, or another process is writing the same bytes.
+                io::ErrorKind::AlreadyExists => fs::remove_file(&path),
+                _ => fs::create_dir_all(path.parent().expect("an entry is in a shard")),
+            }?;
+            File::create_new(&path)
+        })?;
+        let open = || File::options().create(true).append(true).open(self.ledger()).ok();
+        let mut ledger = self.open_ledger.get_or_init(open).as_ref().ok_or(io::ErrorKind::Other)?;
+        ledger.write_all(&vec![0; blocks(contents.len() as u64) as usize])?;
+        file.write_all(&contents)
     }
 
     fn shrink_to(&self, most_blocks: u64) -> io::Result<()> {
@@ -138,10 +139,8 @@ impl Cache {
         ledger.set_len(kept + charged_meanwhile)
     }
 
-    /// With the drafts, which a killed process may have left behind.
     fn entries(&self) -> io::Result<Vec<Entry>> {
-        let is_ours =
-            |name: &str| name.starts_with(DRAFT_PREFIX) || blake3::Hash::from_hex(name).is_ok();
+        let is_ours = |name: &str| blake3::Hash::from_hex(name).is_ok();
         let mut entries = Vec::new();
         for shard in self.shards() {
             for file in unless_missing(fs::read_dir(shard))?.into_iter().flatten() {
@@ -213,6 +212,8 @@ mod tests {
                 assert_eq!(cache.get::<String>(key), None);
             }
         }
+        cache.put(key, &"value");
+        assert_eq!(cache.get::<String>(key).unwrap(), "value");
     }
 
     #[test]

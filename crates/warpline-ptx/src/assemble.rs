@@ -51,7 +51,7 @@ pub fn assemble<'a>(
     let (mut defined, mut early) = (FxHashSet::default(), FxHashSet::default());
     for (name, code) in &functions {
         defined.insert(*name);
-        early.extend(code.text.names().filter(|other| other != name && !defined.contains(other)));
+        early.extend(code.text.names().filter(|other| !defined.contains(other)));
     }
     let variables = variables::in_order(module, &needed)?;
     let initialisers = variables.iter().filter_map(|(_, variable)| variable.initializer.as_ref());
@@ -117,14 +117,13 @@ pub fn assemble<'a>(
     out.fill(&mut ptx, |name| names.spell(name), &mut files);
     let mut kernels = Vec::new();
     for (name, code) in functions {
-        let own = names.spell(name);
         if let Some(Global::Function(header @ Header { is_kernel: true, .. })) =
             module.globals.get(name)
         {
-            kernels.push((own.to_owned(), header));
+            kernels.push((names.spell(name).to_owned(), header));
         }
         ptx.push('\n');
-        code.text.fill(&mut ptx, |it| if it == name { own } else { names.spell(it) }, &mut files);
+        code.text.fill(&mut ptx, |name| names.spell(name), &mut files);
     }
     trailer.fill(&mut ptx, |name| names.spell(name), &mut files);
     ptx.push_str(&files.directives);
@@ -141,8 +140,7 @@ fn needed_by<'a>(
     while let Some(name) = pending.pop() {
         if needed.insert(name) {
             match code_of.get(name) {
-                // Most of the names in a function are its own, in those of its parameters.
-                Some(code) => pending.extend(code.text.names().filter(|&other| other != name)),
+                Some(code) => pending.extend(code.text.names()),
                 None => pending.extend(module.globals[name].references()),
             }
         }

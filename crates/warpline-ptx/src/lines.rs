@@ -43,14 +43,17 @@ impl Code {
 
     /// The text for people to read, cut where the IR instruction that it is for changes.
     pub fn stretches(&self) -> Vec<(Option<Origin>, String)> {
-        let names: FxHashMap<_, _> = self.text.names().map(|it| (it, it.to_string())).collect();
         let marks = self.text.origins.iter().map(|&(at, it)| (at as usize, Some(Origin(it))));
         let starts: Vec<_> = [(0, None)].into_iter().chain(marks).collect();
         let ends = starts[1..].iter().map(|&(at, _)| at).chain([self.text.string.len()]);
         let stretch = |(&(start, origin), end)| {
             let (mut part, mut text) = (Text::default(), String::new());
             part.append_part(&self.text, start..end);
-            part.fill(&mut text, |name| &names[name], &mut Files::default());
+            part.fill(
+                &mut text,
+                |name| str::from_utf8(name.as_bytes()).unwrap_or("?"),
+                &mut Files::default(),
+            );
             (origin, text)
         };
         starts.iter().zip(ends).map(stretch).collect()

@@ -80,6 +80,7 @@ pub fn emit(function: &Function, analyses: &dyn Analyses, target: Target) -> Res
     }
     text.append(builder.machine.finish(&header.name, |symbol| &function.symbols[symbol].name));
     text.push("}\n");
+    text.set_owner(&header.name);
     Ok(Code { text, version: builder.version, has_samplers: builder.has_samplers })
 }
 

@@ -22,6 +22,8 @@ pub(crate) struct Text {
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Slot {
     Global(Name),
+    /// The function whose text this is. Most slots are of this kind, in its parameters' names.
+    Own(Name),
     File(Name),
 }
 
@@ -70,31 +72,41 @@ impl Text {
         fmt::Write::write_fmt(&mut self.string, arguments).expect("a string takes any text");
     }
 
+    /// Makes this the text of a function, which [`names`](Self::names) then leaves out.
+    pub(crate) fn set_owner(&mut self, function: &Name) {
+        for (_, slot) in &mut self.slots {
+            if matches!(slot, Slot::Global(name) if name == function) {
+                *slot = Slot::Own(function.clone());
+            }
+        }
+    }
+
     pub(crate) fn names(&self) -> impl Iterator<Item = &Name> {
         self.slots.iter().filter_map(|(_, slot)| match slot {
             Slot::Global(name) => Some(name),
-            Slot::File(_) => None,
+            Slot::Own(_) | Slot::File(_) => None,
         })
     }
 
     pub(crate) fn names_mut(&mut self) -> impl Iterator<Item = &mut Name> {
         self.slots.iter_mut().filter_map(|(_, slot)| match slot {
             Slot::Global(name) => Some(name),
-            Slot::File(_) => None,
+            Slot::Own(_) | Slot::File(_) => None,
         })
     }
 
     pub(crate) fn fill<'a, 'name>(
         &'a self,
         out: &mut String,
-        spell: impl Fn(&Name) -> &'name str,
+        spell: impl Fn(&'a Name) -> &'name str,
         files: &mut Files<'a>,
     ) {
-        let mut done = 0;
+        let (mut done, mut own) = (0, None);
         for (at, slot) in &self.slots {
             out.push_str(&self.string[done..*at]);
             match slot {
                 Slot::Global(name) => out.push_str(spell(name)),
+                Slot::Own(name) => out.push_str(own.get_or_insert_with(|| spell(name))),
                 Slot::File(path) => out.push_str(itoa::Buffer::new().format(files.number(path))),
             }
             done = *at;

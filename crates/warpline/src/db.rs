@@ -44,6 +44,8 @@ pub(crate) struct Database {
     /// That of the build under way.
     pub(crate) monitor: Monitor,
     pub(crate) stores: Stores,
+    /// A build has succeeded, so most answers are probably at hand.
+    pub(crate) is_warm: bool,
 }
 
 /// What ran, rather than being reused, since this was last taken.

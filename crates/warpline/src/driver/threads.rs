@@ -5,12 +5,17 @@ use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use crate::db::{Database, Settings};
 
 /// The only recursion is over types and constants, whose nesting is limited. At that limit it takes
 /// less than this, even in a build without optimisation.
 const STACK: usize = 4 << 20;
+
+/// After an edit nearly all tasks only check a memo. One thread is through with those before
+/// others would have been started and waited for.
+const HEAD_START: Duration = Duration::from_millis(4);
 
 /// Runs `task` on this thread, but on another stack if little is left of its own.
 pub(super) fn with_stack<T>(task: impl FnOnce() -> T) -> T {
@@ -31,28 +36,39 @@ pub(super) fn run<T: Send>(
     let mut order: Vec<usize> = (0..sizes.len()).collect();
     order.sort_by_key(|&index| Reverse(sizes[index]));
     let next = AtomicUsize::new(0);
-    let work = |db: &Database| -> Vec<_> {
+    let work = |db: &Database, deadline: Option<Instant>| -> Vec<_> {
         let claim = || {
+            if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                return None;
+            }
             let position = next.fetch_add(1, Ordering::Relaxed);
             db.monitor.set_progress(position.min(order.len()), order.len());
             order.get(position).filter(|_| !db.monitor.is_cancelled())
         };
         std::iter::from_fn(claim).map(|&index| (index, contain(|| task(db, index)))).collect()
     };
-    let jobs = Settings::get(db).options(db).jobs.or_else(|| thread::available_parallelism().ok());
-    let threads = jobs.map_or(1, NonZeroUsize::get).min(sizes.len());
-    let mut results = thread::scope(|scope| {
+    let mut results =
+        if db.is_warm { work(db, Some(Instant::now() + HEAD_START)) } else { Vec::new() };
+    let jobs =
+        || Settings::get(db).options(db).jobs.or_else(|| thread::available_parallelism().ok());
+    let threads = match sizes.len() - results.len() {
+        left @ 2.. => jobs().map_or(1, NonZeroUsize::get).min(left),
+        _ => 1,
+    };
+    thread::scope(|scope| {
         // If the system refuses a thread, the others take its share.
         let spawn = |_| {
             let (db, work) = (db.clone(), &work);
-            thread::Builder::new().stack_size(STACK).spawn_scoped(scope, move || work(&db)).ok()
+            thread::Builder::new()
+                .stack_size(STACK)
+                .spawn_scoped(scope, move || work(&db, None))
+                .ok()
         };
         let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
-        let mut results = work(db);
+        results.extend(work(db, None));
         for helper in helpers {
             results.extend(helper.join().expect("a task's panic is contained"));
         }
-        results
     });
     db.monitor.unwind_if_cancelled();
     results.sort_unstable_by_key(|&(index, _)| index);
