@@ -62,8 +62,8 @@ impl Watcher {
         watched.difference(&folders).for_each(|folder| _ = self.backend.unwatch(folder));
         for folder in folders.difference(&watched) {
             match self.backend.watch(folder, RecursiveMode::NonRecursive) {
-                // It has just been removed; the next call will find its ancestor.
-                Err(_) if !folder.exists() => _ = self.shared.lock().folders.remove(folder),
+                // It has just been removed; the next call will find its ancestor, or it again.
+                Err(error) if is_not_found(&error) => _ = self.shared.lock().folders.remove(folder),
                 result => result.with_context(|| format!("cannot watch {}", folder.display()))?,
             }
         }
@@ -114,6 +114,13 @@ impl State {
             EventKind::Modify(ModifyKind::Name(RenameMode::Both)) => false,
             _ => true,
         }
+    }
+}
+
+fn is_not_found(error: &notify::Error) -> bool {
+    match &error.kind {
+        notify::ErrorKind::Io(error) => error.kind() == std::io::ErrorKind::NotFound,
+        kind => matches!(kind, notify::ErrorKind::PathNotFound),
     }
 }
 

@@ -91,7 +91,7 @@ fn the_last_good_output_outlasts_errors_and_deletion() {
 #[test]
 fn a_folder_may_go_and_come_back() {
     let (folder, watch) = watching("build/ir/k.ll");
-    for value in 1..3 {
+    for value in 1..20 {
         fs::remove_dir_all(folder.path("build")).unwrap();
         assert_eq!(watch.next(), Value::Null);
         fs::create_dir_all(folder.path("build/ir")).unwrap();
