@@ -400,3 +400,10 @@ fn random_inputs_never_change_and_saved_results_are_expected_again() {
     assert_eq!(describe(&run("k.ll", module, &saved)), describe(&first));
     assert!(!run("k.ll", &module.replace("ret", "store i16 0, ptr %c ret"), &saved).succeeded());
 }
+
+#[test]
+fn buffers_are_limited_together() {
+    let buffer = r#"{"buffer": "i8", "count": 60000000}"#;
+    let launches = format!(r#"{{"launches": [{{"kernel": "k", "args": [{buffer}, {buffer}]}}]}}"#);
+    assert!(describe(&run("k.ll", "", &launches)).contains("elements together"));
+}

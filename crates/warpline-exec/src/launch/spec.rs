@@ -16,6 +16,7 @@ const MOST_ELEMENTS: usize = 1 << 26;
 
 #[derive(Deserialize)]
 pub(super) struct File {
+    #[serde(deserialize_with = "launches")]
     pub(super) launches: Vec<LaunchSpec>,
 }
 
@@ -115,6 +116,25 @@ fn block_size<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Size, D::Erro
         ..=MOST_THREADS => Ok(size),
         _ => Err(serde::de::Error::custom(format!("a block has at most {MOST_THREADS} threads"))),
     }
+}
+
+fn launches<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Vec<LaunchSpec>, D::Error> {
+    let launches = Vec::<LaunchSpec>::deserialize(json)?;
+    match launches.iter().map(|launch| element_count(&launch.args)).sum::<usize>() {
+        ..=MOST_ELEMENTS => Ok(launches),
+        _ => Err(serde::de::Error::custom(format!(
+            "the buffers of a launch file have at most {MOST_ELEMENTS} elements together"
+        ))),
+    }
+}
+
+fn element_count(arguments: &[ArgumentSpec]) -> usize {
+    let count = |argument: &ArgumentSpec| match &argument.kind {
+        Kind::Scalar(..) => 0,
+        Kind::Buffer { count, .. } => *count,
+        Kind::Struct(fields) => element_count(fields),
+    };
+    arguments.iter().map(count).sum()
 }
 
 impl TryFrom<Fields> for ArgumentSpec {
