@@ -37,6 +37,14 @@ pub(crate) struct Builder<'m> {
     scope_numbers: FxHashMap<u32, u32>,
 }
 
+/// A call of an intrinsic never reaches a body, so one would be ignored without a word.
+pub(crate) fn check_definable(name: &crate::Name) -> Result<(), String> {
+    match name.starts_with("llvm.") {
+        true => Err(format!("`@{name}` cannot be defined: its name is that of an intrinsic")),
+        false => Ok(()),
+    }
+}
+
 impl<'m> Builder<'m> {
     /// Starts in the entry block, after the parameters.
     pub(crate) fn new(module: &'m Module, header: Header, types: Types, capacity: usize) -> Self {

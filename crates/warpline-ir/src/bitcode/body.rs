@@ -17,7 +17,7 @@ use super::outline::Outline;
 use super::record::{Record, bytes, lookup};
 use super::stream::{Block, Entry, Extent};
 use super::{Decoded, Error, Result, damaged, explain};
-use crate::builder::Builder;
+use crate::builder::{Builder, check_definable};
 use crate::limits::Allowance;
 use crate::metadata::Metadata;
 use crate::{
@@ -107,6 +107,7 @@ impl<'a> BodyReader<'a> {
 
     fn new(body: &'a [u8], name: &Name, outline: &'a Outline) -> Decoded<BodyReader<'a>> {
         const BYTES_PER_INSTRUCTION: usize = 6;
+        check_definable(name)?;
         let module = &outline.module;
         let Some(Global::Function(header)) = module.globals.get(name) else {
             return Err("this function is not part of the module".into());

@@ -11,7 +11,7 @@ use super::outline::Outline;
 use super::parser::Parser;
 use super::types::NamedTypes;
 use super::{Error, Result, explain};
-use crate::builder::Builder;
+use crate::builder::{Builder, check_definable};
 use crate::metadata::Metadata;
 use crate::{BlockId, Cfg, Function, Global, Id, InstId, SourceMap, Span, Type, Types, Value};
 
@@ -26,6 +26,7 @@ pub fn read_function(text: &[u8], outline: &Outline) -> Result<(Function, Source
     let Some(Global::Function(header)) = module.globals.get(&written.header.name) else {
         return Err(Error::new(written.name.span, "this function is not part of the module"));
     };
+    check_definable(&header.name).map_err(|why| Error::new(written.name.span, why))?;
     let mut header = header.clone();
     header.signature = header
         .signature
