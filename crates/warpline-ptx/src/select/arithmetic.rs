@@ -227,7 +227,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn allows(&self, id: InstId, flag: Flags) -> bool {
-        self.function[id].flags.contains(flag) || self.function.header.attributes.unsafe_fp_math
+        self.function[id].flags.contains(flag)
     }
 
     pub(super) fn float(&mut self, id: InstId, op: FloatOp, args: &[Value]) {
