@@ -1,5 +1,6 @@
 //! The `warpline` command: flags, files and messages around the library.
 
+mod allocator;
 mod commands;
 mod depfile;
 mod explain;
@@ -25,9 +26,6 @@ use tracing_subscriber::prelude::*;
 
 use crate::commands::{build, cache, completions, llc, opt, run, verify, watch};
 use crate::report::{MessageFormat, Reporter};
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const EXAMPLES: &str = "Examples:
   warpline build kernels.ll -o kernels.ptx
@@ -77,7 +75,10 @@ fn run() -> anyhow::Result<ExitCode> {
     }
     Ok(match Command::try_parse_from(llvm_flags::normalise(args))? {
         Command::Build(command) => command.into_job()?.run_once(),
-        Command::Watch(command) => command.run()?,
+        Command::Watch(command) => {
+            allocator::keep_freed_memory();
+            command.run()?
+        }
         Command::Explain(command) => command.run()?,
         Command::Llc(command) => command.into_job().run_once(),
         Command::Opt(command) => command.into_job().run_once(),
