@@ -35,16 +35,25 @@ An argument @FILE stands for the lines of that file. With --persistent_worker, w
 
 /// Compiles LLVM IR to NVIDIA PTX.
 #[derive(Parser)]
-#[command(name = "warpline", version, after_help = EXAMPLES)]
+#[command(name = "warpline", version, defer = true, after_help = EXAMPLES)]
 enum Command {
+    /// Compile LLVM IR to PTX
     Build(build::Build),
+    /// Build, and build again whenever an input changes
     Watch(watch::Watch),
+    /// Say what each pass did to each function, what it declined to do, and why
     Explain(commands::explain::Explain),
+    /// Compile with the command line of LLVM's llc; a flag takes one dash or two
     Llc(llc::Llc),
+    /// Run passes with the command line of LLVM's opt; a flag takes one dash or two
     Opt(opt::Opt),
+    /// Run kernels on the CPU or a GPU, from IR or from PTX
     Run(run::Run),
+    /// Decide whether one file of IR refines another, function by function; needs z3
     Verify(verify::Verify),
+    /// Show or clear the cache on disk
     Cache(cache::Cache),
+    /// Print a script with which a shell completes warpline's commands and flags
     Completions(completions::Completions),
 }
 

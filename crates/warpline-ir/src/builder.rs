@@ -52,7 +52,7 @@ impl<'m> Builder<'m> {
         let block = editor.add_block(0, None);
         let header = editor.header.clone();
         for (index, param) in (0..).zip(&header.signature.params) {
-            editor.insert(Place::End(block), Inst::new(Op::Param(index), param.ty, Origin(index)));
+            editor.append(block, Inst::new(Op::Param(index), param.ty, Origin(index)));
         }
         Builder {
             editor,
@@ -85,7 +85,7 @@ impl<'m> Builder<'m> {
 
     #[inline]
     pub(crate) fn push(&mut self, op: Op, ty: Type, flags: Flags) -> InstId {
-        self.editor.insert(Place::End(self.block), Inst { op, ty, flags, origin: self.origin })
+        self.editor.append(self.block, Inst { op, ty, flags, origin: self.origin })
     }
 
     /// The value of a constant expression.

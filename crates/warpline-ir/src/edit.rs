@@ -70,14 +70,15 @@ impl Ends {
 
 impl Editor {
     pub fn new(function: &Function) -> Editor {
-        let mut slots: Table<InstId, Slot> = (0..function.inst_count())
-            .map(|index| Slot {
-                previous: Id::new(index.wrapping_sub(1)),
-                next: Id::new(index + 1),
-                forward: InstId::new(index).into(),
-                placed: true,
-            })
-            .collect();
+        // Growing would copy everything a second time.
+        let capacity = function.inst_count() * 9 / 8 + 16;
+        let mut slots = Table::with_capacity(capacity);
+        slots.extend((0..function.inst_count()).map(|index| Slot {
+            previous: Id::new(index.wrapping_sub(1)),
+            next: Id::new(index + 1),
+            forward: InstId::new(index).into(),
+            placed: true,
+        }));
         let ends = function.blocks().map(|block| {
             let (first, last) = (function[block].start, function.terminator(block));
             slots[first].previous = NONE;
@@ -87,7 +88,20 @@ impl Editor {
             Ends { first, last, last_input: inputs.last().unwrap_or(NONE) }
         });
         let ends = ends.collect();
-        Editor { function: function.clone(), slots, ends, edges: None, changed: false }
+        let function = Function {
+            header: function.header.clone(),
+            types: function.types.clone(),
+            constants: function.constants.clone(),
+            symbols: function.symbols.clone(),
+            callees: function.callees.clone(),
+            facts: function.facts.clone(),
+            insts: function.insts.copy_with_capacity(capacity),
+            parents: function.parents.copy_with_capacity(capacity),
+            operands: function.operands.clone(),
+            blocks: function.blocks.clone(),
+            cfg: function.cfg.clone(),
+        };
+        Editor { function, slots, ends, edges: None, changed: false }
     }
 
     /// A function with no blocks yet. The first one added is its entry.
@@ -101,7 +115,7 @@ impl Editor {
             symbols: Pool::default(),
             callees: Pool::default(),
             facts,
-            insts: Arena::with_capacity(capacity),
+            insts: Table::with_capacity(capacity),
             parents: Table::with_capacity(capacity),
             operands: Vec::new(),
             blocks: Arena::new(),
@@ -121,9 +135,23 @@ impl Editor {
         id
     }
 
+    /// Adds to a block that has no terminator yet.
+    #[inline]
+    pub(crate) fn append(&mut self, block: BlockId, inst: Inst) -> InstId {
+        let id = self.function.insts.push(inst);
+        self.function.parents.push(block);
+        let ends = &mut self.ends[block];
+        let previous = std::mem::replace(&mut ends.last, id);
+        if inst.op.is_block_input() && previous == ends.last_input {
+            ends.last_input = id;
+        }
+        *if previous == NONE { &mut ends.first } else { &mut self.slots[previous].next } = id;
+        self.slots.push(Slot { previous, next: NONE, forward: id.into(), placed: true })
+    }
+
     /// An instruction that is in no block until it is [moved](Self::move_to) to one.
     pub fn create(&mut self, inst: Inst) -> InstId {
-        let id = self.function.insts.alloc(inst);
+        let id = self.function.insts.push(inst);
         self.function.parents.push(crate::Cfg::ENTRY);
         self.slots.push(Slot { previous: NONE, next: NONE, forward: id.into(), placed: false })
     }
@@ -187,14 +215,25 @@ impl Editor {
     }
 
     /// Applies the replacements so far to an instruction's operands, and returns it.
-    #[inline]
+    #[inline(always)]
     pub fn refresh(&mut self, id: InstId) -> Inst {
+        let (slots, mut is_stale) = (self.slots.values(), false);
+        self.for_each_operand_padded(self[id].op, |operand| {
+            let slot = &slots[operand.index_or_spare(slots.len() - 1)];
+            is_stale |= !operand.is_const() & (slot.forward != operand);
+        });
+        if is_stale {
+            self.resolve_operands(id);
+        }
+        self[id]
+    }
+
+    fn resolve_operands(&mut self, id: InstId) {
         let Editor { function, slots, .. } = self;
         let mut resolve = |operand: &mut Value| *operand = resolve_and_shorten(slots, *operand);
         if let Some(list) = function.insts[id].op.visit_inline(&mut resolve) {
             function.operands[list.range()].iter_mut().for_each(resolve);
         }
-        function.insts[id]
     }
 
     /// Whether the instruction is in a block.

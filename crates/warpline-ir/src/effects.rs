@@ -101,7 +101,7 @@ const NVVM_FAMILIES: Families = &[
 
 impl Function {
     /// Terminators have none: where control goes is the graph's business.
-    #[inline]
+    #[inline(always)]
     pub fn effects(&self, op: &Op) -> Effects {
         match *op {
             Op::Binary(op, _, divisor) if op.is_integer_division() => self.division(op, divisor),
@@ -121,6 +121,7 @@ impl Function {
         }
     }
 
+    #[cold]
     fn division(&self, op: BinOp, divisor: Value) -> Effects {
         let signed = matches!(op, BinOp::SDiv | BinOp::SRem);
         match self.int(divisor).map(|divisor| divisor.signed()) {

@@ -21,7 +21,7 @@ pub struct Function {
     pub symbols: Pool<Symbol>,
     pub callees: Pool<Callee>,
     pub(crate) facts: Pool<Facts>,
-    pub(crate) insts: Arena<Inst>,
+    pub(crate) insts: Table<InstId, Inst>,
     pub(crate) parents: Table<InstId, BlockId>,
     pub(crate) operands: Vec<Value>,
     pub(crate) blocks: Arena<Block>,
@@ -94,6 +94,28 @@ impl Function {
         }
     }
 
+    /// As [`for_each_operand`](Self::for_each_operand), with padding that passes for constants.
+    /// Most instructions then take one path, which halves the time of a sweep that only counts
+    /// or marks.
+    #[inline(always)]
+    pub fn for_each_operand_padded(&self, mut op: Op, mut visit: impl FnMut(Value)) {
+        if !op.has_fixed_operands() {
+            return self.for_each_operand(op, visit);
+        }
+        let mut operand = |position| op.operand_mut(position).map_or(Value::PADDING, |it| *it);
+        visit(operand(0));
+        visit(operand(1));
+        op.operand_mut(2).into_iter().for_each(|third| visit(*third));
+    }
+
+    /// The operand with the highest number, constants aside.
+    #[inline(always)]
+    pub fn latest_operand(&self, op: Op) -> Option<InstId> {
+        let mut latest = Value::PADDING;
+        self.for_each_operand_padded(op, |operand| latest = latest.or_later(operand));
+        latest.as_inst()
+    }
+
     #[inline]
     pub fn type_of(&self, value: Value) -> Type {
         match (value.as_inst(), value.as_const()) {
@@ -133,7 +155,12 @@ impl Function {
     /// The sign-extended value of an integer constant, if it fits.
     #[inline]
     pub fn small_int(&self, value: Value) -> Option<i64> {
-        self.int(value)?.signed().try_into().ok()
+        match self.constants[value.as_const()?] {
+            Constant { ty: Type::Int(width @ ..=64), kind: ConstKind::Bits(bits) } => {
+                Some((bits as i64) << (64 - width) >> (64 - width))
+            }
+            _ => self.int(value)?.signed().try_into().ok(),
+        }
     }
 
     /// The symbol and the offset of a constant address.

@@ -21,6 +21,38 @@ pub struct Value(u32);
 
 impl Value {
     const CONSTANT: u32 = 1 << 31;
+    /// Passes for a constant, but is in no pool.
+    pub(crate) const PADDING: Value = Value(u32::MAX);
+
+    /// Where a table of `count` instructions and one spare entry has this value's. Sending all
+    /// constants to the spare one saves a branch that cannot be foreseen.
+    #[inline(always)]
+    pub fn index_or_spare(self, count: usize) -> usize {
+        (self.0 as usize).min(count)
+    }
+
+    /// Whether it is an instruction with a higher number.
+    #[inline(always)]
+    pub fn is_after(self, id: InstId) -> bool {
+        self.0 as i32 > id.index() as i32
+    }
+
+    /// Of two values the instruction, or the later instruction.
+    #[inline(always)]
+    pub(crate) fn or_later(self, other: Value) -> Value {
+        Value((self.0 as i32).max(other.0 as i32) as u32)
+    }
+
+    /// A number that sorts as the value does.
+    #[inline]
+    pub fn to_bits(self) -> u32 {
+        self.0
+    }
+
+    #[inline]
+    pub fn from_bits(bits: u32) -> Value {
+        Value(bits)
+    }
 
     #[inline]
     pub fn as_inst(self) -> Option<InstId> {
@@ -114,61 +146,49 @@ impl List {
 }
 
 /// What an instruction does. The targets of a terminator are in the [`Cfg`](crate::Cfg).
+///
+/// The variants are in order of their number of operands, and fields are in an order that gives
+/// each operand the same offset in all of them. So [`Op::operand_mut`] needs no branch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub enum Op {
+    // No operand.
     Param(u32),
-    /// One value for each of the block's predecessors, in their order.
-    Phi(List),
+    Geometry(Geometry, Axis, FactsId),
+    Fence(Ordering, Scope),
+    Unreachable,
+    Jump,
 
-    Binary(BinOp, Value, Value),
+    // One.
+    /// To the first successor if true, else to the second.
+    Branch(Value),
     FNeg(Value),
     Freeze(Value),
     Cast(CastOp, Value),
-    ICmp(IntPredicate, Value, Value),
-    FCmp(FloatPredicate, Value, Value),
-    /// The condition, then the values for true and for false.
-    Select(Value, Value, Value),
-    /// `base + index * scale`, with `index` sign-extended or truncated to the pointer's width.
-    /// If only one of the two is a vector, the other stands for each lane.
-    Gep {
-        base: Value,
-        index: Value,
-        scale: u32,
-    },
-
-    /// The vector and the index.
-    ExtractElement(Value, Value),
-    /// The vector, the element and the index.
-    InsertElement(Value, Value, Value),
-    /// Two vectors and a constant mask.
-    ShuffleVector(Value, Value, Value),
     /// The member of the result's type that starts at `leaf`; see [`Field`](crate::Field).
     ExtractValue {
         aggregate: Value,
         leaf: u32,
     },
-    InsertValue {
-        aggregate: Value,
-        member: Value,
-        leaf: u32,
-    },
-
     /// `size * count` bytes of stack.
     Alloca {
-        size: u32,
-        count: Value,
         align: Align,
+        count: Value,
+        size: u32,
     },
+    VaArg(Value),
     Load {
+        facts: FactsId,
         ptr: Value,
         access: Access,
-        facts: FactsId,
     },
+
+    // Two.
     Store {
+        facts: FactsId,
         ptr: Value,
         value: Value,
         access: Access,
-        facts: FactsId,
     },
     AtomicRmw {
         op: RmwOp,
@@ -176,35 +196,55 @@ pub enum Op {
         value: Value,
         access: Access,
     },
+    Binary(BinOp, Value, Value),
+    ICmp(IntPredicate, Value, Value),
+    FCmp(FloatPredicate, Value, Value),
+    /// `base + index * scale`, with `index` sign-extended or truncated to the pointer's width.
+    /// If only one of the two is a vector, the other stands for each lane.
+    Gep {
+        base: Value,
+        index: Value,
+        scale: u32,
+    },
+    /// The vector and the index.
+    ExtractElement(Value, Value),
+    InsertValue {
+        aggregate: Value,
+        member: Value,
+        leaf: u32,
+    },
+
+    // Three.
+    /// The condition, then the values for true and for false.
+    Select(Value, Value, Value),
+    /// The vector, the element and the index.
+    InsertElement(Value, Value, Value),
+    /// Two vectors and a constant mask.
+    ShuffleVector(Value, Value, Value),
+
+    // A varying number.
+    /// One value for each of the block's predecessors, in their order.
+    Phi(List),
     /// The pointer, the expected value and the new one. It never fails spuriously, and its
     /// ordering covers both success and failure.
     CmpXchg {
         operands: List,
         access: Access,
     },
-    Fence(Ordering, Scope),
-    VaArg(Value),
-
-    Geometry(Geometry, Axis, FactsId),
     Intrinsic {
         intrinsic: Intrinsic,
-        args: List,
         facts: FactsId,
+        args: List,
     },
     /// An indirect call has the function's address after its arguments.
     Call {
-        callee: CalleeId,
-        args: List,
         facts: FactsId,
+        args: List,
+        callee: CalleeId,
     },
-
-    Jump,
-    /// To the first successor if true, else to the second.
-    Branch(Value),
     /// To successor `i + 1` if the value equals constant `i` of the list, else to the first.
     Switch(Value, List),
     Return(Option<Value>),
-    Unreachable,
 }
 
 impl Op {
@@ -219,51 +259,82 @@ impl Op {
         matches!(self, Op::Param(_) | Op::Phi(_))
     }
 
+    /// Whether the kind of operation says how many operands there are, which is at most three.
+    #[inline(always)]
+    pub fn has_fixed_operands(&self) -> bool {
+        use Op::*;
+        !matches!(
+            self,
+            Phi(_) | CmpXchg { .. } | Intrinsic { .. } | Call { .. } | Switch(..) | Return(_)
+        )
+    }
+
+    /// One of the [fixed](Self::has_fixed_operands) operands.
+    #[inline(always)]
+    pub(crate) fn operand_mut(&mut self, position: usize) -> Option<&mut Value> {
+        use Op::*;
+        match (position, self) {
+            (
+                0,
+                Branch(x)
+                | FNeg(x)
+                | Freeze(x)
+                | Cast(_, x)
+                | ExtractValue { aggregate: x, .. }
+                | Alloca { count: x, .. }
+                | VaArg(x)
+                | Load { ptr: x, .. }
+                | Store { ptr: x, .. }
+                | AtomicRmw { ptr: x, .. }
+                | Binary(_, x, _)
+                | ICmp(_, x, _)
+                | FCmp(_, x, _)
+                | Gep { base: x, .. }
+                | ExtractElement(x, _)
+                | InsertValue { aggregate: x, .. }
+                | Select(x, _, _)
+                | InsertElement(x, _, _)
+                | ShuffleVector(x, _, _),
+            )
+            | (
+                1,
+                Store { value: x, .. }
+                | AtomicRmw { value: x, .. }
+                | Binary(_, _, x)
+                | ICmp(_, _, x)
+                | FCmp(_, _, x)
+                | Gep { index: x, .. }
+                | ExtractElement(_, x)
+                | InsertValue { member: x, .. }
+                | Select(_, x, _)
+                | InsertElement(_, x, _)
+                | ShuffleVector(_, x, _),
+            )
+            | (2, Select(_, _, x) | InsertElement(_, _, x) | ShuffleVector(_, _, x)) => Some(x),
+            _ => None,
+        }
+    }
+
     /// Calls `visit` on each operand held in the instruction, and returns the list of the others.
     #[inline(always)]
     pub fn visit_inline(&mut self, mut visit: impl FnMut(&mut Value)) -> Option<&mut List> {
+        if self.has_fixed_operands() {
+            visit(self.operand_mut(0)?);
+            visit(self.operand_mut(1)?);
+            visit(self.operand_mut(2)?);
+            return None;
+        }
+        if let Op::Switch(value, _) | Op::Return(Some(value)) = self {
+            visit(value);
+        }
         match self {
-            Op::Param(_)
-            | Op::Fence(..)
-            | Op::Geometry(..)
-            | Op::Jump
-            | Op::Return(None)
-            | Op::Unreachable => {}
-            Op::FNeg(a)
-            | Op::Freeze(a)
-            | Op::Cast(_, a)
-            | Op::ExtractValue { aggregate: a, .. }
-            | Op::Alloca { count: a, .. }
-            | Op::Load { ptr: a, .. }
-            | Op::VaArg(a)
-            | Op::Branch(a)
-            | Op::Return(Some(a)) => visit(a),
-            Op::Binary(_, a, b)
-            | Op::ICmp(_, a, b)
-            | Op::FCmp(_, a, b)
-            | Op::Gep { base: a, index: b, .. }
-            | Op::ExtractElement(a, b)
-            | Op::InsertValue { aggregate: a, member: b, .. }
-            | Op::Store { ptr: a, value: b, .. }
-            | Op::AtomicRmw { ptr: a, value: b, .. } => {
-                visit(a);
-                visit(b);
-            }
-            Op::Select(a, b, c) | Op::InsertElement(a, b, c) | Op::ShuffleVector(a, b, c) => {
-                visit(a);
-                visit(b);
-                visit(c);
-            }
-            Op::Switch(a, list) => {
-                visit(a);
-                return Some(list);
-            }
             Op::Phi(list)
             | Op::CmpXchg { operands: list, .. }
             | Op::Intrinsic { args: list, .. }
-            | Op::Call { args: list, .. } => return Some(list),
+            | Op::Call { args: list, .. }
+            | Op::Switch(_, list) => Some(list),
+            _ => None,
         }
-        None
     }
 
     #[inline]

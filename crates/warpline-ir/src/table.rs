@@ -46,6 +46,15 @@ impl<K: Id, V> Table<K, V> {
         Table { entries: Vec::with_capacity(capacity), key: PhantomData }
     }
 
+    pub(crate) fn copy_with_capacity(&self, capacity: usize) -> Self
+    where
+        V: Copy,
+    {
+        let mut copy = Table::with_capacity(capacity);
+        copy.entries.extend_from_slice(&self.entries);
+        copy
+    }
+
     #[inline]
     pub fn push(&mut self, value: V) -> K {
         self.entries.push(value);
@@ -71,6 +80,10 @@ impl<K: Id, V> Table<K, V> {
         &self.entries
     }
 
+    pub fn values_mut(&mut self) -> &mut [V] {
+        &mut self.entries
+    }
+
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (K, &V)> {
         self.entries.iter().enumerate().map(|(index, value)| (K::new(index), value))
     }
@@ -85,6 +98,12 @@ impl<K, V> Default for Table<K, V> {
 impl<K, V> FromIterator<V> for Table<K, V> {
     fn from_iter<I: IntoIterator<Item = V>>(values: I) -> Self {
         Table { entries: values.into_iter().collect(), key: PhantomData }
+    }
+}
+
+impl<K, V> Extend<V> for Table<K, V> {
+    fn extend<I: IntoIterator<Item = V>>(&mut self, values: I) {
+        self.entries.extend(values);
     }
 }
 
@@ -109,6 +128,7 @@ impl<K: Id, V> IndexMut<K> for Table<K, V> {
 pub struct Pool<T>(Arc<IndexSet<T, FxBuildHasher>>);
 
 impl<T: Clone + Eq + Hash> Pool<T> {
+    #[inline]
     pub fn intern(&mut self, value: T) -> Idx<T> {
         let known = self.0.get_index_of(&value);
         Id::new(known.unwrap_or_else(|| Arc::make_mut(&mut self.0).insert_full(value).0))

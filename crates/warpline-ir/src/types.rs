@@ -164,6 +164,8 @@ pub struct Aggregate {
     size: u64,
     align: Align,
     leaves: u64,
+    /// The type of all its leaves, if they have just one.
+    only_leaf: Option<Type>,
     depth: u16,
     /// The types in it, itself included, with the element of an array counted once.
     parts: u32,
@@ -226,7 +228,12 @@ impl Types {
         let shape = Shape::Struct { fields: fields.into(), packed };
         let parts = types.iter().map(|&ty| self.parts(ty)).fold(1, u32::saturating_add);
         let size = align.round_up(size);
-        self.add(Aggregate { shape, size, align, leaves, depth: depth + 1, parts })
+        let only_leaf = types
+            .iter()
+            .map(|&ty| self.only_leaf(ty))
+            .reduce(|a, b| a.filter(|_| a == b))
+            .flatten();
+        self.add(Aggregate { shape, size, align, leaves, only_leaf, depth: depth + 1, parts })
     }
 
     pub fn array(&mut self, element: Type, len: u64) -> Result<Type, String> {
@@ -238,6 +245,7 @@ impl Types {
             size: self.size_of(element).saturating_mul(len),
             align: self.align_of(element),
             leaves: self.leaf_count(element).saturating_mul(len),
+            only_leaf: self.only_leaf(element),
             depth: self.depth(element) + 1,
             parts: self.parts(element) + 1,
         })
@@ -288,6 +296,7 @@ impl Types {
     }
 
     /// The width of a scalar or a vector, and 0 for any other type.
+    #[inline]
     pub fn bits_of(&self, ty: Type) -> u32 {
         let lane = match ty.lane() {
             Some(Lane::Int(bits)) => bits,
@@ -352,6 +361,15 @@ impl Types {
         }
     }
 
+    /// The type of all leaves, where they are known to have the same. Such a type, like Triton's
+    /// structs of 64 floats, need not be looked at leaf by leaf.
+    pub fn only_leaf(&self, ty: Type) -> Option<Type> {
+        match ty {
+            Type::Aggregate(id) => self[id].only_leaf,
+            _ => Some(ty),
+        }
+    }
+
     /// How many members an aggregate has, or lanes a vector.
     pub fn member_count(&self, ty: Type) -> u64 {
         match ty {
@@ -377,7 +395,7 @@ impl Types {
 
     /// The leaves of a type, with their offsets from its start.
     pub fn leaves(&self, ty: Type) -> Vec<Field> {
-        let mut leaves = Vec::new();
+        let mut leaves = Vec::with_capacity(self.leaf_count(ty) as usize);
         self.collect_leaves(ty, 0, &mut leaves);
         leaves
     }

@@ -138,8 +138,7 @@ pub(crate) struct Saving {
 
 impl<'a> Ledger<'a> {
     pub(crate) fn new(function: &'a Function, uses: &'a Uses) -> Ledger<'a> {
-        let counts = function.insts().map(|(id, _)| uses.users(id).len() as u32).collect();
-        Ledger { function, uses, counts }
+        Ledger { function, uses, counts: uses.counts() }
     }
 
     pub(crate) fn is_used(&self, id: InstId) -> bool {

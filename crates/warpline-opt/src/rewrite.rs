@@ -2,11 +2,13 @@
 
 mod available;
 mod cursor;
+mod draft;
 mod expand;
 mod preheaders;
 
 pub(crate) use available::Available;
 pub(crate) use cursor::Cursor;
+pub(crate) use draft::Draft;
 pub(crate) use expand::{Stride, expansion_cost};
 pub(crate) use preheaders::Preheaders;
 use warpline_ir::{BinOp, Editor, Flags, Inst, InstId, Op};

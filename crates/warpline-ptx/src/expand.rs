@@ -19,25 +19,38 @@ use crate::machine::{Edge, Label, Machine, Reg, Scalar};
 use crate::{PtxVersion, Requirement, Target};
 
 pub(crate) type Scalars = SmallVec<[Scalar; 4]>;
+/// Registers, each with the value that it is to take.
+pub(crate) type Copies = SmallVec<[(Scalar, Scalar); 8]>;
 
-/// `op!(builder, bits, "opcode", operands..)` computes a new scalar.
+/// `op!(builder, bits, opcode, operands..)` computes a new scalar.
 macro_rules! op {
-    ($builder:expr, $bits:expr, $opcode:literal $(, $arg:expr)* $(,)?) => {{
+    ($builder:expr, $bits:expr, $opcode:tt $(, $arg:expr)* $(,)?) => {{
         let result = $builder.machine.register($bits);
         $crate::expand::put!($builder, Pure, $opcode, $crate::machine::Def(result) $(, $arg)*);
         result
     }};
 }
 
-/// `put!(builder, Kind, "opcode", operands..)` adds any instruction.
+/// `put!(builder, Kind, opcode, operands..)` adds any instruction. The opcode is a format string,
+/// or, for the frequent instructions, a list of pieces, which is several times faster.
 macro_rules! put {
-    ($builder:expr, $kind:ident, $opcode:literal $(, $arg:expr)* $(,)?) => {{
+    ($builder:expr, $kind:ident, $opcode:tt $(, $arg:expr)* $(,)?) => {{
         let args: &[&dyn $crate::machine::Arg] = &[$(&$arg),*];
-        $builder.machine.instruction($crate::machine::Kind::$kind, format_args!($opcode), args)
+        $builder.machine.line($crate::machine::Kind::$kind, |line| {
+            $crate::expand::put!(@opcode line, $opcode);
+            line.write_operands(args);
+        })
     }};
+    (@opcode $line:ident, [$($piece:expr),*]) => { $crate::expand::spell!($line $(, $piece)*) };
+    (@opcode $line:ident, $format:literal) => { $line.write_fmt(format_args!($format)) };
 }
 
-pub(crate) use {op, put};
+/// `spell!(line, pieces..)` writes one after another.
+macro_rules! spell {
+    ($line:ident $(, $piece:expr)*) => {{ $($crate::machine::Arg::write(&$piece, $line);)* }};
+}
+
+pub(crate) use {op, put, spell};
 
 pub(crate) struct Builder {
     pub(crate) machine: Machine,
@@ -85,10 +98,12 @@ impl Builder {
     }
 
     /// A scalar for someone else to write.
+    #[inline]
     pub(crate) fn fresh(&mut self, bits: u16) -> Scalar {
-        if bits <= 64 {
-            return self.machine.register(bits);
-        }
+        if bits <= 64 { self.machine.register(bits) } else { self.fresh_limbs(bits) }
+    }
+
+    fn fresh_limbs(&mut self, bits: u16) -> Scalar {
         let limbs: Scalars = (0..bits.div_ceil(64)).map(|_| self.machine.register(64)).collect();
         self.join(bits, &limbs)
     }
@@ -102,7 +117,7 @@ impl Builder {
     }
 
     /// Adds the register copies that make `to` equal `from`.
-    pub(crate) fn pair_up(&self, to: Scalar, from: Scalar, copies: &mut Vec<(Scalar, Scalar)>) {
+    pub(crate) fn pair_up(&self, to: Scalar, from: Scalar, copies: &mut Copies) {
         match to.is_wide() {
             true => copies.extend(self.limbs(to).into_iter().zip(self.limbs(from))),
             false => copies.push((to, from)),
@@ -110,7 +125,7 @@ impl Builder {
     }
 
     fn edge(&mut self, to: Label, phis: &[Scalar], values: &[Scalar]) -> Edge {
-        let mut copies = Vec::new();
+        let mut copies = Copies::new();
         for (&phi, &value) in phis.iter().zip(values) {
             self.pair_up(phi, value, &mut copies);
         }

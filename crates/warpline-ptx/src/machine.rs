@@ -151,28 +151,34 @@ impl Machine {
         block.edges.extend([if_true, if_false]);
     }
 
-    pub(crate) fn instruction(&mut self, kind: Kind, opcode: fmt::Arguments, args: &[&dyn Arg]) {
-        self.line(kind, |machine| machine.write_instruction(opcode, args));
-    }
-
-    pub(crate) fn write_instruction(&mut self, opcode: fmt::Arguments, args: &[&dyn Arg]) {
-        self.write_fmt(opcode);
-        for (index, arg) in args.iter().enumerate() {
-            self.push(if index == 0 { " " } else { ", " });
-            arg.write(self);
+    /// All that follows an opcode.
+    pub(crate) fn write_operands(&mut self, args: &[&dyn Arg]) {
+        if let [first, rest @ ..] = args {
+            self.push(" ");
+            first.write(self);
+            for arg in rest {
+                self.push(", ");
+                arg.write(self);
+            }
         }
         self.push(";");
     }
 
     /// A line of any shape.
+    #[inline]
     pub(crate) fn line(&mut self, kind: Kind, write: impl FnOnce(&mut Machine)) {
         let (text, holes) = (self.text.len() as u32, self.holes.len() as u32);
         write(self);
+        self.end_line(kind, text, holes);
+    }
+
+    fn end_line(&mut self, kind: Kind, text: u32, holes: u32) {
         let (text, holes) = (text..self.text.len() as u32, holes..self.holes.len() as u32);
         self.lines.push(Line { text, holes, kind, origin: self.origin });
         self.current().lines.end += 1;
     }
 
+    #[inline(always)]
     pub(crate) fn push(&mut self, text: &str) {
         self.text.push_str(text);
     }
@@ -182,6 +188,7 @@ impl Machine {
         self.text.write_fmt(arguments).expect("a string takes any text");
     }
 
+    #[inline]
     fn hole(&mut self, filler: Filler) {
         self.holes.push(Hole { at: self.text.len() as u32, filler });
     }
@@ -194,15 +201,18 @@ impl Machine {
         &self.blocks[label.0 as usize]
     }
 
-    /// The declarations of the registers, and the instructions.
+    /// Writes the declarations of the registers, and the instructions.
     pub(crate) fn finish<'a>(
         mut self,
         own_name: &'a Name,
         global: impl Fn(SymbolId) -> &'a Name,
-    ) -> Text {
+        out: &mut Text,
+    ) {
+        // The printer reads a little past the end of what it copies.
+        self.text.push_str(Text::SLACK);
         sweep::run(&mut self);
         let sharing = coalesce::run(&self);
-        print::run(&self, &sharing, own_name, &global)
+        print::run(&self, &sharing, own_name, &global, out);
     }
 }
 

@@ -18,6 +18,7 @@ mod values;
 mod vectors;
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use warpline_ir::{Align, BlockId, ConstId, Function, Inst, InstId, Name, Op, Origin, Table, Type};
@@ -28,7 +29,7 @@ use self::arithmetic::Factor;
 use crate::expand::{Builder, FloatOp, op};
 use crate::machine::{Label, Machine, Scalar};
 use crate::text::Text;
-use crate::{PtxVersion, Target, abi};
+use crate::{PtxVersion, Requirement, Target, abi};
 
 /// The PTX of one function.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -78,7 +79,7 @@ pub fn emit(function: &Function, analyses: &dyn Analyses, target: Target) -> Res
     for (index, (size, align)) in frame.into_iter().enumerate() {
         writeln!(text, "\t.local .align {} .b8 $frame{index}[{}];", align.bytes(), size.max(1));
     }
-    text.append(builder.machine.finish(&header.name, |symbol| &function.symbols[symbol].name));
+    builder.machine.finish(&header.name, |symbol| &function.symbols[symbol].name, &mut text);
     text.push("}\n");
     text.set_owner(&header.name);
     Ok(Code { text, version: builder.version, has_samplers: builder.has_samplers })
@@ -98,6 +99,8 @@ struct Selector<'a> {
     addresses: FxHashMap<ConstId, Scalar>,
     /// The 64-bit products that this block has computed for sums.
     wide_products: FxHashMap<[Factor; 2], Scalar>,
+    /// For the intrinsics met so far, the template that their name chooses and what it needs.
+    templates: FxHashMap<Box<str>, Option<(Rc<str>, Requirement)>>,
     /// The size and alignment of each variable in local memory.
     frame: Vec<(u64, Align)>,
     /// Which of them an alloca, or the copy of a parameter, is.
@@ -108,7 +111,7 @@ struct Selector<'a> {
 
 impl<'a> Selector<'a> {
     fn new(function: &'a Function, analyses: &'a dyn Analyses, target: Target) -> Selector<'a> {
-        let mut machine = Machine::with_capacity(function.inst_count() + 16);
+        let mut machine = Machine::with_capacity(function.inst_count() * 5 / 4 + 16);
         Selector {
             function,
             analyses,
@@ -120,6 +123,7 @@ impl<'a> Selector<'a> {
             parts_of: function.inst_table(0..0),
             addresses: FxHashMap::default(),
             wide_products: FxHashMap::default(),
+            templates: FxHashMap::default(),
             frame: Vec::new(),
             frame_slots: FxHashMap::default(),
             serial: 0,
@@ -193,8 +197,8 @@ impl<'a> Selector<'a> {
             Op::Fence(ordering, scope) => self.builder.fence(ordering, scope),
             Op::VaArg(list) => self.next_variadic(id, list),
             Op::Geometry(what, axis, _) => {
-                let register = format!("%{}.{}", what.keyword(), axis.keyword());
-                let value = op!(self.builder, 32, "mov.u32", register.as_str());
+                let register = ["%", what.keyword(), ".", axis.keyword()].concat();
+                let value = op!(self.builder, 32, ["mov.u32"], register.as_str());
                 self.bind(id, &[value]);
             }
             Op::Intrinsic { intrinsic, args, .. } => {

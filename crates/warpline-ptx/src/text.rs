@@ -28,8 +28,24 @@ pub(crate) enum Slot {
 }
 
 impl Text {
+    /// What [`push_start`](Self::push_start) likes to find after the piece that it copies.
+    pub(crate) const SLACK: &str = "                                ";
+
+    #[inline(always)]
     pub(crate) fn push(&mut self, text: &str) {
         self.string.push_str(text);
+    }
+
+    /// Copies the first `len` bytes of `text`. Copying a fixed number and dropping the excess
+    /// takes two moves, where any other length takes a call.
+    #[inline(always)]
+    pub(crate) fn push_start(&mut self, text: &str, len: usize) {
+        let end = self.string.len() + len;
+        match text.get(..Text::SLACK.len()) {
+            Some(chunk) if len <= chunk.len() => self.push(chunk),
+            _ => self.push(&text[..len]),
+        }
+        self.string.truncate(end);
     }
 
     pub(crate) fn push_number(&mut self, number: impl itoa::Integer) {
@@ -45,6 +61,7 @@ impl Text {
     }
 
     /// Says which IR instruction the lines from here on are for.
+    #[inline]
     pub(crate) fn mark(&mut self, origin: Origin) {
         if self.origins.last().is_none_or(|&(_, last)| last != origin.0) {
             self.origins.push((self.string.len() as u32, origin.0));
@@ -53,6 +70,8 @@ impl Text {
 
     pub(crate) fn append(&mut self, other: Text) {
         let start = self.string.len();
+        // With room for the brace that ends a function.
+        self.string.reserve_exact(other.string.len() + 2);
         self.slots.extend(other.slots.into_iter().map(|(at, slot)| (start + at, slot)));
         self.origins.extend(other.origins.into_iter().map(|(at, it)| (start as u32 + at, it)));
         self.push(&other.string);

@@ -16,10 +16,9 @@ pub(crate) mod proofs;
 pub(crate) mod reuse;
 pub(crate) mod sealed;
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::Name;
 
 pub(crate) use open::{Settings, Source};
@@ -51,7 +50,7 @@ pub(crate) struct Database {
 /// What ran, rather than being reused, since this was last taken.
 #[derive(Default)]
 pub(crate) struct Activity {
-    pub(crate) queries: BTreeMap<&'static str, usize>,
+    pub(crate) queries: FxHashMap<&'static str, usize>,
     pub(crate) recompiled: FxHashSet<Name>,
 }
 

@@ -60,7 +60,7 @@ pub(crate) fn build(db: &Database) -> Build {
             .filter(|name| activity.recompiled.contains(*name))
             .map(ToString::to_string)
             .collect(),
-        queries: activity.queries,
+        queries: activity.queries.into_iter().collect(),
         ..build
     }
 }

@@ -10,7 +10,6 @@ use crate::ptxas::PtxasFlags;
 use crate::report::MessageFormat;
 use crate::usage_error;
 
-/// Compile LLVM IR to PTX
 #[derive(Args)]
 #[command(
     args_override_self = true,

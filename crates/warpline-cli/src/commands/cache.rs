@@ -7,7 +7,6 @@ use clap::{Args, ValueEnum};
 
 use crate::files;
 
-/// Show or clear the cache on disk
 #[derive(Args)]
 #[command(after_help = "Examples:
   warpline cache --cache-dir ~/.cache/warpline

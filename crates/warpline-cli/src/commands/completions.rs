@@ -4,7 +4,6 @@ use clap::{Args, CommandFactory};
 
 use crate::{Command, files};
 
-/// Print a script with which a shell completes warpline's commands and flags
 #[derive(Args)]
 #[command(after_help = "Example:\n  source <(warpline completions bash)")]
 pub(crate) struct Completions {

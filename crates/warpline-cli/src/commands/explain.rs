@@ -14,7 +14,6 @@ use crate::job::Job;
 use crate::ptxas::{Ptxas, PtxasFlags};
 use crate::report::MessageFormat;
 
-/// Say what each pass did to each function, what it declined to do, and why
 #[derive(Args)]
 #[command(
     args_override_self = true,

@@ -19,7 +19,6 @@ const BANNER: &str = concat!(
     nvptx64 - NVIDIA PTX 64-bit"
 );
 
-/// Compile with the command line of LLVM's llc; a flag takes one dash or two
 #[derive(Args)]
 #[command(
     args_override_self = true,

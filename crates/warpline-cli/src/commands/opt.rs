@@ -5,7 +5,6 @@ use warpline::{Emit, OptLevel, Options, Pass};
 use crate::job::Job;
 use crate::report::MessageFormat;
 
-/// Run passes with the command line of LLVM's opt; a flag takes one dash or two
 #[derive(Args)]
 #[command(
     args_override_self = true,

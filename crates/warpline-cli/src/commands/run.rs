@@ -10,7 +10,6 @@ use crate::files;
 use crate::job::Job;
 use crate::report::{MessageFormat, Reporter};
 
-/// Run kernels on the CPU or a GPU, from IR or from PTX
 #[derive(Args)]
 #[command(after_help = "Example:
   warpline run kernels.ptx launches.json

@@ -7,7 +7,6 @@ use warpline::Prover;
 use crate::files;
 use crate::report::{MessageFormat, Reporter};
 
-/// Decide whether one file of IR refines another, function by function; needs z3
 #[derive(Args)]
 #[command(after_help = "Example:
   warpline verify before.ll after.ll

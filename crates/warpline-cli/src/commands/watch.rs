@@ -7,7 +7,6 @@ use super::build::Build;
 use crate::job::Job;
 use crate::watcher::Watcher;
 
-/// Build, and build again whenever an input changes
 #[derive(Args)]
 #[command(after_help = "Examples:
   warpline watch kernels.ll -o kernels.ptx

@@ -3,13 +3,14 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use la_arena::Arena;
 
 use super::blocks::Edges;
 use super::{Editor, NONE, Slot, resolve_and_shorten};
-use crate::{Block, BlockId, Cfg, Function, Id, Inst, InstId, List, Op, Table, Value, Violation};
+use crate::{Block, BlockId, Cfg, Function, Id, InstId, List, Op, Origin, Table, Value, Violation};
 
 impl Editor {
     /// The edited function, or `None` if nothing was changed.
@@ -27,40 +28,38 @@ impl Editor {
 
     /// Removes what nothing observable depends on, cycles of phis included.
     pub fn remove_dead_code(&mut self) {
-        let mut live = self.inst_table(false);
-        let mut pending = Vec::new();
+        let count = self.inst_count();
+        let (mut live, mut pending) = (vec![false; count + 1], Vec::new());
+        live[count] = true;
         // Backwards, so that most instructions are known to be live by the time they are met.
-        for id in (0..self.inst_count()).rev().map(InstId::new) {
-            let op = &self.function[id].op;
+        for (id, inst) in self.function.insts().rev() {
+            let op = &inst.op;
             let is_root = || {
                 op.is_terminator() || matches!(op, Op::Param(_)) || !self.effects(op).is_removable()
             };
-            if !(live[id] || self.is_placed(id) && is_root()) {
+            if !(live[id.index()] || self.is_placed(id) && is_root()) {
                 continue;
             }
-            live[id] = true;
+            live[id.index()] = true;
             let mut next = Some(id);
             while let Some(user) = next {
                 let mut need = |operand: Value| {
-                    if let Some(used) = operand.as_inst()
-                        && !std::mem::replace(&mut live[used], true)
-                        && used > id
-                    {
-                        pending.push(used);
+                    let used = operand.index_or_spare(count);
+                    if operand.is_after(id) && !live[used] {
+                        pending.push(InstId::new(used));
                     }
+                    live[used] = true;
                 };
                 // A replaced instruction needs just its replacement.
                 match self.slots[user] {
-                    Slot { placed: true, .. } => {
-                        self.function.for_each_operand(self.function[user].op, need)
-                    }
+                    Slot { placed: true, .. } => self.for_each_operand_padded(self[user].op, need),
                     Slot { forward, .. } => need(forward),
                 }
                 next = pending.pop();
             }
         }
-        for (id, _) in live.iter().filter(|&(_, &live)| !live) {
-            self.remove(id);
+        for index in (0..count).filter(|&index| !live[index]) {
+            self.remove(InstId::new(index));
         }
     }
 
@@ -71,68 +70,76 @@ impl Editor {
         let cfg = edges.as_ref().map(|edges| renumbered_graph(edges, &order));
         let cfg = cfg.filter(|cfg| *cfg != *old.cfg).map_or_else(|| old.cfg.clone(), Arc::new);
 
-        let mut new_ids = old.inst_table(NONE);
-        let mut sequence = Vec::with_capacity(old.inst_count());
+        let mut new_ids = vec![NONE; old.inst_count() + 1];
+        new_ids[old.inst_count()] = InstId::new(0);
+        let mut insts = Table::with_capacity(old.inst_count());
         let mut parents = Table::with_capacity(old.inst_count());
         let mut blocks = Arena::with_capacity(order.len());
         for &block in &order {
-            let start = InstId::new(sequence.len());
-            let mut id = ends[block].first;
+            let (start, mut id) = (insts.len(), ends[block].first);
             while id != NONE {
-                new_ids[id] = parents.push(BlockId::new(blocks.len()));
-                sequence.push(id);
+                new_ids[id.index()] = insts.push(old[id]);
                 id = slots[id].next;
             }
-            blocks.alloc(Block { start, end: InstId::new(sequence.len()), ..old[block] });
+            let (range, label) = (start..insts.len(), old[block].label);
+            let new = Block { start: Id::new(range.start), end: Id::new(range.end), label };
+            parents.extend(std::iter::repeat_n(blocks.alloc(new), range.len()));
         }
 
-        let mut numbers = Numbers { new_ids, slots, missing: None };
+        let mut numbers = Numbers { new_ids, slots, at: Origin(0), missing: None };
         let mut operands = Vec::with_capacity(old.operands.len());
         let mut phi_slots = PhiSlots { block: None, slot_of: old.block_table(0) };
-        let mut violation = None;
-        let mut insts: Arena<Inst> = sequence.iter().map(|&id| old[id]).collect();
-        for ((new, inst), &id) in insts.iter_mut().zip(&sequence) {
-            let is_phi = matches!(inst.op, Op::Phi(_));
-            if let Some(list) = inst.op.visit_inline(
-                #[inline(always)]
-                |operand| *operand = numbers.of(*operand),
-            ) {
-                let (start, values) = (operands.len(), old.list(*list));
-                match &edges {
-                    Some(edges) if is_phi => {
-                        let slot_of = phi_slots.of(old.block_of(id), edges);
-                        let sources = cfg.predecessors(parents[new]).iter();
-                        let kept = sources.map(|source| values[slot_of[order[source.index()]]]);
-                        operands.extend(kept.map(|value| numbers.of(value)));
-                    }
-                    _ => operands.extend(values.iter().map(|&value| numbers.of(value))),
+        for (inst, &block) in insts.values_mut().iter_mut().zip(parents.values()) {
+            numbers.at = inst.origin;
+            if inst.op.has_fixed_operands() {
+                for position in 0..2 {
+                    let mut padding = Value::PADDING;
+                    let operand = inst.op.operand_mut(position).unwrap_or(&mut padding);
+                    *operand = numbers.of(*operand);
                 }
-                *list = List { start: start as u32, len: (operands.len() - start) as u32 };
+                inst.op.operand_mut(2).into_iter().for_each(|third| *third = numbers.of(*third));
+                continue;
             }
-            if let Some(used) = numbers.missing.take() {
-                violation =
-                    Some(Violation::NotDominated { at: inst.origin, used: old[used].origin });
+            let is_phi = matches!(inst.op, Op::Phi(_));
+            let Some(list) = inst.op.visit_inline(|operand| *operand = numbers.of(*operand)) else {
+                continue;
+            };
+            let (start, values) = (operands.len(), old.list(*list));
+            match &edges {
+                Some(edges) if is_phi => {
+                    let slot_of = phi_slots.of(order[block.index()], edges);
+                    let sources = cfg.predecessors(block).iter();
+                    let kept = sources.map(|source| values[slot_of[order[source.index()]]]);
+                    operands.extend(kept.map(|value| numbers.of(value)));
+                }
+                _ => operands.extend(values.iter().map(|&value| numbers.of(value))),
             }
+            *list = List { start: start as u32, len: (operands.len() - start) as u32 };
         }
-        violation.map_or(Ok(Function { insts, parents, operands, blocks, cfg, ..old }), Err)
+        match numbers.missing {
+            Some((at, used)) => Err(Violation::NotDominated { at, used: old[used].origin }),
+            None => Ok(Function { insts, parents, operands, blocks, cfg, ..old }),
+        }
     }
 }
 
 /// What each value of the editor is called in the finished function.
 struct Numbers {
-    new_ids: Table<InstId, InstId>,
+    /// With a spare entry for the constants.
+    new_ids: Vec<InstId>,
     slots: Table<InstId, Slot>,
-    /// An instruction that was asked for, but is in no reachable block.
-    missing: Option<InstId>,
+    /// The user at hand.
+    at: Origin,
+    /// A user, and the instruction that it needs but that is in no reachable block.
+    missing: Option<(Origin, InstId)>,
 }
 
 impl Numbers {
     #[inline(always)]
     fn of(&mut self, value: Value) -> Value {
-        match value.as_inst().map(|id| self.new_ids[id]) {
-            None => value,
-            Some(new) if new == NONE => self.of_replaced(value),
-            Some(new) => new.into(),
+        match self.new_ids[value.index_or_spare(self.new_ids.len() - 1)] {
+            new if new == NONE => self.of_replaced(value),
+            new => select_unpredictable(value.is_const(), value, new.into()),
         }
     }
 
@@ -140,10 +147,10 @@ impl Numbers {
     fn of_replaced(&mut self, value: Value) -> Value {
         let value = resolve_and_shorten(&mut self.slots, value);
         let Some(id) = value.as_inst() else { return value };
-        if self.new_ids[id] == NONE {
-            self.missing = Some(id);
+        if self.new_ids[id.index()] == NONE {
+            self.missing = Some((self.at, id));
         }
-        self.new_ids[id].into()
+        self.new_ids[id.index()].into()
     }
 }
 

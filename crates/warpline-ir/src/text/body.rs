@@ -220,14 +220,17 @@ impl<'a> BodyReader<'a> {
         Ok(self.typed_value()?.0)
     }
 
+    #[inline(never)]
+    fn constant(&mut self, ty: Type) -> Result<Value> {
+        if let Some(kind) = self.parser.plain_constant(ty) {
+            return Ok(self.builder.editor.add_constant(ty, kind));
+        }
+        let literal = self.parser.literal(ty, self.builder.editor.types_mut())?;
+        self.builder.literal(literal)
+    }
+
     fn value(&mut self, ty: Type) -> Result<Value> {
-        let Some(token) = self.parser.eat_kind(Kind::Local) else {
-            if let Some(kind) = self.parser.plain_constant(ty) {
-                return Ok(self.builder.editor.add_constant(ty, kind));
-            }
-            let literal = self.parser.literal(ty, self.builder.editor.types_mut())?;
-            return self.builder.literal(literal);
-        };
+        let Some(token) = self.parser.eat_kind(Kind::Local) else { return self.constant(ty) };
         let slot = self.scope.mention(token);
         let id = match *slot {
             Local::Value(id) | Local::ForwardValue(id) => id,

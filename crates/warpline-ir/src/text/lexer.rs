@@ -216,7 +216,7 @@ impl Token {
     }
 
     /// A name or a string as it is written, without sigil or colon but with any quotes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn spelling(self, text: &[u8]) -> &[u8] {
         let written = &text[self.span.range()];
         match self.kind {
@@ -241,13 +241,32 @@ impl Token {
     }
 
     /// The number of `%7`, `7:`, `!7` or `#7`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn slot(self, text: &[u8]) -> Option<u32> {
-        self.spelling(text).iter().try_fold(0u32, |number, &byte| {
-            let digit = byte.wrapping_sub(b'0');
-            if digit > 9 { None } else { number.checked_mul(10)?.checked_add(digit.into()) }
-        })
+        let digits = self.spelling(text);
+        let end = self.span.end as usize - usize::from(self.kind == Kind::Label);
+        match text[..end].last_chunk() {
+            Some(&chunk) if (1..=8).contains(&digits.len()) => last_digits(chunk, digits.len()),
+            _ => digits.iter().try_fold(0u32, |number, &byte| {
+                number.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?)
+            }),
+        }
     }
+}
+
+/// The number that the last `count` bytes spell. All are converted at once, since the processor
+/// would not foresee the end of a loop over them.
+#[inline(always)]
+fn last_digits(chunk: [u8; 8], count: usize) -> Option<u32> {
+    const EACH: u64 = u64::MAX / 0xff;
+    let digits =
+        (u64::from_le_bytes(chunk) ^ (EACH * u64::from(b'0'))) & u64::MAX << (64 - 8 * count);
+    if (digits | digits.wrapping_add(EACH * (0x7f - 9))) & (EACH * 0x80) != 0 {
+        return None;
+    }
+    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32)
 }
 
 fn unescape(mut quoted: &[u8]) -> Cow<'_, [u8]> {
@@ -269,5 +288,24 @@ fn unescape(mut quoted: &[u8]) -> Cow<'_, [u8]> {
         };
         bytes.push(byte);
         quoted = rest;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slot_is_its_digits_wherever_it_stands() {
+        let names = ["0", "7", "90", "4096", "12345678", "99999999", "123456789", "4294967295"];
+        let others =
+            ["4294967296", "a", "1a", "a1", "1.5", "-1", "12$45678", "\"1\"", "\"\u{b9}\""];
+        for name in names.into_iter().chain(others) {
+            for text in [format!("%{name}"), format!("99999999 %{name} "), format!("99999 {name}:")]
+            {
+                let token = tokens(text.as_bytes(), 0).last().unwrap();
+                assert_eq!(token.slot(text.as_bytes()), name.parse().ok(), "{text}");
+            }
+        }
     }
 }

@@ -71,30 +71,26 @@ impl<'a> Parser<'a> {
         (self.token.kind == kind).then(|| self.bump())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat_word(&mut self, word: &str) -> bool {
         self.eat_keyword(|found| (found == word.as_bytes()).then_some(())).is_some()
     }
 
     /// Consumes the next word if `lookup` knows it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat_keyword<T>(&mut self, lookup: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
         let found = if self.token.kind == Kind::Word { lookup(self.word()) } else { None };
         found.inspect(|_| _ = self.bump())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn expect(&mut self, punct: u8) -> Result<()> {
-        if self.eat(punct) {
-            Ok(())
-        } else {
-            Err(self.expected(&format!("`{}`", char::from(punct))))
-        }
+        if self.eat(punct) { Ok(()) } else { Err(self.expected_text(char::from(punct))) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected_text(word)) }
     }
 
     #[inline]
@@ -134,12 +130,24 @@ impl<'a> Parser<'a> {
     }
 
     /// `addrspace(N)`, if it comes next.
-    #[inline]
+    #[inline(always)]
     pub(super) fn address_space(&mut self) -> Result<Option<AddrSpace>> {
         if !self.eat_word("addrspace") {
             return Ok(None);
         }
-        self.parenthesised(|p| p.unsigned("an address space below 256")).map(AddrSpace).map(Some)
+        self.space_number().map(Some)
+    }
+
+    #[inline(never)]
+    fn space_number(&mut self) -> Result<AddrSpace> {
+        // Some modules have this on nearly every line.
+        let start = self.token.span.start as usize;
+        if let [b'(', digit @ b'0'..=b'9', b')', ..] = self.text[start..] {
+            self.token.span = Span { start: start as u32 + 2, end: start as u32 + 3 };
+            self.advance();
+            return Ok(AddrSpace(digit - b'0'));
+        }
+        self.parenthesised(|p| p.unsigned("an address space below 256")).map(AddrSpace)
     }
 
     pub(super) fn parenthesised<T>(
@@ -203,6 +211,11 @@ impl<'a> Parser<'a> {
     pub(super) fn since(&self, start: Span) -> impl FnOnce(String) -> Box<Error> + use<> {
         let span = start.to(self.previous);
         move |message| Error::new(span, message)
+    }
+
+    #[cold]
+    fn expected_text(&self, text: impl std::fmt::Display) -> Box<Error> {
+        self.expected(&format!("`{text}`"))
     }
 
     #[cold]

@@ -44,11 +44,14 @@ pub(super) struct Parameters {
 }
 
 impl<'a> Parser<'a> {
+    #[inline]
     pub(super) fn ty(&mut self, types: &mut Types) -> Result<Type> {
         let first = self.type_without_suffix(types)?;
-        if !self.at_type_suffix() {
-            return Ok(first);
-        }
+        if self.at_type_suffix() { self.suffixed(first, types) } else { Ok(first) }
+    }
+
+    #[cold]
+    fn suffixed(&mut self, first: Type, types: &mut Types) -> Result<Type> {
         let (ty, parameters) = self.with_suffixes(first, types)?;
         Ok(if parameters.is_some() { Type::Opaque } else { ty })
     }
@@ -95,14 +98,19 @@ impl<'a> Parser<'a> {
         matches!(&self.text[token.span.range()], b"*" | b"addrspace")
     }
 
-    #[inline]
+    #[inline(always)]
     fn type_without_suffix(&mut self, types: &mut Types) -> Result<Type> {
+        match self.eat_keyword(simple_type) {
+            Some(Type::Ptr(generic)) => Ok(Type::Ptr(self.address_space()?.unwrap_or(generic))),
+            Some(ty) => Ok(ty),
+            None => self.longer_type(types),
+        }
+    }
+
+    #[inline(never)]
+    fn longer_type(&mut self, types: &mut Types) -> Result<Type> {
         match self.token.kind {
-            Kind::Word => match self.eat_keyword(simple_type) {
-                Some(Type::Ptr(generic)) => Ok(Type::Ptr(self.address_space()?.unwrap_or(generic))),
-                Some(ty) => Ok(ty),
-                None => Err(self.unsupported_type()),
-            },
+            Kind::Word => Err(self.unsupported_type()),
             Kind::Local => self.named_type(types),
             Kind::Punct(b'{') if self.named_types.outline.is_some() => self.spelt_struct(types),
             Kind::Punct(b'{' | b'[' | b'<') => self.nested(|p| p.compound_type(types)),
@@ -224,12 +232,14 @@ fn definitions(text: &[u8]) -> FxHashMap<Cow<'_, [u8]>, Token> {
     bodies.collect()
 }
 
-#[inline]
+#[inline(always)]
 fn simple_type(word: &[u8]) -> Option<Type> {
     Some(match word {
         b"ptr" => Type::PTR,
         b"i32" => Type::I32,
         b"i64" => Type::I64,
+        b"i1" => Type::I1,
+        b"i8" => Type::I8,
         b"float" => Type::F32,
         b"double" => Type::F64,
         b"void" => Type::Void,

@@ -4,8 +4,8 @@
 //! into, but says nothing of the value once it is frozen or has lost its flags.
 
 use warpline_ir::{
-    Axis, BinOp, CastOp, Flags, Function, Geometry, Inst, InstId, Int, IntPredicate, Intrinsic, Op,
-    Table, Value,
+    Axis, BinOp, CastOp, FactsId, Flags, Function, Geometry, Inst, InstId, Int, IntPredicate,
+    Intrinsic, Op, Table, Value,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,11 +80,12 @@ impl Bound {
     }
 
     /// The range of the true result of an add, sub, mul or shl.
+    #[inline]
     fn exact(self, op: BinOp, other: Bound) -> Option<(i128, i128)> {
         let [a, b, c, d] = [self.min, self.max, other.min, other.max].map(i128::from);
         let product = |c: i128, d: i128| {
-            let corners = [a * c, a * d, b * c, b * d];
-            Some((corners.into_iter().min()?, corners.into_iter().max()?))
+            let [p, q, r, s] = [a * c, a * d, b * c, b * d];
+            Some((p.min(q).min(r.min(s)), p.max(q).max(r.max(s))))
         };
         match op {
             BinOp::Add => Some((a + c, b + d)),
@@ -149,9 +150,8 @@ impl Bounds {
 
     fn compute(&self, function: &Function, id: InstId, inst: &Inst, bits: u16) -> Bound {
         let (any, of) = (Bound::any(bits), |value| self.of(function, value));
-        let mut stated = function.facts(inst.op.facts()).range;
         let bound = match inst.op {
-            Op::Binary(op, a, b) => binary(op, inst.flags, of(a), of(b), bits),
+            Op::Binary(op, a, b) => return binary(op, inst.flags, of(a), of(b), bits),
             Op::Cast(op, x) => match (op, function.type_of(x).int_bits()) {
                 (CastOp::SExt, _) => of(x),
                 (CastOp::ZExt, _) if of(x).min >= 0 || inst.flags.contains(Flags::NNEG) => {
@@ -175,11 +175,12 @@ impl Bounds {
                 intrinsic: Intrinsic::Ctlz | Intrinsic::Cttz | Intrinsic::Ctpop,
                 ..
             } if bits > 2 => Bound::between(0, bits.into()),
-            Op::Param(index) => {
-                stated = function.header.signature.params[index as usize].range;
-                any
-            }
             _ => any,
+        };
+        let stated = match (inst.op, inst.op.facts()) {
+            (Op::Param(index), _) => function.header.signature.params[index as usize].range,
+            (_, FactsId::NONE) => return bound,
+            (_, facts) => function.facts(facts).range,
         };
         let ends = stated.map(|range| {
             (range.start.signed(), Int::new(bits, range.end.unsigned().wrapping_sub(1)).signed())
@@ -227,9 +228,9 @@ fn binary(op: BinOp, flags: Flags, a: Bound, b: Bound, bits: u16) -> Bound {
     let amount = (b.min == b.max && (0..i64::from(bits)).contains(&b.min)).then_some(b.min as u32);
     match (op, amount) {
         (Add | Sub | Mul | Shl, _) => {
-            let cannot_wrap = (flags | a.no_wrap(op, b, bits)).contains(Flags::NSW);
+            let fits = |&(min, max): &(i128, i128)| min >= any.min.into() && max <= any.max.into();
             let clamp = |end: i128| end.clamp(any.min.into(), any.max.into()) as i64;
-            let range = a.exact(op, b).filter(|_| cannot_wrap);
+            let range = a.exact(op, b).filter(|range| flags.contains(Flags::NSW) || fits(range));
             let zeros = match op {
                 Mul => a.trailing_zeros() + b.trailing_zeros(),
                 Shl => a.trailing_zeros() + amount.unwrap_or(0),

@@ -5,7 +5,7 @@
 
 use la_arena::{Arena, Idx};
 use smallvec::SmallVec;
-use warpline_ir::{BlockId, Cfg, DomTree, Table};
+use warpline_ir::{BlockId, Cfg, DomTree, Function, Table, Value};
 
 pub type LoopId = Idx<Loop>;
 
@@ -161,6 +161,12 @@ impl Loops {
     #[inline]
     pub fn contains(&self, id: LoopId, block: BlockId) -> bool {
         self.positions[block].wrapping_sub(self[id].start) < self[id].len
+    }
+
+    /// Whether `value` is that of an instruction in the loop.
+    #[inline]
+    pub fn computes(&self, id: LoopId, function: &Function, value: Value) -> bool {
+        value.as_inst().is_some_and(|inst| self.contains(id, function.block_of(inst)))
     }
 
     /// The header first; the blocks of inner loops are included.

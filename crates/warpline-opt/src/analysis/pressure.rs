@@ -4,7 +4,7 @@
 //! end of the loop that holds it. That overstates what lives in the other arm of a branch, but it
 //! takes linear time.
 
-use warpline_ir::{BlockId, Function, InstId, Op, Table};
+use warpline_ir::{BlockId, Function, InstId, Op, Table, Value};
 
 use super::{LoopId, Loops};
 use crate::cost;
@@ -24,10 +24,8 @@ impl Liveness {
             places[block] = place as u32;
         }
         let mut ends = function.inst_table(0);
-        let mut note = |id: InstId, at: BlockId, to_its_end: bool| {
-            if at == function.block_of(id) && !to_its_end {
-                return;
-            }
+        let mut note = |value: Value, at: BlockId, to_its_end: bool| {
+            let Some(id) = value.as_inst() else { return };
             let around = std::iter::successors(loops.innermost(at), |&id| loops[id].parent);
             let entered = around
                 .take_while(|&outer| !loops.contains(outer, function.block_of(id)))
@@ -38,14 +36,21 @@ impl Liveness {
             };
             ends[id] = end.max(ends[id]);
         };
-        for (user, inst) in function.insts() {
-            let block = function.block_of(user);
-            let mut sources = function.cfg().predecessors(block).iter();
-            let is_phi = matches!(inst.op, Op::Phi(_));
-            function.for_each_operand(inst.op, |operand| {
-                let at = sources.next().filter(|_| is_phi).map_or(block, |&source| source);
-                operand.as_inst().into_iter().for_each(|id| note(id, at, is_phi));
-            });
+        for block in function.blocks() {
+            let insts = function.insts_in(block);
+            let start = Value::from(insts.start());
+            for user in insts {
+                let Op::Phi(inputs) = function[user].op else {
+                    function.for_each_operand_padded(function[user].op, |operand| {
+                        if operand < start {
+                            note(operand, block, false);
+                        }
+                    });
+                    continue;
+                };
+                let sources = function.cfg().predecessors(block).iter();
+                sources.zip(function.list(inputs)).for_each(|(&at, &input)| note(input, at, true));
+            }
         }
         Liveness { places, ends }
     }

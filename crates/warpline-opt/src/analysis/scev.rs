@@ -13,7 +13,7 @@
 mod polynomial;
 mod print;
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 pub use polynomial::{Atom, Monomial, Polynomial};
 use rustc_hash::FxHashMap;
@@ -42,6 +42,25 @@ struct Entry {
     is_non_negative: bool,
 }
 
+/// An expression that is not copied out of the table if it is there.
+enum Terms<'a> {
+    Stored(&'a [Term]),
+    /// A constant and an atom, and which of them count.
+    Made([Term; 2], Range<usize>),
+}
+
+impl Deref for Terms<'_> {
+    type Target = [Term];
+
+    #[inline]
+    fn deref(&self) -> &[Term] {
+        match self {
+            Terms::Stored(terms) => terms,
+            Terms::Made(terms, present) => &terms[present.clone()],
+        }
+    }
+}
+
 /// `start + step * iteration`, of which both parts are the same throughout the loop.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Recurrence {
@@ -63,6 +82,7 @@ fn flag(extension: Extension) -> Flags {
 }
 
 /// The width of a type that has expressions.
+#[inline]
 pub fn width(function: &Function, ty: Type) -> Option<u16> {
     match ty {
         Type::Int(bits @ 2..=64) => Some(bits),
@@ -85,17 +105,17 @@ impl Scev {
     pub fn new(function: &Function, bounds: &Bounds) -> Scev {
         let count = function.inst_count();
         let mut scev = Scev {
-            terms: Vec::with_capacity(count * 2),
+            terms: Vec::with_capacity(count * 3 / 2),
             entries: Table::with_capacity(count),
             addresses: addresses(function),
         };
         for (id, inst) in function.insts() {
             let mut entry = Entry::default();
-            if width(function, inst.ty).is_some() {
+            if let Some(bits) = width(function, inst.ty) {
                 entry.is_non_negative = bounds.of(function, id.into()).is_non_negative();
-                if let Some((expression, exact)) = scev.compute(function, bounds, inst) {
+                if let Some((expression, exact)) = scev.compute(function, bounds, inst, bits) {
                     let first = scev.terms.len() as u32;
-                    scev.terms.extend_from_slice(expression.terms());
+                    expression.terms().iter().for_each(|&term| scev.terms.push(term));
                     entry.terms = Some(first..scev.terms.len() as u32);
                     let is_both =
                         entry.is_non_negative && !exact.is_empty() || inst.ty == Type::I64;
@@ -112,45 +132,41 @@ impl Scev {
         function: &Function,
         bounds: &Bounds,
         inst: &Inst,
+        bits: u16,
     ) -> Option<(Polynomial, Flags)> {
+        let terms = |x, extension| self.terms_of(function, x, extension);
         match inst.op {
             Op::Binary(op, a, b) => {
-                let bits = inst.ty.int_bits()?;
-                let [of_a, of_b] = [a, b].map(|x| bounds.of(function, x));
+                let bound = |x| bounds.of(function, x);
                 let (op, flags) = match op {
                     BinOp::Or
                         if inst.flags.contains(Flags::DISJOINT)
-                            || of_a.may_set & of_b.may_set == 0 =>
+                            || bound(a).may_set & bound(b).may_set == 0 =>
                     {
                         (BinOp::Add, Flags::NO_WRAP)
                     }
                     BinOp::Xor if function.small_int(b) == Some(-1) => {
-                        let complement = Polynomial::constant(-1).minus(&self.extended(
-                            function,
-                            a,
-                            Extension::Sign,
-                        ))?;
-                        return Some((complement, Flags::NSW));
+                        let [ones, a] = [b, a].map(|x| terms(x, Some(Extension::Sign)));
+                        return Some((Polynomial::sum(&ones, -1, &a)?, Flags::NSW));
                     }
-                    BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::Shl => {
-                        (op, inst.flags | of_a.no_wrap(op, of_b, bits))
-                    }
+                    BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::Shl => match inst.flags {
+                        flags if flags.contains(Flags::NSW) => (op, flags),
+                        flags => (op, flags | bound(a).no_wrap(op, bound(b), bits)),
+                    },
                     _ => return None,
                 };
                 let extension = [Extension::Sign, Extension::Zero]
                     .into_iter()
                     .find(|&e| flags.contains(flag(e)));
-                let operand = |x| {
-                    extension
-                        .map_or_else(|| self.of(function, x), |e| self.extended(function, x, e))
-                };
+                let a = terms(a, extension);
                 let result = match op {
-                    BinOp::Add => operand(a).plus(&operand(b))?,
-                    BinOp::Sub => operand(a).minus(&operand(b))?,
-                    BinOp::Mul => operand(a).times(&operand(b))?,
-                    _ => operand(a).scaled(
-                        1 << function.small_int(b).filter(|n| (0..bits.into()).contains(n))?,
-                    ),
+                    BinOp::Add => Polynomial::sum(&a, 1, &terms(b, extension))?,
+                    BinOp::Sub => Polynomial::sum(&a, -1, &terms(b, extension))?,
+                    BinOp::Mul => Polynomial::product(&a, &terms(b, extension))?,
+                    _ => {
+                        let amount = function.small_int(b).filter(|n| (0..bits.into()).contains(n));
+                        Polynomial::sum(&[], 1 << amount?, &a)?
+                    }
                 };
                 Some(match extension {
                     Some(extension) => (result, flag(extension)),
@@ -159,35 +175,26 @@ impl Scev {
             }
             Op::Cast(op, x) => {
                 function.type_of(x).int_bits().filter(|bits| (2..=64).contains(bits))?;
-                let extended = |extension| self.extended(function, x, extension);
-                match op {
-                    CastOp::SExt => Some((extended(Extension::Sign), Flags::NSW)),
-                    CastOp::ZExt
-                        if inst.flags.contains(Flags::NNEG)
-                            && !self.is_exact(x, Extension::Zero) =>
-                    {
-                        Some((extended(Extension::Sign), Flags::NO_WRAP))
+                let has = |flag| inst.flags.contains(flag);
+                let (extension, exact) = match op {
+                    CastOp::SExt => (Extension::Sign, Flags::NSW),
+                    CastOp::ZExt if has(Flags::NNEG) && !self.is_exact(x, Extension::Zero) => {
+                        (Extension::Sign, Flags::NO_WRAP)
                     }
-                    CastOp::ZExt => Some((extended(Extension::Zero), Flags::NO_WRAP)),
-                    CastOp::Trunc if inst.flags.contains(Flags::NSW) => {
-                        Some((extended(Extension::Sign), Flags::NSW))
-                    }
-                    CastOp::Trunc if inst.flags.contains(Flags::NUW) => {
-                        Some((extended(Extension::Zero), Flags::NUW))
-                    }
+                    CastOp::ZExt => (Extension::Zero, Flags::NO_WRAP),
+                    CastOp::Trunc if has(Flags::NSW) => (Extension::Sign, Flags::NSW),
+                    CastOp::Trunc if has(Flags::NUW) => (Extension::Zero, Flags::NUW),
                     CastOp::Trunc => {
-                        Some((self.of(function, x).modulo(inst.ty.int_bits()?), Flags::empty()))
+                        return Some((self.of(function, x).modulo(bits), Flags::empty()));
                     }
-                    _ => None,
-                }
+                    _ => return None,
+                };
+                Some((self.extended(function, x, extension), exact))
             }
             Op::Gep { base, index, scale } => {
                 width(function, function.type_of(index))?;
-                let offset = self.extended(function, index, Extension::Sign).scaled(scale.into());
-                Some((
-                    self.of(function, base).plus(&offset)?.modulo(width(function, inst.ty)?),
-                    Flags::empty(),
-                ))
+                let (base, index) = (terms(base, None), terms(index, Some(Extension::Sign)));
+                Some((Polynomial::sum(&base, scale.into(), &index)?.modulo(bits), Flags::empty()))
             }
             _ => None,
         }
@@ -203,19 +210,25 @@ impl Scev {
 
     /// The expression of a value, modulo its width.
     pub fn of(&self, function: &Function, value: Value) -> Polynomial {
-        match self.entry(value).and_then(|entry| entry.terms.clone()) {
-            Some(terms) => {
-                Polynomial::from_terms(&self.terms[terms.start as usize..terms.end as usize])
-            }
-            None => self.unknown(function, value, Extension::Sign),
-        }
+        Polynomial::from_terms(&self.terms_of(function, value, None))
     }
 
     /// The expression of an integer extended to 64 bits.
     pub fn extended(&self, function: &Function, value: Value, extension: Extension) -> Polynomial {
-        match self.is_exact(value, extension) {
-            true => self.of(function, value),
-            false => self.unknown(function, value, extension),
+        Polynomial::from_terms(&self.terms_of(function, value, Some(extension)))
+    }
+
+    #[inline]
+    fn terms_of(
+        &self,
+        function: &Function,
+        value: Value,
+        extension: Option<Extension>,
+    ) -> Terms<'_> {
+        let is_exact = |entry: &&Entry| extension.is_none_or(|it| entry.exact.contains(flag(it)));
+        match self.entry(value).filter(is_exact).and_then(|entry| entry.terms.clone()) {
+            Some(terms) => Terms::Stored(&self.terms[terms.start as usize..terms.end as usize]),
+            None => self.unknown(function, value, extension.unwrap_or(Extension::Sign)),
         }
     }
 
@@ -223,13 +236,13 @@ impl Scev {
     pub fn wrapped(&self, function: &Function, value: Value) -> Polynomial {
         const MOST_SUBSTITUTIONS: usize = 4;
         let bits = width(function, function.type_of(value)).unwrap_or(64);
-        let is_transparent = |atom: &&Atom| {
+        let is_transparent = |atom: &Atom| {
             self.entry(atom.value).is_some_and(|entry| entry.terms.is_some())
                 && width(function, function.type_of(atom.value)) >= Some(bits)
         };
         let mut expression = self.of(function, value);
         for _ in 0..MOST_SUBSTITUTIONS {
-            let Some(&atom) = expression.atoms().find(is_transparent) else { break };
+            let Some(atom) = expression.atoms().find(is_transparent) else { break };
             let Some(opened) = expression.substituted(atom, &self.of(function, atom.value)) else {
                 break;
             };
@@ -238,23 +251,27 @@ impl Scev {
         expression.modulo(bits)
     }
 
-    fn unknown(&self, function: &Function, value: Value, extension: Extension) -> Polynomial {
-        if let Some(int) = function.int(value) {
-            let is_signed = extension == Extension::Sign;
-            return Polynomial::constant(if is_signed {
-                int.signed() as i64
-            } else {
-                int.unsigned() as i64
-            });
-        }
-        if let Some(&(value, distance)) =
-            value.is_const().then(|| self.addresses.get(&value)).flatten()
-        {
-            return Polynomial::atom(Atom { value, is_unsigned: false }).shifted(distance);
-        }
-        let is_either = self.entry(value).is_some_and(|entry| entry.is_non_negative)
-            || function.type_of(value) == Type::I64;
-        Polynomial::atom(Atom { value, is_unsigned: extension == Extension::Zero && !is_either })
+    fn unknown(&self, function: &Function, value: Value, extension: Extension) -> Terms<'_> {
+        let is_signed = extension == Extension::Sign;
+        let (atom, constant) = match value.as_inst() {
+            Some(id) => {
+                let is_either = self.entry(value).is_some_and(|entry| entry.is_non_negative)
+                    || function[id].ty == Type::I64;
+                (Some(Atom { value, is_unsigned: !is_signed && !is_either }), 0)
+            }
+            None if let Some(int) = function.int(value) => {
+                (None, if is_signed { int.signed() as i64 } else { int.unsigned() as i64 })
+            }
+            None if let Some(&(value, distance)) = self.addresses.get(&value) => {
+                (Some(Atom { value, is_unsigned: false }), distance)
+            }
+            None => {
+                let is_unsigned = !is_signed && function.type_of(value) != Type::I64;
+                (Some(Atom { value, is_unsigned }), 0)
+            }
+        };
+        let terms = [Term::constant(constant), atom.map_or(Term::constant(0), Term::from)];
+        Terms::Made(terms, usize::from(constant == 0)..1 + usize::from(atom.is_some()))
     }
 
     /// How an expression that counts modulo `bits` changes as a loop goes round, if it does so evenly.
@@ -266,24 +283,22 @@ impl Scev {
         expression: &Polynomial,
         bits: u16,
     ) -> Option<Recurrence> {
-        let varies = |atom: &Atom| {
-            atom.value.as_inst().is_some_and(|inst| loops.contains(id, function.block_of(inst)))
-        };
+        let varies = |atom: Atom| loops.computes(id, function, atom.value);
         let (mut start, mut step) = (Polynomial::default(), Polynomial::default());
         for term in expression.terms() {
-            let Some(&atom) = term.monomial.atoms().find(|atom| varies(atom)) else {
-                start = start.plus(&Polynomial::from_terms(&[*term]))?;
+            let Some(atom) = term.monomial.atoms().find(|&atom| varies(atom)) else {
+                start = Polynomial::sum(start.terms(), 1, &[*term])?;
                 continue;
             };
             let rest = term.monomial.without(atom);
             let [first, next] = self.phi_inputs(function, loops, id, atom, bits)?;
-            let increase = next.minus(&Polynomial::atom(atom))?.modulo(bits);
+            let increase = Polynomial::sum(next.terms(), -1, &[atom.into()])?.modulo(bits);
             if rest.atoms().chain(increase.atoms()).any(varies) {
                 return None;
             }
-            let factor = Polynomial::from_terms(&[Term { monomial: rest, ..*term }]);
-            start = start.plus(&first.times(&factor)?)?;
-            step = step.plus(&increase.times(&factor)?)?;
+            let factor = [Term { monomial: rest, ..*term }];
+            start = start.plus(&Polynomial::product(first.terms(), &factor)?)?;
+            step = step.plus(&Polynomial::product(increase.terms(), &factor)?)?;
         }
         Some(Recurrence { start: start.modulo(bits), step: step.modulo(bits) })
     }
@@ -321,10 +336,9 @@ impl Scev {
         if predicate != [IntPredicate::Eq, IntPredicate::Ne][leaves] {
             return None;
         }
-        let is_fixed = |value: Value| {
-            value.as_inst().is_none_or(|inst| !loops.contains(id, function.block_of(inst)))
-        };
-        let (counter, limit) = [(a, b), (b, a)].into_iter().find(|&(_, limit)| is_fixed(limit))?;
+        let (counter, limit) = [(a, b), (b, a)]
+            .into_iter()
+            .find(|&(_, limit)| !loops.computes(id, function, limit))?;
         let bits = width(function, function.type_of(counter))?;
         let recurrence = self.recurrence(function, loops, id, &self.of(function, counter), bits)?;
         let step = recurrence.step.as_constant().filter(|&step| step != 0)?;

@@ -9,6 +9,8 @@
 //! The survivor keeps only the flags and facts that both had, so it is no more poisonous than
 //! either.
 
+use std::mem::discriminant;
+
 use warpline_ir::{
     BinOp, BlockId, DomTree, Editor, Facts, FactsId, Flags, Function, Inst, InstId, List, Op,
     Table, Type, Value,
@@ -70,12 +72,6 @@ impl<'a> Expressions<'a> {
         }
     }
 
-    fn latest_operand(&self, function: &Function, op: Op) -> Option<InstId> {
-        let mut latest = None;
-        function.for_each_operand(op, |operand| latest = latest.max(operand.as_inst()));
-        latest.filter(|&id| self.first_users.get(id).is_some())
-    }
-
     fn as_first_user(
         &self,
         function: &Function,
@@ -83,12 +79,15 @@ impl<'a> Expressions<'a> {
         key: &Key,
         block: BlockId,
     ) -> Option<InstId> {
-        let first = self.first_users[latest?].filter(|&first| function[first].ty == key.1)?;
+        let first = self.first_users[latest?].filter(|&first| {
+            discriminant(&function[first].op) == discriminant(&key.0) && function[first].ty == key.1
+        })?;
         (Key::of(function, function[first]).as_ref() == Some(key)
             && self.dominators.dominates(function.block_of(first), block))
         .then_some(first)
     }
 
+    #[inline(always)]
     pub(super) fn visit(&mut self, editor: &mut Editor, block: BlockId, id: InstId) {
         let inst = editor.refresh(id);
         if inst.op.is_block_input()
@@ -97,11 +96,18 @@ impl<'a> Expressions<'a> {
         {
             return;
         }
-        let latest = self.latest_operand(editor, inst.op);
+        let latest =
+            editor.latest_operand(inst.op).filter(|&id| self.first_users.get(id).is_some());
         if let Some(latest) = latest.filter(|&latest| self.first_users[latest].is_none()) {
             self.first_users[latest] = Some(id);
             return;
         }
+        self.look_up(editor, block, id, latest);
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, editor: &mut Editor, block: BlockId, id: InstId, latest: Option<InstId>) {
+        let inst = editor[id];
         let Some(key) = Key::of(editor, inst) else { return };
         let earlier = self.as_first_user(editor, latest, &key, block);
         if let Some(earlier) = earlier.or_else(|| self.others.nearest_or_insert(key, block, id)) {

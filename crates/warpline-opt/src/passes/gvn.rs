@@ -29,15 +29,16 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
                 }
                 _ => continue,
             };
-            let known = accesses.nearest(&(pointer, ty), block).filter(|&earlier| {
-                matches!(editor[id].op, Op::Load { .. })
-                    && !analyses.writers().may_change_between(
-                        function,
-                        analyses.loops(),
-                        analyses.objects(),
-                        earlier,
-                        id,
-                    )
+            let is_load = matches!(editor[id].op, Op::Load { .. });
+            let known = is_load.then(|| accesses.nearest(&(pointer, ty), block)).flatten();
+            let known = known.filter(|&earlier| {
+                !analyses.writers().may_change_between(
+                    function,
+                    analyses.loops(),
+                    analyses.objects(),
+                    earlier,
+                    id,
+                )
             });
             match known.map(|earlier| (earlier, editor[earlier].op)) {
                 Some((_, Op::Store { value, .. })) => editor.replace(id, value),

@@ -11,10 +11,10 @@
 //! register for the whole loop, so a loop that is short of them keeps its cheap instructions.
 
 use rustc_hash::FxHashMap;
-use warpline_ir::{BlockId, Editor, Effects, Function, InstId, Op, Place, Table};
+use warpline_ir::{BlockId, Effects, Function, InstId, Op, Place, Table};
 
 use crate::analysis::LoopId;
-use crate::rewrite::Preheaders;
+use crate::rewrite::{Draft, Preheaders};
 use crate::{Analyses, Remark, Tuning, cost};
 
 pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
@@ -25,8 +25,8 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
     // For each instruction, a block in the loops that it is now in.
     let mut homes: Table<InstId, BlockId> =
         function.insts().map(|(id, _)| function.block_of(id)).collect();
-    let (mut editor, mut preheaders, mut added) =
-        (None, Preheaders::default(), FxHashMap::<LoopId, u32>::default());
+    let (mut draft, mut preheaders, mut added) =
+        (Draft::new(function), Preheaders::default(), FxHashMap::<LoopId, u32>::default());
     for block in function.blocks() {
         let Some(innermost) = loops.innermost(block) else { continue };
         let mut is_sure_to_run = loops[innermost].header == block;
@@ -75,11 +75,11 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
             }
             *added += registers;
             analyses.remark(id, Remark::Rewrote("now computed once, before the loop"));
-            let editor = editor.get_or_insert_with(|| Editor::new(function));
+            let editor = draft.edit();
             let preheader = preheaders.of(editor, loops, outermost);
             editor.move_to(id, Place::End(preheader));
             homes[id] = analyses.dominators().parent(loops[outermost].header).unwrap_or(block);
         }
     }
-    editor?.finish()
+    draft.finish()
 }

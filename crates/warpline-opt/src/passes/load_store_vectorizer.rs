@@ -12,12 +12,12 @@
 use std::ops::Range;
 
 use warpline_ir::{
-    Access, AddrSpace, Align, CastOp, ConstKind, Editor, Effects, Facts, FactsId, Function, InstId,
-    Op, SymbolKind, Type, Value,
+    Access, AddrSpace, Align, CastOp, ConstKind, Effects, Facts, FactsId, Function, InstId, Op,
+    SymbolKind, Type, Value,
 };
 
 use crate::analysis::Location;
-use crate::rewrite::Cursor;
+use crate::rewrite::{Cursor, Draft};
 use crate::{Analyses, Remark, Tuning};
 
 const WIDEST: u64 = 16;
@@ -28,7 +28,7 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
     let mut vectorizer = Vectorizer {
         function,
         analyses,
-        editor: None,
+        draft: Draft::new(function),
         accesses: Vec::new(),
         candidates: Vec::new(),
     };
@@ -45,13 +45,13 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
             None => {}
         }
     }
-    vectorizer.editor?.finish_clean()
+    vectorizer.draft.finish_clean()
 }
 
 struct Vectorizer<'a> {
     function: &'a Function,
     analyses: &'a dyn Analyses,
-    editor: Option<Editor>,
+    draft: Draft<'a>,
     /// The plain loads and stores since the last barrier, call or branch.
     accesses: Vec<Member>,
     candidates: Vec<Candidate>,
@@ -205,7 +205,7 @@ impl Vectorizer<'_> {
         let (lane, anchor) =
             (self.type_of(run[0].index), if lowest.is_store { span.end - 1 } else { span.start });
         let ty = Type::Vector(lane.lane().expect("it is a scalar"), run.len() as u16);
-        let editor = self.editor.get_or_insert_with(|| Editor::new(function));
+        let editor = self.draft.edit();
         let facts = editor.add_facts(Facts { invariant: is_invariant, ..Facts::default() });
         let mut cursor = Cursor::before(editor, self.accesses[anchor].id);
         let (ptr, access) = (cursor.offset(whole.base, whole.offset), Access::plain(align));

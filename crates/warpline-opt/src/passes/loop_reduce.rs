@@ -21,7 +21,7 @@ use warpline_ir::{Editor, Extension, Function, Inst, InstId, Op, Place, Type, Va
 use super::separate_const_offset_from_gep::is_final_address;
 use crate::analysis::{LoopId, Loops, Polynomial, Recurrence, width};
 use crate::cost::{self, Ledger};
-use crate::rewrite::{Cursor, Preheaders};
+use crate::rewrite::{Cursor, Draft, Preheaders};
 use crate::{Analyses, Remark, Tuning};
 
 pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
@@ -34,7 +34,7 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
         analyses,
         loops,
         ledger,
-        editor: None,
+        draft: Draft::new(function),
         preheaders: Preheaders::default(),
         added: FxHashMap::default(),
     };
@@ -49,7 +49,7 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
     for id in loops.ids() {
         reducer.share_counters(id);
     }
-    reducer.editor?.finish_clean()
+    reducer.draft.finish_clean()
 }
 
 struct Reducer<'a> {
@@ -57,7 +57,7 @@ struct Reducer<'a> {
     analyses: &'a dyn Analyses,
     loops: &'a Loops,
     ledger: Ledger<'a>,
-    editor: Option<Editor>,
+    draft: Draft<'a>,
     preheaders: Preheaders,
     /// The registers that each loop has gained.
     added: FxHashMap<LoopId, u32>,
@@ -77,10 +77,7 @@ impl Reducer<'_> {
         for block in function.blocks() {
             let Some(within) = loops.innermost(block) else { continue };
             for id in function.insts_in(block) {
-                let is_indexed =
-                    matches!(function[id].op, Op::Gep { index, .. } if !index.is_const());
-                let is_candidate =
-                    is_indexed && is_final_address(function, self.analyses.uses(), id);
+                let is_candidate = is_final_address(function, self.analyses, id);
                 let Some((recurrence, offset)) =
                     is_candidate.then(|| self.recurrence(within, id)).flatten()
                 else {
@@ -101,9 +98,7 @@ impl Reducer<'_> {
         let (function, scev) = (self.function, self.analyses.scev());
         let address = scev.of(function, id.into());
         let is_pointer = |value| function.type_of(value).space().is_some();
-        let is_inside = |value: Value| {
-            value.as_inst().is_some_and(|id| self.loops.contains(within, function.block_of(id)))
-        };
+        let is_inside = |value| self.loops.computes(within, function, value);
         if address.atoms().any(|atom| is_pointer(atom.value) && is_inside(atom.value)) {
             return None;
         }
@@ -129,9 +124,7 @@ impl Reducer<'_> {
         let (function, loops, within) = (self.function, self.loops, family.within);
         let (first, Recurrence { start, step }) = (family.members[0].0, &family.recurrence);
         let ty = function[first].ty;
-        if cost::narrow_index(function, first).is_some_and(|index| {
-            self.editor.as_ref().is_some_and(|editor| !editor.is_placed(index))
-        }) {
+        if cost::narrow_index(function, first).is_some_and(|index| !self.draft.has(index)) {
             return;
         }
         let stride = narrow_stride(function, step);
@@ -166,7 +159,7 @@ impl Reducer<'_> {
         );
         start.atoms().chain(step.atoms()).for_each(|atom| self.ledger.keep(atom.value));
 
-        let editor = self.editor.get_or_insert_with(|| Editor::new(function));
+        let editor = self.draft.edit();
         let preheader = self.preheaders.of(editor, loops, within);
         let mut cursor = Cursor::new(editor, Place::End(preheader), first);
         let latch = loops[within].latch().expect("it has a recurrence");
@@ -253,7 +246,7 @@ fn on_entry(
     })
 }
 
-/// A step that is a 32-bit value times a constant, which one `mad.wide` can add.
+/// A step that is a 32-bit value times a constant, which ptxas adds in one instruction.
 fn narrow_stride(function: &Function, step: &Polynomial) -> Option<(Value, Extension, u32)> {
     let ([term], 1) = (step.terms(), step.atoms().count()) else { return None };
     let atom = step.atoms().next().filter(|atom| function.type_of(atom.value) == Type::I32)?;

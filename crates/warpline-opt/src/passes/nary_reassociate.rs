@@ -17,7 +17,7 @@ use warpline_ir::{
     BinOp, CastOp, Editor, Extension, Flags, Function, Inst, InstId, IntPredicate, Op, Table, Value,
 };
 
-use crate::rewrite::{Cursor, drop_poison_flags};
+use crate::rewrite::{Cursor, Draft, drop_poison_flags};
 use crate::{Analyses, Remark, Tuning};
 
 /// One rewrite can open the way for another, as long as the chain of operations is.
@@ -35,33 +35,36 @@ fn binary_key(op: BinOp, a: Value, b: Value) -> Key {
 }
 
 pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
-    let uses = analyses.uses();
     let mut pass = Reassociation {
         function,
         analyses,
-        editor: None,
+        draft: Draft::new(function),
         seen: FxHashMap::with_capacity_and_hasher(function.inst_count() / 2, Default::default()),
-        counts: function.insts().map(|(id, _)| uses.users(id).len()).collect(),
+        counts: analyses.uses().counts(),
         retry: Vec::new(),
         is_retrying: false,
     };
-    for (id, _) in function.insts() {
-        pass.visit(id);
+    for (id, inst) in function.insts() {
+        if matches!(inst.op, Op::Binary(op, ..) if !op.is_float())
+            || matches!(inst.op, Op::Gep { .. } | Op::Select(..))
+        {
+            pass.visit(id);
+        }
     }
     pass.is_retrying = true;
     while let Some(id) = pass.retry.pop() {
         pass.visit(id);
     }
-    pass.editor?.finish_clean()
+    pass.draft.finish_clean()
 }
 
 struct Reassociation<'a> {
     function: &'a Function,
     analyses: &'a dyn Analyses,
-    editor: Option<Editor>,
+    draft: Draft<'a>,
     seen: FxHashMap<Key, SmallVec<[InstId; 2]>>,
     /// How many uses each instruction has now.
-    counts: Table<InstId, usize>,
+    counts: Table<InstId, u32>,
     /// Instructions that have become the only user of an operand, or have an unused part.
     retry: Vec<InstId>,
     is_retrying: bool,
@@ -70,7 +73,7 @@ struct Reassociation<'a> {
 impl Reassociation<'_> {
     /// Instructions are changed in place, so ids and use counts keep their meaning.
     fn current(&self) -> &Function {
-        self.editor.as_deref().unwrap_or(self.function)
+        self.draft.current()
     }
 
     /// An associative operation, which may be a minimum or maximum written as a `select`.
@@ -89,7 +92,7 @@ impl Reassociation<'_> {
     /// Whether `inner` goes if `user` stops using it.
     fn serves_only(&self, inner: Value, user: InstId) -> bool {
         let own_uses = if let Op::Select(test, ..) = self.current()[user].op {
-            1 + usize::from(self.analyses.uses().is_single(test))
+            1 + u32::from(self.analyses.uses().is_single(test))
         } else {
             1
         };
@@ -220,7 +223,7 @@ impl Reassociation<'_> {
         let (is_fatal, min_max) =
             (self.analyses.poison().is_fatal(part), self.as_binary(part.into()));
         self.counts[part] += 1;
-        let editor = self.editor.get_or_insert_with(|| Editor::new(self.function));
+        let editor = self.draft.edit();
         if let (Op::Select(..), Some((op, a, b))) = (editor[part].op, min_max) {
             // Its comparison may carry `samesign`.
             editor.set_op(part, Op::Binary(op, a, b));

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpline_ir::{Editor, Function, InstId, Op, Place, Value};
 
-use crate::analysis::{Polynomial, Uses};
+use crate::analysis::Polynomial;
 use crate::cost::Ledger;
 use crate::rewrite::{Cursor, expansion_cost};
 use crate::{Analyses, Remark, Tuning};
@@ -23,15 +23,9 @@ use crate::{Analyses, Remark, Tuning};
 type Family = SmallVec<[(InstId, i64); 2]>;
 
 pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
-    let is_indexed = |op| matches!(op, Op::Gep { index, .. } if !index.is_const());
-    function.insts().find(|(_, inst)| is_indexed(inst.op))?;
-    let (uses, scev) = (analyses.uses(), analyses.scev());
     let (mut numbers, mut families) = (FxHashMap::default(), Vec::<Family>::new());
-    for (id, _) in function
-        .insts()
-        .filter(|&(id, inst)| is_indexed(inst.op) && is_final_address(function, uses, id))
-    {
-        let (common, offset) = scev.of(function, id.into()).split_constant();
+    for (id, _) in function.insts().filter(|&(id, _)| is_final_address(function, analyses, id)) {
+        let (common, offset) = analyses.scev().of(function, id.into()).split_constant();
         if i32::try_from(offset).is_ok() && common.atoms().all(|atom| atom.value != id.into()) {
             let number = *numbers.entry(common).or_insert(families.len());
             families.resize(families.len().max(number + 1), Family::new());
@@ -46,7 +40,7 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
         function,
         analyses,
         editor: Editor::new(function),
-        ledger: Ledger::new(function, uses),
+        ledger: Ledger::new(function, analyses.uses()),
     };
     for family in &families {
         pass.share(family);
@@ -54,11 +48,14 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
     pass.editor.finish_clean()
 }
 
-/// Whether it is used for more than computing another indexed address.
-pub(super) fn is_final_address(function: &Function, uses: &Uses, id: InstId) -> bool {
-    let is_step =
-        |&user: &InstId| matches!(function[user].op, Op::Gep { index, .. } if !index.is_const());
-    function[id].ty.space().is_some() && !uses.users(id).iter().all(is_step)
+/// Whether it is an address with a variable index, and is used for more than computing another.
+#[inline]
+pub(super) fn is_final_address(function: &Function, analyses: &dyn Analyses, id: InstId) -> bool {
+    let is_indexed =
+        |&id: &InstId| matches!(function[id].op, Op::Gep { index, .. } if !index.is_const());
+    is_indexed(&id)
+        && function[id].ty.space().is_some()
+        && !analyses.uses().users(id).iter().all(is_indexed)
 }
 
 struct Separation<'a> {

@@ -11,8 +11,9 @@
 //! Only pure instructions move, never into a loop, and not if their operands would then take more
 //! registers on the way than their result did.
 
-use warpline_ir::{AddrSpace, BinOp, BlockId, Editor, Function, InstId, Op, Place, Table, Type};
+use warpline_ir::{AddrSpace, BinOp, BlockId, Function, InstId, Op, Place, Table, Type};
 
+use crate::rewrite::Draft;
 use crate::{Analyses, Remark, Tuning, cost};
 
 pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
@@ -36,7 +37,7 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
             }
         }
     }
-    let mut editor = None;
+    let mut draft = Draft::new(function);
     for (id, inst) in function.insts().rev().filter(|(_, inst)| !inst.op.is_block_input()) {
         let home = function.block_of(id);
         let mut target = needed_in[id]
@@ -49,18 +50,18 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
         }
         if target != home && pays(function, analyses, id, target) {
             analyses.remark(id, Remark::Rewrote("now computed only where it is needed"));
-            editor.get_or_insert_with(|| Editor::new(function)).move_to(id, Place::Start(target));
+            draft.edit().move_to(id, Place::Start(target));
         } else {
             target = home;
             if let Some(place) = after_old_value(function, analyses, id) {
-                editor.get_or_insert_with(|| Editor::new(function)).move_to(id, place);
+                draft.edit().move_to(id, place);
             }
         }
         function.for_each_operand(inst.op, |operand| {
             operand.as_inst().into_iter().for_each(|used| need(&mut needed_in, used, target));
         });
     }
-    editor?.finish()
+    draft.finish()
 }
 
 /// A counter's next value can share its register only if it is computed after the counter's last use.

@@ -16,39 +16,38 @@ mod addresses;
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
-use warpline_ir::{BinOp, BlockId, ConstKind, Editor, Flags, Function, InstId, Int, Op, Value};
+use warpline_ir::{BinOp, BlockId, ConstKind, Flags, Function, InstId, Int, Op, Value};
 
 use crate::cost::{self, Ledger};
-use crate::rewrite::{Available, Cursor, drop_poison_flags};
+use crate::rewrite::{Available, Cursor, Draft, drop_poison_flags};
 use crate::{Analyses, Remark, Tuning};
 
 pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
     let mut reducer = Reducer {
         function,
         analyses,
-        editor: None,
+        draft: Draft::new(function),
         flagless: FxHashSet::default(),
         ledger: Ledger::new(function, analyses.uses()),
     };
     // Addresses go first: what only they needed is then not worth reducing.
     reducer.reduce_addresses();
-    let mut candidates = Available::new(analyses.dominators(), 0);
+    let mut candidates = Available::new(analyses.dominators(), function.inst_count() / 4);
     for &block in analyses.dominators().preorder() {
         for id in function.insts_in(block) {
-            if reducer.ledger.is_used(id)
-                && reducer.editor.as_ref().is_none_or(|editor| editor.is_placed(id))
-            {
+            let is_candidate = matches!(function[id].op, Op::Binary(BinOp::Add | BinOp::Mul, ..));
+            if is_candidate && reducer.ledger.is_used(id) && reducer.draft.has(id) {
                 reducer.reduce_integer(&mut candidates, block, id);
             }
         }
     }
-    reducer.editor?.finish_clean()
+    reducer.draft.finish_clean()
 }
 
 struct Reducer<'a> {
     function: &'a Function,
     analyses: &'a dyn Analyses,
-    editor: Option<Editor>,
+    draft: Draft<'a>,
     ledger: Ledger<'a>,
     /// The addresses that are now poison only if one of their unknowns is.
     flagless: FxHashSet<InstId>,
@@ -75,10 +74,6 @@ struct Candidate {
 }
 
 impl Reducer<'_> {
-    fn editor(&mut self) -> &mut Editor {
-        self.editor.get_or_insert_with(|| Editor::new(self.function))
-    }
-
     /// An integer, or a vector of equal ones.
     fn constant(&self, value: Value) -> Option<i128> {
         let lane = match self.function.constant(value)? {
@@ -208,10 +203,10 @@ impl Reducer<'_> {
         self.ledger.keep(basis.id.into());
         if !self.analyses.poison().is_fatal(basis.id) {
             for part in basis.path.into_iter().flatten().chain([basis.id]) {
-                drop_poison_flags(self.editor(), part);
+                drop_poison_flags(self.draft.edit(), part);
             }
         }
-        let mut cursor = Cursor::before(self.editor(), id);
+        let mut cursor = Cursor::before(self.draft.edit(), id);
         let mut value = basis.id.into();
         if steps != 0 {
             let (op, times) = if steps < 0 && steps != i128::MIN {

@@ -12,8 +12,9 @@
 //! still guarded. `sink` puts back whatever found no use above.
 
 use smallvec::SmallVec;
-use warpline_ir::{BinOp, BlockId, Editor, Function, InstId, Op, Place};
+use warpline_ir::{BinOp, BlockId, Function, InstId, Op, Place};
 
+use crate::rewrite::Draft;
 use crate::{Analyses, Remark, Tuning, cost};
 
 pub(crate) fn run(
@@ -21,15 +22,15 @@ pub(crate) fn run(
     analyses: &dyn Analyses,
     tuning: &Tuning,
 ) -> Option<Function> {
-    let mut editor = None;
+    let mut draft = Draft::new(function);
     for block in function.blocks() {
         let hoisted = only_arm(function, block).and_then(|arm| choose(function, arm, tuning));
         for id in hoisted.into_iter().flatten() {
             analyses.remark(id, Remark::Rewrote("now computed before its branch"));
-            editor.get_or_insert_with(|| Editor::new(function)).move_to(id, Place::End(block));
+            draft.edit().move_to(id, Place::End(block));
         }
     }
-    editor?.finish()
+    draft.finish()
 }
 
 /// The arm of a triangle, or of a diamond whose other arm is empty.

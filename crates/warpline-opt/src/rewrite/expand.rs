@@ -9,7 +9,7 @@ use crate::analysis::{Monomial, Polynomial, Scev};
 use crate::cost;
 
 impl Cursor<'_> {
-    fn product(&mut self, monomial: &Monomial, ty: Type) -> Value {
+    fn product(&mut self, monomial: Monomial, ty: Type) -> Value {
         let one = self.editor.add_int(ty, 1);
         monomial.atoms().rev().fold(one, |product, atom| {
             let factor = self.resize(self.editor.resolve(atom.value), ty, atom.extension());
@@ -23,7 +23,7 @@ impl Cursor<'_> {
         let (variable, constant) = expression.clone().split_constant();
         let zero = self.editor.add_int(ty, 0);
         let sum = variable.terms().iter().fold(zero, |sum, term| {
-            let product = self.product(&term.monomial, ty);
+            let product = self.product(term.monomial, ty);
             if term.coefficient == -1 {
                 return self.binary(BinOp::Sub, sum, product);
             }
@@ -48,7 +48,7 @@ impl Cursor<'_> {
             .iter()
             .filter(|term| term.monomial.atoms().all(|atom| atom.value != root));
         let address = steps.fold(self.editor.resolve(root), |address, term| {
-            let index = self.product(&term.monomial, ty);
+            let index = self.product(term.monomial, ty);
             self.step(
                 address,
                 Stride { index, extension: Extension::Sign, scale: term.coefficient },
@@ -71,7 +71,7 @@ impl Cursor<'_> {
 /// What `expand_address` would cost.
 pub(crate) fn expansion_cost(function: &Function, expression: &Polynomial, pointer: Type) -> u32 {
     let words = cost::words(function, pointer);
-    let of_term = |monomial: &Monomial, scale: i64| match monomial.atoms().count() {
+    let of_term = |monomial: Monomial, scale: i64| match monomial.atoms().count() {
         _ if monomial.atoms().all(|atom| function.type_of(atom.value).space().is_some()) => 0,
         1 => monomial
             .atoms()
@@ -83,7 +83,7 @@ pub(crate) fn expansion_cost(function: &Function, expression: &Polynomial, point
             words + if is_widening { 1 } else { (degree as u32 - 1) * (2 * words - 1) }
         }
     };
-    expression.terms().iter().map(|term| of_term(&term.monomial, term.coefficient)).sum()
+    expression.terms().iter().map(|term| of_term(term.monomial, term.coefficient)).sum()
 }
 
 /// A distance that one instruction can add to an address: `index * scale`.

@@ -3,9 +3,9 @@
 
 use warpline_ir::{BinOp, Float, FloatPredicate, IntPredicate};
 
-use super::{Builder, Scalars, op};
+use super::{Builder, Scalars, op, spell};
 use crate::Requirement;
-use crate::machine::{Arg, Def, FloatArg, Kind, Scalar};
+use crate::machine::{Def, FloatArg, Kind, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FloatOp {
@@ -180,12 +180,13 @@ impl Builder {
         };
         let lanes = if x.bits > float.bits() { "x2" } else { "" };
         let result = Def(self.fresh(x.bits));
-        let args: smallvec::SmallVec<[_; 3]> =
-            args.iter().map(|&arg| self.float_arg(float, arg)).collect();
-        let mut operands: smallvec::SmallVec<[&dyn Arg; 4]> = smallvec::smallvec![&result as _];
-        operands.extend(args.iter().map(|arg| arg as &dyn Arg));
-        let opcode = format_args!("{name}{mode}{ftz}{last}.{ty}{lanes}");
-        self.machine.instruction(Kind::Pure, opcode, &operands);
+        let mut operands = [FloatArg(x); 3];
+        args.iter().enumerate().for_each(|(at, &arg)| operands[at] = self.float_arg(float, arg));
+        self.machine.line(Kind::Pure, |line| {
+            spell!(line, name, mode, ftz, last, ".", ty, lanes, " ", result);
+            operands[..args.len()].iter().for_each(|&operand| spell!(line, ", ", operand));
+            line.push(";");
+        });
         result.0
     }
 

@@ -43,19 +43,19 @@ impl Builder {
         }
         let (from, width, sign) = (x.bits, Scalar::immediate(bits, 0).width(), letter(extension));
         match from {
-            1 => op!(self, bits, "selp.b{width}", if is_signed { "-1" } else { "1" }, "0", x),
+            1 => op!(self, bits, ["selp.b", width], if is_signed { "-1" } else { "1" }, "0", x),
             8 if width == 16 && !is_signed && self.clean_bytes.contains(&x.reg()) => {
                 x.viewed_as(bits)
             }
-            8 | 16 | 32 => op!(self, bits, "cvt.{sign}{width}.{sign}{from}", x),
+            8 | 16 | 32 => op!(self, bits, ["cvt.", sign, width, ".", sign, from], x),
             _ => {
                 let whole = self.any_resize(x, width);
                 if !is_signed {
-                    return op!(self, bits, "and.b{width}", whole, whole.like(!(-1 << from)));
+                    return op!(self, bits, ["and.b", width], whole, whole.like(!(-1 << from)));
                 }
                 let spare = u32::from(width - from);
-                let raised = op!(self, width, "shl.b{width}", whole, spare);
-                op!(self, bits, "shr.s{width}", raised, spare)
+                let raised = op!(self, width, ["shl.b", width], whole, spare);
+                op!(self, bits, ["shr.s", width], raised, spare)
             }
         }
     }
@@ -76,7 +76,7 @@ impl Builder {
                 op!(self, 1, "setp.ne.b{from}", low, "0")
             }
             (from, to) if from == to => x.viewed_as(bits),
-            (from, to) => op!(self, bits, "cvt.u{to}.u{from}", x),
+            (from, to) => op!(self, bits, ["cvt.u", to, ".u", from], x),
         }
     }
 
@@ -102,14 +102,14 @@ impl Builder {
         };
         let sign = letter(extension);
         match op {
-            Add => op!(self, bits, "add.s{width}", a, b),
+            Add => op!(self, bits, ["add.s", width], a, b),
             Sub if a.constant() == Some(0) => op!(self, bits, "neg.s{width}", b),
-            Sub => op!(self, bits, "sub.s{width}", a, b),
-            Mul => op!(self, bits, "mul.lo.s{width}", a, b),
-            And => op!(self, bits, "and.b{width}", a, b),
-            Or => op!(self, bits, "or.b{width}", a, b),
+            Sub => op!(self, bits, ["sub.s", width], a, b),
+            Mul => op!(self, bits, ["mul.lo.s", width], a, b),
+            And => op!(self, bits, ["and.b", width], a, b),
+            Or => op!(self, bits, ["or.b", width], a, b),
             Xor if b.constant() == Some(-1) => op!(self, bits, "not.b{width}", a),
-            Xor => op!(self, bits, "xor.b{width}", a, b),
+            Xor => op!(self, bits, ["xor.b", width], a, b),
             Shl | LShr | AShr => self.shift(op, a, b),
             UDiv if bits <= 16
                 && let Some(divisor @ 2..) = b.constant() =>
@@ -141,11 +141,11 @@ impl Builder {
         match op {
             _ if amount.constant() == Some(0) || x.bits == 1 => x,
             _ if x.is_wide() => self.wide_shift(op, x, amount),
-            BinOp::Shl => op!(self, x.bits, "shl.b{width}", x, amount),
+            BinOp::Shl => op!(self, x.bits, ["shl.b", width], x, amount),
             BinOp::LShr => {
-                op!(self, x.bits, "shr.u{width}", self.cleaned(x, Extension::Zero), amount)
+                op!(self, x.bits, ["shr.u", width], self.cleaned(x, Extension::Zero), amount)
             }
-            _ => op!(self, x.bits, "shr.s{width}", self.cleaned(x, Extension::Sign), amount),
+            _ => op!(self, x.bits, ["shr.s", width], self.cleaned(x, Extension::Sign), amount),
         }
     }
 
@@ -162,7 +162,7 @@ impl Builder {
             URem | SRem => return a.like(0),
             _ => return a,
         };
-        op!(self, 1, "{name}.pred", self.in_register(a), self.in_register(b))
+        op!(self, 1, [name, ".pred"], self.in_register(a), self.in_register(b))
     }
 
     pub(crate) fn not(&mut self, x: Scalar) -> Scalar {
@@ -193,7 +193,7 @@ impl Builder {
             Ugt | Sgt => "gt",
             Uge | Sge => "ge",
         };
-        op!(self, 1, "setp.{name}.{sign}{width}", a, b)
+        op!(self, 1, ["setp.", name, ".", sign, width], a, b)
     }
 
     pub(crate) fn compare_with(&mut self, predicate: IntPredicate, a: Scalar, b: i64) -> Scalar {
@@ -212,7 +212,7 @@ impl Builder {
                 self.binary(BinOp::Or, first, second)
             }
             (_, 65..) => self.limb_by_limb(a, b, |builder, a, b| builder.select(test, a, b)),
-            (_, width) => op!(self, a.bits, "selp.b{width}", a, b, test),
+            (_, width) => op!(self, a.bits, ["selp.b", width], a, b, test),
         }
     }
 

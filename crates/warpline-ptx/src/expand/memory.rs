@@ -2,9 +2,9 @@
 
 use warpline_ir::{AddrSpace, Align, BinOp, IntPredicate};
 
-use super::{Builder, Scalars, put};
+use super::{Builder, Scalars, put, spell};
 use crate::Requirement;
-use crate::machine::{Address, Base, Braces, Def, Kind, Scalar};
+use crate::machine::{Address, Arg, Base, Braces, Def, Kind, Scalar};
 
 /// Up to eight bytes of a value in memory, which travel in one register.
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +80,9 @@ impl Builder {
     fn run_length(&mut self, place: Place, cells: &[Cell]) -> usize {
         let Cell { offset, bytes } = cells[0];
         let align = place.at(offset).align.bytes();
+        if let [_] = cells {
+            return usize::from(bytes.is_power_of_two() && align >= bytes.into());
+        }
         let follows = |(index, cell): &(usize, &Cell)| {
             cell.bytes == bytes && cell.offset == offset + *index as u32 * u32::from(bytes)
         };
@@ -135,9 +138,14 @@ impl Builder {
         let cache = if is_cached && self.has(Requirement::new(32, 32)) { ".nc" } else { "" };
         let kind = if order.is_empty() { Kind::Pure } else { Kind::Effect };
         let lanes = vector_suffix(results.len());
-        let results: smallvec::SmallVec<[_; 4]> = results.iter().copied().map(Def).collect();
-        let opcode = format_args!("ld{order}{scope}{space}{cache}{lanes}.{letter}{bits}");
-        self.machine.instruction(kind, opcode, &[&Braces(&results), &place.address]);
+        self.machine.line(kind, |line| {
+            spell!(line, "ld", order, scope, space, cache, lanes, ".", letter, bits, " ");
+            match *results {
+                [only] => Def(only).write(line),
+                _ => Braces(&results.iter().copied().map(Def).collect::<Vec<_>>()).write(line),
+            }
+            spell!(line, ", ", place.address, ";");
+        });
     }
 
     pub(crate) fn store(&mut self, place: Place, cells: &[Cell], values: &[Scalar]) {
@@ -159,7 +167,7 @@ impl Builder {
                 let (lanes, bits) = (vector_suffix(count), cell.bytes * 8);
                 let (address, run) =
                     (place.at(cell.offset).address, Braces(&values[done..][..count]));
-                put!(self, Effect, "st{order}{scope}{space}{lanes}.b{bits}", address, run);
+                put!(self, Effect, ["st", order, scope, space, lanes, ".b", bits], address, run);
             }
             done += count.max(1);
         }

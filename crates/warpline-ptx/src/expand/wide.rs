@@ -94,10 +94,8 @@ impl Builder {
         self.machine.line(Kind::Opaque { is_pure: true }, |machine| {
             for (index, (&sum, (a, b))) in sums.iter().zip(pairs).enumerate() {
                 let (before, carry_in) = if index == 0 { ("", "") } else { ("\n\t", "c") };
-                machine.write_instruction(
-                    format_args!("{before}{name}{carry_in}.cc.s64"),
-                    &[&Def(sum), &a, &b],
-                );
+                write!(machine, "{before}{name}{carry_in}.cc.s64");
+                machine.write_operands(&[&Def(sum), &a, &b]);
             }
         });
         self.join(a.bits, &sums)

@@ -181,7 +181,8 @@ impl Arg for Base {
             Base::Global(symbol) => machine.hole(Filler::Global(symbol)),
             Base::Param(index) => {
                 machine.hole(Filler::OwnName);
-                write!(machine, "_param_{index}");
+                machine.push("_param_");
+                index.write(machine);
             }
             Base::Frame(index) => write!(machine, "$frame{index}"),
             Base::Argument(index) => write!(machine, "$arg{index}"),
@@ -203,8 +204,22 @@ impl Arg for Address {
 }
 
 impl Arg for &str {
+    #[inline(always)]
     fn write(&self, machine: &mut Machine) {
-        machine.push(self);
+        if !self.is_empty() {
+            machine.push(self);
+        }
+    }
+}
+
+/// A width.
+impl Arg for u16 {
+    fn write(&self, machine: &mut Machine) {
+        match *self {
+            32 => machine.push("32"),
+            64 => machine.push("64"),
+            other => u32::from(other).write(machine),
+        }
     }
 }
 

@@ -1,6 +1,8 @@
 //! Leaves SSA form and writes the text: names the registers, turns the remaining phi inputs into
 //! `mov`s, and keeps only the branches and labels that the layout needs.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpline_ir::{Name, SymbolId};
@@ -24,7 +26,8 @@ pub(super) fn run<'a>(
     sharing: &Sharing,
     own_name: &'a Name,
     global: &dyn Fn(SymbolId) -> &'a Name,
-) -> Text {
+    text: &mut Text,
+) {
     let exits = Planner::new(machine, sharing).exits();
     let mut is_target = vec![false; machine.blocks.len() * 2];
     for step in exits.iter().flat_map(|(_, steps)| steps) {
@@ -37,11 +40,16 @@ pub(super) fn run<'a>(
         sharing,
         own_name,
         global,
-        numbers: vec![0; machine.registers as usize],
+        spellings: vec![0..0; machine.registers as usize],
+        names: String::with_capacity(8 * machine.registers as usize) + Text::SLACK,
         counts: [0; 4],
         out: Text::default(),
     };
-    printer.out.string.reserve(machine.text.len() * 2);
+    printer
+        .out
+        .string
+        .reserve(machine.text.len() + 7 * machine.holes.len() + 32 * machine.blocks.len());
+    printer.out.origins.reserve(machine.lines.len());
     for (label, steps) in exits {
         if is_target[label.0 as usize] {
             printer.step(Step::Place(label));
@@ -53,7 +61,6 @@ pub(super) fn run<'a>(
         }
         steps.into_iter().for_each(|step| printer.step(step));
     }
-    let mut text = Text::default();
     for ((prefix, ty), count) in Reg::CLASSES.into_iter().zip(printer.counts) {
         if count > 0 {
             writeln!(text, "\t.reg .{ty} {prefix}<{}>;", count + 1);
@@ -61,7 +68,6 @@ pub(super) fn run<'a>(
     }
     text.push("\n");
     text.append(printer.out);
-    text
 }
 
 struct Planner<'a> {
@@ -117,7 +123,7 @@ impl<'a> Planner<'a> {
 
     fn exit(&self, label: Label, next: Option<Label>) -> Vec<Step> {
         let block = self.machine.block(label);
-        let mut steps = Vec::new();
+        let mut steps = Vec::with_capacity(4);
         let mut ways = block.edges.iter().map(|edge| self.follow(edge));
         let Some(mut last) = ways.next() else { return steps };
         if let (Some(test), Some(mut taken)) = (block.test, ways.next()) {
@@ -149,8 +155,10 @@ struct Printer<'a, 'name> {
     sharing: &'a Sharing,
     own_name: &'name Name,
     global: &'a dyn Fn(SymbolId) -> &'name Name,
-    /// Each register's number within its class; 0 until it is first printed.
-    numbers: Vec<u32>,
+    /// Where each register's name is in `names`; empty until it is first printed.
+    spellings: Vec<Range<u32>>,
+    /// It ends with [`Text::SLACK`].
+    names: String,
     counts: [u32; 4],
     out: Text,
 }
@@ -161,7 +169,7 @@ impl Printer<'_, '_> {
         self.out.mark(line.origin);
         self.out.push("\t");
         for hole in machine.holes_of(line) {
-            self.out.push(&machine.text[indices(&(done..hole.at))]);
+            self.out.push_start(&machine.text[done as usize..], (hole.at - done) as usize);
             done = hole.at;
             match hole.filler {
                 Filler::Def(reg) | Filler::Use(reg) => self.register(reg),
@@ -169,34 +177,56 @@ impl Printer<'_, '_> {
                 Filler::OwnName => self.out.push_name(self.own_name),
             }
         }
-        self.out.push(&machine.text[indices(&(done..line.text.end))]);
+        self.out.push_start(&machine.text[done as usize..], (line.text.end - done) as usize);
         self.out.push("\n");
     }
 
+    #[inline(always)]
     fn register(&mut self, reg: Reg) {
-        if self.numbers[reg.index()] == 0 {
-            let leader = self.sharing.leader(reg);
-            if self.numbers[leader.index()] == 0 {
-                self.counts[reg.class()] += 1;
-                self.numbers[leader.index()] = self.counts[reg.class()];
-            }
-            self.numbers[reg.index()] = self.numbers[leader.index()];
+        if self.spellings[reg.index()].is_empty() {
+            self.name(reg);
         }
-        self.out.push(Reg::CLASSES[reg.class()].0);
-        self.out.push_number(self.numbers[reg.index()]);
+        let spelling = indices(&self.spellings[reg.index()]);
+        self.out.push_start(&self.names[spelling.start..], spelling.len());
+    }
+
+    /// Registers are numbered within their class, in order of appearance.
+    fn name(&mut self, reg: Reg) {
+        let (leader, names) = (self.sharing.leader(reg), &mut self.names);
+        if self.spellings[leader.index()].is_empty() {
+            self.counts[reg.class()] += 1;
+            let start = names.len() - Text::SLACK.len();
+            names.truncate(start);
+            names.push_str(Reg::CLASSES[reg.class()].0);
+            names.push_str(itoa::Buffer::new().format(self.counts[reg.class()]));
+            self.spellings[leader.index()] = start as u32..names.len() as u32;
+            names.push_str(Text::SLACK);
+        }
+        self.spellings[reg.index()] = self.spellings[leader.index()].clone();
     }
 
     fn step(&mut self, step: Step) {
         match step {
-            Step::Moves(moves) => self.simultaneously(&moves),
-            Step::Place(label) => writeln!(self.out, "$L{}:", label.0),
-            Step::Branch(None, label) => writeln!(self.out, "\tbra.uni $L{};", label.0),
+            Step::Moves(moves) => match moves[..] {
+                [] => {}
+                [Move { to, from }] => self.copy(to, from),
+                _ => self.simultaneously(&moves),
+            },
+            Step::Place(label) => self.label("$L", label, ":\n"),
+            Step::Branch(None, label) => self.label("\tbra.uni $L", label, ";\n"),
             Step::Branch(Some((test, sense)), label) => {
                 self.out.push(if sense { "\t@" } else { "\t@!" });
                 self.register(test);
-                writeln!(self.out, " bra $L{};", label.0);
+                self.label(" bra $L", label, ";\n");
             }
         }
+    }
+
+    #[inline(always)]
+    fn label(&mut self, before: &str, label: Label, after: &str) {
+        self.out.push(before);
+        self.out.push_number(label.0);
+        self.out.push(after);
     }
 
     /// Phis read all their inputs before any is written, so a register that is both written and
@@ -233,8 +263,8 @@ impl Printer<'_, '_> {
             let Some(&copy) = in_cycles.find(|copy| waiting.remove(&copy.to).is_some()) else {
                 return;
             };
-            let spare = copy.to.with_index(self.numbers.len());
-            self.numbers.push(0);
+            let spare = copy.to.with_index(self.spellings.len());
+            self.spellings.push(0..0);
             self.copy(spare, Held::Reg(copy.to));
             saved.insert(copy.to, spare);
             ready.push(copy);
@@ -242,7 +272,7 @@ impl Printer<'_, '_> {
     }
 
     fn copy(&mut self, to: Reg, from: Held) {
-        write!(self.out, "\tmov.{} ", Reg::CLASSES[to.class()].1);
+        ["\tmov.", Reg::CLASSES[to.class()].1, " "].into_iter().for_each(|it| self.out.push(it));
         self.register(to);
         self.out.push(", ");
         match from {

@@ -141,8 +141,8 @@ impl Selector<'_> {
         let [a, b] = self.operands(factors, width, extension);
         let sign = if extension == Extension::Sign { "s" } else { "u" };
         match addend {
-            Some(addend) => op!(self.builder, bits, "mad.{mode}.{sign}{width}", a, b, addend),
-            None => op!(self.builder, bits, "mul.{mode}.{sign}{width}", a, b),
+            Some(addend) => op!(self.builder, bits, ["mad.", mode, ".", sign, width], a, b, addend),
+            None => op!(self.builder, bits, ["mul.", mode, ".", sign, width], a, b),
         }
     }
 

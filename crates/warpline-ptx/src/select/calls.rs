@@ -16,7 +16,9 @@ impl Selector<'_> {
         let signature = &callee.signature;
         match &callee.target {
             Target::Asm(asm) => self.inline_asm(id, asm, args),
-            Target::Intrinsic(name) => self.named_intrinsic(id, &name.to_string(), args),
+            Target::Intrinsic(name) => {
+                self.named_intrinsic(id, &String::from_utf8_lossy(name.as_bytes()), args)
+            }
             &Target::Direct(symbol) => {
                 self.call_function(id, Base::Global(symbol), signature, args)
             }

@@ -3,7 +3,7 @@
 use warpline_ir::{BlockId, Flags, IntPredicate, List, Op, Value};
 
 use super::Selector;
-use crate::expand::put;
+use crate::expand::{Copies, put};
 use crate::machine::{Edge, Label, Scalar};
 
 /// Up to this many cases are tried one after another; more are halved first.
@@ -24,15 +24,19 @@ impl Selector<'_> {
     }
 
     fn edge(&mut self, from: BlockId, to: BlockId) -> Edge {
-        let (function, mut copies) = (self.function, Vec::new());
+        let (function, mut copies) = (self.function, Copies::new());
         let index = function.cfg().phi_index(from, to);
         for (phi, inputs) in function.phis(to) {
-            if !self.is_undefined(inputs[index]) {
-                for (register, value) in
-                    self.parts(phi.into()).into_iter().zip(self.parts(inputs[index]))
-                {
-                    self.builder.pair_up(register, value, &mut copies);
-                }
+            let (register, value) = (phi.into(), inputs[index]);
+            if self.is_undefined(value) {
+                continue;
+            }
+            if self.register_width(function[phi].ty).is_some() {
+                copies.push((self.scalar(register), self.scalar(value)));
+                continue;
+            }
+            for (register, value) in self.parts(register).into_iter().zip(self.parts(value)) {
+                self.builder.pair_up(register, value, &mut copies);
             }
         }
         self.builder.machine.edge(self.labels[to], &copies)
@@ -59,7 +63,7 @@ impl Selector<'_> {
             Op::Switch(value, cases) => self.switch(block, value, cases),
             Op::Return(value) => {
                 value.into_iter().for_each(|value| self.give_result(value));
-                put!(self.builder, Effect, "ret");
+                put!(self.builder, Effect, ["ret"]);
             }
             // ptxas must see that control ends here, or it takes the next block for a successor.
             _ => put!(self.builder, Effect, "exit"),

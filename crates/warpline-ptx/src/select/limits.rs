@@ -15,17 +15,26 @@ const PER_INSTRUCTION: usize = 64;
 pub(super) struct Room {
     members: u64,
     lines: usize,
+    has_composite_constants: bool,
 }
 
 impl Room {
     pub(super) fn new(function: &Function) -> Room {
         let earned = PER_INSTRUCTION * function.inst_count();
-        Room { members: MOST_MEMBERS + earned as u64, lines: MOST_LINES + earned }
+        Room {
+            members: MOST_MEMBERS + earned as u64,
+            lines: MOST_LINES + earned,
+            has_composite_constants: function.constants.iter().any(|(_, it)| is_composite(it.ty)),
+        }
     }
 
     /// For the instruction's result and its constants.
+    #[inline]
     pub(super) fn take(&mut self, function: &Function, inst: &Inst) -> Result<(), String> {
         let mut taken = self.take_value(function, inst.ty);
+        if !self.has_composite_constants {
+            return taken;
+        }
         function.for_each_operand(inst.op, |operand| {
             if operand.is_const() && taken.is_ok() {
                 taken = self.take_value(function, function.type_of(operand));
@@ -36,10 +45,7 @@ impl Room {
 
     #[inline]
     fn take_value(&mut self, function: &Function, ty: Type) -> Result<(), String> {
-        match ty {
-            Type::Aggregate(_) | Type::Vector(..) => self.take_composite(function, ty),
-            _ => Ok(()),
-        }
+        if is_composite(ty) { self.take_composite(function, ty) } else { Ok(()) }
     }
 
     fn take_composite(&mut self, function: &Function, ty: Type) -> Result<(), String> {
@@ -54,19 +60,19 @@ impl Room {
         if types.size_of(ty).max(types.leaf_count(ty)) > MOST_BYTES {
             return Err(too_large());
         }
-        let mut take_leaf = |leaf: Type| {
+        let mut take_leaf = |leaf: Type, count: u64| {
             // Lanes that are not whole bytes go to memory as one integer.
             let is_whole = types.bits_of(leaf.scalar()).is_multiple_of(8);
             if !is_whole && types.bits_of(leaf) > WIDEST_INTEGER {
                 return Err(too_large());
             }
-            let left = self.members.checked_sub(leaf.lane_count().unwrap_or(1).into());
+            let left = self.members.checked_sub(count * u64::from(leaf.lane_count().unwrap_or(1)));
             self.members = left.ok_or_else(|| exceeded("members and lanes", MOST_MEMBERS))?;
             Ok(())
         };
-        match ty {
-            Type::Aggregate(_) => types.leaves(ty).iter().try_for_each(|leaf| take_leaf(leaf.ty)),
-            _ => take_leaf(ty),
+        match types.only_leaf(ty) {
+            Some(leaf) => take_leaf(leaf, types.leaf_count(ty)),
+            None => types.leaves(ty).iter().try_for_each(|leaf| take_leaf(leaf.ty, 1)),
         }
     }
 
@@ -77,6 +83,10 @@ impl Room {
             Err(exceeded("PTX instructions", MOST_LINES as u64))
         }
     }
+}
+
+fn is_composite(ty: Type) -> bool {
+    matches!(ty, Type::Aggregate(_) | Type::Vector(..))
 }
 
 #[cold]

@@ -52,7 +52,18 @@ impl Selector<'_> {
         runs.iter().flat_map(|run| run.cells()).collect()
     }
 
+    /// The width of a scalar that one instruction moves just as it is, as nearly all are.
+    fn plain_width(&self, place: Place, ty: Type) -> Option<u16> {
+        self.register_width(ty)
+            .filter(|&bits| matches!(bits, 16 | 32 | 64) && place.align.bytes() * 8 >= bits.into())
+    }
+
     pub(super) fn read(&mut self, place: Place, ty: Type) -> Scalars {
+        if let Some(bits) = self.plain_width(place, ty) {
+            let value = self.builder.fresh(bits);
+            self.builder.load_into(place, "b", bits, &[value]);
+            return smallvec::smallvec![value];
+        }
         let runs = self.runs(ty);
         let mut loaded = self.builder.load(place, &Self::cells(&runs)).into_iter();
         let mut parts = Scalars::new();
@@ -73,6 +84,9 @@ impl Selector<'_> {
     }
 
     pub(super) fn write(&mut self, place: Place, ty: Type, parts: &[Scalar]) {
+        if let Some(bits) = self.plain_width(place, ty) {
+            return self.builder.store(place, &[Cell { offset: 0, bytes: bits / 8 }], parts);
+        }
         let runs = self.runs(ty);
         let (mut parts, mut limbs) = (parts.iter().copied(), Scalars::new());
         for run in &runs {

@@ -24,23 +24,34 @@ mod template;
 mod tensors;
 mod threads;
 
+use std::rc::Rc;
+
 use warpline_ir::{AddrSpace, Align, BinOp, InstId, Type, Value};
 
 use self::pattern::Row;
 use super::Selector;
+use crate::Requirement;
 use crate::expand::Place;
 use crate::machine::Base;
 
 const TABLES: [&[Row]; 4] = [threads::ROWS, arithmetic::ROWS, asynchronous::ROWS, tensors::ROWS];
 
+fn template(name: &str) -> Option<(Rc<str>, Requirement)> {
+    let rows = || TABLES.into_iter().flatten().find_map(|row| row.instantiate(name));
+    let (template, needs) = matrix::template(name).or_else(rows)?;
+    let needs = tensors::narrower_needs(name).map_or(needs, |narrower| needs.and(narrower));
+    Some((template.into(), needs))
+}
+
 impl Selector<'_> {
     /// `None` if there is no such intrinsic, or it has another type.
     pub(super) fn nvvm(&mut self, id: InstId, name: &str, args: &[Value]) -> Option<()> {
-        let rows = || TABLES.into_iter().flatten().find_map(|row| row.instantiate(name));
-        let Some((template, needs)) = matrix::template(name).or_else(rows) else {
+        if !self.templates.contains_key(name) {
+            self.templates.insert(name.into(), template(name));
+        }
+        let Some((template, needs)) = self.templates[name].clone() else {
             return self.nvvm_without_instruction(id, name, args);
         };
-        let needs = tensors::narrower_needs(name).map_or(needs, |narrower| needs.and(narrower));
         self.builder.require(needs, format_args!("`llvm.nvvm.{name}`"));
         self.builder.has_samplers |= matches!(name.split_once('.'), Some(("tex" | "tld4", rest)) if !rest.starts_with("unified."));
         self.fill_template(id, &template, args)

@@ -43,6 +43,14 @@ impl Selector<'_> {
         }
     }
 
+    /// The width of a scalar that one register holds.
+    #[inline]
+    pub(super) fn register_width(&self, ty: Type) -> Option<u16> {
+        matches!(ty, Type::Int(_) | Type::Float(_) | Type::Ptr(_))
+            .then(|| self.bits(ty))
+            .filter(|&bits| bits <= 64)
+    }
+
     /// The width of each part.
     pub(super) fn widths(&self, ty: Type) -> smallvec::SmallVec<[u16; 8]> {
         match ty {
@@ -54,14 +62,20 @@ impl Selector<'_> {
                 .iter()
                 .flat_map(|leaf| self.widths(leaf.ty))
                 .collect(),
-            _ => smallvec::smallvec![self.spread(ty).part_bits; self.spread(ty).parts.into()],
+            Type::Vector(..) => {
+                smallvec::smallvec![self.spread(ty).part_bits; self.spread(ty).parts.into()]
+            }
+            _ => smallvec::smallvec![self.bits(ty)],
         }
     }
 
     pub(super) fn fresh(&mut self, ty: Type) -> Scalars {
-        self.widths(ty).into_iter().map(|bits| self.builder.fresh(bits)).collect()
+        let mut parts = Scalars::new();
+        self.widths(ty).iter().for_each(|&bits| parts.push(self.builder.fresh(bits)));
+        parts
     }
 
+    #[inline]
     pub(super) fn bind(&mut self, id: InstId, parts: &[Scalar]) {
         let first = self.parts.len() as u32;
         self.parts.extend_from_slice(parts);
@@ -69,6 +83,9 @@ impl Selector<'_> {
     }
 
     pub(super) fn alias(&mut self, id: InstId, value: Value) {
+        if let Some(source) = value.as_inst() {
+            return self.parts_of[id] = self.parts_of[source].clone();
+        }
         let parts = self.parts(value);
         self.bind(id, &parts);
     }
@@ -114,10 +131,20 @@ impl Selector<'_> {
         smallvec::smallvec![scalar]
     }
 
+    #[inline]
     pub(super) fn scalar(&mut self, value: Value) -> Scalar {
         match value.as_inst() {
             Some(id) => self.parts[self.parts_of[id].start as usize],
-            None => self.parts(value)[0],
+            None => self.constant(value),
+        }
+    }
+
+    fn constant(&mut self, value: Value) -> Scalar {
+        match (self.function.constant(value), self.bits(self.function.type_of(value))) {
+            (Some(&ConstKind::Bits(literal)), bits @ ..=64) => {
+                Scalar::immediate(bits, literal as i64)
+            }
+            _ => self.parts(value)[0],
         }
     }
 
@@ -167,7 +194,7 @@ impl Selector<'_> {
         self.bind_lanes(id, lanes);
     }
 
-    /// Computes `id` part by part, from operands of its own type.
+    /// Computes `id` part by part, from up to three operands of its own type.
     pub(super) fn partwise(
         &mut self,
         id: InstId,
@@ -175,9 +202,9 @@ impl Selector<'_> {
         mut compute: impl FnMut(&mut Builder, &[Scalar]) -> Scalar,
     ) {
         if self.function[id].ty.lane_count().is_none() && self.function[id].ty.lane().is_some() {
-            let mut scalars = Scalars::new();
-            operands.iter().for_each(|&x| scalars.push(self.scalar(x)));
-            let result = compute(&mut self.builder, &scalars);
+            let mut scalars = [Scalar::immediate(1, 0); 3];
+            operands.iter().enumerate().for_each(|(at, &x)| scalars[at] = self.scalar(x));
+            let result = compute(&mut self.builder, &scalars[..operands.len()]);
             return self.bind(id, &[result]);
         }
         let operands: smallvec::SmallVec<[_; 3]> =

@@ -107,14 +107,19 @@ impl Selector<'_> {
     }
 
     fn first_part(&self, aggregate: Type, leaf: u32) -> usize {
-        let leaves = self.function.types.leaves(aggregate);
-        leaves.iter().take(leaf as usize).map(|leaf| usize::from(self.spread(leaf.ty).parts)).sum()
+        let (types, parts) = (&self.function.types, |ty| usize::from(self.spread(ty).parts));
+        match types.only_leaf(aggregate) {
+            Some(ty) => leaf as usize * parts(ty),
+            None => types.leaves(aggregate).iter().take(leaf as usize).map(|it| parts(it.ty)).sum(),
+        }
     }
 
     pub(super) fn extract_value(&mut self, id: InstId, aggregate: Value, leaf: u32) {
-        let first = self.first_part(self.function.type_of(aggregate), leaf);
-        let (parts, count) = (self.parts(aggregate), self.widths(self.function[id].ty).len());
-        self.bind(id, &parts[first..][..count]);
+        let first = self.first_part(self.function.type_of(aggregate), leaf) as u32;
+        let count = self.widths(self.function[id].ty).len() as u32;
+        self.alias(id, aggregate);
+        let start = self.parts_of[id].start + first;
+        self.parts_of[id] = start..start + count;
     }
 
     pub(super) fn insert_value(&mut self, id: InstId, aggregate: Value, member: Value, leaf: u32) {

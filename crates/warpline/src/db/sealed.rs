@@ -6,7 +6,7 @@
 //!
 //! This module must not name the inputs.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -86,7 +86,7 @@ impl<'db> Body<'db> {
     }
 
     pub(crate) fn analyses(self, db: &'db dyn Db) -> impl Analyses {
-        Queries { db, body: self, remarks: None }
+        Queries { db, body: self, answers: Answers::default(), remarks: None }
     }
 
     /// The next stage: `changed` if there is one, or else this very body.
@@ -119,7 +119,8 @@ fn advance<'db>(db: &'db dyn Db, body: Body<'db>, step: Step) -> Body<'db> {
 pub(crate) fn retrace<'db>(db: &'db dyn Db, unit: Body<'db>) -> Vec<(Pass, Body<'db>, Remarks)> {
     let (mut body, mut runs) = (unit, Vec::new());
     for &step in &unit.config(db).steps {
-        let queries = Queries { db, body, remarks: Some(RefCell::default()) };
+        let queries =
+            Queries { db, body, answers: Answers::default(), remarks: Some(RefCell::default()) };
         body = advance(db, body, step);
         if let Step::Transform(pass) = step {
             pass.run(queries.body.function(db), &queries, &unit.config(db).tuning);
@@ -165,58 +166,47 @@ macro_rules! pass_queries {
 }
 warpline_opt::with_passes!(pass_queries);
 
+type Remarks = Vec<(InstId, Remark)>;
+
 struct Queries<'db> {
     db: &'db dyn Db,
     body: Body<'db>,
+    answers: Answers<'db>,
     remarks: Option<RefCell<Remarks>>,
 }
 
-type Remarks = Vec<(InstId, Remark)>;
+macro_rules! analyses {
+    ($($query:ident($($key:ident)?) -> $type:ty;)*) => {
+        /// What one pass has been told. It asks again for each instruction, and salsa would note
+        /// the dependency each time.
+        #[derive(Default)]
+        struct Answers<'db> {
+            $($query: OnceCell<&'db $type>,)*
+        }
 
-impl Analyses for Queries<'_> {
-    fn remark(&self, id: InstId, remark: Remark) {
-        self.remarks.iter().for_each(|heard| heard.borrow_mut().push((id, remark)));
-    }
+        impl Analyses for Queries<'_> {
+            $(fn $query(&self) -> &$type {
+                self.answers.$query.get_or_init(|| $query(self.db, self.body$(.$key(self.db))?))
+            })*
 
-    fn dominators(&self) -> &DomTree {
-        dominators(self.db, self.body.graph(self.db))
-    }
+            fn remark(&self, id: InstId, remark: Remark) {
+                self.remarks.iter().for_each(|heard| heard.borrow_mut().push((id, remark)));
+            }
+        }
+    };
+}
 
-    fn loops(&self) -> &Loops {
-        loops(self.db, self.body.graph(self.db))
-    }
-
-    fn uses(&self) -> &Uses {
-        uses(self.db, self.body)
-    }
-
-    fn bounds(&self) -> &Bounds {
-        bounds(self.db, self.body)
-    }
-
-    fn poison(&self) -> &Poison {
-        poison(self.db, self.body)
-    }
-
-    fn scev(&self) -> &Scev {
-        scev(self.db, self.body)
-    }
-
-    fn objects(&self) -> &Objects {
-        objects(self.db, self.body)
-    }
-
-    fn writers(&self) -> &Writers {
-        writers(self.db, self.body)
-    }
-
-    fn liveness(&self) -> &Liveness {
-        liveness(self.db, self.body)
-    }
-
-    fn pressure(&self) -> &Pressure {
-        pressure(self.db, self.body)
-    }
+analyses! {
+    dominators(graph) -> DomTree;
+    loops(graph) -> Loops;
+    uses() -> Uses;
+    bounds() -> Bounds;
+    poison() -> Poison;
+    scev() -> Scev;
+    objects() -> Objects;
+    writers() -> Writers;
+    liveness() -> Liveness;
+    pressure() -> Pressure;
 }
 
 #[salsa::tracked]

@@ -43,11 +43,11 @@ impl<'a> Scope<'a> {
     }
 
     /// The entry for a name that is being used.
-    #[inline]
+    #[inline(always)]
     pub(super) fn mention(&mut self, token: Token) -> &mut Local {
         let local = match token.slot(self.text) {
             Some(number) => numbered(&mut self.dense, &mut self.sparse, number),
-            None => self.named.entry(token.contents(self.text)).or_default(),
+            None => named(&mut self.named, token, self.text),
         };
         if let Local::Unknown = local {
             self.early_uses.push(token);
@@ -62,7 +62,7 @@ impl<'a> Scope<'a> {
             None => self.next_number,
             Some(token) => match token.slot(self.text) {
                 Some(number) => number,
-                None => return Ok(self.named.entry(token.contents(self.text)).or_default()),
+                None => return Ok(named(&mut self.named, token, self.text)),
             },
         };
         if number < self.next_number || number == u32::MAX {
@@ -80,6 +80,15 @@ impl<'a> Scope<'a> {
             uses.find(|&token| !matches!(self.mention(token), Local::Value(_) | Local::Block(_)));
         undefined.map(|token| token.span)
     }
+}
+
+#[inline(never)]
+fn named<'s, 'a>(
+    named: &'s mut FxHashMap<Cow<'a, [u8]>, Local>,
+    token: Token,
+    text: &'a [u8],
+) -> &'s mut Local {
+    named.entry(token.contents(text)).or_default()
 }
 
 #[inline]

@@ -21,29 +21,59 @@ impl Atom {
 }
 
 /// A product of atoms, latest first. So monomials sort by when they can first be computed.
+///
+/// The atoms are packed into one number, from its top, since monomials are compared all the time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Monomial([Option<Atom>; HIGHEST_DEGREE]);
+#[repr(Rust, packed(8))]
+pub struct Monomial(u128);
+
+/// An atom as a number that sorts alike; 0 for none.
+type Factor = u64;
 
 impl Monomial {
-    pub fn atoms(&self) -> impl DoubleEndedIterator<Item = &Atom> {
-        self.0.iter().flatten()
+    const ONE: Monomial = Monomial(0);
+    const FACTOR_BITS: usize = 34;
+
+    #[inline]
+    pub fn atoms(self) -> impl DoubleEndedIterator<Item = Atom> {
+        self.factors().into_iter().filter_map(|factor| {
+            let code = factor.checked_sub(1)?;
+            Some(Atom { value: Value::from_bits((code >> 1) as u32), is_unsigned: code & 1 == 1 })
+        })
     }
 
-    fn of(atoms: impl Iterator<Item = Atom>) -> Option<Monomial> {
-        let mut factors = [None; HIGHEST_DEGREE];
-        for (index, atom) in atoms.enumerate() {
-            *factors.get_mut(index)? = Some(atom);
+    #[inline]
+    fn factor(atom: Atom) -> Factor {
+        (u64::from(atom.value.to_bits()) << 1 | u64::from(atom.is_unsigned)) + 1
+    }
+
+    #[inline]
+    fn factors(self) -> [Factor; HIGHEST_DEGREE] {
+        [2, 1, 0]
+            .map(|place| (self.0 >> (place * Self::FACTOR_BITS)) as u64 % (1 << Self::FACTOR_BITS))
+    }
+
+    #[inline]
+    fn from_factors(factors: [Factor; HIGHEST_DEGREE]) -> Monomial {
+        Monomial(factors.into_iter().fold(0, |all, it| all << Self::FACTOR_BITS | u128::from(it)))
+    }
+
+    fn times(self, other: Monomial) -> Option<Monomial> {
+        let mut factors = self.factors();
+        for factor in other.factors().into_iter().take_while(|&factor| factor != 0) {
+            *factors.iter_mut().find(|free| **free == 0)? = factor;
         }
         factors.sort_unstable_by(|a, b| b.cmp(a));
-        Some(Monomial(factors))
+        Some(Monomial::from_factors(factors))
     }
 
-    pub(super) fn without(mut self, atom: Atom) -> Monomial {
-        if let Some(index) = self.0.iter().position(|&factor| factor == Some(atom)) {
-            self.0[index] = None;
-            self.0[index..].rotate_left(1);
+    pub(super) fn without(self, atom: Atom) -> Monomial {
+        let mut factors = self.factors();
+        if let Some(index) = factors.iter().position(|&factor| factor == Monomial::factor(atom)) {
+            factors[index] = 0;
+            factors[index..].rotate_left(1);
         }
-        self
+        Monomial::from_factors(factors)
     }
 }
 
@@ -53,36 +83,49 @@ pub struct Term {
     pub coefficient: i64,
 }
 
+impl Term {
+    pub(super) fn constant(coefficient: i64) -> Term {
+        Term { monomial: Monomial::ONE, coefficient }
+    }
+}
+
+impl From<Atom> for Term {
+    #[inline]
+    fn from(atom: Atom) -> Term {
+        Term { monomial: Monomial::from_factors([Monomial::factor(atom), 0, 0]), coefficient: 1 }
+    }
+}
+
 /// Its terms are sorted, which puts the constant first, and none is zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Polynomial(SmallVec<[Term; 4]>);
 
 impl Polynomial {
-    pub fn constant(coefficient: i64) -> Polynomial {
-        Polynomial(
-            (coefficient != 0)
-                .then_some(Term { monomial: Monomial::default(), coefficient })
-                .into_iter()
-                .collect(),
-        )
+    pub fn constant(value: i64) -> Polynomial {
+        let mut polynomial = Polynomial::default();
+        polynomial.append(Term::constant(value));
+        polynomial
     }
 
-    pub(super) fn atom(atom: Atom) -> Polynomial {
-        Polynomial::from_terms(&[Term {
-            monomial: Monomial([Some(atom), None, None]),
-            coefficient: 1,
-        }])
-    }
-
+    #[inline]
     pub(super) fn from_terms(terms: &[Term]) -> Polynomial {
         Polynomial(SmallVec::from_slice(terms))
     }
 
+    /// For a term that sorts after all the others.
+    #[inline(always)]
+    fn append(&mut self, term: Term) {
+        if term.coefficient != 0 {
+            self.0.push(term);
+        }
+    }
+
+    #[inline]
     pub fn terms(&self) -> &[Term] {
         &self.0
     }
 
-    pub fn atoms(&self) -> impl Iterator<Item = &Atom> {
+    pub fn atoms(&self) -> impl Iterator<Item = Atom> {
         self.0.iter().flat_map(|term| term.monomial.atoms())
     }
 
@@ -91,17 +134,23 @@ impl Polynomial {
     }
 
     pub fn as_constant(&self) -> Option<i64> {
-        self.atoms().next().is_none().then(|| self.0.first().map_or(0, |term| term.coefficient))
+        match self.0[..] {
+            [] => Some(0),
+            [Term { monomial: Monomial::ONE, coefficient }] => Some(coefficient),
+            _ => None,
+        }
     }
 
     /// What varies, and the constant term.
+    #[inline]
     pub fn split_constant(mut self) -> (Polynomial, i64) {
-        let has_constant = self.0.first().is_some_and(|term| term.monomial == Monomial::default());
+        let has_constant = self.0.first().is_some_and(|term| term.monomial == Monomial::ONE);
         let constant = if has_constant { self.0.remove(0).coefficient } else { 0 };
         (self, constant)
     }
 
     /// The `n` for which this is `n * unit`.
+    #[inline]
     pub fn ratio_to(&self, unit: &Polynomial) -> Option<i64> {
         let (own, other) = (self.0.last()?, unit.0.last()?);
         if own.monomial != other.monomial || self.0.len() != unit.0.len() {
@@ -123,15 +172,11 @@ impl Polynomial {
         self
     }
 
-    pub(super) fn shifted(mut self, coefficient: i64) -> Polynomial {
-        self.add(Term { monomial: Monomial::default(), coefficient });
-        self
-    }
-
     pub fn scaled(self, factor: i64) -> Polynomial {
         self.map(|coefficient| coefficient.wrapping_mul(factor))
     }
 
+    #[inline]
     pub fn modulo(self, bits: u16) -> Polynomial {
         if bits == 64 {
             self
@@ -140,57 +185,57 @@ impl Polynomial {
         }
     }
 
-    fn add(&mut self, term: Term) {
-        match self.0.iter().position(|own| own.monomial >= term.monomial) {
-            Some(index) if self.0[index].monomial == term.monomial => {
-                self.0[index].coefficient =
-                    self.0[index].coefficient.wrapping_add(term.coefficient);
-                if self.0[index].coefficient == 0 {
-                    self.0.remove(index);
+    /// `a + factor * b`.
+    #[inline]
+    pub(super) fn sum(mut a: &[Term], factor: i64, b: &[Term]) -> Option<Polynomial> {
+        let mut sum = Polynomial::default();
+        for &Term { monomial, coefficient } in b {
+            let mut coefficient = coefficient.wrapping_mul(factor);
+            while let Some((&own, rest)) =
+                a.split_first().filter(|(own, _)| own.monomial <= monomial)
+            {
+                match own.monomial == monomial {
+                    true => coefficient = coefficient.wrapping_add(own.coefficient),
+                    false => sum.0.push(own),
                 }
+                a = rest;
             }
-            _ if term.coefficient == 0 => {}
-            index => self.0.insert(index.unwrap_or(self.0.len()), term),
+            sum.append(Term { monomial, coefficient });
         }
+        a.iter().for_each(|&own| sum.0.push(own));
+        (sum.0.len() <= MOST_TERMS).then_some(sum)
     }
 
-    fn bounded(self) -> Option<Polynomial> {
-        (self.0.len() <= MOST_TERMS).then_some(self)
+    pub fn plus(&self, other: &Polynomial) -> Option<Polynomial> {
+        Polynomial::sum(&self.0, 1, &other.0)
     }
 
-    pub fn plus(mut self, other: &Polynomial) -> Option<Polynomial> {
-        other.0.iter().for_each(|&term| self.add(term));
-        self.bounded()
-    }
-
-    pub fn minus(mut self, other: &Polynomial) -> Option<Polynomial> {
-        other.0.iter().for_each(|&term| {
-            self.add(Term { coefficient: term.coefficient.wrapping_neg(), ..term })
-        });
-        self.bounded()
+    pub fn minus(&self, other: &Polynomial) -> Option<Polynomial> {
+        Polynomial::sum(&self.0, -1, &other.0)
     }
 
     /// With one occurrence of `atom` in each term replaced.
     pub(super) fn substituted(&self, atom: Atom, by: &Polynomial) -> Option<Polynomial> {
         self.0.iter().try_fold(Polynomial::default(), |sum, term| {
-            let rest =
-                Polynomial::from_terms(&[Term { monomial: term.monomial.without(atom), ..*term }]);
-            sum.plus(&if rest.0[0] == *term { rest } else { rest.times(by)? })
+            let rest = Term { monomial: term.monomial.without(atom), ..*term };
+            match rest == *term {
+                true => Polynomial::sum(&sum.0, 1, &[rest]),
+                false => sum.plus(&Polynomial::product(&[rest], &by.0)?),
+            }
         })
     }
 
-    pub fn times(&self, other: &Polynomial) -> Option<Polynomial> {
-        if self.0.len() * other.0.len() > MOST_TERMS {
+    pub(super) fn product(a: &[Term], b: &[Term]) -> Option<Polynomial> {
+        if a.len() * b.len() > MOST_TERMS {
             return None;
         }
-        let mut product = Polynomial::default();
-        for a in &self.0 {
-            for b in &other.0 {
-                let monomial = Monomial::of(a.monomial.atoms().chain(b.monomial.atoms()).copied())?;
-                product
-                    .add(Term { monomial, coefficient: a.coefficient.wrapping_mul(b.coefficient) });
-            }
+        if let [Term { monomial: Monomial::ONE, coefficient }] = *b {
+            return Polynomial::sum(&[], coefficient, a);
         }
-        Some(product)
+        let mut pairs = a.iter().flat_map(|a| b.iter().map(move |b| (a, b)));
+        pairs.try_fold(Polynomial::default(), |sum, (a, b)| {
+            let term = Term { monomial: a.monomial.times(b.monomial)?, ..*b };
+            Polynomial::sum(&sum.0, a.coefficient, &[term])
+        })
     }
 }

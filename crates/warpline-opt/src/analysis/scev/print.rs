@@ -51,8 +51,7 @@ impl TripCount {
     /// How many times the loop's body runs.
     pub fn display(&self, function: &Function, labels: &Labels) -> String {
         let bits = width(function, function.type_of(self.counter)).unwrap_or(64);
-        let distance =
-            self.distance.clone().plus(&Polynomial::constant(self.step)).unwrap_or_default();
+        let distance = self.distance.plus(&Polynomial::constant(self.step)).unwrap_or_default();
         let distance = distance.scaled(self.step.signum()).modulo(bits);
         match (self.step.unsigned_abs(), distance.as_constant()) {
             (1, _) => distance.display(function, labels, bits).to_string(),

@@ -2,7 +2,7 @@
 //! only ends the loop, any with the same step or the opposite one.
 
 use smallvec::SmallVec;
-use warpline_ir::{BinOp, Editor, Inst, InstId, Op, Place, Value};
+use warpline_ir::{BinOp, Inst, InstId, Op, Place, Value};
 
 use super::Reducer;
 use crate::Remark;
@@ -31,7 +31,7 @@ impl Reducer<'_> {
                 kept.push(counter);
                 continue;
             };
-            let editor = self.editor.get_or_insert_with(|| Editor::new(self.function));
+            let editor = self.draft.edit();
             let common = editor[twin.next].flags & editor[counter.next].flags;
             editor.set(twin.next, editor[twin.next].with_flags(common));
             editor.set(counter.next, editor[counter.next].with_flags(common));
@@ -61,8 +61,7 @@ impl Reducer<'_> {
             let (start, next) =
                 (input(self.loops[within].entry?), input(self.loops[within].latch()?).as_inst()?);
             let Op::Binary(BinOp::Add, own, step) = function[next].op else { return None };
-            let is_fixed =
-                step.as_inst().is_none_or(|id| !self.loops.contains(within, function.block_of(id)));
+            let is_fixed = !self.loops.computes(within, function, step);
             (own == phi.into() && is_fixed).then_some(Counter { phi, next, start, step })
         };
         function.phis(header).filter_map(counter).take(MOST_COUNTERS).collect()
@@ -88,10 +87,9 @@ impl Reducer<'_> {
         };
         let is_available =
             |other: &&Counter| function.block_of(other.next) == function.block_of(trips.test);
-        let is_present = |id| self.editor.as_ref().is_none_or(|editor| editor.is_placed(id));
         let new = counters
             .iter()
-            .filter(|other| !is_idle(other) && is_present(other.next))
+            .filter(|other| !is_idle(other) && self.draft.has(other.next))
             .filter(keeps_pace)
             .filter(is_defined)
             .find(is_available)?;
@@ -100,7 +98,7 @@ impl Reducer<'_> {
             return None;
         }
 
-        let editor = self.editor.get_or_insert_with(|| Editor::new(function));
+        let editor = self.draft.edit();
         let preheader = self.preheaders.of(editor, loops, within);
         let mut cursor = Cursor::new(editor, Place::End(preheader), trips.test);
         let (to, from) =

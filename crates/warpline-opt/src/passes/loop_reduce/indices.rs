@@ -1,7 +1,7 @@
 //! Gives a 32-bit index its own counter, where it takes several instructions to compute. That holds
 //! modulo 2³², so it serves indices that may wrap too.
 
-use warpline_ir::{BinOp, Editor, InstId, Place, Type};
+use warpline_ir::{BinOp, InstId, Place, Type};
 
 use super::{Reducer, add_counter};
 use crate::analysis::Recurrence;
@@ -20,8 +20,7 @@ impl Reducer<'_> {
     fn reduce_index(&mut self, id: InstId) -> Option<()> {
         let (function, loops) = (self.function, self.loops);
         let within = loops.innermost(function.block_of(id))?;
-        let is_gone = !self.ledger.is_used(id)
-            || self.editor.as_ref().is_some_and(|editor| !editor.is_placed(id));
+        let is_gone = !self.ledger.is_used(id) || !self.draft.has(id);
         if is_gone || function[id].op.is_block_input() {
             return None;
         }
@@ -42,7 +41,7 @@ impl Reducer<'_> {
         };
         *added += 1;
         self.analyses.remark(id, Remark::Rewrote("the index now has a counter of its own"));
-        let editor = self.editor.get_or_insert_with(|| Editor::new(function));
+        let editor = self.draft.edit();
         let preheader = self.preheaders.of(editor, loops, within);
         let mut cursor = Cursor::new(editor, Place::End(preheader), id);
         let [start, step] = [start, step].map(|part| cursor.expand_integer(&part, Type::I32));

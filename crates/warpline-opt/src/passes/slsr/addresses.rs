@@ -18,10 +18,6 @@ const MOST_BASES: usize = 6;
 impl Reducer<'_> {
     pub(super) fn reduce_addresses(&mut self) {
         let (function, analyses) = (self.function, self.analyses);
-        let is_candidate = |id: InstId| {
-            matches!(function[id].op, Op::Gep { index, .. } if !index.is_const())
-                && is_final_address(function, analyses.uses(), id)
-        };
         let root = |id: InstId| {
             let bases = std::iter::successors(Some(Value::from(id)), |&pointer| {
                 match function.op_of(pointer)? {
@@ -39,9 +35,11 @@ impl Reducer<'_> {
         };
         let candidates =
             analyses.dominators().preorder().iter().flat_map(|&block| function.insts_in(block));
-        let candidates: Vec<_> =
-            candidates.filter(|&id| is_candidate(id)).map(|id| (id, root(id))).collect();
-        let mut bases = Available::new(analyses.dominators(), 0);
+        let candidates: Vec<_> = candidates
+            .filter(|&id| is_final_address(function, analyses, id))
+            .map(|id| (id, root(id)))
+            .collect();
+        let mut bases = Available::new(analyses.dominators(), candidates.len());
         for (position, &(id, key)) in candidates.iter().enumerate() {
             let block = function.block_of(id);
             let nearest: SmallVec<[_; MOST_BASES]> =
@@ -87,7 +85,7 @@ impl Reducer<'_> {
         {
             return None;
         }
-        let is_replaced = self.editor.as_ref().is_some_and(|editor| !editor.is_placed(basis));
+        let is_replaced = !self.draft.has(basis);
         if is_replaced && !is_ready {
             return None;
         }
@@ -95,8 +93,8 @@ impl Reducer<'_> {
         if !is_ready {
             drop(self.ledger.remove([basis], |_| false));
             theirs.atoms().for_each(|atom| self.ledger.keep(atom.value));
-            let exact = Cursor::before(self.editor(), basis).expand_address(&theirs);
-            self.editor().replace(basis, exact);
+            let exact = Cursor::before(self.draft.edit(), basis).expand_address(&theirs);
+            self.draft.edit().replace(basis, exact);
             self.flagless.insert(basis);
         }
         if stride.is_none_or(|stride| is_unknown(stride.index)) {
@@ -111,7 +109,7 @@ impl Reducer<'_> {
         let (own, ty) = (scev.of(function, id.into()), function[id].ty);
         let units = LazyCell::new(|| Stride::units(function, scev, id));
         let plan = |&basis: &InstId| {
-            let distance: Polynomial = own.clone().minus(&scev.of(function, basis.into()))?;
+            let distance: Polynomial = own.minus(&scev.of(function, basis.into()))?;
             let (variable, constant) = distance.clone().split_constant();
             let among = |distance| Stride::among(&units, distance);
             let (stride, constant) = match variable.is_zero() {
@@ -124,7 +122,7 @@ impl Reducer<'_> {
         };
         let (price, basis, stride, constant) = bases.iter().find_map(plan)?;
         self.commit(id, price, stride.map(|stride| stride.index))?;
-        let mut cursor = Cursor::before(self.editor(), id);
+        let mut cursor = Cursor::before(self.draft.edit(), id);
         let address = stride.map_or(basis.into(), |stride| cursor.step(basis.into(), stride));
         let address = cursor.offset(address, constant);
         cursor.editor.replace(id, address);
@@ -134,10 +132,8 @@ impl Reducer<'_> {
     /// Where an index may wrap, addresses cannot be compared, but the indices still can.
     fn reduce_index(&mut self, address: InstId, bases: &[InstId]) -> Option<()> {
         let (function, scev) = (self.function, self.analyses.scev());
-        let is_movable = |&id: &InstId| {
-            matches!(function[id].op, Op::Binary(..))
-                && self.editor.as_ref().is_none_or(|editor| editor.is_placed(id))
-        };
+        let is_movable =
+            |&id: &InstId| matches!(function[id].op, Op::Binary(..)) && self.draft.has(id);
         let id = cost::narrow_index(function, address).filter(is_movable)?;
         let (own, ingredients) =
             (scev.wrapped(function, id.into()), Stride::ingredients(function, id));
@@ -147,7 +143,7 @@ impl Reducer<'_> {
                     && self.analyses.dominators().is_available(function, basis.into(), id)
             };
             let basis = cost::narrow_index(function, basis).filter(is_sound)?;
-            let distance = own.clone().minus(&scev.wrapped(function, basis.into()))?.modulo(32);
+            let distance = own.minus(&scev.wrapped(function, basis.into()))?.modulo(32);
             if let Some(constant) = distance.as_constant() {
                 return Some((basis, None, constant));
             }
@@ -162,7 +158,7 @@ impl Reducer<'_> {
         let (basis, stride, times) = bases.iter().find_map(plan)?;
         self.commit(id, 1, stride)?;
         self.ledger.keep(basis.into());
-        let mut cursor = Cursor::before(self.editor(), id);
+        let mut cursor = Cursor::before(self.draft.edit(), id);
         let index = match (stride, times) {
             (None, _) => cursor.binary_with(BinOp::Add, basis.into(), times.into()),
             (Some(stride), -1) => cursor.binary(BinOp::Sub, basis.into(), stride),

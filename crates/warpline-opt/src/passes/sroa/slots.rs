@@ -144,6 +144,7 @@ impl Slots {
     }
 }
 
+#[inline(always)]
 fn slot_size(function: &Function, op: Op) -> Option<u64> {
     let size = match op {
         Op::Alloca { size, count, .. } => {

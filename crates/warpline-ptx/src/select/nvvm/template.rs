@@ -30,7 +30,7 @@ impl Selector<'_> {
         args: &[Value],
     ) -> Option<()> {
         let function = self.function;
-        let mut arguments = Vec::new();
+        let mut arguments = Vec::with_capacity(args.len());
         for &arg in args {
             arguments.extend(
                 self.parts(arg).into_iter().map(|part| (part, function.type_of(arg).scalar())),
@@ -41,7 +41,8 @@ impl Selector<'_> {
         let mut operands =
             Operands { arguments, results: self.fresh(function[id].ty), next: [0; 2], opcode };
         let mut chunks = template.split('#');
-        let mut pieces = vec![Piece::Text(chunks.next()?)];
+        let mut pieces = Vec::with_capacity(16);
+        pieces.push(Piece::Text(chunks.next()?));
         for chunk in chunks {
             let rest = self.operand(chunk, &mut operands, &mut pieces)?;
             pieces.push(Piece::Text(rest));
