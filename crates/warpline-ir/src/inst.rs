@@ -22,7 +22,7 @@ pub struct Value(u32);
 impl Value {
     const CONSTANT: u32 = 1 << 31;
     /// Passes for a constant, but is in no pool.
-    pub(crate) const PADDING: Value = Value(u32::MAX);
+    pub const PADDING: Value = Value(u32::MAX);
 
     /// Where a table of `count` instructions and one spare entry has this value's. Sending all
     /// constants to the spare one saves a branch that cannot be foreseen.

@@ -46,12 +46,19 @@ impl<K: Id, V> Table<K, V> {
         Table { entries: Vec::with_capacity(capacity), key: PhantomData }
     }
 
+    pub(crate) fn extend_from_slice(&mut self, values: &[V])
+    where
+        V: Copy,
+    {
+        self.entries.extend_from_slice(values);
+    }
+
     pub(crate) fn copy_with_capacity(&self, capacity: usize) -> Self
     where
         V: Copy,
     {
         let mut copy = Table::with_capacity(capacity);
-        copy.entries.extend_from_slice(&self.entries);
+        copy.extend_from_slice(&self.entries);
         copy
     }
 

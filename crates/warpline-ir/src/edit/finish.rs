@@ -3,14 +3,16 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 use std::sync::Arc;
 
 use la_arena::Arena;
 
 use super::blocks::Edges;
 use super::{Editor, NONE, Slot, resolve_and_shorten};
-use crate::{Block, BlockId, Cfg, Function, Id, InstId, List, Op, Origin, Table, Value, Violation};
+use crate::{
+    Block, BlockId, Cfg, Function, Id, Inst, InstId, List, Op, Origin, Table, Value, Violation,
+};
 
 impl Editor {
     /// The edited function, or `None` if nothing was changed.
@@ -32,9 +34,9 @@ impl Editor {
         let (mut live, mut pending) = (vec![false; count + 1], Vec::new());
         live[count] = true;
         // Backwards, so that most instructions are known to be live by the time they are met.
-        for (id, inst) in self.function.insts().rev() {
-            let op = &inst.op;
+        for id in (0..count).rev().map(InstId::new) {
             let is_root = || {
+                let op = &self[id].op;
                 op.is_terminator() || matches!(op, Op::Param(_)) || !self.effects(op).is_removable()
             };
             if !(live[id.index()] || self.is_placed(id) && is_root()) {
@@ -64,44 +66,33 @@ impl Editor {
     }
 
     /// Fails if a reachable instruction uses one that is removed or unreachable.
-    pub(crate) fn build(self) -> Result<Function, Violation> {
-        let Editor { function: old, slots, ends, edges, .. } = self;
-        let order = edges.as_ref().map_or_else(|| old.blocks().collect(), reverse_post_order);
+    pub(crate) fn build(mut self) -> Result<Function, Violation> {
+        let edges = self.edges.take();
+        let order = edges.as_ref().map_or_else(|| self.blocks().collect(), reverse_post_order);
         let cfg = edges.as_ref().map(|edges| renumbered_graph(edges, &order));
-        let cfg = cfg.filter(|cfg| *cfg != *old.cfg).map_or_else(|| old.cfg.clone(), Arc::new);
+        let cfg = cfg.filter(|cfg| *cfg != *self.cfg).map_or_else(|| self.cfg.clone(), Arc::new);
+        let Layout { mut insts, parents, blocks, new_ids } = self.lay_out(&order);
 
-        let mut new_ids = vec![NONE; old.inst_count() + 1];
-        new_ids[old.inst_count()] = InstId::new(0);
-        let mut insts = Table::with_capacity(old.inst_count());
-        let mut parents = Table::with_capacity(old.inst_count());
-        let mut blocks = Arena::with_capacity(order.len());
-        for &block in &order {
-            let (start, mut id) = (insts.len(), ends[block].first);
-            while id != NONE {
-                new_ids[id.index()] = insts.push(old[id]);
-                id = slots[id].next;
-            }
-            let (range, label) = (start..insts.len(), old[block].label);
-            let new = Block { start: Id::new(range.start), end: Id::new(range.end), label };
-            parents.extend(std::iter::repeat_n(blocks.alloc(new), range.len()));
-        }
-
-        let mut numbers = Numbers { new_ids, slots, at: Origin(0), missing: None };
+        let Editor { function: old, mut slots, .. } = self;
         let mut operands = Vec::with_capacity(old.operands.len());
         let mut phi_slots = PhiSlots { block: None, slot_of: old.block_table(0) };
+        let mut numbers = Numbers { slots: &mut slots, missing: None };
+        let mut padding = Value::PADDING;
+        // Were it seen to be unused, writing to it would become a branch again.
+        let padding = black_box(&mut padding);
         for (inst, &block) in insts.values_mut().iter_mut().zip(parents.values()) {
-            numbers.at = inst.origin;
-            if inst.op.has_fixed_operands() {
+            let Inst { op, origin, .. } = inst;
+            let mut renumber = |value| numbers.of(&new_ids, value, origin);
+            if op.has_fixed_operands() {
                 for position in 0..2 {
-                    let mut padding = Value::PADDING;
-                    let operand = inst.op.operand_mut(position).unwrap_or(&mut padding);
-                    *operand = numbers.of(*operand);
+                    let operand = op.operand_mut(position).unwrap_or(padding);
+                    *operand = renumber(*operand);
                 }
-                inst.op.operand_mut(2).into_iter().for_each(|third| *third = numbers.of(*third));
+                op.operand_mut(2).into_iter().for_each(|third| *third = renumber(*third));
                 continue;
             }
-            let is_phi = matches!(inst.op, Op::Phi(_));
-            let Some(list) = inst.op.visit_inline(|operand| *operand = numbers.of(*operand)) else {
+            let is_phi = matches!(op, Op::Phi(_));
+            let Some(list) = op.visit_inline(|operand| *operand = renumber(*operand)) else {
                 continue;
             };
             let (start, values) = (operands.len(), old.list(*list));
@@ -110,9 +101,9 @@ impl Editor {
                     let slot_of = phi_slots.of(order[block.index()], edges);
                     let sources = cfg.predecessors(block).iter();
                     let kept = sources.map(|source| values[slot_of[order[source.index()]]]);
-                    operands.extend(kept.map(|value| numbers.of(value)));
+                    operands.extend(kept.map(renumber));
                 }
-                _ => operands.extend(values.iter().map(|&value| numbers.of(value))),
+                _ => operands.extend(values.iter().copied().map(renumber)),
             }
             *list = List { start: start as u32, len: (operands.len() - start) as u32 };
         }
@@ -121,36 +112,65 @@ impl Editor {
             None => Ok(Function { insts, parents, operands, blocks, cfg, ..old }),
         }
     }
+
+    fn lay_out(&self, order: &[BlockId]) -> Layout {
+        let (count, slots) = (self.inst_count(), self.slots.values());
+        let (mut insts, mut parents) = (Table::with_capacity(count), Table::with_capacity(count));
+        let (mut blocks, mut new_ids) = (Arena::with_capacity(order.len()), vec![NONE; count + 1]);
+        new_ids[count] = InstId::new(0);
+        for &block in order {
+            let (start, mut id) = (InstId::new(insts.len()), self.ends[block].first);
+            while id != NONE {
+                // Most instructions still follow the one that they did, and are copied together.
+                let (first, mut end) = (id.index(), id.index());
+                while id.index() == end {
+                    new_ids[end] = InstId::new(insts.len() + end - first);
+                    id = slots[end].next;
+                    end += 1;
+                }
+                insts.extend_from_slice(&self.insts.values()[first..end]);
+            }
+            let new = blocks.alloc(Block { start, end: InstId::new(insts.len()), ..self[block] });
+            parents.extend(std::iter::repeat_n(new, insts.len() - start.index()));
+        }
+        Layout { insts, parents, blocks, new_ids }
+    }
 }
 
-/// What each value of the editor is called in the finished function.
-struct Numbers {
+/// The instructions in their new order, still with the old numbers for operands.
+struct Layout {
+    insts: Table<InstId, Inst>,
+    parents: Table<InstId, BlockId>,
+    blocks: Arena<Block>,
     /// With a spare entry for the constants.
     new_ids: Vec<InstId>,
-    slots: Table<InstId, Slot>,
-    /// The user at hand.
-    at: Origin,
+}
+
+/// Says what each value of the editor is called in the finished function.
+struct Numbers<'a> {
+    slots: &'a mut Table<InstId, Slot>,
     /// A user, and the instruction that it needs but that is in no reachable block.
     missing: Option<(Origin, InstId)>,
 }
 
-impl Numbers {
+impl Numbers<'_> {
     #[inline(always)]
-    fn of(&mut self, value: Value) -> Value {
-        match self.new_ids[value.index_or_spare(self.new_ids.len() - 1)] {
-            new if new == NONE => self.of_replaced(value),
+    fn of(&mut self, new_ids: &[InstId], value: Value, user: &Origin) -> Value {
+        match new_ids[value.index_or_spare(new_ids.len() - 1)] {
+            new if new == NONE => self.of_replaced(new_ids, value, *user),
             new => select_unpredictable(value.is_const(), value, new.into()),
         }
     }
 
     #[cold]
-    fn of_replaced(&mut self, value: Value) -> Value {
-        let value = resolve_and_shorten(&mut self.slots, value);
+    #[inline(never)]
+    fn of_replaced(&mut self, new_ids: &[InstId], value: Value, user: Origin) -> Value {
+        let value = resolve_and_shorten(self.slots, value);
         let Some(id) = value.as_inst() else { return value };
-        if self.new_ids[id.index()] == NONE {
-            self.missing = Some((self.at, id));
+        if new_ids[id.index()] == NONE {
+            self.missing = Some((user, id));
         }
-        self.new_ids[id.index()].into()
+        new_ids[id.index()].into()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Tokens. The lexer never fails: what it cannot read is a token that no parser accepts.
 
 use std::borrow::Cow;
+use std::num::NonZero;
 
 use memchr::{memchr, memchr2, memmem};
 
@@ -26,6 +27,8 @@ pub(super) enum Kind {
     Hash,
     Ellipsis,
     Punct(u8),
+    /// Only in the table of bytes: no token is of this kind.
+    Space,
     Invalid,
     End,
 }
@@ -38,7 +41,7 @@ pub(super) struct Token {
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-/// Written without branches, so that [`name_bytes_in`] tests a whole chunk with vector instructions.
+/// Written without branches, so that a whole chunk is tested with vector instructions.
 #[inline(always)]
 pub(crate) const fn is_name_byte(byte: u8) -> bool {
     ((byte | 0x20).wrapping_sub(b'a') < 26)
@@ -58,6 +61,7 @@ static USUAL_KINDS: [Kind; 256] = {
             | b'^' => Kind::Punct(byte),
             b'a'..=b'z' | b'A'..=b'Z' | b'_' => Kind::Word,
             b'0'..=b'9' | b'-' | b'+' => Kind::Number,
+            b' ' | b'\n' | b'\t' | b'\r' => Kind::Space,
             b'%' => Kind::Local,
             b'@' => Kind::Global,
             b'!' => Kind::Metadata,
@@ -69,25 +73,54 @@ static USUAL_KINDS: [Kind; 256] = {
     kinds
 };
 
-/// The first token at or after `at`, if it is punctuation or a short word, number or name.
+/// Where names end among 64 bytes of the text.
 ///
-/// Reading spends more time here than anywhere else, mostly on branches that the processor cannot
-/// foresee. So all of these take one path, without a loop over their bytes.
-#[inline(always)]
-pub(super) fn usual_token_at(text: &[u8], mut at: usize) -> Option<Token> {
-    while is_space(*text.get(at)?) {
-        at += 1;
+/// Reading spends more time in finding the end of a token than anywhere else, and cannot start on
+/// the next before it has. With this, that is a shift and a count.
+#[derive(Default)]
+pub(super) struct Window {
+    start: usize,
+    /// A bit for each byte that cannot be part of a name.
+    ends: u64,
+}
+
+impl Window {
+    /// The first token at or after `at`, if it is punctuation, or a word, number or name that ends
+    /// within the window. This calls nothing, and so has no registers to save.
+    #[inline(always)]
+    pub(super) fn usual_token_at(&self, text: &[u8], mut at: usize) -> Option<Token> {
+        let kind = loop {
+            match USUAL_KINDS[usize::from(*text.get(at)?)] {
+                Kind::Space => at += 1,
+                kind @ Kind::Punct(_) => return Some(Token::new(kind, at, at + 1)),
+                Kind::Invalid => return None,
+                kind => break kind,
+            }
+        };
+        let ends = self.ends.checked_shr((at + 1).wrapping_sub(self.start) as u32)?;
+        let len = NonZero::new(ends)?.trailing_zeros() as usize;
+        let is_whole = !matches!(text.get(at + 1 + len)?, b':' | b'"' | b'+');
+        let is_named = len > 0 || matches!(kind, Kind::Word | Kind::Number);
+        (is_whole && is_named).then(|| Token::new(kind, at, at + 1 + len))
     }
-    let &[first, ref chunk @ ..] = text[at..].first_chunk::<17>()?;
-    let kind = USUAL_KINDS[usize::from(first)];
-    if let Kind::Punct(_) = kind {
-        return Some(Token::new(kind, at, at + 1));
+
+    /// The first token at or after `at`, for when it was not a usual one. The window moves there.
+    pub(super) fn any_token_at(&mut self, text: &[u8], at: usize) -> Token {
+        if let Some(&(mut ends)) =
+            text[at..].first_chunk::<64>().filter(|_| at.wrapping_sub(self.start) >= 32)
+        {
+            for end in &mut ends {
+                *end = u8::from(!is_name_byte(*end));
+            }
+            // The product gathers the low bit of each byte in its top byte.
+            let gather =
+                |&bytes| u64::from_le_bytes(bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+            let ends =
+                ends.as_chunks().0.iter().rev().fold(0, |all, bytes| all << 8 | gather(bytes));
+            *self = Window { start: at, ends };
+        }
+        self.usual_token_at(text, at).unwrap_or_else(|| token_at(text, at))
     }
-    let len = name_bytes_in(chunk);
-    let is_whole = !matches!(chunk.get(len)?, b':' | b'"' | b'+');
-    let is_usual =
-        (kind != Kind::Invalid) & ((len > 0) | matches!(kind, Kind::Word | Kind::Number));
-    (is_whole & is_usual).then(|| Token::new(kind, at, at + 1 + len))
 }
 
 /// The first token at or after `at`.
@@ -106,7 +139,7 @@ pub(super) fn token_at(text: &[u8], mut at: usize) -> Token {
                 end if end > at + 1 => (Kind::Metadata, end),
                 end => (Kind::Punct(b'!'), end),
             },
-            Kind::Invalid if is_space(first) => {
+            Kind::Space => {
                 at += 1;
                 continue;
             }
@@ -123,15 +156,12 @@ pub(super) fn token_at(text: &[u8], mut at: usize) -> Token {
     Token::new(kind, at, end)
 }
 
-#[inline(always)]
-fn is_space(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\n' | b'\t' | b'\r')
-}
-
 /// All tokens from `at` on, without the final one that marks the end.
 pub(super) fn tokens(text: &[u8], mut at: usize) -> impl Iterator<Item = Token> {
+    let mut window = Window::default();
     std::iter::from_fn(move || {
-        let token = usual_token_at(text, at).unwrap_or_else(|| token_at(text, at));
+        let token =
+            window.usual_token_at(text, at).unwrap_or_else(|| window.any_token_at(text, at));
         at = token.span.end as usize;
         (token.kind != Kind::End).then_some(token)
     })

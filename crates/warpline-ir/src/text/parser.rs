@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::lexer::{Kind, Token, token_at, usual_token_at};
+use super::lexer::{Kind, Token, Window, token_at};
 use super::types::NamedTypes;
 use super::{Error, Result};
 use crate::limits::{self, DEEPEST_NESTING};
@@ -15,12 +15,20 @@ pub(super) struct Parser<'a> {
     /// The last token that was consumed.
     pub(super) previous: Span,
     pub(super) named_types: NamedTypes<'a>,
+    window: Window,
     depth: u16,
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a [u8], named_types: NamedTypes<'a>) -> Parser<'a> {
-        Parser { text, token: token_at(text, 0), previous: Span::default(), named_types, depth: 0 }
+        Parser {
+            text,
+            token: token_at(text, 0),
+            previous: Span::default(),
+            named_types,
+            window: Window::default(),
+            depth: 0,
+        }
     }
 
     #[inline]
@@ -33,7 +41,7 @@ impl<'a> Parser<'a> {
     #[inline(never)]
     fn advance(&mut self) {
         self.previous = self.token.span;
-        match usual_token_at(self.text, self.previous.end as usize) {
+        match self.window.usual_token_at(self.text, self.previous.end as usize) {
             Some(token) => self.token = token,
             None => self.advance_to_any(),
         }
@@ -42,7 +50,7 @@ impl<'a> Parser<'a> {
     /// Apart, so that a usual token goes straight from registers to its place.
     #[inline(never)]
     fn advance_to_any(&mut self) {
-        self.token = token_at(self.text, self.previous.end as usize);
+        self.token = self.window.any_token_at(self.text, self.previous.end as usize);
     }
 
     /// The token after the next.

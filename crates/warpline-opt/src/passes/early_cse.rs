@@ -9,11 +9,11 @@
 //! The survivor keeps only the flags and facts that both had, so it is no more poisonous than
 //! either.
 
-use std::mem::discriminant;
+use std::hash::{Hash, Hasher};
+use std::mem::{Discriminant, discriminant};
 
 use warpline_ir::{
-    BinOp, BlockId, DomTree, Editor, Facts, FactsId, Flags, Function, Inst, InstId, List, Op,
-    Table, Type, Value,
+    BinOp, BlockId, DomTree, Editor, Facts, Flags, Function, Inst, InstId, Op, Table, Type, Value,
 };
 
 use crate::rewrite::{Available, Cursor};
@@ -30,26 +30,53 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
     editor.finish()
 }
 
-/// An operation without its flags and facts, and with the first few of a list of operands spelt out.
-#[derive(PartialEq, Eq, Hash)]
-struct Key(Op, Type, [Option<Value>; 3]);
+/// An operation without its flags and facts, as plain numbers, which are quick to hash and compare.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key {
+    kind: Discriminant<Op>,
+    /// What else tells operations of the kind apart, such as the predicate.
+    detail: u32,
+    operands: [Value; 3],
+    ty: Type,
+}
+
+// The type seldom tells two apart.
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let [a, b, c] = self.operands.map(Value::to_bits);
+        (self.kind, u64::from(self.detail) << 32 | u64::from(a), u64::from(b) << 32 | u64::from(c))
+            .hash(state);
+    }
+}
 
 impl Key {
-    fn of(function: &Function, inst: Inst) -> Option<Key> {
-        let (mut op, mut listed) = (inst.op, [None; 3]);
-        match op {
-            Op::Binary(name, a, b) if name.is_commutative() && a > b => op = Op::Binary(name, b, a),
-            Op::ICmp(predicate, a, b) if a > b => op = Op::ICmp(predicate.swapped(), b, a),
-            _ => {}
-        }
-        op.facts_mut().into_iter().for_each(|facts| *facts = FactsId::NONE);
-        if let Some(list) = op.visit_inline(|_| {}) {
-            for (index, &operand) in function.list(std::mem::take::<List>(list)).iter().enumerate()
-            {
-                *listed.get_mut(index)? = Some(operand);
+    #[inline(always)]
+    fn of(function: &Function, inst: &Inst) -> Option<Key> {
+        let key = |detail, operands: &[Value]| {
+            let kind = discriminant(&inst.op);
+            let first = [0, 1, 2].map(|index| *operands.get(index).unwrap_or(&Value::PADDING));
+            (operands.len() <= 3).then_some(Key { kind, detail, operands: first, ty: inst.ty })
+        };
+        match inst.op {
+            Op::Binary(op, a, b) if op.is_commutative() => key(op as u32, &[a.min(b), a.max(b)]),
+            Op::Binary(op, a, b) => key(op as u32, &[a, b]),
+            Op::ICmp(predicate, a, b) if a > b => key(predicate.swapped() as u32, &[b, a]),
+            Op::ICmp(predicate, a, b) => key(predicate as u32, &[a, b]),
+            Op::FCmp(predicate, a, b) => key(predicate as u32, &[a, b]),
+            Op::Gep { base, index, scale } => key(scale, &[base, index]),
+            Op::FNeg(x) | Op::Freeze(x) => key(0, &[x]),
+            Op::ExtractElement(a, b) => key(0, &[a, b]),
+            Op::Select(a, b, c) | Op::InsertElement(a, b, c) | Op::ShuffleVector(a, b, c) => {
+                key(0, &[a, b, c])
             }
+            Op::InsertValue { aggregate, member, leaf } => key(leaf, &[aggregate, member]),
+            Op::ExtractValue { aggregate, leaf } => key(leaf, &[aggregate]),
+            Op::Cast(op, x) => key(op as u32, &[x]),
+            Op::Geometry(what, axis, _) => key((what as u32) << 8 | axis as u32, &[]),
+            Op::Intrinsic { intrinsic, args, .. } => key(intrinsic as u32, function.list(args)),
+            Op::Call { callee, args, .. } => key(callee.into_raw().into(), function.list(args)),
+            _ => None,
         }
-        Some(Key(op, inst.ty, listed))
     }
 }
 
@@ -79,10 +106,9 @@ impl<'a> Expressions<'a> {
         key: &Key,
         block: BlockId,
     ) -> Option<InstId> {
-        let first = self.first_users[latest?].filter(|&first| {
-            discriminant(&function[first].op) == discriminant(&key.0) && function[first].ty == key.1
-        })?;
-        (Key::of(function, function[first]).as_ref() == Some(key)
+        let first = self.first_users[latest?]
+            .filter(|&first| discriminant(&function[first].op) == key.kind)?;
+        (Key::of(function, &function[first]).as_ref() == Some(key)
             && self.dominators.dominates(function.block_of(first), block))
         .then_some(first)
     }
@@ -108,7 +134,7 @@ impl<'a> Expressions<'a> {
     #[inline(never)]
     fn look_up(&mut self, editor: &mut Editor, block: BlockId, id: InstId, latest: Option<InstId>) {
         let inst = editor[id];
-        let Some(key) = Key::of(editor, inst) else { return };
+        let Some(key) = Key::of(editor, &inst) else { return };
         let earlier = self.as_first_user(editor, latest, &key, block);
         if let Some(earlier) = earlier.or_else(|| self.others.nearest_or_insert(key, block, id)) {
             return merge(editor, earlier, id);
@@ -119,7 +145,7 @@ impl<'a> Expressions<'a> {
             Op::Binary(BinOp::SRem, a, b) => (BinOp::SDiv, a, b),
             _ => return,
         };
-        let key = Key(Op::Binary(division, a, b), inst.ty, [None; 3]);
+        let key = Key { detail: division as u32, ..key };
         if let Some(quotient) = self
             .as_first_user(editor, latest, &key, block)
             .or_else(|| self.others.nearest(&key, block))

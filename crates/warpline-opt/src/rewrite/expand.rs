@@ -133,12 +133,13 @@ impl Stride {
         values.sort_unstable_by_key(|&value| (!cost::is_narrow(function, value), value));
         let mut units = Vec::with_capacity(2 * values.len());
         for index in values {
-            for extension in [Extension::Sign, Extension::Zero] {
-                units.push((
-                    Stride { index, extension, scale: 1 },
-                    scev.extended(function, index, extension),
-                ));
-            }
+            let unit = |extension| {
+                (Stride { index, extension, scale: 1 }, scev.extended(function, index, extension))
+            };
+            let (signed, unsigned) = (unit(Extension::Sign), unit(Extension::Zero));
+            let differs = signed.1 != unsigned.1;
+            units.push(signed);
+            units.extend(differs.then_some(unsigned));
         }
         units
     }
