@@ -61,7 +61,10 @@ impl Attribute {
             "denormal-fp-math-f32" => Some(Attribute::FlushF32(flushes)),
             "denormal-fp-math" if flushes => Some(Attribute::FlushByDefault),
             "unsafe-fp-math" if value == "true" => Some(Attribute::UnsafeFpMath),
-            "target-cpu" if !value.is_empty() => Some(Attribute::TargetCpu(value.into())),
+            // Each function gets a copy, and no GPU has a long name.
+            "target-cpu" if (1..=64).contains(&value.len()) => {
+                Some(Attribute::TargetCpu(value.into()))
+            }
             "target-features" => {
                 let versions = value
                     .split(',')

@@ -163,6 +163,17 @@ impl Function {
         }
     }
 
+    /// The constant that a vector has in every lane; any other value as it is.
+    #[inline]
+    pub fn every_lane(&self, value: Value) -> Value {
+        let Some(Constant { ty: Type::Vector(..), kind: ConstKind::Elements(lanes) }) =
+            value.as_const().map(|id| &self.constants[id])
+        else {
+            return value;
+        };
+        if lanes.iter().all(|&lane| lane == lanes[0]) { lanes[0] } else { value }
+    }
+
     /// The symbol and the offset of a constant address.
     pub fn address(&self, value: Value) -> Option<(SymbolId, i64)> {
         match *self.constant(value)? {

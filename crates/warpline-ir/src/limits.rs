@@ -15,6 +15,8 @@ pub(crate) const LARGEST_TYPE: u64 = 1 << 48;
 /// In a type as it is written out without names, which is what printing and searching it costs.
 pub(crate) const MOST_TYPE_PARTS: u32 = 1 << 20;
 pub(crate) const LONGEST_ALIAS_CHAIN: usize = 100;
+/// That mean something to us. Each call and declaration that names the group goes through them.
+pub(crate) const MOST_ATTRIBUTES: usize = 256;
 /// Each access holds its own list. A longer one is forgotten, which loses only optimisations.
 pub(crate) const MOST_ALIAS_SCOPES: usize = 1024;
 

@@ -99,15 +99,19 @@ impl fmt::Display for Diagnostic {
     }
 }
 
+pub(crate) fn line_breaks(text: &[u8]) -> Vec<u32> {
+    memchr::memchr_iter(b'\n', text).map(|at| at as u32).collect()
+}
+
 impl Location {
     /// The first line of `span` in `text`.
-    pub(crate) fn new(file: &Utf8Path, text: &[u8], span: Span) -> Location {
+    pub(crate) fn new(file: &Utf8Path, text: &[u8], line_breaks: &[u32], span: Span) -> Location {
         if bitcode::is_bitcode(text) {
             let excerpt = Excerpt::Bitcode { global: None, offset: span.start };
             return Location { file: file.to_owned(), line: 0, column: 0, excerpt };
         }
         let (before, after) = text.split_at((span.start as usize).min(text.len()));
-        let line = 1 + memchr::memchr_iter(b'\n', before).count();
+        let line = 1 + line_breaks.partition_point(|&at| at < span.start);
         let before = &before[memchr::memrchr(b'\n', before).map_or(0, |at| at + 1)..];
         let after = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
         let (marked, after) = after.split_at(span.range().len().min(after.len()));

@@ -78,7 +78,7 @@ impl Builder<'_> {
         let (mut address, mut pending) = (base, 0i64);
         for &index in indices {
             let index_type = self.editor.type_of(index);
-            let known = self.uniform_int(index);
+            let known = self.known_index(index);
             let step = walk.step(&self.editor.types, known)?;
             // Steps in one direction leave their object exactly when their sum does.
             if let Step::Bytes(bytes) = step
@@ -119,14 +119,10 @@ impl Builder<'_> {
         self.push(Op::Gep { base, index, scale }, ty, flags)
     }
 
-    /// The value of a constant integer, or of a vector that has it in every lane.
-    fn uniform_int(&self, value: Value) -> Option<i64> {
-        match self.editor.constant(value)? {
+    fn known_index(&self, index: Value) -> Option<i64> {
+        match self.editor.constant(index)? {
             ConstKind::Zero => Some(0),
-            ConstKind::Elements(lanes) if lanes.iter().all(|&lane| lane == lanes[0]) => {
-                self.editor.small_int(*lanes.first()?)
-            }
-            _ => self.editor.small_int(value),
+            _ => self.editor.small_int(self.editor.every_lane(index)),
         }
     }
 }

@@ -11,7 +11,7 @@ use super::types::NamedTypes;
 use super::{Error, Result};
 use crate::attribute::{Attribute, AttributeList};
 use crate::builder::{Form, Reference};
-use crate::limits::Allowance;
+use crate::limits::{Allowance, MOST_ATTRIBUTES};
 use crate::metadata::{Metadata, Nodes};
 use crate::{
     AddrSpace, Alias, Attributes, DataLayout, Global, Header, Linkage, Module, Name, Pointers,
@@ -172,7 +172,14 @@ impl<'a> OutlineReader<'a> {
                 p.bump();
                 p.expect(b'=')?;
                 p.expect(b'{')?;
-                outline.groups.entry(number).or_default().extend(p.function_attributes(|_| false)?);
+                let group = outline.groups.entry(number).or_default();
+                group.extend(p.function_attributes(|_| false)?);
+                if group.len() > MOST_ATTRIBUTES {
+                    let message = format!(
+                        "this group has more attributes than the limit of {MOST_ATTRIBUTES}"
+                    );
+                    return Err(Error::new(p.previous, message));
+                }
                 p.expect(b'}')
             }
             (Kind::Word, b"source_filename") => {

@@ -19,8 +19,8 @@ pub struct Definition {
     pub name: Name,
     /// From `define` to the closing brace.
     pub span: Span,
-    /// What the outline leaves out.
-    body: Span,
+    /// Where the closing brace stands in the outline.
+    in_outline: u32,
 }
 
 pub fn split(text: &[u8]) -> Result<Split> {
@@ -36,8 +36,7 @@ pub fn split(text: &[u8]) -> Result<Split> {
         let close = closing_brace(text, open).ok_or_else(|| unclosed(text, open, &name))?;
         pieces.outline.extend_from_slice(&text[done..open]);
         let span = Span { start: start as u32, end: close as u32 + 1 };
-        let body = Span { start: open as u32, end: close as u32 };
-        pieces.definitions.push(Definition { name, span, body });
+        pieces.definitions.push(Definition { name, span, in_outline: pieces.outline.len() as u32 });
         done = close;
     }
     pieces.outline.extend_from_slice(&text[done..]);
@@ -47,20 +46,15 @@ pub fn split(text: &[u8]) -> Result<Split> {
 impl Split {
     /// For a format whose outline is read in another way.
     pub fn without_outline(bodies: impl Iterator<Item = (Name, Span)>) -> Split {
-        let definition = |(name, span)| Definition { name, span, body: Span::default() };
+        let definition = |(name, span)| Definition { name, span, in_outline: u32::MAX };
         Split { outline: Vec::new(), definitions: bodies.map(definition).collect() }
     }
 
     /// Where a part of the outline stands in the file.
     pub fn span_in_file(&self, span: Span) -> Span {
-        let in_file = |offset| {
-            let bodies = self.definitions.iter().map(|definition| definition.body);
-            bodies.fold(
-                offset,
-                |at, body| if at >= body.start { at + body.end - body.start } else { at },
-            )
-        };
-        let start = in_file(span.start);
+        let before = self.definitions.partition_point(|it| it.in_outline <= span.start);
+        let last = self.definitions[..before].last();
+        let start = span.start + last.map_or(0, |it| it.span.end - 1 - it.in_outline);
         Span { start, end: start + (span.end - span.start) }
     }
 }

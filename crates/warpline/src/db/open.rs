@@ -108,6 +108,23 @@ pub(crate) fn global_spans(db: &dyn Db, source: Source) -> FxHashMap<Name, Span>
     text::find_globals(outline_text(db, source))
 }
 
+/// What it takes to place any number of diagnostics, without a search through the file for each.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Landmarks {
+    pub(crate) line_breaks: Vec<u32>,
+    /// Where each function's definition starts.
+    pub(crate) definitions: FxHashMap<Name, u32>,
+}
+
+#[salsa::tracked]
+pub(crate) fn landmarks(db: &dyn Db, source: Source) -> Landmarks {
+    let definitions = split(db, source).iter().flat_map(|pieces| &pieces.split.definitions);
+    Landmarks {
+        line_breaks: crate::diagnostic::line_breaks(source.contents(db)),
+        definitions: definitions.map(|it| (it.name.clone(), it.span.start)).collect(),
+    }
+}
+
 #[salsa::tracked]
 pub(crate) fn parse<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Parsed> {
     running!(db, "parse", function = %item.name(db));

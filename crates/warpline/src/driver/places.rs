@@ -17,7 +17,8 @@ impl Module<'_> {
 }
 
 pub(super) fn in_file(db: &Database, source: Source, span: Span) -> Location {
-    Location::new(source.path(db), source.contents(db), span)
+    let line_breaks = &open::landmarks(db, source).line_breaks;
+    Location::new(source.path(db), source.contents(db), line_breaks, span)
 }
 
 pub(super) fn in_outline(
@@ -35,9 +36,8 @@ pub(super) fn of_global(db: &Database, source: Source, name: &Name) -> Option<Lo
 }
 
 fn in_item(db: &Database, item: Item<'_>, span: Span) -> Option<Location> {
-    let pieces = open::split(db, item.source(db)).as_ref().ok()?;
-    let index = pieces.items.iter().position(|&other| other == item)?;
-    let span = pieces.split.definitions[index].span_in_file(span);
+    let start = open::landmarks(db, item.source(db)).definitions.get(item.name(db))?;
+    let span = Span { start: start + span.start, end: start + span.end };
     Some(in_file(db, item.source(db), span).within(item.name(db)))
 }
 
