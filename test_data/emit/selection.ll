@@ -35,3 +35,12 @@ define void @orderings(ptr addrspace(1) %p) {
   %b = atomicrmw add ptr addrspace(1) %p, i32 %a seq_cst
   ret void
 }
+
+; A round of a random number generator, as a vectoriser leaves it: each lane is one `mul.hi`.
+define <2 x i32> @high_halves(<2 x i32> %x) {
+  %wide = zext <2 x i32> %x to <2 x i64>
+  %product = mul nuw <2 x i64> %wide, splat (i64 3528531795)
+  %shifted = lshr <2 x i64> %product, splat (i64 32)
+  %high = trunc <2 x i64> %shifted to <2 x i32>
+  ret <2 x i32> %high
+}

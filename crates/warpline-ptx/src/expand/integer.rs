@@ -135,6 +135,11 @@ impl Builder {
         self.binary(op, a, a.like(constant))
     }
 
+    /// The whole product of two 16-bit or 32-bit values.
+    pub(crate) fn multiply_wide(&mut self, extension: Extension, a: Scalar, b: Scalar) -> Scalar {
+        op!(self, 2 * a.bits, ["mul.wide.", letter(extension), a.bits], a, b)
+    }
+
     /// `amount` may have any width.
     pub(crate) fn shift(&mut self, op: BinOp, x: Scalar, amount: Scalar) -> Scalar {
         let (amount, width) = (self.zero_extend(amount, 32), x.width());

@@ -1,10 +1,10 @@
 //! Arithmetic and casts, with the combinations that PTX has one instruction for.
 
-use warpline_ir::{BinOp, CastOp, Extension, Flags, Float, Inst, InstId, Op, Type, Value};
+use warpline_ir::{BinOp, CastOp, Extension, Flags, Float, Inst, InstId, Lane, Op, Type, Value};
 
 use super::Selector;
 use super::values::{is_bitwise, sign};
-use crate::expand::{FloatOp, Scalars, op};
+use crate::expand::{Builder, FloatOp, Scalars, op};
 use crate::machine::Scalar;
 
 /// A multiplication, of factors that may be half as wide as its result.
@@ -25,6 +25,13 @@ impl Selector<'_> {
         let inst = &self.function[id];
         if is_bitwise(op) && inst.ty.lane_count().is_some() {
             return self.partwise(id, &[a, b], |builder, x| builder.binary(op, x[0], x[1]));
+        }
+        if let Type::Vector(Lane::Int(32 | 64), _) = inst.ty
+            && let Some(product) = self.product(id.into())
+            && let Some((extension, factors)) = self.widening(product)
+        {
+            let (half, multiply) = (product.bits / 2, Builder::multiply_wide);
+            return self.multiply_lanes(id, factors, half, extension, multiply);
         }
         let combined = match (inst.ty, op) {
             (Type::Int(16 | 32 | 64), BinOp::Add) => self.multiply_add(id, a, b),
@@ -58,15 +65,16 @@ impl Selector<'_> {
     }
 
     fn factor(&self, value: Value) -> Factor {
+        let value = self.function.every_lane(value);
         self.function.small_int(value).map_or(Factor::Value(value), Factor::Constant)
     }
 
     fn product(&self, value: Value) -> Option<Product> {
-        let bits = self.function.type_of(value).int_bits()?;
+        let bits = self.function.type_of(value).scalar().int_bits()?;
         let factors = match self.function.op_of(value)? {
             Op::Binary(BinOp::Mul, a, b) => [self.factor(a), self.factor(b)],
             Op::Binary(BinOp::Shl, a, amount) => {
-                let amount = self.function.small_int(amount).filter(|n| (0..63).contains(n))?;
+                let Factor::Constant(amount @ 0..63) = self.factor(amount) else { return None };
                 [self.factor(a), Factor::Constant(1 << amount)]
             }
             _ => return None,
@@ -146,6 +154,30 @@ impl Selector<'_> {
         }
     }
 
+    /// Computes the scalar or vector `id` from factors that are `bits` wide.
+    fn multiply_lanes(
+        &mut self,
+        id: InstId,
+        factors: [Factor; 2],
+        bits: u16,
+        extension: Extension,
+        multiply: fn(&mut Builder, Extension, Scalar, Scalar) -> Scalar,
+    ) {
+        let factors = factors.map(|factor| match factor {
+            Factor::Constant(value) => smallvec::smallvec![Scalar::immediate(bits, value)],
+            Factor::Value(value) => self.lanes(value),
+        });
+        let product = |lane: usize| {
+            let [a, b] = factors
+                .each_ref()
+                .map(|it| self.builder.resize(it[lane % it.len()], bits, extension));
+            multiply(&mut self.builder, extension, a, b)
+        };
+        let lanes =
+            (0..self.function[id].ty.lane_count().unwrap_or(1).into()).map(product).collect();
+        self.bind_lanes(id, lanes);
+    }
+
     /// ptxas makes fewer machine instructions of a 64-bit `add` after a `mul.wide` or a `shl`
     /// than of the `mad` that says the same.
     pub(super) fn multiply_then_add(&mut self, product: Product, addend: Scalar) -> Scalar {
@@ -210,20 +242,16 @@ impl Selector<'_> {
         })
     }
 
-    /// The upper half of a product of values that were extended to twice their width.
-    fn high_half(&mut self, bits: u16, shifted: Value) -> Option<Scalar> {
+    /// Where `shifted` is the upper half of a product of `bits`-wide values, those.
+    fn high_half(&self, bits: u16, shifted: Value) -> Option<(Extension, [Factor; 2])> {
         let Op::Binary(BinOp::LShr | BinOp::AShr, whole, amount) = self.function.op_of(shifted)?
         else {
             return None;
         };
         let product = self.product(whole).filter(|product| product.bits == 2 * bits)?;
         let is_only_use = self.uses.is_single(whole) && self.uses.is_single(shifted);
-        if self.function.small_int(amount)? != bits.into() || !is_only_use {
-            return None;
-        }
-        let (extension, factors) = self.widening(product)?;
-        let [a, b] = self.operands(factors, bits, extension);
-        Some(self.builder.multiply_high(extension, a, b))
+        self.widening(product)
+            .filter(|_| is_only_use && self.factor(amount) == Factor::Constant(bits.into()))
     }
 
     pub(super) fn allows(&self, id: InstId, flag: Flags) -> bool {
@@ -308,20 +336,20 @@ impl Selector<'_> {
         match op {
             // An extending load has made this already.
             CastOp::ZExt | CastOp::SExt if !self.parts_of[id].is_empty() => {}
+            CastOp::Trunc
+                if matches!(bits, 32 | 64)
+                    && let Some((extension, factors)) = self.high_half(bits, x) =>
+            {
+                self.multiply_lanes(id, factors, bits, extension, Builder::multiply_high);
+            }
+            CastOp::Trunc
+                if ty == Type::I32
+                    && let Some(word) = self.upper_word(x) =>
+            {
+                self.bind(id, &[word]);
+            }
             CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::PtrToInt | CastOp::IntToPtr => {
-                let is_half = op == CastOp::Trunc && matches!(ty, Type::Int(32 | 64));
-                match is_half
-                    .then(|| {
-                        self.high_half(bits, x)
-                            .or_else(|| self.upper_word(x).filter(|_| bits == 32))
-                    })
-                    .flatten()
-                {
-                    Some(half) => self.bind(id, &[half]),
-                    None => {
-                        self.lanewise(id, [x], |builder, [x]| builder.resize(x, bits, extension))
-                    }
-                }
+                self.lanewise(id, [x], |builder, [x]| builder.resize(x, bits, extension));
             }
             CastOp::FpTrunc | CastOp::FpExt => {
                 let (from, to) = (self.float_of(x), self.float_of(id.into()));

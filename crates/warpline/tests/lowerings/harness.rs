@@ -16,8 +16,8 @@ const TARGETS: [(&str, OptLevel); 2] = [("sm_52", OptLevel::O0), ("sm_90", OptLe
 /// Checks each of `bodies` for each of `types`, and reports all that differ.
 ///
 /// A body has `%a`, `%b` and `%c` of type `T`, its instructions are separated by `;`, and its last
-/// is a `ret`. `[x]` is the type of `T`'s shape with lanes of `x`, and `#n` is `n` in each lane.
-/// It may use `%slot`, which points to 16 bytes of global memory that are the thread's own.
+/// is a `ret`. `[x]` is the type of `T`'s shape with lanes of `x`, `#n` is `n` in each lane,
+/// and `#x:n` is that for a vector of `x`. It may use `%slot`, which points to 16 bytes of global memory that are the thread's own.
 pub(crate) fn check(types: &[&str], bodies: &[impl AsRef<str>]) {
     let mut failures = String::new();
     for ty in types.iter().map(|name| Shape::parse(name)) {
@@ -169,7 +169,10 @@ impl<'a> Shape<'a> {
                 _ if stem == "T" => self.name.to_owned(),
                 _ if stem == "L" => self.lane.to_owned(),
                 (Some(lane), _, Some(count)) => format!("<{count} x {lane}>"),
-                (_, Some(number), Some(_)) => format!("splat ({} {number})", self.lane),
+                (_, Some(number), Some(_)) => {
+                    let (lane, number) = number.split_once(':').unwrap_or((self.lane, number));
+                    format!("splat ({lane} {number})")
+                }
                 (Some(bare), ..) | (_, Some(bare), _) => bare.to_owned(),
                 _ => stem.to_owned(),
             };

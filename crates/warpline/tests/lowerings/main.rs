@@ -110,6 +110,26 @@ fn combinations_that_are_one_instruction() {
     let widening = "%x = $ T %a to i64; %y = $ T %b to i64; %z = $ T %c to i64
         %p = mul i64 %x, %y; %r = add i64 %p, %z; ret i64 %r";
     check(&["i16", "i32"], &each("zext sext", widening));
+}
+
+#[test]
+fn widening_products_of_vectors() {
+    for (narrow, lane, half) in [("<2 x i32>", "i64", 32), ("<4 x i16>", "i32", 16)] {
+        let wide = format!("[{lane}]");
+        for factor in each("-3 40000 3528531795", &format!("#{lane}:$"))
+            .iter()
+            .map(String::as_str)
+            .chain(["%y"])
+        {
+            let whole = format!(
+                "%x = $ T %a to {wide}; %y = $ T %b to {wide}; %p = mul {wide} %x, {factor}"
+            );
+            let high =
+                format!("%h = lshr {wide} %p, #{lane}:{half}; %r = trunc {wide} %h to T; ret T %r");
+            check(&[narrow], &each("zext sext", &format!("{whole}; ret {wide} %p")));
+            check(&[narrow], &each("zext sext", &format!("{whole}; {high}")));
+        }
+    }
     check(&["i32"], &each("lshr ashr", "%s = $ T %a, 27; %r = and T %s, 31; ret T %r"));
 }
 
