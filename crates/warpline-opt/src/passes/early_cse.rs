@@ -17,7 +17,7 @@ use warpline_ir::{
 };
 
 use crate::rewrite::{Available, Cursor};
-use crate::{Analyses, Tuning};
+use crate::{Analyses, Remark, Tuning};
 
 pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
     let mut editor = Editor::new(function);
@@ -82,6 +82,7 @@ impl Key {
 
 /// The pure instructions seen so far in a walk of the dominator tree.
 pub(super) struct Expressions<'a> {
+    analyses: &'a dyn Analyses,
     dominators: &'a DomTree,
     /// Equal instructions have the same latest operand. Most operands are that to just one
     /// instruction, which is kept here and never hashed.
@@ -93,6 +94,7 @@ impl<'a> Expressions<'a> {
     pub(super) fn new(function: &Function, analyses: &'a dyn Analyses) -> Expressions<'a> {
         let dominators = analyses.dominators();
         Expressions {
+            analyses,
             dominators,
             first_users: function.inst_table(None),
             others: Available::new(dominators, function.inst_count() / 4),
@@ -137,6 +139,8 @@ impl<'a> Expressions<'a> {
         let Some(key) = Key::of(editor, &inst) else { return };
         let earlier = self.as_first_user(editor, latest, &key, block);
         if let Some(earlier) = earlier.or_else(|| self.others.nearest_or_insert(key, block, id)) {
+            self.analyses
+                .remark(id, Remark::Rewrote("an equal, earlier value serves for this one"));
             return merge(editor, earlier, id);
         }
         // A remainder is cheap to get from the quotient.
@@ -150,6 +154,7 @@ impl<'a> Expressions<'a> {
             .as_first_user(editor, latest, &key, block)
             .or_else(|| self.others.nearest(&key, block))
         {
+            self.analyses.remark(id, Remark::Rewrote("the remainder now comes from its quotient"));
             editor.set(quotient, editor[quotient].with_flags(Flags::empty()));
             let multiple = Cursor::before(editor, id).binary(BinOp::Mul, quotient.into(), b);
             editor.set_op(id, Op::Binary(BinOp::Sub, a, multiple));

@@ -13,7 +13,7 @@ use warpline_ir::{Editor, Function, Op};
 
 use super::early_cse::{Expressions, merge};
 use crate::rewrite::Available;
-use crate::{Analyses, Tuning};
+use crate::{Analyses, Remark, Tuning};
 
 pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
     let mut editor = Editor::new(function);
@@ -32,13 +32,21 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
             let is_load = matches!(editor[id].op, Op::Load { .. });
             let known = is_load.then(|| accesses.nearest(&(pointer, ty), block)).flatten();
             let known = known.filter(|&earlier| {
-                !analyses.writers().may_change_between(
-                    function,
-                    analyses.loops(),
-                    analyses.objects(),
-                    earlier,
+                let (writers, loops, objects) =
+                    (analyses.writers(), analyses.loops(), analyses.objects());
+                let may_change = writers.may_change_between(function, loops, objects, earlier, id);
+                analyses.remark(
                     id,
-                )
+                    match may_change {
+                        true => Remark::Declined(
+                            "this is read again: it may have been written meanwhile",
+                        ),
+                        false => Remark::Rewrote(
+                            "what was last read or written there serves for this load",
+                        ),
+                    },
+                );
+                !may_change
             });
             match known.map(|earlier| (earlier, editor[earlier].op)) {
                 Some((_, Op::Store { value, .. })) => editor.replace(id, value),

@@ -15,12 +15,13 @@ use warpline_ir::{
 };
 
 use crate::rewrite::Cursor;
-use crate::{Analyses, Tuning};
+use crate::{Analyses, Remark, Tuning};
 
 pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
     let spaces = Spaces::infer(function, analyses)?;
     let mut rewriter = Rewriter {
         function,
+        analyses,
         spaces,
         editor: Editor::new(function),
         twins: function.inst_table(None),
@@ -150,6 +151,7 @@ fn is_only_read(function: &Function, analyses: &dyn Analyses, param: InstId) -> 
 
 struct Rewriter<'a> {
     function: &'a Function,
+    analyses: &'a dyn Analyses,
     spaces: Spaces,
     editor: Editor,
     /// For a generic pointer, the same address in its own space.
@@ -214,6 +216,9 @@ impl Rewriter<'_> {
                 return self.editor.replace(id, answer);
             }
             _ => return,
+        }
+        if op != inst.op && !matches!(op, Op::ICmp(..)) {
+            self.analyses.remark(id, Remark::Rewrote("the access now names its kind of memory"));
         }
         self.editor.set_op(id, op);
     }

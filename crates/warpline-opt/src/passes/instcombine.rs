@@ -22,17 +22,28 @@ use warpline_ir::{
 use super::nary_reassociate::as_min_max;
 use crate::analysis::{Bound, Bounds};
 use crate::rewrite::Cursor;
-use crate::{Analyses, Tuning};
+use crate::{Analyses, Remark, Tuning};
 
 /// One rule can open the way for another.
 const MOST_ROUNDS: usize = 4;
 
 pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
     let mut combiner = Combiner { editor: Editor::new(function), bounds: analyses.bounds() };
-    for (id, _) in function.insts() {
-        combiner.visit(id);
+    for (id, inst) in function.insts() {
+        if combiner.visit(id) {
+            analyses
+                .remark(id, Remark::Rewrote(describe(inst, combiner.editor.resolve(id.into()))));
+        }
     }
     combiner.editor.finish_clean()
+}
+
+fn describe(old: &Inst, result: Value) -> &'static str {
+    match old.op {
+        _ if result.is_const() => "its value is always the same",
+        Op::Binary(op, ..) if op.is_integer_division() => "the division is now done more cheaply",
+        _ => "simplified by algebra, or by what is known of its operands' bits",
+    }
 }
 
 struct Combiner<'a> {
@@ -59,15 +70,20 @@ impl From<Op> for Simpler {
 }
 
 impl Combiner<'_> {
-    fn visit(&mut self, id: InstId) {
-        for _ in 0..MOST_ROUNDS {
+    /// Says whether a rule applied.
+    fn visit(&mut self, id: InstId) -> bool {
+        for round in 0..MOST_ROUNDS {
             let inst = self.editor.refresh(id);
             match self.simplify(id, inst) {
-                None => return,
-                Some(Simpler::Value(value)) => return self.editor.replace(id, value),
+                None => return round > 0,
+                Some(Simpler::Value(value)) => {
+                    self.editor.replace(id, value);
+                    break;
+                }
                 Some(Simpler::Op(op, flags)) => self.editor.set(id, Inst { op, flags, ..inst }),
             }
         }
+        true
     }
 
     fn simplify(&mut self, id: InstId, inst: Inst) -> Option<Simpler> {
@@ -120,7 +136,7 @@ impl Combiner<'_> {
 
     fn add_simplified(&mut self, before: InstId, op: Op, ty: Type) -> Value {
         let value = self.before(before).add(op, ty);
-        value.as_inst().into_iter().for_each(|id| self.visit(id));
+        value.as_inst().into_iter().for_each(|id| _ = self.visit(id));
         self.editor.resolve(value)
     }
 

@@ -17,16 +17,17 @@ use warpline_ir::{
 };
 
 use crate::rewrite::Cursor;
-use crate::{Analyses, Tuning, cost};
+use crate::{Analyses, Remark, Tuning, cost};
 
 /// What may be computed in vain, selections included, to save a branch.
 const MOST_SPECULATED: u32 = 4;
 
-pub(crate) fn run(function: &Function, _: &dyn Analyses, _: &Tuning) -> Option<Function> {
+pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
     if function.cfg().block_count() == 1 {
         return None;
     }
-    let mut graph = Graph { editor: Editor::new(function), is_live: function.block_table(false) };
+    let mut graph =
+        Graph { analyses, editor: Editor::new(function), is_live: function.block_table(false) };
     function.blocks().for_each(|block| graph.fold_terminator(block));
     graph.drop_unreachable();
     for block in function.blocks() {
@@ -39,12 +40,13 @@ pub(crate) fn run(function: &Function, _: &dyn Analyses, _: &Tuning) -> Option<F
 }
 
 /// Keeps each block's phi sources equal to its predecessors.
-struct Graph {
+struct Graph<'a> {
+    analyses: &'a dyn Analyses,
     editor: Editor,
     is_live: Table<BlockId, bool>,
 }
 
-impl Graph {
+impl Graph<'_> {
     fn terminator(&self, block: BlockId) -> InstId {
         self.editor.current_terminator(block).expect("a live block has one")
     }
@@ -96,6 +98,7 @@ impl Graph {
             }
             _ => return,
         };
+        self.analyses.remark(id, Remark::Rewrote("the branch always goes the same way"));
         self.end_with(block, Op::Jump, &[only]);
     }
 
@@ -187,6 +190,8 @@ impl Graph {
         {
             return false;
         }
+        self.analyses
+            .remark(branch, Remark::Rewrote("both arms now run, and one's result is selected"));
         body.into_iter().for_each(|id| self.editor.move_to(id, Place::Before(branch)));
         for source in sources {
             self.editor.drop_phi_source(join, source);

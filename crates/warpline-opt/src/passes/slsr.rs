@@ -16,7 +16,7 @@ mod addresses;
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
-use warpline_ir::{BinOp, BlockId, ConstKind, Flags, Function, InstId, Int, Op, Value};
+use warpline_ir::{BinOp, BlockId, Flags, Function, InstId, Int, Op, Value};
 
 use crate::cost::{self, Ledger};
 use crate::rewrite::{Available, Cursor, Draft, drop_poison_flags};
@@ -76,13 +76,7 @@ struct Candidate {
 impl Reducer<'_> {
     /// An integer, or a vector of equal ones.
     fn constant(&self, value: Value) -> Option<i128> {
-        let lane = match self.function.constant(value)? {
-            ConstKind::Elements(lanes) => {
-                lanes.iter().all(|&lane| lane == lanes[0]).then(|| lanes[0])?
-            }
-            _ => value,
-        };
-        self.function.int(lane).map(Int::signed)
+        self.function.int(self.function.every_lane(value)).map(Int::signed)
     }
 
     /// `value` as something plus a constant, and the instruction that adds them.

@@ -25,10 +25,14 @@ use self::pieces::{Piece, Pieces};
 use self::slots::{Position, Slots};
 use self::variables::Variables;
 use crate::rewrite::Cursor;
-use crate::{Analyses, Tuning};
+use crate::{Analyses, Remark, Tuning};
 
 pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
     let slots = Slots::find(function)?;
+    for access in slots.accesses() {
+        let root = slots.root(access.position.slot);
+        analyses.remark(root, Remark::Rewrote("this variable now lives in registers"));
+    }
     let pieces = Pieces::cut(function, &slots);
     let mut editor = Editor::new(function);
     let initial = pieces.all().iter().map(|piece| initial_value(&mut editor, &slots, piece));
