@@ -12,6 +12,10 @@ pub(crate) struct Gpu {
     /// More modules: NAME.ll, with NAME.json to compare results and NAME.large.json to time
     modules: Vec<Utf8PathBuf>,
 
+    /// Also Eigen's tensor contraction, from the headers in this folder; needs CUDA's headers too
+    #[arg(long, value_name = "DIR")]
+    eigen: Option<Utf8PathBuf>,
+
     /// With `cpu`, only the results are compared
     #[arg(long, default_value = "cuda", value_parser = ["cuda", "cpu"])]
     device: String,
@@ -51,7 +55,15 @@ impl Gpu {
         let warpline = crate::program::path_or_build(shell, self.warpline.clone())?;
         let folder = shell.create_temp_dir()?;
         let rig = Rig { shell, task: &self, warpline, scratch: folder.path().try_into()? };
-        let mut modules = vec![rig.built_in_module()?];
+        let mut modules = vec![rig.built_in_module("kernels", &["-nocudainc", "-nocudalib"])?];
+        if let Some(folder) = &self.eigen {
+            let folder =
+                folder.canonicalize_utf8().with_context(|| format!("cannot find {folder}"))?;
+            let toolkit = shell.var("CUDA_HOME").map(|home| format!("--cuda-path={home}"));
+            let flags: Vec<_> =
+                ["-I", folder.as_str()].into_iter().chain(toolkit.as_deref()).collect();
+            modules.push(rig.built_in_module("eigen", &flags)?);
+        }
         for path in &self.modules {
             modules.push(path.canonicalize_utf8().with_context(|| format!("cannot find {path}"))?);
         }
@@ -70,12 +82,12 @@ impl Gpu {
 }
 
 impl Rig<'_> {
-    fn built_in_module(&self) -> anyhow::Result<Utf8PathBuf> {
-        let (clang, module) = (&self.task.clang, self.scratch.join("kernels.ll"));
-        for launches in ["kernels.json", "kernels.large.json"] {
-            self.shell.copy_file(format!("xtask/src/gpu/{launches}"), self.scratch)?;
+    fn built_in_module(&self, name: &str, flags: &[&str]) -> anyhow::Result<Utf8PathBuf> {
+        let (clang, module) = (&self.task.clang, self.scratch.join(format!("{name}.ll")));
+        for launches in ["json", "large.json"] {
+            self.shell.copy_file(format!("xtask/src/gpu/{name}.{launches}"), self.scratch)?;
         }
-        cmd!(self.shell, "{clang} --cuda-device-only --cuda-gpu-arch=sm_75 -nocudainc -nocudalib -w -O3 -S -emit-llvm xtask/src/gpu/kernels.cu -o {module}")
+        cmd!(self.shell, "{clang} --cuda-device-only --cuda-gpu-arch=sm_75 {flags...} -w -O3 -S -emit-llvm xtask/src/gpu/{name}.cu -o {module}")
             .quiet()
             .run()?;
         Ok(module)
