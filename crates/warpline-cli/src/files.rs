@@ -7,7 +7,7 @@ use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
 use warpline_ir::limits;
 
-use crate::interrupt;
+use crate::{interrupt, usage_error};
 
 /// A temporary folder, removed when this is dropped.
 pub(crate) struct Scratch {
@@ -29,6 +29,19 @@ pub(crate) fn is_stream(path: &Utf8Path) -> bool {
 
 pub(crate) fn display_name(input: &Utf8Path) -> &Utf8Path {
     if is_stream(input) { "<stdin>".into() } else { input }
+}
+
+/// Fails if one of `outputs` is one of the files in `inputs`, under any name.
+pub(crate) fn spare<'a, 'b>(
+    inputs: impl IntoIterator<Item = &'a Utf8PathBuf>,
+    outputs: impl IntoIterator<Item = &'b Utf8PathBuf>,
+) -> Result<(), clap::Error> {
+    let place = |path: &Utf8PathBuf| path.canonicalize().ok().filter(|place| place.is_file());
+    let read: Vec<_> = inputs.into_iter().filter_map(place).collect();
+    match outputs.into_iter().find(|output| place(output).is_some_and(|at| read.contains(&at))) {
+        Some(input) => Err(usage_error(format!("{input} is an input, and would be overwritten"))),
+        None => Ok(()),
+    }
 }
 
 pub(crate) fn read(path: &Utf8Path) -> anyhow::Result<Vec<u8>> {

@@ -91,7 +91,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Explain(command) => command.run()?,
         Command::Llc(command) => command.into_job().run_once(),
         Command::Opt(command) => command.into_job().run_once(),
-        Command::Run(command) => command.run(),
+        Command::Run(command) => command.run()?,
         Command::Verify(command) => command.run(),
         Command::Cache(command) => command.run()?,
         Command::Completions(command) => command.run()?,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::ValueEnum;
@@ -73,6 +74,17 @@ struct Place<'a> {
 impl Reporter {
     pub(crate) fn new(format: MessageFormat) -> Reporter {
         Reporter { format, announces_builds: false, transcript: None }
+    }
+
+    /// The status that `work` gives, or else that of its error, which is reported.
+    pub(crate) fn conclude(
+        mut self,
+        work: impl FnOnce(&mut Reporter) -> anyhow::Result<ExitCode>,
+    ) -> ExitCode {
+        work(&mut self).unwrap_or_else(|error| {
+            self.failure(&error);
+            ExitCode::FAILURE
+        })
     }
 
     /// Does `work`, and shows its `progress` if a person is looking.

@@ -6,11 +6,11 @@ use camino::Utf8PathBuf;
 use clap::Args;
 use warpline::{Arch, OptLevel, Options, Pass, PtxVersion};
 
+use crate::files;
 use crate::front_end::{FrontEnd, Template};
 use crate::job::Job;
 use crate::llvm_flags::reflect_answer;
 use crate::report::MessageFormat;
-use crate::usage_error;
 
 #[derive(Args)]
 pub(super) struct Compilation {
@@ -88,15 +88,6 @@ impl Compilation {
         &self,
         outputs: impl IntoIterator<Item = &'a Utf8PathBuf>,
     ) -> Result<(), clap::Error> {
-        let place = |path: &Utf8PathBuf| path.canonicalize().ok().filter(|place| place.is_file());
-        let read = || self.inputs.iter().chain(&self.link).filter_map(place);
-        let is_read =
-            |output: &&Utf8PathBuf| place(output).is_some_and(|at| read().any(|it| it == at));
-        match outputs.into_iter().find(is_read) {
-            Some(input) => {
-                Err(usage_error(format!("{input} is an input, and would be overwritten")))
-            }
-            None => Ok(()),
-        }
+        files::spare(self.inputs.iter().chain(&self.link), outputs)
     }
 }

@@ -59,12 +59,10 @@ enum Device {
 }
 
 impl Run {
-    pub(crate) fn run(self) -> ExitCode {
-        let mut reporter = Reporter::new(self.message_format);
-        self.execute(&mut reporter).unwrap_or_else(|error| {
-            reporter.failure(&error);
-            ExitCode::FAILURE
-        })
+    pub(crate) fn run(self) -> Result<ExitCode, clap::Error> {
+        // The launch file may be brought up to date in place.
+        files::spare(self.link.iter().chain([&self.module]), &self.output)?;
+        Ok(Reporter::new(self.message_format).conclude(|reporter| self.execute(reporter)))
     }
 
     fn execute(self, reporter: &mut Reporter) -> anyhow::Result<ExitCode> {

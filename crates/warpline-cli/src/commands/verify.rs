@@ -54,11 +54,7 @@ impl From<ProverFlags> for Prover {
 
 impl Verify {
     pub(crate) fn run(self) -> ExitCode {
-        let mut reporter = Reporter::new(self.message_format);
-        self.decide(&mut reporter).unwrap_or_else(|error| {
-            reporter.failure(&error);
-            ExitCode::FAILURE
-        })
+        Reporter::new(self.message_format).conclude(|reporter| self.decide(reporter))
     }
 
     fn decide(self, reporter: &mut Reporter) -> anyhow::Result<ExitCode> {

@@ -33,6 +33,7 @@ fn an_unwritable_output_is_named() {
 #[test]
 fn an_input_is_never_overwritten() {
     check_failure("warpline build k.ll -o ./k.ll", 2, "error: ./k.ll is an input");
+    check_failure("warpline run k.ll k.json -o k.ll", 2, "error: k.ll is an input");
 }
 
 #[test]
