@@ -28,3 +28,20 @@ define void @rows_of_one_array(i64 %i) {
   store i32 %x, ptr addrspace(3) %second
   ret void
 }
+
+; A lane number is below 32, so the first sum cannot wrap. Nothing is known of another register.
+define void @lanes(ptr %p, ptr %q) {
+  %lane = call i32 asm "mov.u32 $0, %laneid;", "=r"()
+  %next = add i32 %lane, 32
+  %a = getelementptr i32, ptr %p, i32 %lane
+  store i32 0, ptr %a
+  %b = getelementptr i32, ptr %p, i32 %next
+  store i32 1, ptr %b
+  %mask = call i32 asm "mov.u32 $0, %lanemask_lt;", "=r"()
+  %past = add i32 %mask, 32
+  %c = getelementptr i32, ptr %q, i32 %mask
+  store i32 0, ptr %c
+  %d = getelementptr i32, ptr %q, i32 %past
+  store i32 1, ptr %d
+  ret void
+}

@@ -9,7 +9,7 @@ use super::Builder;
 use crate::intrinsic::without_type_suffixes;
 use crate::{
     Align, Attributes, Axis, BinOp, Callee, Effects, Facts, FactsId, Flags, Geometry, Global,
-    Header, InlineAsm, InstId, Intrinsic, Op, Param, Signature, Target, Type, Value,
+    Header, InlineAsm, InstId, Int, Intrinsic, Op, Param, Range, Signature, Target, Type, Value,
 };
 
 pub(crate) struct Call<'a> {
@@ -73,6 +73,7 @@ impl<'m> Builder<'m> {
             args.pop();
         }
         let (ty, range) = (callee.signature.result.ty, callee.signature.result.range.take());
+        let range = range.or_else(|| lane_numbers(&callee));
         let facts = self.facts(Facts { range, ..Facts::default() });
         let callee = self.editor.add_callee(callee);
         let args = self.editor.add_list(&args);
@@ -149,6 +150,21 @@ fn is_annotation(name: &[u8]) -> bool {
     name.starts_with(b"llvm.dbg.")
         || name.starts_with(b"llvm.lifetime.")
         || name == b"llvm.experimental.noalias.scope.decl"
+}
+
+/// The range of a call that reads the thread's lane. CUB and CUTLASS do that in assembly, and
+/// without the range no address that depends on it can be compared with another.
+fn lane_numbers(callee: &Callee) -> Option<Range> {
+    let reads_lane = match &callee.target {
+        Target::Intrinsic(name) => name.as_bytes() == b"llvm.nvvm.read.ptx.sreg.laneid",
+        Target::Asm(asm) => {
+            let spelling = asm.template.iter().filter(|byte| !byte.is_ascii_whitespace());
+            &*asm.constraints == "=r" && spelling.eq(b"mov.u32$0,%laneid;")
+        }
+        _ => false,
+    };
+    let lanes = Range::new(Int::new(32, 0), Int::new(32, 32));
+    lanes.filter(|_| reads_lane && callee.signature.result.ty == Type::I32)
 }
 
 fn geometry_register(name: &[u8]) -> Option<(Geometry, Axis)> {
