@@ -162,5 +162,7 @@ fn place(
         }
     };
     let size = module.types.size_of(variable.ty);
-    memory.allocate(space, format!("`@{name}`").into(), size, variable.align.bytes()).map(Some)
+    memory
+        .allocate_variable(space, format!("`@{name}`").into(), size, variable.align.bytes())
+        .map(Some)
 }

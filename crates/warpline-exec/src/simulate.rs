@@ -116,7 +116,7 @@ fn place(variable: &Variable, memory: &mut Memory) -> Fallible<Option<u64>> {
         Space::Shared if variable.is_external => Ok(Some(Memory::dynamic_shared())),
         _ if variable.is_external => Ok(None),
         Space::Local | Space::Param => Err(unsupported!("a {space} variable outside a function")),
-        _ => memory.allocate(space, format!("`{name}`").into(), size, align).map(Some),
+        _ => memory.allocate_variable(space, format!("`{name}`").into(), size, align).map(Some),
     }
 }
 

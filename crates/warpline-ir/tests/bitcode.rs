@@ -113,6 +113,14 @@ fn a_flipped_bit_gives_a_module_or_an_error_within_the_file() {
 }
 
 #[test]
+fn only_an_external_variable_may_lack_its_initialiser() {
+    const INITIALISER_OF_TEXT: usize = 3712;
+    let mut file = TYPED.to_vec();
+    file[INITIALISER_OF_TEXT / 8] ^= 1 << (INITIALISER_OF_TEXT % 8);
+    check(&file, expect!["byte 458: `@text`: a `private` variable needs an initialiser"]);
+}
+
+#[test]
 fn a_damaged_body_spoils_only_its_own_function() {
     let (outline, definitions) = bitcode::read_outline(OPAQUE, None).unwrap();
     let mut file = OPAQUE.to_vec();

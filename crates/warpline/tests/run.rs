@@ -407,3 +407,16 @@ fn buffers_are_limited_together() {
     let launches = format!(r#"{{"launches": [{{"kernel": "k", "args": [{buffer}, {buffer}]}}]}}"#);
     assert!(describe(&run("k.ll", "", &launches)).contains("elements together"));
 }
+
+#[test]
+fn a_huge_variable_is_not_allocated() {
+    let ir = "@big = global [2000000000 x i8] zeroinitializer
+        define ptx_kernel void @k(ptr %p) { store i8 1, ptr @big\n ret void }";
+    let ptx = warpline::compile("k.ll", ir, &Options::default()).output.unwrap();
+    let both = [run("k.ll", ir, EIGHT_THREADS), run("k.ptx", &ptx, EIGHT_THREADS)];
+    expect![[r#"
+        line 0: not supported: `@big`, with which the variables pass the limit of 256 MiB
+        line 7: not supported: `big`, with which the variables pass the limit of 256 MiB
+    "#]]
+    .assert_eq(&both.iter().map(describe).collect::<String>());
+}

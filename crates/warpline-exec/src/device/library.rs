@@ -12,6 +12,8 @@ pub(crate) fn call(context: &mut Context, name: &str, args: &[u64]) -> Fallible<
             context.printed.extend(text.bytes());
             Ok(count)
         }
+        // Far more than a GPU's heap has by default.
+        ("malloc", &[size]) if size > 1 << 28 => Ok(0),
         ("malloc", &[size]) => {
             Ok(memory.allocate(Space::Global, Memory::HEAP.into(), size, 16).unwrap_or(0))
         }

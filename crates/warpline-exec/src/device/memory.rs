@@ -133,6 +133,24 @@ impl Memory {
         offset.is_multiple_of(16).then_some(offset as usize / 16)
     }
 
+    /// A few bytes can declare a variable of any size, and each launch starts from a copy of all.
+    pub(crate) fn allocate_variable(
+        &mut self,
+        space: Space,
+        name: Arc<str>,
+        size: u64,
+        align: u64,
+    ) -> Fallible<u64> {
+        const MOST_BYTES: u64 = 1 << 28;
+        let region = &self.regions[space as usize].0;
+        let used =
+            region.first().zip(region.last()).map_or(0, |(first, last)| last.end() - first.start);
+        if used.saturating_add(size) > MOST_BYTES {
+            return Err(unsupported!("{name}, with which the variables pass the limit of 256 MiB"));
+        }
+        self.allocate(space, name, size, align)
+    }
+
     /// Aligns no better than it is asked to, so that nothing works by luck.
     pub(crate) fn allocate(
         &mut self,

@@ -10,7 +10,7 @@ use super::stream::{Block, cut_short};
 use super::{Decoded, Result, damaged, initializer, too_old};
 use crate::builder::Form;
 use crate::limits::Allowance;
-use crate::{AddrSpace, Alias, Global, Header, Name, Type, Variable, VariableKind};
+use crate::{AddrSpace, Alias, Global, Header, Linkage, Name, Type, Variable, VariableKind};
 
 /// Where the globals' names are.
 pub(super) enum Names<'a> {
@@ -151,10 +151,13 @@ fn variable(
     if flags & TYPE_OF_CONTENTS == 0 {
         return Err(too_old());
     }
-    let ty = outline.types.get(ty)?;
+    let (ty, linkage) = (outline.types.get(ty)?, codes::linkage(linkage)?);
+    if initializer == 0 && !matches!(linkage, Linkage::External | Linkage::ExternWeak) {
+        return Err(format!("a `{}` variable needs an initialiser", linkage.keyword()));
+    }
     let contents = |id| initializer::read(outline.values(Constants::NONE), id, ty, allowance);
     Ok(Global::Variable(Variable {
-        linkage: codes::linkage(linkage)?,
+        linkage,
         space,
         kind: VariableKind::Plain,
         ty,
