@@ -82,10 +82,15 @@ impl Selector<'_> {
         args: &[Value],
     ) -> Result<Bindings, String> {
         let (types, result) = (&self.function.types, self.function[id].ty);
-        let mut outputs = match result {
-            Type::Void => Vec::new().into_iter(),
-            _ => types.leaves(result).into_iter(),
-        };
+        let mut outputs = types.leaves(result).into_iter();
+        let inputs = args.iter().map(|&arg| self.function.type_of(arg));
+        let mut all = outputs.as_slice().iter().map(|output| output.ty).chain(inputs);
+        if let Some(ty) = all.find(|&ty| types.bits_of(ty) > 128) {
+            return Err(format!(
+                "has an operand of type `{}`, which no register holds",
+                types.display(ty)
+            ));
+        }
         let (mut args, mut bindings) = (args.iter().copied(), Bindings::default());
         let mismatch = || "has constraints that do not match its operands".to_owned();
         for constraint in
