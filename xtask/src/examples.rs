@@ -90,6 +90,9 @@ fn cargo(shell: &Shell, root: &Path) -> anyhow::Result<()> {
 }
 
 fn make(shell: &Shell) -> anyhow::Result<()> {
+    // The README has its readers do this.
+    cmd!(shell, "make --silent").quiet().run()?;
+    cmd!(shell, "warpline run kernels.ptx kernels.json").quiet().ignore_stdout().run()?;
     check_cycle(shell, "factor.h", || {
         cmd!(shell, "make --silent").quiet().run()?;
         output(shell, "kernels.ptx")
