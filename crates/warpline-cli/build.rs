@@ -1,5 +1,5 @@
 //! Links the program so that it starts sooner: a small module is compiled in a few milliseconds,
-//! and each of these saves the loader a fifth of one.
+//! so the loader's work counts.
 
 use std::env;
 

@@ -95,8 +95,7 @@ impl Function {
     }
 
     /// As [`for_each_operand`](Self::for_each_operand), with padding that passes for constants.
-    /// Most instructions then take one path, which halves the time of a sweep that only counts
-    /// or marks.
+    /// Most instructions then take one path, which suits a sweep that only counts or marks.
     #[inline(always)]
     pub fn for_each_operand_padded(&self, mut op: Op, mut visit: impl FnMut(Value)) {
         if !op.has_fixed_operands() {

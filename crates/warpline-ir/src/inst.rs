@@ -1,94 +1,15 @@
-//! Instructions and the values they use. An instruction is small and `Copy`: lists of operands
-//! and anything larger live in its function's pools.
-
-use std::fmt;
+//! Instructions. One is small and `Copy`: lists of operands and anything larger live in its
+//! function's pools.
 
 use bitflags::bitflags;
 use la_arena::Idx;
 
 use crate::{
-    Align, Axis, BinOp, CalleeId, CastOp, ConstId, FloatPredicate, Geometry, Id, Int, IntPredicate,
-    Intrinsic, Ordering, RmwOp, Scope, Type,
+    Align, Axis, BinOp, CalleeId, CastOp, FactsId, FloatPredicate, Geometry, Id, IntPredicate,
+    Intrinsic, Ordering, RmwOp, Scope, Type, Value,
 };
 
 pub type InstId = Idx<Inst>;
-
-/// The result of an instruction, or a constant.
-///
-/// Instructions sort in program order and before all constants.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Value(u32);
-
-impl Value {
-    const CONSTANT: u32 = 1 << 31;
-    /// Passes for a constant, but is in no pool.
-    pub const PADDING: Value = Value(u32::MAX);
-
-    /// Where a table of `count` instructions and one spare entry has this value's. Sending all
-    /// constants to the spare one saves a branch that cannot be foreseen.
-    #[inline(always)]
-    pub fn index_or_spare(self, count: usize) -> usize {
-        (self.0 as usize).min(count)
-    }
-
-    /// Whether it is an instruction with a higher number.
-    #[inline(always)]
-    pub fn is_after(self, id: InstId) -> bool {
-        self.0 as i32 > id.index() as i32
-    }
-
-    /// Of two values the instruction, or the later instruction.
-    #[inline(always)]
-    pub(crate) fn or_later(self, other: Value) -> Value {
-        Value((self.0 as i32).max(other.0 as i32) as u32)
-    }
-
-    /// A number that sorts as the value does.
-    #[inline]
-    pub fn to_bits(self) -> u32 {
-        self.0
-    }
-
-    #[inline]
-    pub fn from_bits(bits: u32) -> Value {
-        Value(bits)
-    }
-
-    #[inline]
-    pub fn as_inst(self) -> Option<InstId> {
-        (!self.is_const()).then(|| Id::new(self.0 as usize))
-    }
-
-    #[inline]
-    pub fn as_const(self) -> Option<ConstId> {
-        self.is_const().then(|| Id::new((self.0 & !Self::CONSTANT) as usize))
-    }
-
-    #[inline]
-    pub fn is_const(self) -> bool {
-        self.0 & Self::CONSTANT != 0
-    }
-}
-
-impl From<InstId> for Value {
-    #[inline]
-    fn from(id: InstId) -> Value {
-        Value(id.index() as u32)
-    }
-}
-
-impl From<ConstId> for Value {
-    #[inline]
-    fn from(id: ConstId) -> Value {
-        Value(id.index() as u32 | Value::CONSTANT)
-    }
-}
-
-impl fmt::Debug for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", if self.is_const() { 'c' } else { 'v' }, self.0 & !Self::CONSTANT)
-    }
-}
 
 /// Which parameter or instruction of the source an instruction stems from, counted within its
 /// function. Names and positions hang on this, so that neither is part of the IR.
@@ -404,55 +325,5 @@ impl Access {
 
     pub fn is_plain(self) -> bool {
         !self.volatile && self.ordering.is_none()
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct FactsId(pub(crate) u16);
-
-impl FactsId {
-    pub const NONE: FactsId = FactsId(0);
-}
-
-/// What metadata and attributes promise of one instruction. Forgetting any of it is sound.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Facts {
-    /// Outside it the result is poison.
-    pub range: Option<Range>,
-    /// The memory read holds the same value whenever it can be read at all.
-    pub invariant: bool,
-    /// The alignments of the destination and the source of `memcpy`, `memmove` or `memset`.
-    pub aligns: [Align; 2],
-    /// The scopes that the access belongs to, and those it does not overlap; both sorted. They
-    /// relate accesses within one iteration of any loop, never across a back edge.
-    pub scopes: Box<[AliasScope]>,
-    pub disjoint_scopes: Box<[AliasScope]>,
-}
-
-/// Both parts are numbered within the function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct AliasScope {
-    pub domain: u32,
-    pub scope: u32,
-}
-
-/// The integers from `start` up to but excluding `end`, wrapping around if need be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Range {
-    pub start: Int,
-    pub end: Int,
-}
-
-impl Range {
-    /// `None` where the two ends are equal, or of different widths.
-    pub fn new(start: Int, end: Int) -> Option<Range> {
-        (start != end && start.width() == end.width()).then_some(Range { start, end })
-    }
-
-    pub fn contains(self, value: Int) -> bool {
-        let distance = |to: Int| {
-            Int::new(to.width(), to.unsigned().wrapping_sub(self.start.unsigned())).unsigned()
-        };
-        distance(value) < distance(self.end)
     }
 }

@@ -20,6 +20,7 @@ mod dominators;
 mod edit;
 mod effects;
 mod error;
+mod facts;
 mod function;
 mod inst;
 mod int;
@@ -36,6 +37,7 @@ mod source_map;
 mod table;
 pub mod text;
 mod types;
+mod value;
 mod verify;
 
 pub use call::{Callee, CalleeId, Extension, InlineAsm, Param, Signature, Target};
@@ -44,10 +46,9 @@ pub use constant::{ConstId, ConstKind, Constant, Symbol, SymbolId, SymbolKind};
 pub use dominators::DomTree;
 pub use edit::{Editor, Importer, Place};
 pub use effects::Effects;
+pub use facts::{AliasScope, Facts, FactsId, Range};
 pub use function::{Block, BlockId, Function};
-pub use inst::{
-    Access, AliasScope, Facts, FactsId, Flags, Inst, InstId, List, Op, Origin, Range, Value,
-};
+pub use inst::{Access, Flags, Inst, InstId, List, Op, Origin};
 pub use int::Int;
 pub use intrinsic::Intrinsic;
 pub use layout::{Align, DataLayout, Pointers};
@@ -62,4 +63,5 @@ pub use operators::{
 pub use source_map::{LocalNames, SourceLine, SourceMap, Span};
 pub use table::{Id, Pool, Table};
 pub use types::{AddrSpace, Aggregate, AggregateId, Field, Float, Lane, Shape, Type, Types};
+pub use value::Value;
 pub use verify::{Violation, verify};

@@ -326,6 +326,23 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_window_changes_no_token_wherever_it_ends() {
+        let long = "x".repeat(70);
+        let line =
+            format!("%a.1 = b: c\"d\" @\"e f\" 1.5e+3 -2 !g !{{}} ! #0 $h ... ; i\n% %{long}\r\n");
+        for indent in 0..64 {
+            let text = " ".repeat(indent) + &line.repeat(3);
+            let (text, mut at) = (text.as_bytes(), 0);
+            for token in tokens(text, 0) {
+                let plain = token_at(text, at);
+                assert_eq!((token.kind, token.span), (plain.kind, plain.span));
+                at = plain.span.end as usize;
+            }
+            assert_eq!(token_at(text, at).kind, Kind::End);
+        }
+    }
+
+    #[test]
     fn a_slot_is_its_digits_wherever_it_stands() {
         let names = ["0", "7", "90", "4096", "12345678", "99999999", "123456789", "4294967295"];
         let others =

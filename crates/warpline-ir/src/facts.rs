@@ -1,0 +1,53 @@
+//! What is promised of an instruction, beyond what its flags can say.
+
+use crate::{Align, Int};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FactsId(pub(crate) u16);
+
+impl FactsId {
+    pub const NONE: FactsId = FactsId(0);
+}
+
+/// What metadata and attributes promise of one instruction. Forgetting any of it is sound.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Facts {
+    /// Outside it the result is poison.
+    pub range: Option<Range>,
+    /// The memory read holds the same value whenever it can be read at all.
+    pub invariant: bool,
+    /// The alignments of the destination and the source of `memcpy`, `memmove` or `memset`.
+    pub aligns: [Align; 2],
+    /// The scopes that the access belongs to, and those it does not overlap; both sorted. They
+    /// relate accesses within one iteration of any loop, never across a back edge.
+    pub scopes: Box<[AliasScope]>,
+    pub disjoint_scopes: Box<[AliasScope]>,
+}
+
+/// Both parts are numbered within the function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct AliasScope {
+    pub domain: u32,
+    pub scope: u32,
+}
+
+/// The integers from `start` up to but excluding `end`, wrapping around if need be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Range {
+    pub start: Int,
+    pub end: Int,
+}
+
+impl Range {
+    /// `None` where the two ends are equal, or of different widths.
+    pub fn new(start: Int, end: Int) -> Option<Range> {
+        (start != end && start.width() == end.width()).then_some(Range { start, end })
+    }
+
+    pub fn contains(self, value: Int) -> bool {
+        let distance = |to: Int| {
+            Int::new(to.width(), to.unsigned().wrapping_sub(self.start.unsigned())).unsigned()
+        };
+        distance(value) < distance(self.end)
+    }
+}
