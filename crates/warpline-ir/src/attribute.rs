@@ -136,8 +136,24 @@ impl Param {
 
     /// Without the attributes that make no sense for its type.
     pub(crate) fn checked(mut self) -> Param {
+        if self.ty == Type::Metadata {
+            return Param::new(self.ty);
+        }
         self.range = self.range.filter(|range| Type::Int(range.start.width()) == self.ty);
         self.byval = self.byval.filter(|_| self.ty.space().is_some());
         self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Bitcode can say so, though text has no way to.
+    #[test]
+    fn metadata_has_no_attributes() {
+        let mut param = Param::new(Type::Metadata);
+        assert!(param.apply_word(b"noalias"));
+        assert_eq!(param.checked(), Param::new(Type::Metadata));
     }
 }
