@@ -114,3 +114,23 @@ fn start_logging() -> anyhow::Result<()> {
     tracing_subscriber::registry().with(lines).with(filter.parse::<Targets>()?).init();
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    /// A command's flags are built only when it is used, and a doc comment on a group of them
+    /// would then replace its description.
+    #[test]
+    fn each_command_keeps_its_description() {
+        let describe = |all: &clap::Command| -> Vec<_> {
+            let commands = all.get_subcommands().filter(|it| it.get_name() != "help");
+            commands.map(|it| it.get_about().map(ToString::to_string)).collect()
+        };
+        let mut built = Command::command();
+        built.build();
+        assert_eq!(describe(&built), describe(&Command::command()));
+    }
+}

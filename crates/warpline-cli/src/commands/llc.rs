@@ -109,7 +109,7 @@ struct Floats {
     denormal_fp_math_f32: Option<Subnormals>,
 }
 
-/// These steer LLVM's own search for code, or grant liberties that need not be taken.
+// These steer LLVM's own search for code, or grant liberties that need not be taken.
 #[derive(Args)]
 #[command(next_help_heading = "Accepted without effect")]
 struct WithoutEffect {

@@ -131,10 +131,15 @@ impl Memory<'_> {
                 let address = fmt::from_fn(|f| {
                     address(f, types, &symbol, relocation.space, relocation.offset)
                 });
-                let pointer = types.display(Type::Ptr(relocation.space));
+                let (pointer, integer) =
+                    (Type::Ptr(relocation.space), types.index_type(relocation.space));
+                let [from, through, to] = [pointer, integer, ty].map(|ty| types.display(ty));
+                let number = format_args!("ptrtoint ({from} {address} to {through})");
                 match ty {
-                    Type::Ptr(_) => address.fmt(f),
-                    _ => write!(f, "ptrtoint ({pointer} {address} to {})", types.display(ty)),
+                    _ if ty == pointer => address.fmt(f),
+                    Type::Int(_) => number.fmt(f),
+                    Type::Ptr(_) => write!(f, "inttoptr ({through} {number} to {to})"),
+                    _ => write!(f, "bitcast ({through} {number} to {to})"),
                 }
             }
             (_, None) => {
