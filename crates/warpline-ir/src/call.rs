@@ -125,6 +125,15 @@ impl Signature {
         Ok(signature)
     }
 
+    pub(crate) fn check_result(&self) -> Result<(), String> {
+        match self.result.ty {
+            Type::Opaque | Type::Metadata => {
+                Err("a result needs `void` or a type with a size".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn has_types_of(&self, other: &Signature) -> bool {
         self.result.ty == other.result.ty
             && self.variadic == other.variadic

@@ -102,12 +102,13 @@ fn a_truncated_file_never_gives_another_module() {
 }
 
 #[test]
-fn a_flipped_bit_gives_a_module_or_an_error_within_the_file() {
+fn a_flipped_bit_gives_a_valid_module_or_an_error_within_the_file() {
     for bit in (32..8 * TYPED.len()).step_by(7) {
         let mut file = TYPED.to_vec();
         file[bit / 8] ^= 1 << (bit % 8);
-        if let Err(error) = bitcode::read_module(&file) {
-            assert!(error.span.end as usize <= file.len(), "bit {bit}: {error:?}");
+        match bitcode::read_module(&file) {
+            Err(error) => assert!(error.span.end as usize <= file.len(), "bit {bit}: {error:?}"),
+            read => assert!(text::read_module(listing(read).as_bytes()).is_ok(), "bit {bit}"),
         }
     }
 }

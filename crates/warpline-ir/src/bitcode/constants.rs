@@ -159,6 +159,11 @@ impl<'a> Expander<'a, '_> {
                 _ => ConstKind::Zero,
             }),
             code::INTEGER | code::WIDE_INTEGER | code::FLOAT => self.number(record, ty)?,
+            code::NUMBERS | code::STRING | code::C_STRING | code::MEMBERS
+                if !matches!(ty, Type::Aggregate(_) | Type::Vector(..)) =>
+            {
+                return Err(mismatch(self.types, ty));
+            }
             code::NUMBERS | code::STRING | code::C_STRING => {
                 self.spend(record.rest.len() as u64)?;
                 let (element, numbers) = numbers(record, ty, self.types)?;

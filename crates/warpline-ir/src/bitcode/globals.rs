@@ -122,6 +122,7 @@ fn function(
     if !signature.params.iter().all(|param| can_be_passed(param.ty)) {
         return Err("a parameter needs a type with a size".into());
     }
+    signature.check_result()?;
     let attributes = list.function.attributes.clone();
     let cpu = attributes.target_cpu.as_deref().unwrap_or_default();
     allowance.spend(size_of_val(&signature.params[..]) + cpu.len())?;
@@ -154,6 +155,9 @@ fn variable(
     let (ty, linkage) = (outline.types.get(ty)?, codes::linkage(linkage)?);
     if initializer == 0 && !matches!(linkage, Linkage::External | Linkage::ExternWeak) {
         return Err(format!("a `{}` variable needs an initialiser", linkage.keyword()));
+    }
+    if initializer != 0 && linkage == Linkage::ExternWeak {
+        return Err("an `extern_weak` variable cannot have an initialiser".into());
     }
     let contents = |id| initializer::read(outline.values(Constants::NONE), id, ty, allowance);
     Ok(Global::Variable(Variable {

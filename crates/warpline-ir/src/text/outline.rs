@@ -85,6 +85,7 @@ impl Parser<'_> {
         let name = self.expect_kind(Kind::Global, "the function's name")?;
         let mut signature =
             Signature { result: result.checked(), params: Vec::new(), variadic: false };
+        signature.check_result().map_err(self.since(name.span))?;
         let mut params = Vec::new();
         self.expect(b'(')?;
         self.list(b')', |p| {

@@ -159,9 +159,10 @@ impl Rules<'_> {
                 let callee = &function.callees[callee];
                 let (signature, mut args) = (&callee.signature, function.list(args));
                 if let (Target::Indirect, [rest @ .., address]) = (&callee.target, args) {
-                    self.pointer(*address)?;
+                    self.all(&[*address], Type::PTR)?;
                     args = rest;
                 }
+                signature.check_result()?;
                 let fixed = signature.params.len();
                 require(args.len() == fixed || signature.variadic && args.len() > fixed, || {
                     format!("this call needs {fixed} arguments, but has {}", args.len())

@@ -1,0 +1,5 @@
+; run: build -o -
+
+%unknown = type opaque
+
+declare %unknown @f()
