@@ -256,6 +256,15 @@ impl Module {
         }
     }
 
+    /// An intrinsic can only be called.
+    pub(crate) fn check_addressable(&self, name: &[u8]) -> Result<(), String> {
+        if name.starts_with(b"llvm.") && matches!(self.globals.get(name), Some(Global::Function(_)))
+        {
+            return Err(format!("`@{}` is an intrinsic, which has no address", Name::from(name)));
+        }
+        Ok(())
+    }
+
     /// Points each alias at its final target, once all globals are known. An error comes with the
     /// index of the alias at fault.
     pub(crate) fn settle_aliases(&mut self) -> Result<(), (usize, String)> {

@@ -45,6 +45,10 @@ pub(super) fn read(
             return Err(record.blame()(format!("`@{name}` is defined twice")));
         }
     }
+    for (global, record) in outline.module.globals.values().zip(&records) {
+        let check = |name: &Name| outline.module.check_addressable(name.as_bytes());
+        global.references().try_for_each(check).map_err(record.blame())?;
+    }
     outline.module.settle_aliases().map_err(|(index, message)| records[index].blame()(message))
 }
 

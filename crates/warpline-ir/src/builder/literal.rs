@@ -7,8 +7,8 @@ use super::address::stepped_type;
 use super::{AddressWalk, Builder, Step};
 use crate::error::{Error, Result};
 use crate::{
-    AddrSpace, BinOp, CastOp, ConstKind, Flags, Int, IntPredicate, Module, Op, Span, Symbol,
-    SymbolKind, Type, Types, Value,
+    AddrSpace, BinOp, CastOp, ConstKind, Flags, Int, IntPredicate, Module, Op, Span, Symbol, Type,
+    Types, Value,
 };
 
 pub(crate) struct Literal<'a> {
@@ -45,10 +45,7 @@ impl Reference<'_> {
         let symbol = module.symbol(&self.name);
         let symbol = symbol
             .ok_or_else(|| Error::new(self.span, format!("`@{}` is not declared", name())))?;
-        if symbol.kind == SymbolKind::Function && self.name.starts_with(b"llvm.") {
-            let message = format!("`@{}` is an intrinsic, which has no address", name());
-            return Err(Error::new(self.span, message));
-        }
+        module.check_addressable(&self.name).map_err(|message| Error::new(self.span, message))?;
         if symbol.space != self.space {
             let [actual, used] =
                 [symbol.space, self.space].map(|space| module.types.display(Type::Ptr(space)));
