@@ -17,7 +17,7 @@ pub(crate) use image::Image;
 pub(crate) use literal::{Form, Literal, Reference};
 
 use crate::{
-    Align, BlockId, Cfg, ConstKind, Editor, Flags, Function, Header, Inst, InstId, List, Module,
+    Align, BlockId, Cfg, ConstKind, Editor, Flags, Function, Header, Id, Inst, InstId, List, Module,
     Op, Origin, Place, Type, Types, Value, Violation,
 };
 
@@ -120,9 +120,18 @@ impl<'m> Builder<'m> {
         whole
     }
 
+    /// Whether one of the instructions from this number on is a constant expression.
+    pub(crate) fn has_expression_from(&self, first: usize) -> bool {
+        self.last_expression.is_some_and(|last| last.index() >= first)
+    }
+
     pub(crate) fn terminate(&mut self, op: Op, successors: &[BlockId]) -> InstId {
-        self.editor.terminate(self.block, Inst::new(op, Type::Void, self.origin), successors);
-        self.editor.current_terminator(self.block).expect("it was just added")
+        self.terminate_with(op, Flags::empty(), successors)
+    }
+
+    pub(crate) fn terminate_with(&mut self, op: Op, flags: Flags, to: &[BlockId]) -> InstId {
+        self.editor.set_successors(self.block, to);
+        self.push(op, Type::Void, flags)
     }
 
     /// Lists a phi's values once for each source, in the order of the block's first phi.
@@ -185,7 +194,7 @@ impl<'m> Builder<'m> {
     /// The function, which is yet to be [verified](crate::verify).
     pub(crate) fn finish(self) -> Result<Function, Violation> {
         let mut predecessors = self.editor.block_table(SmallVec::<[BlockId; 4]>::new());
-        for from in (0..self.editor.block_count()).map(crate::Id::new) {
+        for from in (0..self.editor.block_count()).map(Id::new) {
             for &to in self.editor.current_successors(from) {
                 if predecessors[to].last() != Some(&from) {
                     predecessors[to].push(from);

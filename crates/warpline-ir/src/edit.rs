@@ -294,9 +294,14 @@ impl Editor {
 
     /// Stores a list of operands, for one instruction alone to use.
     pub fn add_list(&mut self, values: &[Value]) -> List {
+        self.collect_list(values.iter().copied())
+    }
+
+    #[inline]
+    pub(crate) fn collect_list(&mut self, values: impl Iterator<Item = Value>) -> List {
         let start = self.function.operands.len() as u32;
-        self.function.operands.extend_from_slice(values);
-        List { start, len: values.len() as u32 }
+        self.function.operands.extend(values);
+        List { start, len: self.function.operands.len() as u32 - start }
     }
 
     pub fn list_mut(&mut self, list: List) -> &mut [Value] {

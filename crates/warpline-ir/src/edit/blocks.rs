@@ -62,7 +62,11 @@ impl Editor {
             Some(old) => self.set(old, terminator),
             None => drop(self.insert(Place::End(block), terminator)),
         }
-        self.edges_mut()[block].successors = successors.into();
+        self.set_successors(block, successors);
+    }
+
+    pub(crate) fn set_successors(&mut self, block: BlockId, successors: &[BlockId]) {
+        self.edges_mut()[block].successors = SmallVec::from_slice(successors);
     }
 
     /// Leads all edges from `from` to `old` to `new` instead.
@@ -72,7 +76,7 @@ impl Editor {
 
     /// For a block whose phis are yet to be made, or are all rewritten by the caller.
     pub fn set_phi_sources(&mut self, block: BlockId, sources: &[BlockId]) {
-        self.edges_mut()[block].phi_sources = sources.into();
+        self.edges_mut()[block].phi_sources = SmallVec::from_slice(sources);
     }
 
     /// Has the phis of `block` take from `new` what they took from `old`.

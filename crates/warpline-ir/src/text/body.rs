@@ -3,8 +3,11 @@
 mod calls;
 mod instructions;
 mod memory;
+mod repeats;
 mod scope;
+mod skeleton;
 
+use self::repeats::{Mention, Repeats};
 use self::scope::{Local, Scope};
 use super::lexer::{Kind, Token};
 use super::outline::Outline;
@@ -13,7 +16,7 @@ use super::types::NamedTypes;
 use super::{Error, Result, explain};
 use crate::builder::{Builder, check_definable};
 use crate::metadata::Metadata;
-use crate::{BlockId, Cfg, Function, Global, Id, InstId, SourceMap, Span, Type, Types, Value};
+use crate::{BlockId, Cfg, Function, Global, Id, InstId, SourceMap, Span, Table, Type, Types, Value};
 
 /// Reads one [`Definition`](super::Definition). The function is yet to be
 /// [verified](crate::verify).
@@ -38,11 +41,17 @@ pub fn read_function(text: &[u8], outline: &Outline) -> Result<(Function, Source
         builder: Builder::new(module, header, types, capacity),
         outline,
         scope: Scope::new(text),
-        map: SourceMap { name: written.name.span, ..SourceMap::default() },
+        repeats: Repeats::default(),
+        map: SourceMap {
+            name: written.name.span,
+            insts: Table::with_capacity(capacity),
+            ..SourceMap::default()
+        },
     };
     for (index, token) in written.params.into_iter().enumerate() {
         reader.map.insts.push(token.span);
-        reader.define(Some(token).filter(|token| token.kind == Kind::Local), InstId::new(index))?;
+        let name = Some(token).filter(|token| token.kind == Kind::Local);
+        reader.define(name, token.span, InstId::new(index))?;
     }
     reader.blocks()?;
     let BodyReader { builder, map, .. } = reader;
@@ -55,7 +64,17 @@ struct BodyReader<'a> {
     builder: Builder<'a>,
     outline: &'a Outline,
     scope: Scope<'a>,
+    repeats: Repeats,
     map: SourceMap,
+}
+
+/// An instruction that has been read.
+#[derive(Clone, Copy)]
+struct Read {
+    /// What holds its result, unless nothing is kept of it.
+    id: Option<InstId>,
+    /// Where it ends, without its attachments.
+    end: u32,
 }
 
 impl<'a> BodyReader<'a> {
@@ -117,12 +136,11 @@ impl<'a> BodyReader<'a> {
             self.parser.expect(b'=')?;
         }
         self.builder.origin = Id::new(self.map.insts.len());
-        let id = self.instruction()?;
-        let span = start.to(self.parser.previous);
-        self.attachments(id)?;
+        let Read { id, end } = self.instruction_or_repeat()?;
+        let span = Span { end, ..start };
         let inst = id.map(|id| self.builder.editor[id]);
         match (id.filter(|_| inst.is_some_and(|inst| inst.ty != Type::Void)), name) {
-            (Some(id), _) => self.define(name, id)?,
+            (Some(id), _) => self.define(name, span, id)?,
             (None, Some(name)) => {
                 return Err(Error::new(name.span, "this instruction has no result to name"));
             }
@@ -132,6 +150,12 @@ impl<'a> BodyReader<'a> {
             self.map.insts.push(span);
         }
         Ok(inst.is_some_and(|inst| inst.op.is_terminator()))
+    }
+
+    #[inline(never)]
+    fn attached_instruction(&mut self) -> Result<Read> {
+        let read = Read { id: self.instruction()?, end: self.parser.previous.end };
+        self.attachments(read.id).map(|()| read)
     }
 
     /// Reads `, !name !node` pairs. The comma before the first may have been consumed already.
@@ -164,8 +188,9 @@ impl<'a> BodyReader<'a> {
         }
     }
 
-    fn define(&mut self, name: Option<Token>, id: InstId) -> Result<()> {
-        let slot = self.scope.definition(name, self.parser.previous)?;
+    #[inline]
+    fn define(&mut self, name: Option<Token>, place: Span, id: InstId) -> Result<()> {
+        let slot = self.scope.definition(name, place)?;
         let editor = &mut self.builder.editor;
         match std::mem::replace(slot, Local::Value(id)) {
             Local::Unknown => {}
@@ -173,7 +198,7 @@ impl<'a> BodyReader<'a> {
                 editor.replace(early, id.into())
             }
             Local::ForwardValue(early) => {
-                let span = name.map_or(self.parser.previous, |name| name.span);
+                let span = name.map_or(place, |name| name.span);
                 let used = editor[early].ty;
                 return Err(self.wrong_type(span, id, used));
             }
@@ -231,18 +256,10 @@ impl<'a> BodyReader<'a> {
 
     fn value(&mut self, ty: Type) -> Result<Value> {
         let Some(token) = self.parser.eat_kind(Kind::Local) else { return self.constant(ty) };
-        let slot = self.scope.mention(token);
-        let id = match *slot {
-            Local::Value(id) | Local::ForwardValue(id) => id,
-            Local::Unknown => {
-                let placeholder = self.builder.placeholder(ty);
-                *slot = Local::ForwardValue(placeholder);
-                placeholder
-            }
-            Local::Block(_) | Local::ForwardBlock(_) => {
-                return Err(self.parser.mismatch(&self.builder.editor.types, token.span, ty));
-            }
+        let Some(id) = self.scope.value(token, ty, &mut self.builder) else {
+            return Err(self.parser.mismatch(&self.builder.editor.types, token.span, ty));
         };
+        self.repeats.mentions.push((token.span, Mention::Value(id)));
         if self.builder.editor[id].ty == ty {
             Ok(id.into())
         } else {
@@ -252,19 +269,11 @@ impl<'a> BodyReader<'a> {
 
     fn block(&mut self) -> Result<BlockId> {
         let token = self.parser.expect_kind(Kind::Local, "a block")?;
-        let slot = self.scope.mention(token);
-        match *slot {
-            Local::Block(block) | Local::ForwardBlock(block) => Ok(block),
-            Local::Unknown => {
-                let block = self.builder.new_block();
-                *slot = Local::ForwardBlock(block);
-                Ok(block)
-            }
-            _ => Err(Error::new(
-                token.span,
-                format!("`{}` is not a block", self.parser.written(token.span)),
-            )),
-        }
+        let block = self.scope.block(token, &mut self.builder).ok_or_else(|| {
+            Error::new(token.span, format!("`{}` is not a block", self.parser.written(token.span)))
+        })?;
+        self.repeats.mentions.push((token.span, Mention::Block(block)));
+        Ok(block)
     }
 
     fn label(&mut self) -> Result<BlockId> {

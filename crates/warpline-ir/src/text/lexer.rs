@@ -1,9 +1,9 @@
 //! Tokens. The lexer never fails: what it cannot read is a token that no parser accepts.
 
 use std::borrow::Cow;
-use std::num::NonZero;
 
 use memchr::{memchr, memchr2, memmem};
+use wide::u8x16;
 
 use crate::Span;
 
@@ -41,14 +41,9 @@ pub(super) struct Token {
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-/// Written without branches, so that a whole chunk is tested with vector instructions.
-#[inline(always)]
+#[inline]
 pub(crate) const fn is_name_byte(byte: u8) -> bool {
-    ((byte | 0x20).wrapping_sub(b'a') < 26)
-        | (byte.wrapping_sub(b'0') < 10)
-        | (byte.wrapping_sub(b'-') < 2)
-        | (byte == b'_')
-        | (byte == b'$')
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_' | b'$')
 }
 
 /// The kind of token that a byte nearly always starts; `Invalid` if there is no telling.
@@ -73,58 +68,33 @@ static USUAL_KINDS: [Kind; 256] = {
     kinds
 };
 
-/// Where names end among 64 bytes of the text.
-///
-/// Reading spends more time in finding the end of a token than anywhere else, and cannot start on
-/// the next before it has. With this, that is a shift and a count.
-#[derive(Default)]
-pub(super) struct Window {
-    start: usize,
-    /// A bit for each byte that cannot be part of a name.
-    ends: u64,
-}
-
-impl Window {
-    /// The first token at or after `at`, if it is punctuation, or a word, number or name that ends
-    /// within the window. This calls nothing, and so has no registers to save.
-    #[inline(always)]
-    pub(super) fn usual_token_at(&self, text: &[u8], mut at: usize) -> Option<Token> {
-        let kind = loop {
-            match USUAL_KINDS[usize::from(*text.get(at)?)] {
-                Kind::Space => at += 1,
-                kind @ Kind::Punct(_) => return Some(Token::new(kind, at, at + 1)),
-                Kind::Invalid => return None,
-                kind => break kind,
-            }
-        };
-        let ends = self.ends.checked_shr((at + 1).wrapping_sub(self.start) as u32)?;
-        let len = NonZero::new(ends)?.trailing_zeros() as usize;
-        let is_whole = !matches!(text.get(at + 1 + len)?, b':' | b'"' | b'+');
-        let is_named = len > 0 || matches!(kind, Kind::Word | Kind::Number);
-        (is_whole && is_named).then(|| Token::new(kind, at, at + 1 + len))
-    }
-
-    /// The first token at or after `at`, for when it was not a usual one. The window moves there.
-    pub(super) fn any_token_at(&mut self, text: &[u8], at: usize) -> Token {
-        if let Some(&(mut ends)) =
-            text[at..].first_chunk::<64>().filter(|_| at.wrapping_sub(self.start) >= 32)
-        {
-            for end in &mut ends {
-                *end = u8::from(!is_name_byte(*end));
-            }
-            // The product gathers the low bit of each byte in its top byte.
-            let gather =
-                |&bytes| u64::from_le_bytes(bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-            let ends =
-                ends.as_chunks().0.iter().rev().fold(0, |all, bytes| all << 8 | gather(bytes));
-            *self = Window { start: at, ends };
-        }
-        self.usual_token_at(text, at).unwrap_or_else(|| token_at(text, at))
-    }
-}
-
 /// The first token at or after `at`.
-pub(super) fn token_at(text: &[u8], mut at: usize) -> Token {
+#[inline(always)]
+pub(super) fn token_at(text: &[u8], at: usize) -> Token {
+    usual_token_at(text, at).unwrap_or_else(|| any_token_at(text, at))
+}
+
+/// The token if it is punctuation, or a short word, number or name. This calls nothing, and so has
+/// no registers to save.
+#[inline(always)]
+pub(super) fn usual_token_at(text: &[u8], mut at: usize) -> Option<Token> {
+    let kind = loop {
+        match USUAL_KINDS[usize::from(*text.get(at)?)] {
+            Kind::Space => at += 1,
+            kind @ Kind::Punct(_) => return Some(Token::new(kind, at, at + 1)),
+            Kind::Invalid => return None,
+            kind => break kind,
+        }
+    };
+    let rest = text[at + 1..].first_chunk()?;
+    let len = name_bytes_in(rest);
+    let is_whole = !matches!(rest.get(len)?, b':' | b'"' | b'+');
+    let is_named = len > 0 || matches!(kind, Kind::Word | Kind::Number);
+    (is_whole && is_named).then(|| Token::new(kind, at, at + 1 + len))
+}
+
+#[inline(never)]
+pub(super) fn any_token_at(text: &[u8], mut at: usize) -> Token {
     let (kind, end) = loop {
         let Some(&first) = text.get(at) else { break (Kind::End, at) };
         break match USUAL_KINDS[usize::from(first)] {
@@ -158,10 +128,8 @@ pub(super) fn token_at(text: &[u8], mut at: usize) -> Token {
 
 /// All tokens from `at` on, without the final one that marks the end.
 pub(super) fn tokens(text: &[u8], mut at: usize) -> impl Iterator<Item = Token> {
-    let mut window = Window::default();
     std::iter::from_fn(move || {
-        let token =
-            window.usual_token_at(text, at).unwrap_or_else(|| window.any_token_at(text, at));
+        let token = token_at(text, at);
         at = token.span.end as usize;
         (token.kind != Kind::End).then_some(token)
     })
@@ -186,14 +154,19 @@ pub(super) fn end_of_string(text: &[u8], at: usize) -> Option<usize> {
 /// How many bytes at the start of `chunk` can be part of a name.
 #[inline(always)]
 fn name_bytes_in(chunk: &[u8; 16]) -> usize {
-    let mut stops = *chunk;
-    for stop in &mut stops {
-        *stop = if is_name_byte(*stop) { 0 } else { 0xff };
-    }
-    u128::from_le_bytes(stops).trailing_zeros() as usize / 8
+    let bytes = u8x16::from_array(*chunk);
+    let among = |bytes: u8x16, first: u8, last: u8| {
+        let offset = bytes - u8x16::splat(first);
+        offset.min(u8x16::splat(last - first)).simd_eq(offset)
+    };
+    let is = |byte| bytes.simd_eq(u8x16::splat(byte));
+    let letters = among(bytes | u8x16::splat(0x20), b'a', b'z');
+    let others = among(bytes, b'0', b'9') | among(bytes, b'-', b'.') | is(b'_') | is(b'$');
+    (letters | others).to_bitmask().trailing_ones() as usize
 }
 
-fn end_of_name(text: &[u8], mut at: usize) -> usize {
+#[inline]
+pub(super) fn end_of_name(text: &[u8], mut at: usize) -> usize {
     while let Some(chunk) = text[at..].first_chunk() {
         match name_bytes_in(chunk) {
             16 => at += 16,
@@ -326,19 +299,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_window_changes_no_token_wherever_it_ends() {
+    fn a_usual_token_is_lexed_as_any_other() {
         let long = "x".repeat(70);
         let line =
             format!("%a.1 = b: c\"d\" @\"e f\" 1.5e+3 -2 !g !{{}} ! #0 $h ... ; i\n% %{long}\r\n");
-        for indent in 0..64 {
-            let text = " ".repeat(indent) + &line.repeat(3);
-            let (text, mut at) = (text.as_bytes(), 0);
-            for token in tokens(text, 0) {
-                let plain = token_at(text, at);
-                assert_eq!((token.kind, token.span), (plain.kind, plain.span));
-                at = plain.span.end as usize;
-            }
-            assert_eq!(token_at(text, at).kind, Kind::End);
+        let text = line.repeat(2).into_bytes();
+        for at in 0..text.len() {
+            let [usual, any] = [token_at, any_token_at].map(|lex| lex(&text, at));
+            assert_eq!((usual.kind, usual.span), (any.kind, any.span));
+        }
+    }
+
+    #[test]
+    fn a_chunk_has_the_same_name_bytes() {
+        for byte in 0..=u8::MAX {
+            assert_eq!(name_bytes_in(&[byte; 16]), if is_name_byte(byte) { 16 } else { 0 });
         }
     }
 

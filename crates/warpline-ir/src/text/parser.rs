@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::lexer::{Kind, Token, Window, token_at};
+use super::lexer::{Kind, Token, any_token_at, token_at, usual_token_at};
 use super::types::NamedTypes;
 use super::{Error, Result};
 use crate::limits::{self, DEEPEST_NESTING};
@@ -15,7 +15,6 @@ pub(super) struct Parser<'a> {
     /// The last token that was consumed.
     pub(super) previous: Span,
     pub(super) named_types: NamedTypes<'a>,
-    window: Window,
     depth: u16,
 }
 
@@ -26,7 +25,6 @@ impl<'a> Parser<'a> {
             token: token_at(text, 0),
             previous: Span::default(),
             named_types,
-            window: Window::default(),
             depth: 0,
         }
     }
@@ -41,7 +39,7 @@ impl<'a> Parser<'a> {
     #[inline(never)]
     fn advance(&mut self) {
         self.previous = self.token.span;
-        match self.window.usual_token_at(self.text, self.previous.end as usize) {
+        match usual_token_at(self.text, self.previous.end as usize) {
             Some(token) => self.token = token,
             None => self.advance_to_any(),
         }
@@ -50,7 +48,13 @@ impl<'a> Parser<'a> {
     /// Apart, so that a usual token goes straight from registers to its place.
     #[inline(never)]
     fn advance_to_any(&mut self) {
-        self.token = self.window.any_token_at(self.text, self.previous.end as usize);
+        self.token = any_token_at(self.text, self.previous.end as usize);
+    }
+
+    /// Consumes all up to `end`, after which `next` comes.
+    #[inline]
+    pub(super) fn skip_to(&mut self, end: u32, next: Token) {
+        (self.previous, self.token) = (Span { end, ..self.token.span }, next);
     }
 
     /// The token after the next.

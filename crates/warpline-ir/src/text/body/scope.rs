@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+use crate::builder::Builder;
 use crate::text::lexer::Token;
 use crate::text::{Error, Result};
-use crate::{BlockId, InstId, Span};
+use crate::{BlockId, InstId, Span, Type};
 
 #[derive(Clone, Copy, Default)]
 pub(super) enum Local {
@@ -42,9 +43,39 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// What a name stands for, unless that is a block. A new one is taken to be of type `ty`.
+    #[inline(always)]
+    pub(super) fn value(&mut self, name: Token, ty: Type, builder: &mut Builder) -> Option<InstId> {
+        let local = self.mention(name);
+        match *local {
+            Local::Value(id) | Local::ForwardValue(id) => Some(id),
+            Local::Unknown => {
+                let placeholder = builder.placeholder(ty);
+                *local = Local::ForwardValue(placeholder);
+                Some(placeholder)
+            }
+            Local::Block(_) | Local::ForwardBlock(_) => None,
+        }
+    }
+
+    /// What a name stands for, unless that is a value.
+    #[inline(always)]
+    pub(super) fn block(&mut self, name: Token, builder: &mut Builder) -> Option<BlockId> {
+        let local = self.mention(name);
+        match *local {
+            Local::Block(block) | Local::ForwardBlock(block) => Some(block),
+            Local::Unknown => {
+                let block = builder.new_block();
+                *local = Local::ForwardBlock(block);
+                Some(block)
+            }
+            Local::Value(_) | Local::ForwardValue(_) => None,
+        }
+    }
+
     /// The entry for a name that is being used.
     #[inline(always)]
-    pub(super) fn mention(&mut self, token: Token) -> &mut Local {
+    fn mention(&mut self, token: Token) -> &mut Local {
         let local = match token.slot(self.text) {
             Some(number) => numbered(&mut self.dense, &mut self.sparse, number),
             None => named(&mut self.named, token, self.text),
