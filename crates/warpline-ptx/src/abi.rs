@@ -85,31 +85,32 @@ pub(crate) fn write_signature(out: &mut Text, header: &Header, types: &Types) {
     for (index, param) in passed_params(&header.signature).enumerate() {
         let Some(slot) = Slot::of(&param, types, header.is_kernel) else { continue };
         out.push(std::mem::replace(&mut separator, ",\n\t"));
-        let (before, after) = match slot {
-            Slot::Scalar { bits } if header.is_kernel => {
-                (kernel_scalar(&param, bits), String::new())
-            }
-            _ => slot.declarator(),
-        };
-        out.push(&before);
+        match slot {
+            Slot::Scalar { bits } if header.is_kernel => write_kernel_scalar(out, &param, bits),
+            _ => out.push(&slot.declarator().0),
+        }
         out.push_name(&header.name);
-        write!(out, "_param_{index}{after}");
+        out.push("_param_");
+        out.push_number(index);
+        if let Slot::Bytes { .. } = slot {
+            out.push(&slot.declarator().1);
+        }
     }
     out.push(if separator.starts_with('(') { "()" } else { "\n)" });
 }
 
-fn kernel_scalar(param: &Param, bits: u16) -> String {
-    match param.ty {
-        Type::Float(_) => format!(".param .f{bits} "),
-        Type::Ptr(space) => {
-            let can_be_named = !matches!(space, AddrSpace::PARAM | AddrSpace::SHARED_CLUSTER);
-            let space = space_suffix(space).filter(|_| can_be_named).unwrap_or_default();
-            let gap = if space.is_empty() { "" } else { " " };
-            let align = param.align.unwrap_or(Align::ONE).bytes();
-            format!(".param .u{bits} .ptr{gap}{space} .align {align} ")
-        }
-        _ => format!(".param .u{bits} "),
+fn write_kernel_scalar(out: &mut Text, param: &Param, bits: u16) {
+    out.push(if let Type::Float(_) = param.ty { ".param .f" } else { ".param .u" });
+    out.push_number(bits);
+    if let Type::Ptr(space) = param.ty {
+        let can_be_named = !matches!(space, AddrSpace::PARAM | AddrSpace::SHARED_CLUSTER);
+        let space = space_suffix(space).filter(|_| can_be_named).unwrap_or_default();
+        out.push(if space.is_empty() { " .ptr" } else { " .ptr " });
+        out.push(space);
+        out.push(" .align ");
+        out.push_number(param.align.unwrap_or(Align::ONE).bytes());
     }
+    out.push(" ");
 }
 
 /// A kernel's launch bounds, each on a new line.

@@ -32,7 +32,7 @@ macro_rules! op {
 }
 
 /// `put!(builder, Kind, opcode, operands..)` adds any instruction. The opcode is a format string,
-/// or, for the frequent instructions, a list of pieces, which is several times faster.
+/// or, for the frequent instructions, a list of pieces, which spares the formatter.
 macro_rules! put {
     ($builder:expr, $kind:ident, $opcode:tt $(, $arg:expr)* $(,)?) => {{
         let args: &[&dyn $crate::machine::Arg] = &[$(&$arg),*];

@@ -5,14 +5,17 @@
 //! Nothing here knows what an instruction does.
 
 mod coalesce;
+mod exits;
+mod liveness;
 mod operand;
+mod page;
 mod print;
 mod sweep;
 
 use std::fmt::{self, Write};
 use std::ops::Range;
 
-pub(crate) use operand::{Address, Arg, Base, Braces, Def, FloatArg, Held, Reg, Scalar};
+pub(crate) use operand::{Address, Arg, Base, Braces, Def, FloatArg, Held, Joined, Reg, Scalar};
 use warpline_ir::{Name, Origin, SymbolId};
 
 use crate::text::Text;
@@ -197,6 +200,18 @@ impl Machine {
         &self.holes[indices(&line.holes)]
     }
 
+    #[inline]
+    fn results_of(&self, line: &Line) -> impl Iterator<Item = Reg> {
+        let result = |hole: &Hole| if let Filler::Def(reg) = hole.filler { Some(reg) } else { None };
+        self.holes_of(line).iter().filter_map(result)
+    }
+
+    #[inline]
+    fn operands_of(&self, line: &Line) -> impl Iterator<Item = Reg> {
+        let read = |hole: &Hole| if let Filler::Use(reg) = hole.filler { Some(reg) } else { None };
+        self.holes_of(line).iter().filter_map(read)
+    }
+
     fn block(&self, label: Label) -> &Block {
         &self.blocks[label.0 as usize]
     }
@@ -208,8 +223,6 @@ impl Machine {
         global: impl Fn(SymbolId) -> &'a Name,
         out: &mut Text,
     ) {
-        // The printer reads a little past the end of what it copies.
-        self.text.push_str(Text::SLACK);
         sweep::run(&mut self);
         let sharing = coalesce::run(&self);
         print::run(&self, &sharing, own_name, &global, out);

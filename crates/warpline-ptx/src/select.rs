@@ -21,13 +21,13 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use warpline_ir::{Align, BlockId, ConstId, Function, Inst, InstId, Name, Op, Origin, Table, Type};
+use warpline_ir::{Align, BinOp, BlockId, ConstId, Function, Inst, InstId, Name, Op, Origin, Table, Type};
 use warpline_opt::Analyses;
 use warpline_opt::analysis::{Loops, Uses};
 
 use self::arithmetic::Factor;
 use crate::expand::{Builder, FloatOp, op};
-use crate::machine::{Label, Machine, Scalar};
+use crate::machine::{Joined, Label, Machine, Scalar};
 use crate::text::Text;
 use crate::{PtxVersion, Requirement, Target, abi};
 
@@ -101,6 +101,8 @@ struct Selector<'a> {
     wide_products: FxHashMap<[Factor; 2], Scalar>,
     /// For the intrinsics met so far, the template that their name chooses and what it needs.
     templates: FxHashMap<Box<str>, Option<(Rc<str>, Requirement)>>,
+    /// For an aggregate with unlike leaves, how many parts come before each.
+    leaf_starts: FxHashMap<Type, Vec<u32>>,
     /// The size and alignment of each variable in local memory.
     frame: Vec<(u64, Align)>,
     /// Which of them an alloca, or the copy of a parameter, is.
@@ -124,6 +126,7 @@ impl<'a> Selector<'a> {
             addresses: FxHashMap::default(),
             wide_products: FxHashMap::default(),
             templates: FxHashMap::default(),
+            leaf_starts: FxHashMap::default(),
             frame: Vec::new(),
             frame_slots: FxHashMap::default(),
             serial: 0,
@@ -164,6 +167,9 @@ impl<'a> Selector<'a> {
     fn instruction(&mut self, id: InstId, inst: &Inst) {
         match inst.op {
             Op::Phi(_) => {}
+            // These two are so common that it pays not to write what would be swept up.
+            Op::Binary(BinOp::FMul, ..) if self.is_fused(id) => {}
+            Op::Gep { index, scale, .. } if self.is_folded(id, index, scale) => {}
             Op::Param(index) => self.parameter(id, index),
             Op::Binary(op, a, b) if op.is_float() => self.float_binary(id, op, a, b),
             Op::Binary(op, a, b) => self.integer_binary(id, op, a, b),
@@ -197,8 +203,8 @@ impl<'a> Selector<'a> {
             Op::Fence(ordering, scope) => self.builder.fence(ordering, scope),
             Op::VaArg(list) => self.next_variadic(id, list),
             Op::Geometry(what, axis, _) => {
-                let register = ["%", what.keyword(), ".", axis.keyword()].concat();
-                let value = op!(self.builder, 32, ["mov.u32"], register.as_str());
+                let register = Joined(&["%", what.keyword(), ".", axis.keyword()]);
+                let value = op!(self.builder, 32, ["mov.u32"], register);
                 self.bind(id, &[value]);
             }
             Op::Intrinsic { intrinsic, args, .. } => {

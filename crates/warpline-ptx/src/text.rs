@@ -27,25 +27,34 @@ pub(crate) enum Slot {
     File(Name),
 }
 
-impl Text {
-    /// What [`push_start`](Self::push_start) likes to find after the piece that it copies.
-    pub(crate) const SLACK: &str = "                                ";
+/// The slots and origins of a string that is yet to be [appended](Text::append).
+pub(crate) struct Marks {
+    slots: Vec<(usize, Slot)>,
+    origins: Vec<(u32, u32)>,
+}
 
+impl Marks {
+    pub(crate) fn with_capacity(lines: usize) -> Marks {
+        Marks { slots: Vec::new(), origins: Vec::with_capacity(lines) }
+    }
+
+    pub(crate) fn slot(&mut self, at: usize, slot: Slot) {
+        self.slots.push((at, slot));
+    }
+
+    /// Says which IR instruction the lines from `at` on are for.
+    #[inline]
+    pub(crate) fn origin(&mut self, at: usize, origin: Origin) {
+        if self.origins.last().is_none_or(|&(_, last)| last != origin.0) {
+            self.origins.push((at as u32, origin.0));
+        }
+    }
+}
+
+impl Text {
     #[inline(always)]
     pub(crate) fn push(&mut self, text: &str) {
         self.string.push_str(text);
-    }
-
-    /// Copies the first `len` bytes of `text`. Copying a fixed number and dropping the excess
-    /// takes two moves, where any other length takes a call.
-    #[inline(always)]
-    pub(crate) fn push_start(&mut self, text: &str, len: usize) {
-        let end = self.string.len() + len;
-        match text.get(..Text::SLACK.len()) {
-            Some(chunk) if len <= chunk.len() => self.push(chunk),
-            _ => self.push(&text[..len]),
-        }
-        self.string.truncate(end);
     }
 
     pub(crate) fn push_number(&mut self, number: impl itoa::Integer) {
@@ -60,21 +69,13 @@ impl Text {
         self.slots.push((self.string.len(), slot));
     }
 
-    /// Says which IR instruction the lines from here on are for.
-    #[inline]
-    pub(crate) fn mark(&mut self, origin: Origin) {
-        if self.origins.last().is_none_or(|&(_, last)| last != origin.0) {
-            self.origins.push((self.string.len() as u32, origin.0));
-        }
-    }
-
-    pub(crate) fn append(&mut self, other: Text) {
+    pub(crate) fn append(&mut self, text: &str, marks: Marks) {
         let start = self.string.len();
         // With room for the brace that ends a function.
-        self.string.reserve_exact(other.string.len() + 2);
-        self.slots.extend(other.slots.into_iter().map(|(at, slot)| (start + at, slot)));
-        self.origins.extend(other.origins.into_iter().map(|(at, it)| (start as u32 + at, it)));
-        self.push(&other.string);
+        self.string.reserve_exact(text.len() + 2);
+        self.slots.extend(marks.slots.into_iter().map(|(at, slot)| (start + at, slot)));
+        self.origins.extend(marks.origins.into_iter().map(|(at, it)| (start as u32 + at, it)));
+        self.push(text);
     }
 
     /// Copies whole lines of another text, without their origins.

@@ -136,6 +136,15 @@ pub(crate) struct FloatArg(pub(crate) Scalar);
 /// `{a, b}`, or a single operand bare.
 pub(crate) struct Braces<'a, T>(pub(crate) &'a [T]);
 
+/// One operand, spelt in pieces.
+pub(crate) struct Joined<'a>(pub(crate) &'a [&'a str]);
+
+impl Arg for Joined<'_> {
+    fn write(&self, machine: &mut Machine) {
+        self.0.iter().for_each(|piece| machine.push(piece));
+    }
+}
+
 impl Arg for Scalar {
     fn write(&self, machine: &mut Machine) {
         match self.constant() {

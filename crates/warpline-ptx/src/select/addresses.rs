@@ -17,6 +17,10 @@ const FARTHEST_OFFSET: i64 = 1 << 30;
 /// Bounds the work on a long chain of constant steps.
 const MOST_STEPS: usize = 8;
 
+fn moved(offset: i64, step: i64) -> Option<i64> {
+    offset.checked_add(step).filter(|sum| (-FARTHEST_OFFSET..FARTHEST_OFFSET).contains(sum))
+}
+
 impl Selector<'_> {
     pub(super) fn space_of(&self, pointer: Value) -> AddrSpace {
         self.function.type_of(pointer).scalar().space().expect("the verifier asks for a pointer")
@@ -97,19 +101,32 @@ impl Selector<'_> {
                 let param = &self.function.header.signature.params[index as usize];
                 param.byval.map(|_| (Base::Param(index), seen_from))
             }
-            _ => self.frame_slots.get(&id).map(|&slot| (Base::Frame(slot), AddrSpace::LOCAL)),
+            Op::Param(_) | Op::Alloca { .. } => {
+                self.frame_slots.get(&id).map(|&slot| (Base::Frame(slot), AddrSpace::LOCAL))
+            }
+            _ => None,
         }
+    }
+
+    /// `offset` after a step by `index * scale`, if a memory instruction can hold that.
+    fn stepped(&self, offset: i64, index: Value, scale: u32) -> Option<i64> {
+        moved(offset, self.function.small_int(index)?.checked_mul(scale.into())?)
+    }
+
+    /// Whether all users of a step are accesses, which take it themselves.
+    pub(super) fn is_folded(&self, id: InstId, index: Value, scale: u32) -> bool {
+        let is_access = |&user: &InstId| match self.function[user].op {
+            Op::Store { value, .. } => value != id.into(),
+            op => matches!(op, Op::Load { .. }),
+        };
+        self.stepped(0, index, scale).is_some() && self.uses.users(id).iter().all(is_access)
     }
 
     pub(super) fn place(&mut self, mut pointer: Value, align: Align) -> Place {
         let (function, mut offset) = (self.function, 0);
-        let moved = |offset: i64, step: i64| {
-            offset.checked_add(step).filter(|sum| (-FARTHEST_OFFSET..FARTHEST_OFFSET).contains(sum))
-        };
         for _ in 0..MOST_STEPS {
             let Some(Op::Gep { base, index, scale }) = function.op_of(pointer) else { break };
-            let step = function.small_int(index).and_then(|index| index.checked_mul(scale.into()));
-            let Some(sum) = step.and_then(|step| moved(offset, step)) else { break };
+            let Some(sum) = self.stepped(offset, index, scale) else { break };
             (pointer, offset) = (base, sum);
         }
         let space = self.space_of(pointer);

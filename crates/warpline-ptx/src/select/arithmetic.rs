@@ -266,11 +266,8 @@ impl Selector<'_> {
     pub(super) fn float_binary(&mut self, id: InstId, op: BinOp, a: Value, b: Value) {
         let may_contract = self.allows(id, Flags::CONTRACT);
         let is_approximate = self.allows(id, Flags::AFN);
-        if op == BinOp::FAdd && may_contract {
-            let fused = |product, addend| self.fusable(id, product).map(|[a, b]| [a, b, addend]);
-            if let Some(args) = fused(a, b).or_else(|| fused(b, a)) {
-                return self.float(id, FloatOp::Fma, &args);
-            }
+        if let Some((_, args)) = self.fusion(id) {
+            return self.float(id, FloatOp::Fma, &args);
         }
         let name = match op {
             BinOp::FAdd => "add",
@@ -294,7 +291,21 @@ impl Selector<'_> {
         self.scalar(value).constant() == Some(one)
     }
 
+    /// The product that an addition absorbs, and the operands of their `fma`.
+    fn fusion(&self, sum: InstId) -> Option<(Value, [Value; 3])> {
+        let Op::Binary(BinOp::FAdd, a, b) = self.function[sum].op else { return None };
+        let fuse = |product, c| self.fusable(sum, product).map(|[a, b]| (product, [a, b, c]));
+        fuse(a, b).or_else(|| fuse(b, a))
+    }
+
+    /// Whether the only user of a product absorbs it.
+    pub(super) fn is_fused(&self, product: InstId) -> bool {
+        let &[sum] = self.uses.users(product) else { return false };
+        self.fusion(sum).is_some_and(|(absorbed, _)| absorbed == product.into())
+    }
+
     /// The factors of a product that disappears if all the sums that use it absorb it.
+    #[inline]
     fn fusable(&self, sum: InstId, product: Value) -> Option<[Value; 2]> {
         const MOST_SUMS: usize = 4;
         let (function, id) = (self.function, product.as_inst()?);

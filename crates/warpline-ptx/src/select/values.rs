@@ -134,7 +134,10 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn scalar(&mut self, value: Value) -> Scalar {
         match value.as_inst() {
-            Some(id) => self.parts[self.parts_of[id].start as usize],
+            Some(id) => {
+                debug_assert!(!self.parts_of[id].is_empty(), "the value has been computed");
+                self.parts[self.parts_of[id].start as usize]
+            }
             None => self.constant(value),
         }
     }

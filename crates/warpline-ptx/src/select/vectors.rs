@@ -106,12 +106,19 @@ impl Selector<'_> {
         })
     }
 
-    fn first_part(&self, aggregate: Type, leaf: u32) -> usize {
-        let (types, parts) = (&self.function.types, |ty| usize::from(self.spread(ty).parts));
-        match types.only_leaf(aggregate) {
-            Some(ty) => leaf as usize * parts(ty),
-            None => types.leaves(aggregate).iter().take(leaf as usize).map(|it| parts(it.ty)).sum(),
+    fn first_part(&mut self, aggregate: Type, leaf: u32) -> usize {
+        let types = &self.function.types;
+        if let Some(ty) = types.only_leaf(aggregate) {
+            return leaf as usize * usize::from(self.spread(ty).parts);
         }
+        if !self.leaf_starts.contains_key(&aggregate) {
+            let mut starts = vec![0];
+            for leaf in types.leaves(aggregate) {
+                starts.push(starts[starts.len() - 1] + u32::from(self.spread(leaf.ty).parts));
+            }
+            self.leaf_starts.insert(aggregate, starts);
+        }
+        self.leaf_starts[&aggregate][leaf as usize] as usize
     }
 
     pub(super) fn extract_value(&mut self, id: InstId, aggregate: Value, leaf: u32) {
