@@ -1,5 +1,6 @@
 //! Reading inputs and replacing outputs, where `-` is a standard stream.
 
+use std::cell::LazyCell;
 use std::fs;
 use std::io::{self, Read, Write};
 
@@ -37,7 +38,7 @@ pub(crate) fn spare<'a, 'b>(
     outputs: impl IntoIterator<Item = &'b Utf8PathBuf>,
 ) -> Result<(), clap::Error> {
     let place = |path: &Utf8PathBuf| path.canonicalize().ok().filter(|place| place.is_file());
-    let read: Vec<_> = inputs.into_iter().filter_map(place).collect();
+    let read = LazyCell::new(|| inputs.into_iter().filter_map(place).collect::<Vec<_>>());
     match outputs.into_iter().find(|output| place(output).is_some_and(|at| read.contains(&at))) {
         Some(input) => Err(usage_error(format!("{input} is an input, and would be overwritten"))),
         None => Ok(()),

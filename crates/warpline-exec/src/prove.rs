@@ -200,9 +200,8 @@ fn unmodelled_change(before: &Function, after: &Function) -> Option<&'static str
             .chain([(&old.signature.result, &signature.result)])
     };
     let widths = |function: &Function| {
-        (0..=u8::MAX)
+        (0..6)
             .map(|space| function.types.layout().pointer_bits(AddrSpace(space)))
-            .take(6)
             .collect::<Vec<_>>()
     };
     match () {

@@ -29,6 +29,7 @@ pub struct Editor {
     /// Absent until an edge changes.
     edges: Option<Table<BlockId, blocks::Edges>>,
     changed: bool,
+    has_replacements: bool,
 }
 
 /// Where to put an instruction.
@@ -71,7 +72,7 @@ impl Ends {
 impl Editor {
     pub fn new(function: &Function) -> Editor {
         // Growing would copy everything a second time.
-        let capacity = function.inst_count() * 9 / 8 + 16;
+        let capacity = function.inst_count() * 3 / 2 + 16;
         let mut slots = Table::with_capacity(capacity);
         slots.extend((0..function.inst_count()).map(|index| Slot {
             previous: Id::new(index.wrapping_sub(1)),
@@ -101,7 +102,7 @@ impl Editor {
             blocks: function.blocks.clone(),
             cfg: function.cfg.clone(),
         };
-        Editor { function, slots, ends, edges: None, changed: false }
+        Editor { function, slots, ends, edges: None, changed: false, has_replacements: false }
     }
 
     /// A function with no blocks yet. The first one added is its entry.
@@ -122,11 +123,7 @@ impl Editor {
             cfg: Arc::default(),
         };
         let slots = Table::with_capacity(capacity);
-        Editor { function, slots, ends: Table::default(), edges: None, changed: true }
-    }
-
-    pub fn is_changed(&self) -> bool {
-        self.changed
+        Editor { function, slots, ends: Table::default(), edges: None, changed: true, has_replacements: false }
     }
 
     pub fn insert(&mut self, place: Place, inst: Inst) -> InstId {
@@ -179,6 +176,7 @@ impl Editor {
         assert_ne!(value, id.into(), "an instruction cannot stand in for itself");
         self.remove(id);
         self.slots[id].forward = value;
+        self.has_replacements = true;
     }
 
     /// Makes an instruction another one, in the same place and with the same users.
@@ -217,6 +215,9 @@ impl Editor {
     /// Applies the replacements so far to an instruction's operands, and returns it.
     #[inline(always)]
     pub fn refresh(&mut self, id: InstId) -> Inst {
+        if !self.has_replacements {
+            return self[id];
+        }
         let (slots, mut is_stale) = (self.slots.values(), false);
         self.for_each_operand_padded(self[id].op, |operand| {
             let slot = &slots[operand.index_or_spare(slots.len() - 1)];

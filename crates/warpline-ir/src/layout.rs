@@ -121,7 +121,7 @@ impl DataLayout {
             "f" => &mut self.floats,
             "v" => &mut self.vectors,
             "p" => {
-                let space = AddrSpace(numbers.next()??.try_into().ok()?);
+                let space = AddrSpace::from(u8::try_from(numbers.next()??).ok()?);
                 let bits = numbers.next()?.filter(|bits| [16, 32, 64].contains(bits))? as u16;
                 match space {
                     AddrSpace::GENERIC => self.generic_pointer = bits,

@@ -32,7 +32,9 @@ pub enum Lane {
     Ptr(AddrSpace),
 }
 
+// It is as wide as what the other scalars hold, so all three are compared alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u16)]
 pub enum Float {
     Half,
     BFloat,
@@ -42,7 +44,7 @@ pub enum Float {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct AddrSpace(pub u8);
+pub struct AddrSpace(pub u16);
 
 impl AddrSpace {
     pub const GENERIC: AddrSpace = AddrSpace(0);
@@ -53,6 +55,12 @@ impl AddrSpace {
     pub const TENSOR: AddrSpace = AddrSpace(6);
     pub const SHARED_CLUSTER: AddrSpace = AddrSpace(7);
     pub const PARAM: AddrSpace = AddrSpace(101);
+}
+
+impl From<u8> for AddrSpace {
+    fn from(number: u8) -> AddrSpace {
+        AddrSpace(number.into())
+    }
 }
 
 impl Float {

@@ -173,6 +173,6 @@ pub(super) fn alignment_in_bytes(bytes: u64) -> Decoded<Align> {
 }
 
 pub(super) fn address_space(number: u64) -> Decoded<AddrSpace> {
-    let space = u8::try_from(number).map(AddrSpace);
+    let space = u8::try_from(number).map(AddrSpace::from);
     space.map_err(|_| format!("expected an address space below 256, found {number}"))
 }

@@ -41,7 +41,7 @@ pub fn read_function(text: &[u8], outline: &Outline) -> Result<(Function, Source
         builder: Builder::new(module, header, types, capacity),
         outline,
         scope: Scope::new(text),
-        repeats: Repeats::default(),
+        repeats: Repeats::for_text(text),
         map: SourceMap {
             name: written.name.span,
             insts: Table::with_capacity(capacity),
@@ -131,14 +131,12 @@ impl<'a> BodyReader<'a> {
             };
             return Err(self.parser.error(format!("{block} before this has no terminator")));
         }
-        let name = self.parser.eat_kind(Kind::Local);
-        if name.is_some() {
-            self.parser.expect(b'=')?;
-        }
+        let name = Some(self.parser.token).filter(|token| token.kind == Kind::Local);
         self.builder.origin = Id::new(self.map.insts.len());
-        let Read { id, end } = self.instruction_or_repeat()?;
+        let Read { id, end } = self.line(name.is_some())?;
         let span = Span { end, ..start };
-        let inst = id.map(|id| self.builder.editor[id]);
+        let inst = id.map(|id| &self.builder.editor[id]);
+        let ends_block = inst.is_some_and(|inst| inst.op.is_terminator());
         match (id.filter(|_| inst.is_some_and(|inst| inst.ty != Type::Void)), name) {
             (Some(id), _) => self.define(name, span, id)?,
             (None, Some(name)) => {
@@ -149,11 +147,15 @@ impl<'a> BodyReader<'a> {
         if id.is_some() {
             self.map.insts.push(span);
         }
-        Ok(inst.is_some_and(|inst| inst.op.is_terminator()))
+        Ok(ends_block)
     }
 
     #[inline(never)]
-    fn attached_instruction(&mut self) -> Result<Read> {
+    fn spelt_out(&mut self, has_result: bool) -> Result<Read> {
+        if has_result {
+            self.parser.bump();
+            self.parser.expect(b'=')?;
+        }
         let read = Read { id: self.instruction()?, end: self.parser.previous.end };
         self.attachments(read.id).map(|()| read)
     }

@@ -157,9 +157,9 @@ impl<'a> Parser<'a> {
         if let [b'(', digit @ b'0'..=b'9', b')', ..] = self.text[start..] {
             self.token.span = Span { start: start as u32 + 2, end: start as u32 + 3 };
             self.advance();
-            return Ok(AddrSpace(digit - b'0'));
+            return Ok(AddrSpace((digit - b'0').into()));
         }
-        self.parenthesised(|p| p.unsigned("an address space below 256")).map(AddrSpace)
+        self.parenthesised(|p| p.unsigned::<u8>("an address space below 256")).map(AddrSpace::from)
     }
 
     pub(super) fn parenthesised<T>(

@@ -12,59 +12,50 @@ const FARTHEST_USE: usize = 8;
 #[derive(Debug, PartialEq, Eq)]
 pub struct Poison {
     is_fatal: Table<InstId, bool>,
-    /// A later block that control is sure to reach, calls aside.
-    next: Table<BlockId, Option<BlockId>>,
-    /// How many instructions before this one may fail to return.
-    stops: Table<InstId, u32>,
 }
 
 impl Poison {
     pub fn new(function: &Function) -> Poison {
-        let mut count = 0;
-        let stops = function.insts().map(|(_, inst)| {
-            let before = count;
-            count += u32::from(function.effects(&inst.op).contains(Effects::MAY_NOT_RETURN));
-            before
-        });
-        let mut poison = Poison {
-            stops: stops.collect(),
-            next: sure_successors(function),
-            is_fatal: function.inst_table(false),
+        let may_stop = |op: &Op| {
+            matches!(op, Op::Call { .. } | Op::Intrinsic { .. })
+                && function.effects(op).contains(Effects::MAY_NOT_RETURN)
         };
-        for (user, inst) in function.insts().rev() {
-            let passes_on = poison.is_fatal[user];
-            let mut condemn = |operand: Value| {
-                if let Some(id) =
-                    operand.as_inst().filter(|&id| poison.is_sure_to_follow(function, id, user))
-                {
-                    poison.is_fatal[id] = true;
-                }
+        let stops = function.insts().filter(|(_, inst)| may_stop(&inst.op));
+        let mut stops: Vec<_> = stops.map(|(id, _)| id).collect();
+        let (next, mut is_fatal) = (sure_successors(function), function.inst_table(false));
+        for block in function.blocks().rev() {
+            let is_sure_to_lead_here = |from: BlockId| {
+                let ahead = std::iter::successors(Some(from), |&block| next[block]);
+                ahead.take(FARTHEST_USE).find(|&ahead| ahead >= block) == Some(block)
             };
-            for_each_critical_operand(function, inst.op, &mut condemn);
-            if passes_on {
-                for_each_infectious_operand(function, inst.op, condemn);
+            let start = function.insts_in(block).start();
+            for user in function.insts_in(block).rev() {
+                stops.pop_if(|stop| *stop == user);
+                let (op, passes_on, stop) = (function[user].op, is_fatal[user], stops.last());
+                let mut condemn = |operand: Value| {
+                    if let Some(id) = operand.as_inst().filter(|id| stop < Some(id)) {
+                        is_fatal[id] = is_fatal[id]
+                            || id >= start
+                            || is_sure_to_lead_here(function.block_of(id));
+                    }
+                };
+                for_each_critical_operand(function, op, &mut condemn);
+                if passes_on {
+                    for_each_infectious_operand(function, op, condemn);
+                }
             }
         }
-        poison
+        Poison { is_fatal }
     }
 
     /// Whether the program is undefined if this instruction runs and gives poison.
     pub fn is_fatal(&self, id: InstId) -> bool {
         self.is_fatal.get(id) == Some(&true)
     }
-
-    /// Whether `later` runs whenever `first` does.
-    pub fn is_sure_to_follow(&self, function: &Function, first: InstId, later: InstId) -> bool {
-        let (start, goal) = (function.block_of(first), function.block_of(later));
-        let mut ahead =
-            std::iter::successors(Some(start), |&block| self.next[block]).take(FARTHEST_USE);
-        first <= later
-            && self.stops[first] == self.stops[later]
-            && ahead.find(|&block| block >= goal) == Some(goal)
-    }
 }
 
-/// For each block, the first that no path from it jumps over, unless a path returns or loops first.
+/// For each block, a later one that control is sure to reach, calls aside: the first that no path
+/// from it jumps over, unless a path returns or loops first.
 fn sure_successors(function: &Function) -> Table<BlockId, Option<BlockId>> {
     let mut next = function.block_table(None);
     for block in function.blocks().rev() {
@@ -90,6 +81,7 @@ fn sure_successors(function: &Function) -> Table<BlockId, Option<BlockId>> {
 }
 
 /// The operands for which poison is undefined behaviour.
+#[inline(always)]
 fn for_each_critical_operand(function: &Function, op: Op, mut visit: impl FnMut(Value)) {
     match op {
         Op::Load { ptr, .. } | Op::Store { ptr, .. } | Op::AtomicRmw { ptr, .. } => visit(ptr),
@@ -109,6 +101,7 @@ fn for_each_critical_operand(function: &Function, op: Op, mut visit: impl FnMut(
 }
 
 /// The operands that make the result poison if they are.
+#[inline(always)]
 fn for_each_infectious_operand(function: &Function, op: Op, mut visit: impl FnMut(Value)) {
     match op {
         Op::Select(test, ..) => visit(test),

@@ -12,8 +12,7 @@
 
 mod polynomial;
 mod print;
-
-use std::ops::{Deref, Range};
+mod store;
 
 pub use polynomial::{Atom, Monomial, Polynomial};
 use rustc_hash::FxHashMap;
@@ -22,43 +21,25 @@ use warpline_ir::{
 };
 
 use self::polynomial::Term;
+use self::store::{Expression, Store, Varying};
 use super::{Bounds, LoopId, Loops};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Scev {
-    terms: Vec<Term>,
+    store: Store,
     entries: Table<InstId, Entry>,
     /// Each constant address, as a distance from the first one into the same variable.
     addresses: FxHashMap<Value, (Value, i64)>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Entry {
     /// `None` for an unknown.
-    terms: Option<Range<u32>>,
+    expression: Option<Expression>,
     /// The expression always holds modulo the value's width. With `NSW` it also gives the value
     /// sign-extended, and with `NUW` zero-extended.
     exact: Flags,
     is_non_negative: bool,
-}
-
-/// An expression that is not copied out of the table if it is there.
-enum Terms<'a> {
-    Stored(&'a [Term]),
-    /// A constant and an atom, and which of them count.
-    Made([Term; 2], Range<usize>),
-}
-
-impl Deref for Terms<'_> {
-    type Target = [Term];
-
-    #[inline]
-    fn deref(&self) -> &[Term] {
-        match self {
-            Terms::Stored(terms) => terms,
-            Terms::Made(terms, present) => &terms[present.clone()],
-        }
-    }
 }
 
 /// `start + step * iteration`, of which both parts are the same throughout the loop.
@@ -105,7 +86,7 @@ impl Scev {
     pub fn new(function: &Function, bounds: &Bounds) -> Scev {
         let count = function.inst_count();
         let mut scev = Scev {
-            terms: Vec::with_capacity(count * 3 / 2),
+            store: Store::with_capacity(count / 2),
             entries: Table::with_capacity(count),
             addresses: addresses(function),
         };
@@ -114,9 +95,7 @@ impl Scev {
             if let Some(bits) = width(function, inst.ty) {
                 entry.is_non_negative = bounds.of(function, id.into()).is_non_negative();
                 if let Some((expression, exact)) = scev.compute(function, bounds, inst, bits) {
-                    let first = scev.terms.len() as u32;
-                    expression.terms().iter().for_each(|&term| scev.terms.push(term));
-                    entry.terms = Some(first..scev.terms.len() as u32);
+                    entry.expression = Some(expression);
                     let is_both =
                         entry.is_non_negative && !exact.is_empty() || inst.ty == Type::I64;
                     entry.exact = if is_both { Flags::NO_WRAP } else { exact };
@@ -127,14 +106,14 @@ impl Scev {
         scev
     }
 
+    #[inline]
     fn compute(
-        &self,
+        &mut self,
         function: &Function,
         bounds: &Bounds,
         inst: &Inst,
         bits: u16,
-    ) -> Option<(Polynomial, Flags)> {
-        let terms = |x, extension| self.terms_of(function, x, extension);
+    ) -> Option<(Expression, Flags)> {
         match inst.op {
             Op::Binary(op, a, b) => {
                 let bound = |x| bounds.of(function, x);
@@ -146,8 +125,8 @@ impl Scev {
                         (BinOp::Add, Flags::NO_WRAP)
                     }
                     BinOp::Xor if function.small_int(b) == Some(-1) => {
-                        let [ones, a] = [b, a].map(|x| terms(x, Some(Extension::Sign)));
-                        return Some((Polynomial::sum(&ones, -1, &a)?, Flags::NSW));
+                        let [ones, a] = [b, a].map(|x| self.expression(function, x, Some(Extension::Sign)));
+                        return Some((self.store.sum(ones, -1, a)?, Flags::NSW));
                     }
                     BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::Shl => match inst.flags {
                         flags if flags.contains(Flags::NSW) => (op, flags),
@@ -158,19 +137,19 @@ impl Scev {
                 let extension = [Extension::Sign, Extension::Zero]
                     .into_iter()
                     .find(|&e| flags.contains(flag(e)));
-                let a = terms(a, extension);
+                let (x, y) = (self.expression(function, a, extension), self.expression(function, b, extension));
                 let result = match op {
-                    BinOp::Add => Polynomial::sum(&a, 1, &terms(b, extension))?,
-                    BinOp::Sub => Polynomial::sum(&a, -1, &terms(b, extension))?,
-                    BinOp::Mul => Polynomial::product(&a, &terms(b, extension))?,
+                    BinOp::Add => self.store.sum(x, 1, y)?,
+                    BinOp::Sub => self.store.sum(x, -1, y)?,
+                    BinOp::Mul => self.store.product(x, y)?,
                     _ => {
                         let amount = function.small_int(b).filter(|n| (0..bits.into()).contains(n));
-                        Polynomial::sum(&[], 1 << amount?, &a)?
+                        self.store.sum(Expression::ZERO, 1 << amount?, x)?
                     }
                 };
                 Some(match extension {
                     Some(extension) => (result, flag(extension)),
-                    None => (result.modulo(bits), Flags::empty()),
+                    None => (self.store.modulo(result, bits), Flags::empty()),
                 })
             }
             Op::Cast(op, x) => {
@@ -185,16 +164,19 @@ impl Scev {
                     CastOp::Trunc if has(Flags::NSW) => (Extension::Sign, Flags::NSW),
                     CastOp::Trunc if has(Flags::NUW) => (Extension::Zero, Flags::NUW),
                     CastOp::Trunc => {
-                        return Some((self.of(function, x).modulo(bits), Flags::empty()));
+                        let whole = self.expression(function, x, None);
+                        return Some((self.store.modulo(whole, bits), Flags::empty()));
                     }
                     _ => return None,
                 };
-                Some((self.extended(function, x, extension), exact))
+                Some((self.expression(function, x, Some(extension)), exact))
             }
             Op::Gep { base, index, scale } => {
                 width(function, function.type_of(index))?;
-                let (base, index) = (terms(base, None), terms(index, Some(Extension::Sign)));
-                Some((Polynomial::sum(&base, scale.into(), &index)?.modulo(bits), Flags::empty()))
+                let base = self.expression(function, base, None);
+                let index = self.expression(function, index, Some(Extension::Sign));
+                let sum = self.store.sum(base, scale.into(), index)?;
+                Some((self.store.modulo(sum, bits), Flags::empty()))
             }
             _ => None,
         }
@@ -210,26 +192,24 @@ impl Scev {
 
     /// The expression of a value, modulo its width.
     pub fn of(&self, function: &Function, value: Value) -> Polynomial {
-        Polynomial::from_terms(&self.terms_of(function, value, None))
+        self.store.polynomial(self.expression(function, value, None))
     }
 
     /// The expression of an integer extended to 64 bits.
     pub fn extended(&self, function: &Function, value: Value, extension: Extension) -> Polynomial {
-        Polynomial::from_terms(&self.terms_of(function, value, Some(extension)))
+        self.store.polynomial(self.expression(function, value, Some(extension)))
     }
 
-    #[inline]
-    fn terms_of(
+    #[inline(always)]
+    fn expression(
         &self,
         function: &Function,
         value: Value,
         extension: Option<Extension>,
-    ) -> Terms<'_> {
+    ) -> Expression {
         let is_exact = |entry: &&Entry| extension.is_none_or(|it| entry.exact.contains(flag(it)));
-        match self.entry(value).filter(is_exact).and_then(|entry| entry.terms.clone()) {
-            Some(terms) => Terms::Stored(&self.terms[terms.start as usize..terms.end as usize]),
-            None => self.unknown(function, value, extension.unwrap_or(Extension::Sign)),
-        }
+        let known = self.entry(value).filter(is_exact).and_then(|entry| entry.expression);
+        known.unwrap_or_else(|| self.unknown(function, value, extension.unwrap_or(Extension::Sign)))
     }
 
     /// The expression of an integer modulo its width, which also sees through sums that may wrap.
@@ -237,7 +217,7 @@ impl Scev {
         const MOST_SUBSTITUTIONS: usize = 4;
         let bits = width(function, function.type_of(value)).unwrap_or(64);
         let is_transparent = |atom: &Atom| {
-            self.entry(atom.value).is_some_and(|entry| entry.terms.is_some())
+            self.entry(atom.value).is_some_and(|entry| entry.expression.is_some())
                 && width(function, function.type_of(atom.value)) >= Some(bits)
         };
         let mut expression = self.of(function, value);
@@ -251,7 +231,8 @@ impl Scev {
         expression.modulo(bits)
     }
 
-    fn unknown(&self, function: &Function, value: Value, extension: Extension) -> Terms<'_> {
+    #[inline]
+    fn unknown(&self, function: &Function, value: Value, extension: Extension) -> Expression {
         let is_signed = extension == Extension::Sign;
         let (atom, constant) = match value.as_inst() {
             Some(id) => {
@@ -259,6 +240,7 @@ impl Scev {
                     || function[id].ty == Type::I64;
                 (Some(Atom { value, is_unsigned: !is_signed && !is_either }), 0)
             }
+            None if is_signed && let Some(small) = function.small_int(value) => (None, small),
             None if let Some(int) = function.int(value) => {
                 (None, if is_signed { int.signed() as i64 } else { int.unsigned() as i64 })
             }
@@ -270,8 +252,7 @@ impl Scev {
                 (Some(Atom { value, is_unsigned }), 0)
             }
         };
-        let terms = [Term::constant(constant), atom.map_or(Term::constant(0), Term::from)];
-        Terms::Made(terms, usize::from(constant == 0)..1 + usize::from(atom.is_some()))
+        Expression { constant, varying: atom.map_or(Varying::NOTHING, Varying::Atom) }
     }
 
     /// How an expression that counts modulo `bits` changes as a loop goes round, if it does so evenly.

@@ -11,6 +11,7 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use warpline_ir::{
     Access, AddrSpace, Align, CastOp, ConstKind, Effects, Facts, FactsId, Function, InstId, Op,
     SymbolKind, Type, Value,
@@ -213,7 +214,7 @@ impl Vectorizer<'_> {
             true => cursor.editor.add_constant(ty, ConstKind::Poison),
             false => cursor.add(Op::Load { ptr, access, facts }, ty),
         };
-        let mut loaded = Vec::new();
+        let mut loaded = SmallVec::<[_; 4]>::new();
         for (number, id) in indices.clone().map(|index| self.accesses[index].id).enumerate() {
             let number = cursor.editor.add_int(Type::I32, number as i128);
             if let Op::Store { value, .. } = function[id].op {

@@ -11,7 +11,7 @@
 //! Only pure instructions move, never into a loop, and not if their operands would then take more
 //! registers on the way than their result did.
 
-use warpline_ir::{AddrSpace, BinOp, BlockId, Function, InstId, Op, Place, Table, Type};
+use warpline_ir::{AddrSpace, BinOp, BlockId, DomTree, Function, Id, InstId, Op, Place, Type, Value};
 
 use crate::rewrite::Draft;
 use crate::{Analyses, Remark, Tuning, cost};
@@ -20,51 +20,78 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
     if function.cfg().block_count() == 1 || !analyses.loops().is_reducible() {
         return None;
     }
-    let (dominators, loops) = (analyses.dominators(), analyses.loops());
-    // The nearest block that dominates all uses seen so far. Users are placed before their operands.
-    let mut needed_in: Table<InstId, Option<BlockId>> = function.inst_table(None);
-    let need = |needed_in: &mut Table<InstId, Option<BlockId>>, used: InstId, block| {
-        needed_in[used] =
-            Some(needed_in[used].map_or(block, |other| match other == function.block_of(used) {
-                true => other,
-                false => dominators.common_dominator(other, block),
-            }));
-    };
+    let dominators = analyses.dominators();
+    let mut needs = Needs { function, dominators, blocks: vec![NOWHERE; function.inst_count() + 1] };
     for block in function.blocks() {
         for (_, inputs) in function.phis(block) {
-            for (input, &source) in inputs.iter().zip(function.cfg().predecessors(block)) {
-                input.as_inst().into_iter().for_each(|used| need(&mut needed_in, used, source));
+            for (&input, &source) in inputs.iter().zip(function.cfg().predecessors(block)) {
+                needs.note(input, source);
             }
         }
     }
     let mut draft = Draft::new(function);
-    for (id, inst) in function.insts().rev().filter(|(_, inst)| !inst.op.is_block_input()) {
-        let home = function.block_of(id);
-        let mut target = needed_in[id]
-            .filter(|&block| block != home && can_move(function, inst.op))
-            .unwrap_or(home);
-        while let Some(entered) =
-            loops.innermost(target).filter(|&inner| !loops.contains(inner, home))
-        {
-            target = dominators.parent(loops[entered].header).unwrap_or(home);
-        }
-        if target != home && pays(function, analyses, id, target) {
-            analyses.remark(id, Remark::Rewrote("now computed only where it is needed"));
-            draft.edit().move_to(id, Place::Start(target));
-        } else {
-            target = home;
+    for home in function.blocks().rev() {
+        let start = Value::from(function.insts_in(home).start());
+        for id in function.insts_in(home).rev().take_while(|&id| !function[id].op.is_block_input()) {
+            let target = Some(needs.blocks[id.index()]).filter(|&it| it != home && it != NOWHERE);
+            if let Some(target) = target.and_then(|it| new_home(function, analyses, id, it)) {
+                analyses.remark(id, Remark::Rewrote("now computed only where it is needed"));
+                draft.edit().move_to(id, Place::Start(target));
+                function.for_each_operand(function[id].op, |operand| needs.note(operand, target));
+                continue;
+            }
             if let Some(place) = after_old_value(function, analyses, id) {
                 draft.edit().move_to(id, place);
             }
+            function.for_each_operand_padded(function[id].op, |operand| match operand < start {
+                true => needs.note(operand, home),
+                false => needs.blocks[operand.index_or_spare(function.inst_count())] = home,
+            });
         }
-        function.for_each_operand(inst.op, |operand| {
-            operand.as_inst().into_iter().for_each(|used| need(&mut needed_in, used, target));
-        });
     }
     draft.finish()
 }
 
+const NOWHERE: BlockId = BlockId::from_raw(la_arena::RawIdx::from_u32(u32::MAX));
+
+/// Users are placed before their operands.
+struct Needs<'a> {
+    function: &'a Function,
+    dominators: &'a DomTree,
+    /// For each instruction, the nearest block that dominates all uses seen so far. A spare entry
+    /// is for the constants.
+    blocks: Vec<BlockId>,
+}
+
+impl Needs<'_> {
+    fn note(&mut self, value: Value, block: BlockId) {
+        let Some(used) = value.as_inst() else { return };
+        let needed_in = &mut self.blocks[used.index()];
+        if *needed_in == NOWHERE {
+            *needed_in = block;
+        } else if *needed_in != self.function.block_of(used) {
+            *needed_in = self.dominators.common_dominator(*needed_in, block);
+        }
+    }
+}
+
+/// Where to compute what only the blocks from `target` on need, if not where it is.
+fn new_home(
+    function: &Function,
+    analyses: &dyn Analyses,
+    id: InstId,
+    mut target: BlockId,
+) -> Option<BlockId> {
+    let (home, loops) = (function.block_of(id), analyses.loops());
+    can_move(function, function[id].op).then_some(())?;
+    while let Some(entered) = loops.innermost(target).filter(|&it| !loops.contains(it, home)) {
+        target = analyses.dominators().parent(loops[entered].header)?;
+    }
+    (target != home && pays(function, analyses, id, target)).then_some(target)
+}
+
 /// A counter's next value can share its register only if it is computed after the counter's last use.
+#[inline]
 fn after_old_value(function: &Function, analyses: &dyn Analyses, id: InstId) -> Option<Place> {
     let (Op::Binary(BinOp::Add, old, _) | Op::Gep { base: old, .. }) = function[id].op else {
         return None;

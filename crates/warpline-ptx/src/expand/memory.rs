@@ -1,5 +1,6 @@
 //! Loads and stores, as wide as alignment allows and never wider than what they were asked for.
 
+use smallvec::SmallVec;
 use warpline_ir::{AddrSpace, Align, BinOp, IntPredicate};
 
 use super::{Builder, Scalars, put, spell};
@@ -142,7 +143,7 @@ impl Builder {
             spell!(line, "ld", order, scope, space, cache, lanes, ".", letter, bits, " ");
             match *results {
                 [only] => Def(only).write(line),
-                _ => Braces(&results.iter().copied().map(Def).collect::<Vec<_>>()).write(line),
+                _ => Braces(&results.iter().copied().map(Def).collect::<SmallVec<[_; 8]>>()).write(line),
             }
             spell!(line, ", ", place.address, ";");
         });

@@ -9,9 +9,10 @@
 //! as a [`Pattern`] for the others. Whatever does not fit one, errors included, is left to the
 //! grammar. This rests on the builder asking no more of a named value than its type.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::instructions::opcode;
@@ -21,11 +22,16 @@ use crate::text::Result;
 use crate::text::lexer::{Kind, Token, token_at};
 use crate::{BlockId, Cfg, Id, Inst, InstId, List, Op, SourceLine, Span, Type, Value};
 
+/// A shorter function has too few repeats to pay for its patterns.
+const SHORTEST_FUNCTION: usize = 3000;
+
 #[derive(Default)]
 pub(super) struct Repeats {
     line: Skeleton,
-    patterns: FxHashMap<Box<[u8]>, Pattern>,
+    /// By the hash of their skeletons.
+    patterns: FxHashMap<u64, Pattern>,
     /// What the patterns' ranges refer to.
+    skeletons: Vec<u8>,
     holes: Vec<Hole>,
     insts: Vec<Inst>,
     lists: Vec<Value>,
@@ -42,6 +48,7 @@ pub(super) enum Mention {
 /// An operand that is no constant counts the values that the line names, and then the pattern's
 /// own instructions. A phi has its operands in the order of the text.
 struct Pattern {
+    skeleton: Range<usize>,
     holes: Range<usize>,
     insts: Range<usize>,
     /// How many bytes of the line follow the instruction proper.
@@ -58,29 +65,44 @@ enum Hole {
     Text(Span),
 }
 
+impl Repeats {
+    pub(super) fn for_text(text: &[u8]) -> Repeats {
+        let expected = if text.len() < SHORTEST_FUNCTION { 0 } else { (text.len() / 128).min(200) };
+        Repeats {
+            patterns: FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher),
+            skeletons: Vec::with_capacity(48 * expected),
+            holes: Vec::with_capacity(2 * expected),
+            insts: Vec::with_capacity(expected),
+            ..Repeats::default()
+        }
+    }
+}
+
 impl BodyReader<'_> {
-    /// Reads an instruction and its attachments.
+    /// Reads an instruction with its result's name, if it has one, and its attachments.
     #[inline]
-    pub(super) fn instruction_or_repeat(&mut self) -> Result<Read> {
-        let Some(next) = self.scan_line() else { return self.attached_instruction() };
-        if let Some(read) = self.repeat() {
+    pub(super) fn line(&mut self, has_result: bool) -> Result<Read> {
+        self.repeats.mentions.clear();
+        let Some(next) = self.scan_line(has_result) else { return self.spelt_out(has_result) };
+        let hash = FxBuildHasher.hash_one(self.repeats.line.bytes());
+        if let Some(read) = self.repeat(hash) {
             self.parser.skip_to(self.repeats.line.end, next);
             return Ok(read);
         }
-        let (first, line_end) = (self.builder.editor.inst_count(), self.repeats.line.end);
-        let read = self.attached_instruction()?;
-        if self.parser.previous.end == line_end {
-            self.learn(first, read);
+        let first = self.builder.editor.inst_count();
+        let read = self.spelt_out(has_result)?;
+        if self.parser.previous.end == self.repeats.line.end {
+            self.learn(hash, first, read);
         }
         Ok(read)
     }
 
     /// The token after the rest of the line, if no instruction can go on with that.
     #[inline]
-    fn scan_line(&mut self) -> Option<Token> {
-        let text = self.parser.text;
-        self.repeats.mentions.clear();
-        self.repeats.line.scan(text, self.parser.token.span.start as usize)?;
+    fn scan_line(&mut self, has_result: bool) -> Option<Token> {
+        let text = Some(self.parser.text).filter(|text| text.len() >= SHORTEST_FUNCTION)?;
+        let Span { start, end } = self.parser.token.span;
+        self.repeats.line.scan(text, if has_result { end } else { start } as usize, has_result)?;
         Some(token_at(text, self.repeats.line.end as usize)).filter(|next| match next.kind {
             Kind::Local | Kind::Label | Kind::Punct(b'}') => true,
             kind => kind == Kind::Word && opcode(&text[next.span.range()]).is_some(),
@@ -88,9 +110,11 @@ impl BodyReader<'_> {
     }
 
     #[inline]
-    fn repeat(&mut self) -> Option<Read> {
+    fn repeat(&mut self, hash: u64) -> Option<Read> {
         let BodyReader { repeats, scope, builder, parser, map, .. } = self;
-        let pattern = repeats.patterns.get(repeats.line.text())?;
+        let pattern = repeats.patterns.get(&hash);
+        let pattern =
+            pattern.filter(|it| repeats.skeletons[it.skeleton.clone()] == *repeats.line.bytes())?;
         let (mut values, mut value_count) = ([Value::PADDING; 2 * MOST_NAMES], 0);
         let (mut blocks, mut block_count) = ([Cfg::ENTRY; MOST_NAMES], 0);
         for (&hole, &span) in repeats.holes[pattern.holes.clone()].iter().zip(repeats.line.names()) {
@@ -136,7 +160,8 @@ impl BodyReader<'_> {
     }
 
     /// Makes a pattern of the line just read, which added the instructions from `first` on.
-    fn learn(&mut self, first: usize, read: Read) -> Option<()> {
+    #[inline(never)]
+    fn learn(&mut self, hash: u64, first: usize, read: Read) -> Option<()> {
         let (editor, repeats) = (&self.builder.editor, &mut self.repeats);
         let mut holes = SmallVec::<[Hole; MOST_NAMES]>::new();
         let mut values = SmallVec::<[Value; MOST_NAMES]>::new();
@@ -189,14 +214,17 @@ impl BodyReader<'_> {
             repeats.insts.push(is_known.then_some(inst)?);
             values.push(id.into());
         }
+        let skeleton = repeats.line.bytes();
         let pattern = Pattern {
+            skeleton: repeats.skeletons.len()..repeats.skeletons.len() + skeleton.len(),
             holes: repeats.holes.len()..repeats.holes.len() + holes.len(),
             insts: first_inst..repeats.insts.len(),
             trailer: repeats.line.end - read.end,
             source: self.map.line(self.builder.origin).cloned(),
         };
         repeats.holes.extend_from_slice(&holes);
-        repeats.patterns.insert(repeats.line.text().into(), pattern);
+        repeats.skeletons.extend_from_slice(skeleton);
+        repeats.patterns.insert(hash, pattern);
         Some(())
     }
 }

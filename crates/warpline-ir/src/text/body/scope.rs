@@ -87,7 +87,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The entry for what is being defined near `place`. Without a name it gets the next number.
-    #[inline]
+    #[inline(always)]
     pub(super) fn definition(&mut self, name: Option<Token>, place: Span) -> Result<&mut Local> {
         let number = match name {
             None => self.next_number,
@@ -97,12 +97,16 @@ impl<'a> Scope<'a> {
             },
         };
         if number < self.next_number || number == u32::MAX {
-            let message =
-                format!("`%{number}` is out of order: the next number is {}", self.next_number);
-            return Err(Error::new(name.map_or(place, |name| name.span), message));
+            return Err(self.out_of_order(number, name.map_or(place, |name| name.span)));
         }
         self.next_number = number + 1;
         Ok(numbered(&mut self.dense, &mut self.sparse, number))
+    }
+
+    #[cold]
+    fn out_of_order(&self, number: u32, place: Span) -> Box<Error> {
+        let next = self.next_number;
+        Error::new(place, format!("`%{number}` is out of order: the next number is {next}"))
     }
 
     pub(super) fn first_undefined(&mut self) -> Option<Span> {

@@ -13,8 +13,8 @@ const LONGEST: usize = 2048;
 const CHUNK: usize = size_of::<u8x32>();
 
 pub(super) struct Skeleton {
-    /// Of each name only the `%` is left.
-    text: [u8; LONGEST],
+    /// Whether there is a result's name, and then the text, with only the `%` of each name.
+    bytes: [u8; LONGEST + 2 * CHUNK],
     len: usize,
     names: [Span; MOST_NAMES],
     name_count: usize,
@@ -24,39 +24,49 @@ pub(super) struct Skeleton {
 
 impl Default for Skeleton {
     fn default() -> Skeleton {
-        Skeleton { text: [0; LONGEST], len: 0, names: Default::default(), name_count: 0, end: 0 }
+        Skeleton { bytes: [0; _], len: 0, names: Default::default(), name_count: 0, end: 0 }
     }
 }
 
+/// A bit for each `%` and each line break.
+#[inline(always)]
+fn stops_in(chunk: [u8; CHUNK]) -> u32 {
+    let is = |byte| u8x32::from_array(chunk).simd_eq(u8x32::splat(byte));
+    (is(b'%') | is(b'\n') | is(b'\r')).to_bitmask()
+}
+
 impl Skeleton {
-    /// Becomes that of the line from `at` on. Fails if that is past a limit, or among the last.
+    /// Becomes that of the line from `start` on. Fails if that is past a limit, or among the last.
     #[inline]
-    pub(super) fn scan(&mut self, text: &[u8], mut at: usize) -> Option<()> {
-        let (mut len, mut name_count) = (0, 0);
-        loop {
-            let chunk = *text.get(at..)?.first_chunk::<CHUNK>()?;
-            *self.text.get_mut(len..)?.first_chunk_mut()? = chunk;
-            let is = |byte| u8x32::from_array(chunk).simd_eq(u8x32::splat(byte));
-            let plain = (is(b'%') | is(b'\n') | is(b'\r')).to_bitmask().trailing_zeros() as usize;
-            (at, len) = (at + plain, len + plain);
-            match chunk.get(plain) {
-                None => {}
-                Some(b'%') => {
-                    let end = end_of_name(text, at + 1);
-                    *self.names.get_mut(name_count)? = Span { start: at as u32, end: end as u32 };
-                    (at, len, name_count) = (end, len + 1, name_count + 1);
+    pub(super) fn scan(&mut self, text: &[u8], start: usize, has_result: bool) -> Option<()> {
+        self.bytes[0] = has_result.into();
+        let (mut len, mut name_count, mut copied) = (1, 0, start);
+        for at in (start..start + LONGEST).step_by(2 * CHUNK) {
+            let [first, second] = text.get(at..at + 2 * CHUNK)?.as_chunks().0 else { return None };
+            let mut stops = u64::from(stops_in(*first)) | u64::from(stops_in(*second)) << CHUNK;
+            while stops != 0 {
+                let stop = at + stops.trailing_zeros() as usize;
+                stops &= stops - 1;
+                match text[copied..].first_chunk::<CHUNK>().filter(|_| stop - copied < CHUNK) {
+                    Some(chunk) => self.bytes[len..][..CHUNK].copy_from_slice(chunk),
+                    None => self.bytes[len..][..=stop - copied].copy_from_slice(&text[copied..=stop]),
                 }
-                Some(_) => {
-                    (self.len, self.name_count, self.end) = (len, name_count, at as u32);
+                len += stop + 1 - copied;
+                if text[stop] != b'%' {
+                    (self.len, self.name_count, self.end) = (len, name_count, stop as u32);
                     return Some(());
                 }
+                copied = end_of_name(text, stop + 1);
+                *self.names.get_mut(name_count)? = Span { start: stop as u32, end: copied as u32 };
+                name_count += 1;
             }
         }
+        None
     }
 
     #[inline]
-    pub(super) fn text(&self) -> &[u8] {
-        &self.text[..self.len]
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.len]
     }
 
     /// Each `%` with the name after it, which may be empty.

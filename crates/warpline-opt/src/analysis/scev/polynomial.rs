@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 use warpline_ir::{Extension, Value};
 
-const MOST_TERMS: usize = 10;
+pub(super) const MOST_TERMS: usize = 10;
 const HIGHEST_DEGREE: usize = 3;
 
 /// A value that is not looked into, read as a signed or an unsigned number.
@@ -84,7 +84,7 @@ pub struct Term {
 }
 
 impl Term {
-    pub(super) fn constant(coefficient: i64) -> Term {
+    fn constant(coefficient: i64) -> Term {
         Term { monomial: Monomial::ONE, coefficient }
     }
 }
@@ -96,25 +96,26 @@ impl From<Atom> for Term {
     }
 }
 
+/// The signed number that equals `coefficient` modulo a width.
+pub(super) fn wrap(coefficient: i64, bits: u16) -> i64 {
+    coefficient << (64 - bits) >> (64 - bits)
+}
+
 /// Its terms are sorted, which puts the constant first, and none is zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Polynomial(SmallVec<[Term; 4]>);
 
 impl Polynomial {
+    #[inline]
     pub fn constant(value: i64) -> Polynomial {
         let mut polynomial = Polynomial::default();
         polynomial.append(Term::constant(value));
         polynomial
     }
 
-    #[inline]
-    pub(super) fn from_terms(terms: &[Term]) -> Polynomial {
-        Polynomial(SmallVec::from_slice(terms))
-    }
-
     /// For a term that sorts after all the others.
     #[inline(always)]
-    fn append(&mut self, term: Term) {
+    pub(super) fn append(&mut self, term: Term) {
         if term.coefficient != 0 {
             self.0.push(term);
         }
@@ -178,11 +179,7 @@ impl Polynomial {
 
     #[inline]
     pub fn modulo(self, bits: u16) -> Polynomial {
-        if bits == 64 {
-            self
-        } else {
-            self.map(|coefficient| coefficient << (64 - bits) >> (64 - bits))
-        }
+        if bits == 64 { self } else { self.map(|coefficient| wrap(coefficient, bits)) }
     }
 
     /// `a + factor * b`.

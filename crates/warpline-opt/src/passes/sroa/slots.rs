@@ -1,6 +1,6 @@
 //! Finds the stack slots whose addresses go nowhere but to accesses at known offsets.
 
-use warpline_ir::{CastOp, Function, InstId, Intrinsic, Op, Table, Type, Value};
+use warpline_ir::{CastOp, Function, Id, InstId, Intrinsic, Op, Table, Type, Value};
 
 /// A larger access would take too many registers.
 const LARGEST_ACCESS: u64 = 1024;
@@ -43,11 +43,22 @@ pub(super) struct Slots {
 impl Slots {
     /// `None` if there is nothing to promote.
     pub(super) fn find(function: &Function) -> Option<Slots> {
-        function.insts().find_map(|(_, inst)| slot_size(function, inst.op))?;
+        let may_be_slot = |op: &Op| matches!(op, Op::Alloca { .. } | Op::Param(_));
+        let ops = function.insts().map(|(_, inst)| &inst.op);
+        ops.filter(|op| may_be_slot(op)).find_map(|&op| slot_size(function, op))?;
         let mut found =
             Slots { slots: Vec::new(), positions: function.inst_table(None), accesses: Vec::new() };
+        // With a spare entry for the constants.
+        let mut points_into_slot = vec![false; function.inst_count() + 1];
         for (id, inst) in function.insts() {
-            found.visit(function, id, inst.op);
+            let mut matters = may_be_slot(&inst.op);
+            function.for_each_operand_padded(inst.op, |operand| {
+                matters |= points_into_slot[operand.index_or_spare(function.inst_count())];
+            });
+            if matters {
+                found.visit(function, id, inst.op);
+                points_into_slot[id.index()] = found.positions[id].is_some();
+            }
         }
         for (_, inputs) in function.blocks().flat_map(|block| function.phis(block)) {
             inputs.iter().for_each(|&input| found.escape(input));
