@@ -17,8 +17,8 @@ pub(crate) use image::Image;
 pub(crate) use literal::{Form, Literal, Reference};
 
 use crate::{
-    Align, BlockId, Cfg, ConstKind, Editor, Flags, Function, Header, Id, Inst, InstId, List, Module,
-    Op, Origin, Place, Type, Types, Value, Violation,
+    Align, BlockId, Cfg, ConstKind, Editor, Flags, Function, Header, Id, Inst, InstId, List,
+    Module, Op, Origin, Place, Type, Types, Value, Violation,
 };
 
 pub(crate) struct Builder<'m> {

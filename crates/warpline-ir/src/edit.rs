@@ -123,7 +123,14 @@ impl Editor {
             cfg: Arc::default(),
         };
         let slots = Table::with_capacity(capacity);
-        Editor { function, slots, ends: Table::default(), edges: None, changed: true, has_replacements: false }
+        Editor {
+            function,
+            slots,
+            ends: Table::default(),
+            edges: None,
+            changed: true,
+            has_replacements: false,
+        }
     }
 
     pub fn insert(&mut self, place: Place, inst: Inst) -> InstId {

@@ -34,11 +34,13 @@ macro_rules! op {
 /// `put!(builder, Kind, opcode, operands..)` adds any instruction. The opcode is a format string,
 /// or, for the frequent instructions, a list of pieces, which spares the formatter.
 macro_rules! put {
+    (@list) => { () };
+    (@list $first:expr $(, $rest:expr)*) => { (&$first, $crate::expand::put!(@list $($rest),*)) };
     ($builder:expr, $kind:ident, $opcode:tt $(, $arg:expr)* $(,)?) => {{
-        let args: &[&dyn $crate::machine::Arg] = &[$(&$arg),*];
+        let operands = $crate::expand::put!(@list $($arg),*);
         $builder.machine.line($crate::machine::Kind::$kind, |line| {
             $crate::expand::put!(@opcode line, $opcode);
-            line.write_operands(args);
+            $crate::machine::Operands::write(&operands, line, " ");
         })
     }};
     (@opcode $line:ident, [$($piece:expr),*]) => { $crate::expand::spell!($line $(, $piece)*) };

@@ -15,7 +15,9 @@ mod sweep;
 use std::fmt::{self, Write};
 use std::ops::Range;
 
-pub(crate) use operand::{Address, Arg, Base, Braces, Def, FloatArg, Held, Joined, Reg, Scalar};
+pub(crate) use operand::{
+    Address, Arg, Base, Braces, Def, FloatArg, Held, Joined, Operands, Reg, Scalar,
+};
 use warpline_ir::{Name, Origin, SymbolId};
 
 use crate::text::Text;
@@ -154,19 +156,6 @@ impl Machine {
         block.edges.extend([if_true, if_false]);
     }
 
-    /// All that follows an opcode.
-    pub(crate) fn write_operands(&mut self, args: &[&dyn Arg]) {
-        if let [first, rest @ ..] = args {
-            self.push(" ");
-            first.write(self);
-            for arg in rest {
-                self.push(", ");
-                arg.write(self);
-            }
-        }
-        self.push(";");
-    }
-
     /// A line of any shape.
     #[inline]
     pub(crate) fn line(&mut self, kind: Kind, write: impl FnOnce(&mut Machine)) {
@@ -202,7 +191,8 @@ impl Machine {
 
     #[inline]
     fn results_of(&self, line: &Line) -> impl Iterator<Item = Reg> {
-        let result = |hole: &Hole| if let Filler::Def(reg) = hole.filler { Some(reg) } else { None };
+        let result =
+            |hole: &Hole| if let Filler::Def(reg) = hole.filler { Some(reg) } else { None };
         self.holes_of(line).iter().filter_map(result)
     }
 

@@ -21,7 +21,9 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use warpline_ir::{Align, BinOp, BlockId, ConstId, Function, Inst, InstId, Name, Op, Origin, Table, Type};
+use warpline_ir::{
+    Align, BinOp, BlockId, ConstId, Function, Inst, InstId, Name, Op, Origin, Table, Type,
+};
 use warpline_opt::Analyses;
 use warpline_opt::analysis::{Loops, Uses};
 

@@ -16,7 +16,9 @@ use super::types::NamedTypes;
 use super::{Error, Result, explain};
 use crate::builder::{Builder, check_definable};
 use crate::metadata::Metadata;
-use crate::{BlockId, Cfg, Function, Global, Id, InstId, SourceMap, Span, Table, Type, Types, Value};
+use crate::{
+    BlockId, Cfg, Function, Global, Id, InstId, SourceMap, Span, Table, Type, Types, Value,
+};
 
 /// Reads one [`Definition`](super::Definition). The function is yet to be
 /// [verified](crate::verify).

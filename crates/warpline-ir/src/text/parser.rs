@@ -20,13 +20,7 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a [u8], named_types: NamedTypes<'a>) -> Parser<'a> {
-        Parser {
-            text,
-            token: token_at(text, 0),
-            previous: Span::default(),
-            named_types,
-            depth: 0,
-        }
+        Parser { text, token: token_at(text, 0), previous: Span::default(), named_types, depth: 0 }
     }
 
     #[inline]

@@ -125,7 +125,8 @@ impl Scev {
                         (BinOp::Add, Flags::NO_WRAP)
                     }
                     BinOp::Xor if function.small_int(b) == Some(-1) => {
-                        let [ones, a] = [b, a].map(|x| self.expression(function, x, Some(Extension::Sign)));
+                        let [ones, a] =
+                            [b, a].map(|x| self.expression(function, x, Some(Extension::Sign)));
                         return Some((self.store.sum(ones, -1, a)?, Flags::NSW));
                     }
                     BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::Shl => match inst.flags {
@@ -137,7 +138,10 @@ impl Scev {
                 let extension = [Extension::Sign, Extension::Zero]
                     .into_iter()
                     .find(|&e| flags.contains(flag(e)));
-                let (x, y) = (self.expression(function, a, extension), self.expression(function, b, extension));
+                let (x, y) = (
+                    self.expression(function, a, extension),
+                    self.expression(function, b, extension),
+                );
                 let result = match op {
                     BinOp::Add => self.store.sum(x, 1, y)?,
                     BinOp::Sub => self.store.sum(x, -1, y)?,

@@ -11,7 +11,9 @@
 //! Only pure instructions move, never into a loop, and not if their operands would then take more
 //! registers on the way than their result did.
 
-use warpline_ir::{AddrSpace, BinOp, BlockId, DomTree, Function, Id, InstId, Op, Place, Type, Value};
+use warpline_ir::{
+    AddrSpace, BinOp, BlockId, DomTree, Function, Id, InstId, Op, Place, Type, Value,
+};
 
 use crate::rewrite::Draft;
 use crate::{Analyses, Remark, Tuning, cost};
@@ -21,7 +23,8 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
         return None;
     }
     let dominators = analyses.dominators();
-    let mut needs = Needs { function, dominators, blocks: vec![NOWHERE; function.inst_count() + 1] };
+    let mut needs =
+        Needs { function, dominators, blocks: vec![NOWHERE; function.inst_count() + 1] };
     for block in function.blocks() {
         for (_, inputs) in function.phis(block) {
             for (&input, &source) in inputs.iter().zip(function.cfg().predecessors(block)) {
@@ -32,7 +35,8 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
     let mut draft = Draft::new(function);
     for home in function.blocks().rev() {
         let start = Value::from(function.insts_in(home).start());
-        for id in function.insts_in(home).rev().take_while(|&id| !function[id].op.is_block_input()) {
+        for id in function.insts_in(home).rev().take_while(|&id| !function[id].op.is_block_input())
+        {
             let target = Some(needs.blocks[id.index()]).filter(|&it| it != home && it != NOWHERE);
             if let Some(target) = target.and_then(|it| new_home(function, analyses, id, it)) {
                 analyses.remark(id, Remark::Rewrote("now computed only where it is needed"));

@@ -143,7 +143,8 @@ impl Builder {
             spell!(line, "ld", order, scope, space, cache, lanes, ".", letter, bits, " ");
             match *results {
                 [only] => Def(only).write(line),
-                _ => Braces(&results.iter().copied().map(Def).collect::<SmallVec<[_; 8]>>()).write(line),
+                _ => Braces(&results.iter().copied().map(Def).collect::<SmallVec<[_; 8]>>())
+                    .write(line),
             }
             spell!(line, ", ", place.address, ";");
         });

@@ -2,7 +2,7 @@
 
 use warpline_ir::{BinOp, Extension, IntPredicate};
 
-use super::{Builder, Scalars, op};
+use super::{Builder, Scalars, op, spell};
 use crate::Requirement;
 use crate::machine::{Def, Held, Kind, Scalar};
 
@@ -95,7 +95,7 @@ impl Builder {
             for (index, (&sum, (a, b))) in sums.iter().zip(pairs).enumerate() {
                 let (before, carry_in) = if index == 0 { ("", "") } else { ("\n\t", "c") };
                 write!(machine, "{before}{name}{carry_in}.cc.s64");
-                machine.write_operands(&[&Def(sum), &a, &b]);
+                spell!(machine, " ", Def(sum), ", ", a, ", ", b, ";");
             }
         });
         self.join(a.bits, &sums)

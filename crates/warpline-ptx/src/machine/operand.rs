@@ -125,6 +125,27 @@ pub(crate) trait Arg {
     fn write(&self, machine: &mut Machine);
 }
 
+/// All that follows an opcode: a first operand and the rest, or `()` for none.
+pub(crate) trait Operands {
+    fn write(&self, machine: &mut Machine, separator: &str);
+}
+
+impl Operands for () {
+    #[inline(always)]
+    fn write(&self, machine: &mut Machine, _: &str) {
+        machine.push(";");
+    }
+}
+
+impl<First: Arg, Rest: Operands> Operands for (&First, Rest) {
+    #[inline(always)]
+    fn write(&self, machine: &mut Machine, separator: &str) {
+        machine.push(separator);
+        self.0.write(machine);
+        self.1.write(machine, ", ");
+    }
+}
+
 /// A register that is written.
 #[derive(Clone, Copy)]
 pub(crate) struct Def(pub(crate) Scalar);

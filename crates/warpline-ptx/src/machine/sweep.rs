@@ -98,7 +98,9 @@ impl Needs<'_> {
             while let Some((source, before)) = sources.get(latest[reg.index()] as usize) {
                 latest[reg.index()] = *before;
                 match *source {
-                    Source::Line(index) => pending.extend(machine.operands_of(&machine.lines[index])),
+                    Source::Line(index) => {
+                        pending.extend(machine.operands_of(&machine.lines[index]))
+                    }
                     Source::Input(from) => pending.push(from),
                 }
             }

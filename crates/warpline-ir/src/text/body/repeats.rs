@@ -16,7 +16,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::instructions::opcode;
-use super::skeleton::{Skeleton, MOST_NAMES};
+use super::skeleton::{MOST_NAMES, Skeleton};
 use super::{BodyReader, Read};
 use crate::text::Result;
 use crate::text::lexer::{Kind, Token, token_at};
@@ -117,7 +117,8 @@ impl BodyReader<'_> {
             pattern.filter(|it| repeats.skeletons[it.skeleton.clone()] == *repeats.line.bytes())?;
         let (mut values, mut value_count) = ([Value::PADDING; 2 * MOST_NAMES], 0);
         let (mut blocks, mut block_count) = ([Cfg::ENTRY; MOST_NAMES], 0);
-        for (&hole, &span) in repeats.holes[pattern.holes.clone()].iter().zip(repeats.line.names()) {
+        for (&hole, &span) in repeats.holes[pattern.holes.clone()].iter().zip(repeats.line.names())
+        {
             let name = (span.end > span.start + 1).then_some(Token { kind: Kind::Local, span });
             match hole {
                 Hole::Value(ty) => {
@@ -182,7 +183,8 @@ impl BodyReader<'_> {
                 None => Hole::Text(span),
             });
         }
-        let added = (first..editor.inst_count()).map(InstId::new).filter(|&id| editor.is_placed(id));
+        let added =
+            (first..editor.inst_count()).map(InstId::new).filter(|&id| editor.is_placed(id));
         let is_usual = mentions.next().is_none()
             && added.clone().count() <= MOST_NAMES
             && added.clone().next_back() == read.id

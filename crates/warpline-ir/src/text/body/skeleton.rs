@@ -49,7 +49,9 @@ impl Skeleton {
                 stops &= stops - 1;
                 match text[copied..].first_chunk::<CHUNK>().filter(|_| stop - copied < CHUNK) {
                     Some(chunk) => self.bytes[len..][..CHUNK].copy_from_slice(chunk),
-                    None => self.bytes[len..][..=stop - copied].copy_from_slice(&text[copied..=stop]),
+                    None => {
+                        self.bytes[len..][..=stop - copied].copy_from_slice(&text[copied..=stop])
+                    }
                 }
                 len += stop + 1 - copied;
                 if text[stop] != b'%' {
