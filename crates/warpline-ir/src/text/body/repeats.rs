@@ -22,8 +22,9 @@ use crate::text::Result;
 use crate::text::lexer::{Kind, Token, token_at};
 use crate::{BlockId, Cfg, Id, Inst, InstId, List, Op, SourceLine, Span, Type, Value};
 
-/// A shorter function has too few repeats to pay for its patterns.
-const SHORTEST_FUNCTION: usize = 3000;
+/// A shorter function has too few repeats to pay for its patterns. Tests and fuzzers have short
+/// ones, and should still come this way.
+const SHORTEST_FUNCTION: usize = if cfg!(debug_assertions) { 1 } else { 3000 };
 
 #[derive(Default)]
 pub(super) struct Repeats {

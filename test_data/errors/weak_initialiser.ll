@@ -1,0 +1,3 @@
+; run: build -o -
+
+@g = extern_weak global i32 1
