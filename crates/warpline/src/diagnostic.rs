@@ -1,11 +1,19 @@
 //! Errors and warnings, and how they look.
 
+mod lines;
+
 use std::fmt;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
 use camino::{Utf8Path, Utf8PathBuf};
 use warpline_ir::{Name, Span, bitcode};
+
+pub(crate) use self::lines::Lines;
+
+/// How many bytes of a line are kept on either side of a place. One line can hold a whole module,
+/// and with it any number of errors.
+const REACH: usize = 2000;
 
 /// An error or a warning. It displays as rustc's do, with its line of source.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,7 +52,7 @@ pub struct Location {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Excerpt {
-    Text { line: String, marked: Range<usize> },
+    Text { line: String, marked: Range<usize>, has_start: bool },
     Bitcode { global: Option<Name>, offset: u32 },
 }
 
@@ -77,19 +85,22 @@ impl Diagnostic {
             Level::Error => annotate_snippets::Level::ERROR,
             Level::Warning => annotate_snippets::Level::WARNING,
         };
-        let group = Group::with_title(level.primary_title(&self.message));
-        let Some(Location { file, line: number, excerpt, .. }) = &self.location else {
+        let group = Group::with_title(level.clone().primary_title(&self.message));
+        let Some(Location { file, line: number, column, excerpt }) = &self.location else {
             return renderer.render(&[group]);
         };
-        renderer.render(&[match excerpt {
-            Excerpt::Text { line, marked } => group.element(
-                Snippet::source(line)
-                    .path(file.as_str())
-                    .line_start(*number)
-                    .annotation(AnnotationKind::Primary.span(marked.clone())),
-            ),
-            Excerpt::Bitcode { .. } => group.element(Origin::path(file.as_str())),
-        }])
+        let origin = Origin::path(file.as_str());
+        let Excerpt::Text { line, marked, has_start } = excerpt else {
+            return renderer.render(&[group.element(origin)]);
+        };
+        let snippet = Snippet::source(line).line_start(*number);
+        let snippet = snippet.annotation(AnnotationKind::Primary.span(marked.clone()));
+        if *has_start {
+            return renderer.render(&[group.element(snippet.path(file.as_str()))]);
+        }
+        // The renderer would count the column from the start of the excerpt.
+        let origin = origin.line(*number).char_column(*column);
+        renderer.render(&[group.element(origin), Group::with_level(level).element(snippet)])
     }
 }
 
@@ -99,31 +110,28 @@ impl fmt::Display for Diagnostic {
     }
 }
 
-pub(crate) fn line_breaks(text: &[u8]) -> Vec<u32> {
-    memchr::memchr_iter(b'\n', text).map(|at| at as u32).collect()
-}
-
 impl Location {
     /// The first line of `span` in `text`.
-    pub(crate) fn new(file: &Utf8Path, text: &[u8], line_breaks: &[u32], span: Span) -> Location {
+    pub(crate) fn new(file: &Utf8Path, text: &[u8], lines: &Lines, span: Span) -> Location {
         if bitcode::is_bitcode(text) {
             let excerpt = Excerpt::Bitcode { global: None, offset: span.start };
             return Location { file: file.to_owned(), line: 0, column: 0, excerpt };
         }
-        let (before, after) = text.split_at((span.start as usize).min(text.len()));
-        let line = 1 + line_breaks.partition_point(|&at| at < span.start);
-        let before = &before[memchr::memrchr(b'\n', before).map_or(0, |at| at + 1)..];
+        let start = (span.start as usize).min(text.len());
+        let (line, lead) = lines.find(start);
+        let before = &text[lead.start.max(start.saturating_sub(REACH))..start];
+        let after = &text[start..text.len().min(start + REACH)];
         let after = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
         let (marked, after) = after.split_at(span.range().len().min(after.len()));
         let [before, marked, after] = [before, marked, after].map(String::from_utf8_lossy);
-        let before = before.trim_start_matches('\u{feff}');
         Location {
             file: file.to_owned(),
             line,
-            column: 1 + before.chars().count(),
+            column: 1 + lines.characters_in(&lead),
             excerpt: Excerpt::Text {
                 marked: before.len()..before.len() + marked.len(),
-                line: [before, &marked, &after].concat(),
+                line: [before, marked, after].concat(),
+                has_start: lead.len() <= REACH,
             },
         }
     }
@@ -134,5 +142,31 @@ impl Location {
             *global = Some(name.clone());
         }
         self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use expect_test::expect;
+
+    use super::*;
+
+    #[test]
+    fn a_place_far_into_a_line_keeps_its_column() {
+        let text = format!("\u{feff}first\n{} wrong {}", "é".repeat(5000), "x".repeat(5000));
+        let at = |word: &str| {
+            let start = text.find(word).unwrap() as u32;
+            let (text, span) = (text.as_bytes(), Span { start, end: start + word.len() as u32 });
+            Location::new("k.ll".into(), text, &Lines::new(text), span)
+        };
+        assert_eq!((at("first").line, at("first").column), (1, 1));
+        let error = Diagnostic::error("no", Some(at("wrong")));
+        expect![[r#"
+            error: no
+             --> k.ll:2:5002
+              |
+              |
+            2 | ...ééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééé wrong xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx...
+              |                                                                  ^^^^^"#]].assert_eq(&error.to_string());
     }
 }

@@ -186,11 +186,17 @@ fn inlining() {
 fn repetition() {
     let group = format!("attributes #0 = {{ {} }}\n", "convergent ".repeat(100_000));
     let declarations = lines(100_000, |i, _| format!("declare void @f{i}() #0"));
-    let faults = lines(30_000, |i, _| format!("define i32 @f{i}() {{ ret i32 %x }}"));
+    let [faults, crowded] = [30_000, 1500]
+        .map(|count| lines(count, |i, _| format!("define i32 @f{i}() {{ ret i32 %x }}")));
     check(
-        &[("attributes", group + &declarations), ("errors", faults)],
+        &[
+            ("attributes", group + &declarations),
+            ("errors on one line", crowded.replace('\n', &" ".repeat(1000))),
+            ("errors", faults),
+        ],
         expect![[r#"
             attributes: error: this group has more attributes than the limit of 256
+            errors on one line: error: `%x` is not defined
             errors: error: `%x` is not defined
         "#]],
     );

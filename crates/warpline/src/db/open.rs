@@ -14,6 +14,7 @@ use warpline_ir::{Function, LocalNames, Name, Pointers, SourceMap, Span, Violati
 use super::format::{self, Outline};
 use super::{Db, running};
 use crate::Options;
+use crate::diagnostic::Lines;
 
 #[salsa::input]
 pub(crate) struct Source {
@@ -111,7 +112,7 @@ pub(crate) fn global_spans(db: &dyn Db, source: Source) -> FxHashMap<Name, Span>
 /// What it takes to place any number of diagnostics, without a search through the file for each.
 #[derive(PartialEq, Eq)]
 pub(crate) struct Landmarks {
-    pub(crate) line_breaks: Vec<u32>,
+    pub(crate) lines: Lines,
     /// Where each function's definition starts.
     pub(crate) definitions: FxHashMap<Name, u32>,
 }
@@ -120,7 +121,7 @@ pub(crate) struct Landmarks {
 pub(crate) fn landmarks(db: &dyn Db, source: Source) -> Landmarks {
     let definitions = split(db, source).iter().flat_map(|pieces| &pieces.split.definitions);
     Landmarks {
-        line_breaks: crate::diagnostic::line_breaks(source.contents(db)),
+        lines: Lines::new(source.contents(db)),
         definitions: definitions.map(|it| (it.name.clone(), it.span.start)).collect(),
     }
 }

@@ -17,8 +17,8 @@ impl Module<'_> {
 }
 
 pub(super) fn in_file(db: &Database, source: Source, span: Span) -> Location {
-    let line_breaks = &open::landmarks(db, source).line_breaks;
-    Location::new(source.path(db), source.contents(db), line_breaks, span)
+    let lines = &open::landmarks(db, source).lines;
+    Location::new(source.path(db), source.contents(db), lines, span)
 }
 
 pub(super) fn in_outline(

@@ -56,10 +56,10 @@ fn read(
     text: &[u8],
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<LaunchFile, Errors> {
-    let line_breaks = crate::diagnostic::line_breaks(text);
+    let lines = crate::diagnostic::Lines::new(text);
     let at = |start: usize, len: usize| {
         let span = Span { start: start as u32, end: (start + len) as u32 };
-        Location::new(path, text, &line_breaks, span)
+        Location::new(path, text, &lines, span)
     };
     let file = LaunchFile::parse(text).map_err(|invalid| {
         vec![Diagnostic::error(invalid.message, Some(at(invalid.position, 1)))]

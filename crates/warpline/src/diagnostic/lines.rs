@@ -1,0 +1,46 @@
+//! From offsets in a text to lines and columns, without a search through the text for each.
+
+use std::ops::Range;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+#[derive(PartialEq, Eq)]
+pub(crate) struct Lines {
+    starts: Vec<u32>,
+    /// The bytes that go on with a character, and so take no column.
+    continuations: Vec<u32>,
+}
+
+impl Lines {
+    pub(crate) fn new(text: &[u8]) -> Lines {
+        let first = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let starts = memchr::memchr_iter(b'\n', text).map(|at| at + 1);
+        let continues = |&(_, byte): &(u32, &u8)| byte & 0xc0 == 0x80;
+        let (mut continuations, mut start) = (Vec::new(), 0);
+        for chunk in text.utf8_chunks() {
+            let (valid, invalid) = (chunk.valid().as_bytes(), chunk.invalid());
+            if !valid.is_ascii() {
+                continuations.extend((start..).zip(valid).filter(continues).map(|(at, _)| at));
+            }
+            // What is invalid shows as one character.
+            start += valid.len() as u32;
+            continuations.extend(start + 1..start + invalid.len() as u32);
+            start += invalid.len() as u32;
+        }
+        Lines {
+            starts: [first].into_iter().chain(starts).map(|at| at as u32).collect(),
+            continuations,
+        }
+    }
+
+    /// The number of the line that holds `offset`, and the part of it before that.
+    pub(super) fn find(&self, offset: usize) -> (usize, Range<usize>) {
+        let number = self.starts.partition_point(|&start| start as usize <= offset).max(1);
+        (number, offset.min(self.starts[number - 1] as usize)..offset)
+    }
+
+    pub(super) fn characters_in(&self, range: &Range<usize>) -> usize {
+        let before = |offset| self.continuations.partition_point(|&at| (at as usize) < offset);
+        range.len() - (before(range.end) - before(range.start))
+    }
+}
