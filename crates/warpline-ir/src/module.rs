@@ -256,10 +256,15 @@ impl Module {
         }
     }
 
+    /// An intrinsic needs no declaration, but a variable or an alias may have taken its name.
+    pub(crate) fn is_intrinsic(&self, name: &[u8]) -> bool {
+        name.starts_with(b"llvm.")
+            && matches!(self.globals.get(name), None | Some(Global::Function(_)))
+    }
+
     /// An intrinsic can only be called.
     pub(crate) fn check_addressable(&self, name: &[u8]) -> Result<(), String> {
-        if name.starts_with(b"llvm.") && matches!(self.globals.get(name), Some(Global::Function(_)))
-        {
+        if self.is_intrinsic(name) {
             return Err(format!("`@{}` is an intrinsic, which has no address", Name::from(name)));
         }
         Ok(())

@@ -47,7 +47,8 @@ impl<'a> BodyReader<'a> {
         let number = self.number(record.peek(0));
         let called = match self.outline.globals.get(number as usize) {
             Some((name, _)) => {
-                name.starts_with("llvm.").then(|| Called::Intrinsic(name.as_bytes().into()))
+                let name = name.as_bytes();
+                self.builder.module.is_intrinsic(name).then(|| Called::Intrinsic(name.into()))
             }
             None => self.outline.values(&self.constants).assembly(number)?.map(Called::Asm),
         };

@@ -63,7 +63,7 @@ impl<'a> BodyReader<'a> {
         let p = &mut self.parser;
         if p.token.kind == Kind::Global
             && let name = p.token.contents(p.text)
-            && name.starts_with(b"llvm.")
+            && self.builder.module.is_intrinsic(&name)
         {
             p.bump();
             return Ok(Called::Intrinsic(name));
