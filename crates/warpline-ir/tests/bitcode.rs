@@ -104,8 +104,7 @@ fn a_truncated_file_never_gives_another_module() {
 #[test]
 fn a_flipped_bit_gives_a_valid_module_or_an_error_within_the_file() {
     for bit in (32..8 * TYPED.len()).step_by(7) {
-        let mut file = TYPED.to_vec();
-        file[bit / 8] ^= 1 << (bit % 8);
+        let file = flipped(TYPED, bit);
         match bitcode::read_module(&file) {
             Err(error) => assert!(error.span.end as usize <= file.len(), "bit {bit}: {error:?}"),
             read => assert!(text::read_module(listing(read).as_bytes()).is_ok(), "bit {bit}"),
@@ -113,12 +112,43 @@ fn a_flipped_bit_gives_a_valid_module_or_an_error_within_the_file() {
     }
 }
 
+fn flipped(file: &[u8], bit: usize) -> Vec<u8> {
+    let mut file = file.to_vec();
+    file[bit / 8] ^= 1 << (bit % 8);
+    file
+}
+
 #[test]
-fn only_an_external_variable_may_lack_its_initialiser() {
-    const INITIALISER_OF_TEXT: usize = 3712;
-    let mut file = TYPED.to_vec();
-    file[INITIALISER_OF_TEXT / 8] ^= 1 << (INITIALISER_OF_TEXT % 8);
-    check(&file, expect!["byte 458: `@text`: a `private` variable needs an initialiser"]);
+fn an_initialiser_suits_its_linkage() {
+    let [initialiser_of_text, initialiser_of_weak] = [3712, 3849];
+    check(
+        &flipped(TYPED, initialiser_of_text),
+        expect!["byte 458: `@text`: a `private` variable needs an initialiser"],
+    );
+    check(
+        &flipped(TYPED, initialiser_of_weak),
+        expect!["byte 477: `@weak`: an `extern_weak` variable cannot have an initialiser"],
+    );
+}
+
+#[test]
+fn an_intrinsic_has_no_address() {
+    let name_in_an_initialiser = 14553;
+    check(
+        &flipped(OPAQUE, name_in_an_initialiser),
+        expect!["byte 1334: `@llvm.sqrt.f32` is an intrinsic, which has no address"],
+    );
+}
+
+#[test]
+fn a_scalar_has_no_members() {
+    let type_of_a_struct = 2046;
+    check(
+        &flipped(TYPED, type_of_a_struct),
+        expect![
+            "byte 448: `@root`: the bitcode is damaged: a constant is not a value of type `ptr`"
+        ],
+    );
 }
 
 #[test]
