@@ -71,7 +71,7 @@ impl Gpu {
         let kernel =
             kernel.ok_or_else(|| fault!("the module has no kernel `{}`", launch.kernel))?;
 
-        let images: Vec<_> = launch.buffers.iter().map(image).collect();
+        let images: Vec<_> = launch.buffers.iter().map(Buffer::image).collect();
         let memory = images.iter().map(|image| {
             // SAFETY: nothing is assumed of the new memory.
             Ok(Owned(unsafe { result::malloc_sync(image.len().max(1)) }?, result::free_sync))
@@ -165,11 +165,6 @@ unsafe fn timed_launch(
         result::ctx::synchronize()?;
         Ok(Duration::from_secs_f32(result::event::elapsed(start.0, end.0)?.max(0.0) / 1e3))
     }
-}
-
-fn image(buffer: &Buffer) -> Vec<u8> {
-    let bytes = |bits: &u64| bits.to_le_bytes().into_iter().take(buffer.element.size());
-    buffer.initial.iter().flat_map(bytes).collect()
 }
 
 fn contents(buffer: &Buffer, image: &[u8]) -> Contents {

@@ -104,6 +104,12 @@ impl Buffer {
         format!("arg{}", steps.join("."))
     }
 
+    /// What it holds before the launch, as it lies in memory.
+    pub(crate) fn image(&self) -> Vec<u8> {
+        let bytes = |bits: &u64| bits.to_le_bytes().into_iter().take(self.element.size());
+        self.initial.iter().flat_map(bytes).collect()
+    }
+
     /// The positions at which `actual` is not what is `expected`.
     pub fn differences(
         &self,

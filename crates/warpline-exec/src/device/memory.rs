@@ -187,10 +187,7 @@ impl Memory {
             is_writable: true,
         });
         let add = |buffer: &crate::launch::Buffer| {
-            let (name, size) = (format!("`{}`", buffer.name()), buffer.element.size());
-            let elements = buffer.initial.iter();
-            let bytes: Vec<_> =
-                elements.flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect();
+            let (name, bytes) = (format!("`{}`", buffer.name()), buffer.image());
             let start = self.allocate(Space::Global, name.into(), bytes.len() as u64, GAP)?;
             self.preset(start, &bytes).map(|()| start)
         };
