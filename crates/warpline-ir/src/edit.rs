@@ -80,15 +80,15 @@ impl Editor {
             forward: InstId::new(index).into(),
             placed: true,
         }));
-        let ends = function.blocks().map(|block| {
+        let mut ends = Table::with_capacity(function.blocks.len());
+        for block in function.blocks() {
             let (first, last) = (function[block].start, function.terminator(block));
             slots[first].previous = NONE;
             slots[last].next = NONE;
             let inputs =
                 function.insts_in(block).take_while(|&id| function[id].op.is_block_input());
-            Ends { first, last, last_input: inputs.last().unwrap_or(NONE) }
-        });
-        let ends = ends.collect();
+            ends.push(Ends { first, last, last_input: inputs.last().unwrap_or(NONE) });
+        }
         let function = Function {
             header: function.header.clone(),
             types: function.types.clone(),

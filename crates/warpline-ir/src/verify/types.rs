@@ -195,17 +195,23 @@ impl Rules<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn same(&self, found: Type, expected: Type) -> Checked {
-        require(found == expected, || {
-            let (expected, found) = (self.types.display(expected), self.types.display(found));
-            format!("expected `{expected}`, found `{found}`")
-        })
+        if found == expected { Ok(()) } else { Err(self.mismatch(found, expected)) }
     }
 
-    #[inline]
+    #[cold]
+    fn mismatch(&self, found: Type, expected: Type) -> String {
+        let (expected, found) = (self.types.display(expected), self.types.display(found));
+        format!("expected `{expected}`, found `{found}`")
+    }
+
+    #[inline(always)]
     fn all(&self, values: &[Value], expected: Type) -> Checked {
-        values.iter().try_for_each(|&value| self.same(self.function.type_of(value), expected))
+        for &value in values {
+            self.same(self.function.type_of(value), expected)?;
+        }
+        Ok(())
     }
 
     #[inline]

@@ -49,7 +49,7 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
 }
 
 /// Whether it is an address with a variable index, and is used for more than computing another.
-#[inline]
+#[inline(always)]
 pub(super) fn is_final_address(function: &Function, analyses: &dyn Analyses, id: InstId) -> bool {
     let is_indexed =
         |&id: &InstId| matches!(function[id].op, Op::Gep { index, .. } if !index.is_const());

@@ -33,12 +33,14 @@ impl Reducer<'_> {
                 Some(root)
             }
         };
-        let candidates =
-            analyses.dominators().preorder().iter().flat_map(|&block| function.insts_in(block));
-        let candidates: Vec<_> = candidates
-            .filter(|&id| is_final_address(function, analyses, id))
-            .map(|id| (id, root(id)))
-            .collect();
+        let mut candidates = Vec::new();
+        for &block in analyses.dominators().preorder() {
+            for id in function.insts_in(block) {
+                if is_final_address(function, analyses, id) {
+                    candidates.push((id, root(id)));
+                }
+            }
+        }
         let mut bases = Available::new(analyses.dominators(), candidates.len());
         for (position, &(id, key)) in candidates.iter().enumerate() {
             let block = function.block_of(id);
