@@ -47,15 +47,15 @@ impl Reducer<'_> {
             let nearest: SmallVec<[_; MOST_BASES]> =
                 bases.all(&key, block).take(MOST_BASES).collect();
             bases.insert(key, block, id);
+            // One instruction is the least that a step can cost.
+            if nearest.is_empty() || self.ledger.cost_of(id) <= 1 {
+                continue;
+            }
             let sound: SmallVec<[_; MOST_BASES]> = nearest
                 .iter()
                 .copied()
                 .filter(|&basis| analyses.poison().is_fatal(basis))
                 .collect();
-            // One instruction is the least that a step can cost.
-            if nearest.is_empty() || self.ledger.cost_of(id) <= 1 {
-                continue;
-            }
             if !sound.is_empty() {
                 if self.reduce_address(id, &sound).is_none() {
                     self.reduce_index(id, &sound);
