@@ -81,9 +81,6 @@ impl Builder {
     fn run_length(&mut self, place: Place, cells: &[Cell]) -> usize {
         let Cell { offset, bytes } = cells[0];
         let align = place.at(offset).align.bytes();
-        if let [_] = cells {
-            return usize::from(bytes.is_power_of_two() && align >= bytes.into());
-        }
         let follows = |(index, cell): &(usize, &Cell)| {
             cell.bytes == bytes && cell.offset == offset + *index as u32 * u32::from(bytes)
         };
