@@ -32,6 +32,9 @@ pub(super) fn run<T: Send>(
     sizes: &[usize],
     task: impl Fn(&Database, usize) -> T + Sync,
 ) -> Vec<Result<T, Panic>> {
+    // A handle keeps the tables of the largest query that it has run, and wipes them whole after
+    // each later one. The caller's has run those that see every function.
+    let db = &db.clone();
     // Largest first, so that no thread is left alone with a large task at the end.
     let mut order: Vec<usize> = (0..sizes.len()).collect();
     order.sort_by_key(|&index| Reverse(sizes[index]));
