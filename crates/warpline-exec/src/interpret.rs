@@ -69,8 +69,7 @@ impl<'m> Interpreter<'m> {
         let symbols =
             addresses.iter().map(|(name, &address)| (name.to_string(), address)).collect();
         let mut interpreter = Interpreter { callees, addresses, symbols, memory };
-        variables()
-            .try_for_each(|(name, variable)| interpreter.initialise(module, name, variable))?;
+        variables().try_for_each(|(name, variable)| interpreter.initialise(name, variable))?;
         Ok(interpreter)
     }
 
@@ -84,7 +83,7 @@ impl<'m> Interpreter<'m> {
         device::run(self, launch, step_limit, printed)
     }
 
-    fn initialise(&mut self, module: &Module, name: &Name, variable: &Variable) -> Fallible<()> {
+    fn initialise(&mut self, name: &Name, variable: &Variable) -> Fallible<()> {
         let (Some(initializer), Some(&start)) = (&variable.initializer, self.addresses.get(name))
         else {
             return Ok(());
@@ -93,9 +92,8 @@ impl<'m> Interpreter<'m> {
         for pointer in &initializer.relocations {
             let target = numbers::address_of(&self.addresses, &pointer.symbol)?;
             let bits = target.wrapping_sub(numbers::window(pointer.space));
-            let size = usize::from(module.types.layout().pointer_bits(pointer.space) / 8);
             let bytes = bits.wrapping_add_signed(pointer.offset).to_le_bytes();
-            self.memory.preset(start + pointer.position, &bytes[..size])?;
+            self.memory.preset(start + pointer.position, &bytes[..pointer.size as usize])?;
         }
         match variable.is_constant || variable.space == AddrSpace::CONSTANT {
             true => self.memory.forbid_writes(start),

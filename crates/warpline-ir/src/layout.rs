@@ -1,6 +1,6 @@
 //! Sizes and alignments of scalars, as a module's `target datalayout` gives them.
 
-use crate::{AddrSpace, Float};
+use crate::{AddrSpace, Float, Type};
 
 /// A power of two, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -57,6 +57,9 @@ pub struct DataLayout {
     /// Widths in bits. A space that is not listed is as wide as the generic one.
     pointers: Vec<(AddrSpace, u16)>,
     generic_pointer: u16,
+    /// Spaces whose pointers are not plain integers of 16, 32 or 64 bits, with their entries. A
+    /// layout may describe them, as long as the module has no such pointer.
+    unsupported_pointers: Vec<(AddrSpace, Box<str>)>,
     /// Alignments by width in bits, in ascending order of width.
     integers: Vec<(u32, Align)>,
     floats: Vec<(u32, Align)>,
@@ -101,6 +104,7 @@ impl DataLayout {
             text: text.to_owned(),
             pointers: Vec::new(),
             generic_pointer: 64,
+            unsupported_pointers: Vec::new(),
             integers: vec![(8, Align(0)), (16, Align(1)), (32, Align(2)), (64, Align(2))],
             floats: Vec::new(),
             vectors: Vec::new(),
@@ -120,15 +124,7 @@ impl DataLayout {
             "i" => &mut self.integers,
             "f" => &mut self.floats,
             "v" => &mut self.vectors,
-            "p" => {
-                let space = AddrSpace::from(u8::try_from(numbers.next()??).ok()?);
-                let bits = numbers.next()?.filter(|bits| [16, 32, 64].contains(bits))? as u16;
-                match space {
-                    AddrSpace::GENERIC => self.generic_pointer = bits,
-                    _ => self.pointers.insert(0, (space, bits)),
-                }
-                return Some(());
-            }
+            "p" => return self.apply_pointer(part),
             "e" | "n" | "m" | "a" | "s" | "S" | "A" | "P" | "G" | "F" => return Some(()),
             _ => return None,
         };
@@ -138,6 +134,43 @@ impl DataLayout {
             Err(at) => table.insert(at, entry),
         }
         Some(())
+    }
+
+    /// `p[FLAGS][SPACE][(NAME)]:SIZE[:ALIGN[:PREFERRED[:INDEX]]]`
+    fn apply_pointer(&mut self, part: &str) -> Option<()> {
+        let (head, fields) = part.strip_prefix('p')?.split_once(':')?;
+        let head = head.split_once('(').map_or(head, |(head, _name)| head);
+        let number = head.trim_start_matches(['u', 'e']);
+        let space: u32 = if number.is_empty() { 0 } else { number.parse().ok()? };
+        let fields: Vec<u32> =
+            fields.split(':').map(|it| it.parse().ok()).collect::<Option<_>>()?;
+        // The readers refuse any use of a space with a higher number.
+        let Ok(space) = u8::try_from(space).map(AddrSpace::from) else { return Some(()) };
+
+        let bits = fields[0];
+        let is_as_size = |field: usize| fields.get(field).is_none_or(|&stated| stated == bits);
+        let is_supported =
+            number == head && matches!(bits, 16 | 32 | 64) && is_as_size(1) && is_as_size(3);
+        self.unsupported_pointers.retain(|&(listed, _)| listed != space);
+        match (space, is_supported) {
+            (AddrSpace::GENERIC, true) => self.generic_pointer = bits as u16,
+            (AddrSpace::GENERIC, false) => return None,
+            (_, true) => self.pointers.insert(0, (space, bits as u16)),
+            (_, false) => self.unsupported_pointers.push((space, part.into())),
+        }
+        Some(())
+    }
+
+    /// The type of a pointer into `space`, unless we cannot represent one.
+    #[inline]
+    pub(crate) fn pointer_type(&self, space: AddrSpace) -> Result<Type, String> {
+        match self.unsupported_pointers.iter().find(|&&(listed, _)| listed == space) {
+            None => Ok(Type::Ptr(space)),
+            Some((_, entry)) => Err(format!(
+                "pointers into address space {} have the unsupported data layout `{entry}`",
+                space.0
+            )),
+        }
     }
 
     pub fn as_str(&self) -> &str {

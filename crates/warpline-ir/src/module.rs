@@ -221,6 +221,8 @@ pub struct Initializer {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Relocation {
     pub position: u64,
+    /// How many of the pointer's bytes are stored, from the lowest up.
+    pub size: u64,
     pub space: AddrSpace,
     pub symbol: Name,
     pub offset: i64,

@@ -115,10 +115,10 @@ impl Resolver<'_> {
             ty::METADATA => Type::Metadata,
             ty::OPAQUE => Type::Opaque,
             ty::INTEGER => Type::integer(record.next()?)?,
-            ty::POINTER => Type::Ptr(address_space(record.next()?)?),
+            ty::POINTER => self.types.layout().pointer_type(address_space(record.next()?)?)?,
             ty::TYPED_POINTER => {
                 let (pointee, space) = (record.next()?, address_space(record.peek(0))?);
-                return Ok(Entry::TypedPointer(Type::Ptr(space), pointee));
+                return Ok(Entry::TypedPointer(self.types.layout().pointer_type(space)?, pointee));
             }
             ty::FUNCTION => {
                 let [variadic, result] = record.array()?;

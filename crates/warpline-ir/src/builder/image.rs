@@ -2,7 +2,7 @@
 
 use super::{Form, Literal, Reference};
 use crate::limits::Allowance;
-use crate::{BinOp, CastOp, ConstKind, Initializer, Relocation, Type, Types};
+use crate::{BinOp, CastOp, ConstKind, Initializer, Relocation, Types};
 
 pub(crate) struct Image<'a, 'r> {
     pub(crate) initializer: Initializer,
@@ -40,16 +40,28 @@ impl<'a> Image<'a, '_> {
             {
                 self.write(bit, from, types)
             }
-            Form::Cast(CastOp::IntToPtr | CastOp::ZExt, from)
-                if types.bits_of(from.ty) < width && from.int().is_some() =>
-            {
-                self.write(bit, from, types)
+            Form::Cast(
+                CastOp::IntToPtr | CastOp::PtrToInt | CastOp::ZExt | CastOp::Trunc,
+                from,
+            ) if literal.ty.lane_count().is_none() => {
+                if types.bits_of(from.ty) < width {
+                    return self.write(bit, from, types);
+                }
+                if !width.is_multiple_of(8) {
+                    return Err(
+                        "PTX can initialise memory only with whole bytes of an address".into()
+                    );
+                }
+                let relocation = self.write_address(bit, from, types)?;
+                relocation.size = relocation.size.min((width / 8).into());
+                Ok(())
             }
             &Form::Address(ref reference, offset) => {
                 let position = bit / 8;
                 self.reach(position + 1)?;
                 self.initializer.relocations.push(Relocation {
                     position,
+                    size: (width / 8).into(),
                     space: literal.ty.space().unwrap_or(reference.space),
                     symbol: reference.name[..].into(),
                     offset,
@@ -62,12 +74,9 @@ impl<'a> Image<'a, '_> {
                 if let [base, step] = &**operands
                     && let Some(step) = step.int().filter(|_| base.ty == literal.ty) =>
             {
-                let before = self.initializer.relocations.len();
-                self.write(bit, base, types)?;
-                let [relocation] = &mut self.initializer.relocations[before..] else {
-                    return Err(NOT_A_NUMBER.into());
-                };
-                if types.bits_of(Type::Ptr(relocation.space)) != width {
+                let relocation = self.write_address(bit, base, types)?;
+                // In a wider integer, the sum could carry past the address.
+                if relocation.size * 8 != width.into() {
                     return Err(NOT_A_NUMBER.into());
                 }
                 let step =
@@ -75,6 +84,23 @@ impl<'a> Image<'a, '_> {
                 relocation.offset = relocation.offset.wrapping_add(step as i64);
                 Ok(())
             }
+            _ => Err(NOT_A_NUMBER.into()),
+        }
+    }
+
+    /// Writes a literal that must come to one address.
+    fn write_address(
+        &mut self,
+        bit: u64,
+        literal: &Literal<'a>,
+        types: &Types,
+    ) -> Result<&mut Relocation, String> {
+        let relocations = self.initializer.relocations.len();
+        let bytes = self.initializer.bytes.len();
+        self.write(bit, literal, types)?;
+        let has_numbers = self.initializer.bytes.len() > bytes;
+        match &mut self.initializer.relocations[relocations..] {
+            [relocation] if !has_numbers && relocation.position * 8 == bit => Ok(relocation),
             _ => Err(NOT_A_NUMBER.into()),
         }
     }

@@ -131,13 +131,18 @@ impl Memory<'_> {
                 let address = fmt::from_fn(|f| {
                     address(f, types, &symbol, relocation.space, relocation.offset)
                 });
-                let (pointer, integer) =
-                    (Type::Ptr(relocation.space), types.index_type(relocation.space));
+                let pointer = Type::Ptr(relocation.space);
+                let integer = Type::Int(8 * relocation.size as u16);
                 let [from, through, to] = [pointer, integer, ty].map(|ty| types.display(ty));
                 let number = format_args!("ptrtoint ({from} {address} to {through})");
                 match ty {
-                    _ if ty == pointer => address.fmt(f),
-                    Type::Int(_) => number.fmt(f),
+                    _ if ty == pointer && relocation.size == end - start => address.fmt(f),
+                    Type::Int(_)
+                        if ty == integer || integer == types.index_type(relocation.space) =>
+                    {
+                        write!(f, "ptrtoint ({from} {address} to {to})")
+                    }
+                    Type::Int(_) => write!(f, "zext ({through} {number} to {to})"),
                     Type::Ptr(_) => write!(f, "inttoptr ({through} {number} to {to})"),
                     _ => write!(f, "bitcast ({through} {number} to {to})"),
                 }

@@ -10,7 +10,7 @@ use super::outline::Outline;
 use super::parser::Parser;
 use super::{Error, Result, numbers};
 use crate::limits::WIDEST_INTEGER;
-use crate::{AddrSpace, Float, Name, Type, Types};
+use crate::{Float, Name, Type, Types};
 
 const REMEMBERED_STRUCTS: usize = 4;
 
@@ -80,13 +80,21 @@ impl<'a> Parser<'a> {
             match self.token.kind {
                 Kind::Punct(b'(') => parameters = Some(self.nested(|p| p.parameters(types))?),
                 Kind::Punct(b'*') | Kind::Word if self.at_pointer_suffix(self.token) => {
-                    ty = Type::Ptr(self.address_space()?.unwrap_or(AddrSpace::GENERIC));
+                    ty = self.pointer_type(types)?;
                     parameters = None;
                     self.expect(b'*')?;
                 }
                 _ => return Ok((ty, parameters)),
             }
         }
+    }
+
+    /// A pointer into the address space that is named here, if one is.
+    #[inline]
+    fn pointer_type(&mut self, types: &Types) -> Result<Type> {
+        let start = self.token.span;
+        let Some(space) = self.address_space()? else { return Ok(Type::PTR) };
+        types.layout().pointer_type(space).map_err(self.since(start))
     }
 
     pub(super) fn at_type(&self) -> bool {
@@ -101,7 +109,7 @@ impl<'a> Parser<'a> {
     #[inline(always)]
     fn type_without_suffix(&mut self, types: &mut Types) -> Result<Type> {
         match self.eat_keyword(simple_type) {
-            Some(Type::Ptr(generic)) => Ok(Type::Ptr(self.address_space()?.unwrap_or(generic))),
+            Some(Type::Ptr(_)) => self.pointer_type(types),
             Some(ty) => Ok(ty),
             None => self.longer_type(types),
         }

@@ -122,9 +122,8 @@ impl Assembler<'_> {
         let relocations = contents.map_or(&[][..], |first| &first.relocations);
         // Pointers are whole elements if they can be; else each byte of one is written apart.
         let word = u64::from(types.layout().pointer_bits(AddrSpace::GENERIC) / 8);
-        let is_whole = |pointer: &Relocation| {
-            pointer.position.is_multiple_of(word) && self.pointer_size(pointer) == word
-        };
+        let is_whole =
+            |pointer: &Relocation| pointer.position.is_multiple_of(word) && pointer.size == word;
         let in_words = !relocations.is_empty()
             && size.is_multiple_of(word)
             && relocations.iter().all(is_whole);
@@ -143,23 +142,20 @@ impl Assembler<'_> {
         self.out.push(";\n");
     }
 
-    fn pointer_size(&self, pointer: &Relocation) -> u64 {
-        (self.module.types.layout().pointer_bits(pointer.space) / 8).into()
-    }
-
     /// What is left out at the end is zero.
     fn contents(&mut self, contents: &Initializer, unit: u64) {
-        let last =
-            contents.relocations.last().map_or(0, |last| last.position + self.pointer_size(last));
+        let last = contents.relocations.last().map_or(0, |last| last.position + last.size);
         let mut pointers = contents.relocations.iter().peekable();
         for position in (0..last.max(contents.bytes.len() as u64)).step_by(unit as usize) {
             self.out.push(if position == 0 { " = {" } else { ", " });
-            pointers.next_if(|pointer| pointer.position + self.pointer_size(pointer) <= position);
+            pointers.next_if(|pointer| pointer.position + pointer.size <= position);
             match pointers.peek().filter(|pointer| pointer.position <= position) {
                 Some(pointer) if unit > 1 => self.pointer(pointer),
                 Some(pointer) => {
-                    self.features
-                        .require(Requirement::new(20, 71), "a pointer that is not aligned");
+                    self.features.require(
+                        Requirement::new(20, 71),
+                        "an address that is cut short or not aligned",
+                    );
                     write!(self.out, "0x{:X}(", 0xffu64 << (8 * (position - pointer.position)));
                     self.pointer(pointer);
                     self.out.push(")");
