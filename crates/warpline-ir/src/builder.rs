@@ -2,6 +2,7 @@
 //! LLVM's shapes become ours.
 
 mod address;
+mod atomics;
 mod attachments;
 mod calls;
 mod image;

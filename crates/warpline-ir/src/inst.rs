@@ -298,6 +298,10 @@ bitflags! {
         const REASSOC = 1 << 13;
         /// On a terminator: the source asks that the loop it closes is not unrolled.
         const NO_UNROLL = 1 << 14;
+        /// The same bit on an atomic access to a vector: only each lane need be atomic.
+        const ELEMENTWISE = 1 << 14;
+        /// On an `atomicrmw`: it may flush subnormal numbers, whatever its function does.
+        const IGNORE_DENORMAL_MODE = 1 << 15;
     }
 }
 

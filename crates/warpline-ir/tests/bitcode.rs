@@ -36,6 +36,14 @@ fn llvm_22_gives_what_its_text_gives() {
 }
 
 #[test]
+fn an_atomic_keeps_its_leave_to_flush() {
+    let binary = include_bytes!("bitcode/atomics.22.bc");
+    check_same(binary, include_bytes!("bitcode/atomics.ll"));
+    let listing = listing(bitcode::read_module(binary));
+    assert_eq!(listing.matches("!atomic.ignore.denormal.mode").count(), 1);
+}
+
+#[test]
 fn typed_pointers_give_what_their_text_gives() {
     check_same(TYPED, include_bytes!("bitcode/typed.ll"));
     check_same(include_bytes!("bitcode/typed.14.bc"), include_bytes!("bitcode/typed.ll"));

@@ -13,6 +13,7 @@ mod wide;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+pub(crate) use self::atomic::{Atomic, Update};
 pub(crate) use self::float::FloatOp;
 pub(crate) use self::memory::{Cell, Place, space_suffix};
 use crate::machine::{Edge, Label, Machine, Reg, Scalar};
@@ -152,6 +153,35 @@ impl Builder {
         self.machine.branch(again.reg(), back, leave);
         self.machine.start(done);
         next
+    }
+
+    /// The results of `if_true` or of `if_false`, of which only one runs.
+    pub(crate) fn if_else<const N: usize>(
+        &mut self,
+        test: Scalar,
+        if_true: impl FnOnce(&mut Builder) -> [Scalar; N],
+        if_false: impl FnOnce(&mut Builder) -> [Scalar; N],
+    ) -> [Scalar; N] {
+        if let Some(holds) = test.constant() {
+            return if holds != 0 { if_true(self) } else { if_false(self) };
+        }
+        let [first, second, done] = [(); 3].map(|()| self.machine.label());
+        let [to_first, to_second] = [first, second].map(|label| self.edge(label, &[], &[]));
+        self.machine.branch(test.reg(), to_first, to_second);
+
+        self.machine.start(first);
+        let values = if_true(self);
+        let results = values.map(|x| self.fresh(x.bits));
+        let leave = self.edge(done, &results, &values);
+        self.machine.jump(leave);
+
+        self.machine.start(second);
+        let values = if_false(self);
+        let leave = self.edge(done, &results, &values);
+        self.machine.jump(leave);
+
+        self.machine.start(done);
+        results
     }
 
     /// The results of `body`, which runs only if `test` holds, or else `otherwise`.

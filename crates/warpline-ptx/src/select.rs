@@ -6,6 +6,7 @@
 mod addresses;
 mod arithmetic;
 mod asm;
+mod atomics;
 mod calls;
 mod control;
 mod intrinsics;
@@ -17,6 +18,7 @@ mod params;
 mod values;
 mod vectors;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -109,6 +111,8 @@ struct Selector<'a> {
     frame: Vec<(u64, Align)>,
     /// Which of them an alloca, or the copy of a parameter, is.
     frame_slots: FxHashMap<InstId, u32>,
+    /// Whether the function's own instructions allocate local memory.
+    has_stack: OnceCell<bool>,
     /// Tells apart the prototypes and the inline assembly of this function.
     serial: u32,
 }
@@ -131,6 +135,7 @@ impl<'a> Selector<'a> {
             leaf_starts: FxHashMap::default(),
             frame: Vec::new(),
             frame_slots: FxHashMap::default(),
+            has_stack: OnceCell::new(),
             serial: 0,
         }
     }
@@ -198,9 +203,17 @@ impl<'a> Selector<'a> {
                 self.insert_value(id, aggregate, member, leaf);
             }
             Op::Alloca { size, count, align } => self.alloca(id, size, count, align),
+            Op::Load { ptr, access, .. } if access.ordering.is_some() => {
+                self.atomic_load(id, ptr, access);
+            }
+            Op::Store { ptr, value, access, .. } if access.ordering.is_some() => {
+                self.atomic_store(id, ptr, value, access);
+            }
             Op::Load { ptr, access, facts } => self.load(id, ptr, access, facts),
             Op::Store { ptr, value, access, .. } => self.store(ptr, value, access),
-            Op::AtomicRmw { op, ptr, value, access } => self.atomic(id, op, ptr, value, access),
+            Op::AtomicRmw { op, ptr, value, access } => {
+                self.atomic_update(id, op, ptr, value, access)
+            }
             Op::CmpXchg { operands, access } => self.compare_and_swap(id, operands, access),
             Op::Fence(ordering, scope) => self.builder.fence(ordering, scope),
             Op::VaArg(list) => self.next_variadic(id, list),

@@ -36,13 +36,6 @@ pub(super) fn template(
             }
             bits => format!("ld.global.nc.b{bits} $0, [$1]"),
         },
-        ["nvvm", "atomic", "load", operation, ty, ..] => {
-            format!("atom{space}.{operation}.{} $0, [$1], $2", if ty == "32" { "u32" } else { ty })
-        }
-        ["nvvm", "atomic", operation, "gen", _, _, ty, ..] => {
-            let ty = ty.replace('i', if matches!(operation, "min" | "max") { "s" } else { "u" });
-            format!("atom{space}.{operation}.{ty} $0, [$1], {}", list(2..1 + arguments.len()))
-        }
         ["nvvm", "ldmatrix", "sync", "aligned", "m8n8", ref form @ .., "b16", _] => {
             format!(
                 "ldmatrix.sync.aligned.m8n8.{}{space}.b16 {{{}}}, [${results}]",

@@ -2,13 +2,18 @@
 
 use super::Builder;
 use crate::metadata::{Metadata, Nodes};
-use crate::{AliasScope, Flags, InstId, Range, Type};
+use crate::{AliasScope, Flags, InstId, Op, Range, Type};
 
 impl Builder<'_> {
     pub(crate) fn attach(&mut self, id: InstId, name: &[u8], node: &Metadata, nodes: &Nodes) {
         let mut inst = self.editor[id];
         match name {
-            b"llvm.loop" if nodes.forbids_unrolling(node) => inst.flags |= Flags::NO_UNROLL,
+            b"llvm.loop" if inst.op.is_terminator() && nodes.forbids_unrolling(node) => {
+                inst.flags |= Flags::NO_UNROLL;
+            }
+            b"atomic.ignore.denormal.mode" if matches!(inst.op, Op::AtomicRmw { .. }) => {
+                inst.flags |= Flags::IGNORE_DENORMAL_MODE;
+            }
             b"range" | b"invariant.load" | b"alias.scope" | b"noalias" => {
                 let Some(slot) = inst.op.facts_mut() else { return };
                 let mut facts = self.editor.facts(*slot).clone();

@@ -43,6 +43,9 @@ impl<'m> Builder<'m> {
                 if let Some(op) = self.known_intrinsic(name, &signature, &mut args)? {
                     return Ok(Some(self.push(op, signature.result.ty, flags)));
                 }
+                if let Some(id) = self.nvvm_atomic(name, signature.result.ty, &args) {
+                    return Ok(Some(id));
+                }
                 if let Some(value) = self.missing_argument(name, &args) {
                     signature.params.push(Param::new(self.editor.type_of(value)));
                     args.push(value);

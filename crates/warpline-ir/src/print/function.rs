@@ -212,7 +212,7 @@ impl Printer<'_> {
             Op::Load { ptr, access, .. } => {
                 write!(
                     out,
-                    "load{}{} {ty}, {}{}",
+                    "load{}{}{flags} {ty}, {}{}",
                     atomic(access),
                     volatile(access),
                     typed(ptr),
@@ -223,7 +223,7 @@ impl Printer<'_> {
                 let (atomic, volatile) = (atomic(access), volatile(access));
                 write!(
                     out,
-                    "store{atomic}{volatile} {}, {}{}",
+                    "store{atomic}{volatile}{flags} {}, {}{}",
                     typed(value),
                     typed(ptr),
                     rest(access, None)
@@ -233,7 +233,7 @@ impl Printer<'_> {
                 let (volatile, op) = (volatile(access), op.keyword());
                 write!(
                     out,
-                    "atomicrmw{volatile} {op} {}, {}{}",
+                    "atomicrmw{volatile}{flags} {op} {}, {}{}",
                     typed(ptr),
                     typed(value),
                     rest(access, None)
@@ -398,7 +398,10 @@ impl Printer<'_> {
 
     fn attachments(&mut self, function: &Function, id: InstId) -> fmt::Result {
         let inst = function[id];
-        if inst.flags.contains(Flags::NO_UNROLL) {
+        if inst.flags.contains(Flags::IGNORE_DENORMAL_MODE) {
+            self.out += ", !atomic.ignore.denormal.mode !{}";
+        }
+        if inst.op.is_terminator() && inst.flags.contains(Flags::NO_UNROLL) {
             let number = self.nodes.len();
             self.nodes.push(format!("distinct !{{!{number}, !{{!\"llvm.loop.unroll.disable\"}}}}"));
             write!(self.out, ", !llvm.loop !{number}")?;

@@ -127,6 +127,7 @@ pub(super) fn flags(op: Op, mut flags: Flags) -> impl Display {
         (Flags::ARCP, "arcp"),
         (Flags::CONTRACT, "contract"),
         (Flags::AFN, "afn"),
+        (Flags::ELEMENTWISE, "elementwise"),
     ];
     let mut text = String::new();
     for (flag, spelling) in spellings {

@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use super::require;
 use crate::intrinsic::Slot;
 use crate::{
-    Access, AddrSpace, CastOp, Function, Inst, Intrinsic, Lane, Op, Ordering, RmwOp, Target, Type,
-    Types, Value,
+    Access, AddrSpace, CastOp, Flags, Function, Inst, Intrinsic, Lane, Op, Ordering, RmwOp, Target,
+    Type, Types, Value,
 };
 
 /// A value is lowered leaf by leaf, so one with more than this is refused.
@@ -111,10 +111,12 @@ impl Rules<'_> {
             }
             Op::Load { ptr, access, .. } => {
                 self.pointer(ptr)?;
+                self.elementwise(ty, inst.flags)?;
                 self.accessed(ty, access, [Ordering::Release, Ordering::AcqRel])
             }
             Op::Store { ptr, value, access, .. } => {
                 self.writable(ptr)?;
+                self.elementwise(function.type_of(value), inst.flags)?;
                 self.accessed(
                     function.type_of(value),
                     access,
@@ -128,9 +130,10 @@ impl Rules<'_> {
                     _ if op.is_float() => {
                         self.kind(is_float(ty), ty, "a floating-point operand")?
                     }
-                    _ => self.kind(matches!(ty, Type::Int(_)), ty, "an integer operand")?,
+                    _ => self.kind(is_int(ty), ty, "an integer operand")?,
                 }
                 self.all(&[value], ty)?;
+                self.elementwise(ty, inst.flags)?;
                 self.accessed(ty, access, [Ordering::Unordered; 2])
             }
             Op::CmpXchg { operands, access } => {
@@ -250,6 +253,14 @@ impl Rules<'_> {
         require(!forbidden.contains(&ordering), || {
             format!("this access cannot be `{}`", ordering.keyword())
         })
+    }
+
+    fn elementwise(&self, ty: Type, flags: Flags) -> Checked {
+        if !flags.contains(Flags::ELEMENTWISE) {
+            return Ok(());
+        }
+        let has_byte_lanes = ty.lane_count().is_some() && self.types.bits_of(ty.scalar()) >= 8;
+        self.kind(has_byte_lanes, ty, "a vector with lanes of whole bytes for `elementwise`")
     }
 
     fn cast(&self, op: CastOp, from: Type, to: Type) -> Checked {

@@ -1,13 +1,26 @@
 //! Atomic operations and fences. From sm_70 an instruction carries its ordering; before that,
-//! `membar`s stand around it. What `atom` lacks becomes a loop of compare-and-swap.
+//! `membar`s stand around it.
+//!
+//! PTX has no atomic instructions for local memory. Only its own thread can reach that, so plain
+//! loads and stores serve.
 
-use warpline_ir::BinOp::{self, *};
-use warpline_ir::{Access, AddrSpace, Align, Float, IntPredicate, Ordering, RmwOp, Scope};
+mod update;
 
-use super::float::suffix;
-use super::{Builder, Cell, FloatOp, Place, Scalars, put};
+use warpline_ir::{Access, AddrSpace, IntPredicate, Ordering, Scope};
+
+pub(crate) use self::update::Update;
+use super::{Builder, Cell, Place, op, put};
 use crate::Requirement;
-use crate::machine::{Arg, Base, Braces, Def, FloatArg, Kind, Scalar};
+use crate::machine::{Arg, Braces, Def, Kind, Scalar};
+
+/// An atomic access.
+#[derive(Clone, Copy)]
+pub(crate) struct Atomic {
+    pub(crate) place: Place,
+    pub(crate) access: Access,
+    /// Whether a generic address is that of local memory; `None` if only the run can tell.
+    pub(crate) is_local: Option<bool>,
+}
 
 const ORDERINGS: Requirement = Requirement::new(70, 60);
 
@@ -129,44 +142,60 @@ impl Builder {
         run(self, place)
     }
 
-    /// `float` is the format of the value's lanes, if they are floats. Gives the old value.
-    pub(crate) fn read_modify_write(
+    /// Runs `private` if only this thread can reach the place, and else `shared`.
+    fn private_or_shared<const N: usize>(
         &mut self,
-        op: RmwOp,
-        float: Option<Float>,
-        place: Place,
-        access: Access,
-        value: Scalar,
-    ) -> Scalar {
-        let update = |builder: &mut Builder, old| builder.updated(op, float, old, value);
-        if !is_shareable(place.space) {
-            return self.update_privately(place, value.bits, update);
-        }
-        self.atomically(place, access, |builder, place| {
-            builder
-                .native_update(op, float, place, value)
-                .unwrap_or_else(|| builder.update_in_loop(place, value.bits, update))
-        })
+        Atomic { place, is_local, .. }: Atomic,
+        private: impl FnOnce(&mut Builder) -> [Scalar; N],
+        shared: impl FnOnce(&mut Builder) -> [Scalar; N],
+    ) -> [Scalar; N] {
+        let is_private = match (place.space, is_local) {
+            (AddrSpace::GENERIC, Some(is_local)) => Scalar::immediate(1, is_local.into()),
+            (AddrSpace::GENERIC, None) => {
+                let pointer = self.pointer(place.address, 64);
+                op!(self, 1, "isspacep.local", pointer)
+            }
+            (space, _) => Scalar::immediate(1, (!is_shareable(space)).into()),
+        };
+        self.if_else(is_private, private, shared)
+    }
+
+    /// Gives the old value.
+    pub(crate) fn read_modify_write(&mut self, atomic: Atomic, update: Update) -> Scalar {
+        let Atomic { place, access, .. } = atomic;
+        let bits = update.value.bits;
+        let updated = |builder: &mut Builder, old| builder.updated(update, old);
+        let shared = |builder: &mut Builder, place| {
+            let native = builder.native_update(place, update);
+            native.unwrap_or_else(|| builder.update_in_loop(place, bits, updated))
+        };
+        self.private_or_shared(
+            atomic,
+            |builder| [builder.update_privately(place, bits, updated)],
+            |builder| [builder.atomically(place, access, shared)],
+        )[0]
     }
 
     /// Gives the old value.
     pub(crate) fn compare_and_swap(
         &mut self,
-        place: Place,
-        access: Access,
+        atomic: Atomic,
         [expected, new]: [Scalar; 2],
     ) -> Scalar {
-        let update = |builder: &mut Builder, old| {
+        let Atomic { place, access, .. } = atomic;
+        let updated = |builder: &mut Builder, old| {
             let matches = builder.compare(IntPredicate::Eq, old, expected);
             builder.select(matches, new, old)
         };
-        if !is_shareable(place.space) {
-            return self.update_privately(place, new.bits, update);
-        }
-        self.atomically(place, access, |builder, place| match new.bits {
+        let shared = |builder: &mut Builder, place| match new.bits {
             32.. => builder.atom("cas", place, &[expected, new]),
-            _ => builder.update_in_loop(place, new.bits, update),
-        })
+            _ => builder.update_in_loop(place, new.bits, updated),
+        };
+        self.private_or_shared(
+            atomic,
+            |builder| [builder.update_privately(place, new.bits, updated)],
+            |builder| [builder.atomically(place, access, shared)],
+        )[0]
     }
 
     /// An `atom` on plain bits.
@@ -187,20 +216,40 @@ impl Builder {
         old
     }
 
-    pub(crate) fn load_atomically(&mut self, place: Place, bits: u16) -> Scalar {
-        if bits <= 64 || place.order[0].is_empty() {
-            return self.load_whole(place, bits);
-        }
-        let result = self.fresh(bits);
-        self.access_128_bits("ld", Some(result), place, &[]);
-        result
+    pub(crate) fn load_atomically(&mut self, atomic: Atomic, bits: u16) -> Scalar {
+        let Atomic { place, access, .. } = atomic;
+        let shared = |builder: &mut Builder, place| {
+            if bits <= 64 {
+                return builder.load_whole(place, bits);
+            }
+            let result = builder.fresh(bits);
+            builder.access_128_bits("ld", Some(result), place, &[]);
+            result
+        };
+        self.private_or_shared(
+            atomic,
+            |builder| [builder.load_whole(place, bits)],
+            |builder| [builder.ordered(place, access, false, shared)],
+        )[0]
     }
 
-    pub(crate) fn store_atomically(&mut self, place: Place, value: Scalar) {
-        match value.bits <= 64 || place.order[0].is_empty() {
-            true => self.store_whole(place, value),
-            false => self.access_128_bits("st", None, place, &[value]),
-        }
+    pub(crate) fn store_atomically(&mut self, atomic: Atomic, value: Scalar) {
+        let Atomic { place, access, .. } = atomic;
+        let shared = |builder: &mut Builder, place| match value.bits {
+            ..=64 => builder.store_whole(place, value),
+            _ => builder.access_128_bits("st", None, place, &[value]),
+        };
+        self.private_or_shared(
+            atomic,
+            |builder| {
+                builder.store_whole(place, value);
+                []
+            },
+            |builder| {
+                builder.ordered(place, access, true, shared);
+                []
+            },
+        );
     }
 
     fn access_128_bits(
@@ -244,68 +293,6 @@ impl Builder {
         });
     }
 
-    fn native_update(
-        &mut self,
-        op: RmwOp,
-        float: Option<Float>,
-        place: Place,
-        value: Scalar,
-    ) -> Option<Scalar> {
-        let ([order, scope], space, bits) = (place.order, self.space(place.space), value.bits);
-        let old = self.fresh(bits);
-        if let (RmwOp::FAdd, Some(float)) = (op, float) {
-            let (needs, lanes) = match (float, bits) {
-                (Float::Single, 32) => (Requirement::NONE, ""),
-                (Float::Double, 64) => (Requirement::new(60, 50), ""),
-                (Float::Half, 16) => (Requirement::new(70, 63), ""),
-                (Float::Half, 32) => (Requirement::new(60, 62), "x2"),
-                (Float::BFloat, 16 | 32) => {
-                    (Requirement::new(90, 78), if bits == 32 { "x2" } else { "" })
-                }
-                _ => return None,
-            };
-            let (keep, ty) = (if float.bits() == 16 { ".noftz" } else { "" }, suffix(float));
-            return self.has(needs).then(|| {
-                let value: FloatArg = self.float_arg(float, value);
-                put!(
-                    self,
-                    Effect,
-                    "atom{order}{scope}{space}.add{keep}.{ty}{lanes}",
-                    Def(old),
-                    place.address,
-                    value
-                );
-                old
-            });
-        }
-        let (name, value) = match (op, bits) {
-            (RmwOp::Xchg, 32..) => return Some(self.atom("exch", place, &[value])),
-            (RmwOp::UIncWrap, 32) => ("inc.u", value),
-            (RmwOp::UDecWrap, 32) => ("dec.u", value),
-            (_, ..32 | 65..) => return None,
-            (RmwOp::Add, _) => ("add.u", value),
-            (RmwOp::Sub, _) => ("add.u", self.binary(Sub, value.like(0), value)),
-            (_, 64) if !self.has(Requirement::new(32, 32)) => return None,
-            (RmwOp::And, _) => ("and.b", value),
-            (RmwOp::Or, _) => ("or.b", value),
-            (RmwOp::Xor, _) => ("xor.b", value),
-            (RmwOp::Max, _) => ("max.s", value),
-            (RmwOp::Min, _) => ("min.s", value),
-            (RmwOp::UMax, _) => ("max.u", value),
-            (RmwOp::UMin, _) => ("min.u", value),
-            _ => return None,
-        };
-        put!(
-            self,
-            Effect,
-            "atom{order}{scope}{space}.{name}{bits}",
-            Def(old),
-            place.address,
-            value
-        );
-        Some(old)
-    }
-
     fn load_whole(&mut self, place: Place, bits: u16) -> Scalar {
         let limbs = self.load(place, &limb_cells(bits));
         self.concatenate(&limbs)
@@ -326,90 +313,5 @@ impl Builder {
         let new = update(self, old);
         self.store_whole(place, new);
         old
-    }
-
-    /// A value narrower than 32 bits is updated within the word that holds it.
-    fn update_in_loop(
-        &mut self,
-        place: Place,
-        bits: u16,
-        update: impl Fn(&mut Builder, Scalar) -> Scalar,
-    ) -> Scalar {
-        let (mut word_place, mut position) = (place, Scalar::immediate(32, 0));
-        if bits < 32 && place.align.bytes() < 4 {
-            let pointer = self.pointer(place.address, 64);
-            word_place.address = Base::Pointer(self.binary_with(And, pointer, -4)).into();
-            word_place.align = Align::of(4);
-            let byte = self.any_resize(pointer, 32);
-            let byte = self.binary_with(And, byte, 3);
-            position = self.binary_with(Shl, byte, 3);
-        }
-        let word_bits = bits.max(32);
-        let guess = self.load_whole(Place { order: [".volatile", ""], ..word_place }, word_bits);
-        let part_of = |builder: &mut Builder, word| {
-            let lowered = builder.shift(LShr, word, position);
-            builder.any_resize(lowered, bits)
-        };
-        let [seen] = self.repeat([guess], |builder, [word]| {
-            let old = part_of(builder, word);
-            let mut new = update(builder, old);
-            if bits < word_bits {
-                let change = builder.binary(Xor, old, new);
-                let change = builder.zero_extend(change, word_bits);
-                let change = builder.shift(Shl, change, position);
-                new = builder.binary(Xor, word, change);
-            }
-            let seen = builder.atom("cas", word_place, &[word, new]);
-            ([seen], builder.compare(IntPredicate::Ne, seen, word))
-        });
-        part_of(self, seen)
-    }
-
-    fn updated(&mut self, op: RmwOp, float: Option<Float>, old: Scalar, value: Scalar) -> Scalar {
-        use IntPredicate::{Uge, Ult};
-        let integer = |builder: &mut Builder, op: BinOp| builder.binary(op, old, value);
-        let lanewise = |builder: &mut Builder, op| {
-            let float = float.expect("the verifier gives float operations floats");
-            let [olds, values] = [old, value].map(|x| builder.cut(x, float.bits()));
-            let pairs = olds.into_iter().zip(values);
-            let lanes: Scalars = pairs.map(|(a, b)| builder.float(op, float, &[a, b])).collect();
-            builder.concatenate(&lanes)
-        };
-        match op {
-            RmwOp::Xchg => value,
-            RmwOp::Add => integer(self, Add),
-            RmwOp::Sub => integer(self, Sub),
-            RmwOp::And => integer(self, And),
-            RmwOp::Or => integer(self, Or),
-            RmwOp::Xor => integer(self, Xor),
-            RmwOp::Max => integer(self, SMax),
-            RmwOp::Min => integer(self, SMin),
-            RmwOp::UMax => integer(self, UMax),
-            RmwOp::UMin => integer(self, UMin),
-            RmwOp::Nand => {
-                let both = integer(self, And);
-                self.not(both)
-            }
-            RmwOp::UIncWrap => {
-                let (wraps, next) = (self.compare(Uge, old, value), self.binary_with(Add, old, 1));
-                self.select(wraps, old.like(0), next)
-            }
-            RmwOp::UDecWrap => {
-                // From zero, `next` wraps to the largest value, so one test covers both cases.
-                let next = self.binary_with(Add, old, -1);
-                let stays = self.compare(Ult, next, value);
-                self.select(stays, next, value)
-            }
-            RmwOp::USubCond | RmwOp::USubSat => {
-                let (fits, difference) = (self.compare(Uge, old, value), integer(self, Sub));
-                self.select(fits, difference, if op == RmwOp::USubSat { old.like(0) } else { old })
-            }
-            RmwOp::FAdd => lanewise(self, FloatOp::rounded("add")),
-            RmwOp::FSub => lanewise(self, FloatOp::rounded("sub")),
-            RmwOp::FMax => lanewise(self, FloatOp::Extreme("max")),
-            RmwOp::FMin => lanewise(self, FloatOp::Extreme("min")),
-            RmwOp::FMaximum => lanewise(self, FloatOp::ExtremeOrNan("max")),
-            RmwOp::FMinimum => lanewise(self, FloatOp::ExtremeOrNan("min")),
-        }
     }
 }

@@ -26,6 +26,16 @@ impl Selector<'_> {
         self.function.type_of(pointer).scalar().space().expect("the verifier asks for a pointer")
     }
 
+    /// What a generic pointer was derived from, as far back as a pointer into a known space.
+    pub(super) fn underlying(&self, pointer: Value) -> Value {
+        let source = |&pointer: &Value| match self.function.op_of(pointer)? {
+            _ if self.space_of(pointer) != AddrSpace::GENERIC => None,
+            Op::Gep { base, .. } | Op::Cast(CastOp::AddrSpace, base) => Some(base),
+            _ => None,
+        };
+        std::iter::successors(Some(pointer), source).take(MOST_STEPS).last().unwrap_or(pointer)
+    }
+
     /// Where a variable lives; `None` for a function.
     fn home(&self, symbol: SymbolId) -> Option<AddrSpace> {
         let symbol = &self.function.symbols[symbol];

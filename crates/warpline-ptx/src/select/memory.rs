@@ -1,9 +1,7 @@
 //! Values in memory: the cells that their parts occupy.
 
 use smallvec::SmallVec;
-use warpline_ir::{
-    Access, AddrSpace, CastOp, FactsId, InstId, IntPredicate, List, Op, RmwOp, Type, Value,
-};
+use warpline_ir::{Access, AddrSpace, CastOp, FactsId, InstId, Op, Type, Value};
 
 use super::Selector;
 use crate::expand::{Cell, Place, Scalars};
@@ -102,35 +100,12 @@ impl Selector<'_> {
         self.builder.store(place, &Self::cells(&runs), &limbs);
     }
 
-    /// Refuses an atomic access that no single instruction can make.
-    fn check_atomic(&mut self, ty: Type, access: Access) -> bool {
-        let types = &self.function.types;
-        let (bits, size) = (types.bits_of(ty), types.store_size(ty));
-        let fault = match () {
-            () if !matches!(bits, 8 | 16 | 32 | 64 | 128) => "a size of 1, 2, 4, 8 or 16 bytes",
-            () if access.align.bytes() < size => "an alignment of at least its size",
-            () => return true,
-        };
-        self.builder.refuse(format!("an atomic access to `{}` needs {fault}", types.display(ty)));
-        false
-    }
-
     pub(super) fn load(&mut self, id: InstId, pointer: Value, access: Access, facts: FactsId) {
         let ty = self.function[id].ty;
         let mut place = self.place(pointer, access.align);
         place.is_invariant = self.function.facts(facts).invariant
             || place.space == AddrSpace::GLOBAL
                 && self.analyses.objects().is_read_only(self.function, pointer);
-        if access.ordering.is_some() {
-            if !self.check_atomic(ty, access) {
-                return;
-            }
-            let bits = self.function.types.bits_of(ty) as u16;
-            let whole = self.builder.ordered(place, access, false, |builder, place| {
-                builder.load_atomically(place, bits)
-            });
-            return self.bind_whole(id, whole);
-        }
         let place = self.builder.ordered(place, access, false, |_, place| place);
         if let (Type::Int(bits @ (8 | 16)), &[user]) = (ty, self.uses.users(id))
             && let Op::Cast(cast @ (CastOp::ZExt | CastOp::SExt), _) = self.function[user].op
@@ -154,42 +129,8 @@ impl Selector<'_> {
 
     pub(super) fn store(&mut self, pointer: Value, value: Value, access: Access) {
         let (ty, place) = (self.function.type_of(value), self.place(pointer, access.align));
-        if access.ordering.is_none() {
-            let place = self.builder.ordered(place, access, true, |_, place| place);
-            let parts = self.parts(value);
-            self.write(place, ty, &parts);
-        } else if self.check_atomic(ty, access) {
-            let whole = self.whole(value);
-            self.builder.ordered(place, access, true, |builder, place| {
-                builder.store_atomically(place, whole)
-            });
-        }
-    }
-
-    pub(super) fn atomic(
-        &mut self,
-        id: InstId,
-        op: RmwOp,
-        pointer: Value,
-        value: Value,
-        access: Access,
-    ) {
-        if self.check_atomic(self.function[id].ty, access) {
-            let float = op.is_float().then(|| self.float_of(value));
-            let (place, value) = (self.place(pointer, access.align), self.whole(value));
-            let old = self.builder.read_modify_write(op, float, place, access, value);
-            self.bind_whole(id, old);
-        }
-    }
-
-    pub(super) fn compare_and_swap(&mut self, id: InstId, operands: List, access: Access) {
-        let operands = self.function.list(operands);
-        if self.check_atomic(self.function.type_of(operands[1]), access) {
-            let place = self.place(operands[0], access.align);
-            let values = [operands[1], operands[2]].map(|value| self.scalar(value));
-            let old = self.builder.compare_and_swap(place, access, values);
-            let swapped = self.builder.compare(IntPredicate::Eq, old, values[0]);
-            self.bind(id, &[old, swapped]);
-        }
+        let place = self.builder.ordered(place, access, true, |_, place| place);
+        let parts = self.parts(value);
+        self.write(place, ty, &parts);
     }
 }

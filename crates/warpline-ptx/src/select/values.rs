@@ -240,12 +240,6 @@ impl Selector<'_> {
         let parts = self.parts(value);
         self.builder.concatenate(&parts)
     }
-
-    pub(super) fn bind_whole(&mut self, id: InstId, whole: Scalar) {
-        let parts =
-            self.regroup(smallvec::smallvec![whole], self.spread(self.function[id].ty).part_bits);
-        self.bind(id, &parts);
-    }
 }
 
 pub(super) fn sign(is_signed: bool) -> Extension {

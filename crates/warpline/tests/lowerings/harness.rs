@@ -37,11 +37,7 @@ fn compare(module: &str, launches: &str) -> Result<(), String> {
         return Err("the IR gives nothing but zeros and poison".into());
     }
     for (arch, level) in TARGETS {
-        let mut options = Options::default();
-        (options.arch, options.opt_level) = (arch.parse().ok(), level);
-        let build = warpline::compile("k.ll", module, &options);
-        let ptx =
-            build.output.ok_or_else(|| format!("{arch}: {}", build.diagnostics[0].message))?;
+        let ptx = compile(module, arch, level)?;
         let actual = run("k.ptx", &ptx, launches).map_err(|error| format!("{arch}: {error}"))?;
         for (expected, actual) in expected.iter().zip(&actual) {
             let wrong = expected.iter().zip(actual).position(|(x, y)| x.is_some() && x != y);
@@ -53,6 +49,29 @@ fn compare(module: &str, launches: &str) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+pub(crate) fn compile(module: &str, arch: &str, level: OptLevel) -> Result<String, String> {
+    let mut options = Options::default();
+    (options.arch, options.opt_level) = (arch.parse().ok(), level);
+    let build = warpline::compile("k.ll", module, &options);
+    build.output.ok_or_else(|| format!("{arch}: {}", build.diagnostics[0].message))
+}
+
+/// Checks that one thread of the PTX for `@k(ptr %words, ptr %unused)` turns `before` into `after`.
+#[track_caller]
+pub(crate) fn check_words(module: &str, before: &[u32], after: &[u32]) {
+    let signed: Vec<_> = before.iter().map(|word| word.cast_signed()).collect();
+    let launches = format!(
+        r#"{{"launches": [{{"kernel": "k",
+            "args": [{{"buffer": "i32", "values": {signed:?}}}, {{"buffer": "i8", "count": 1}}]}}]}}"#
+    );
+    for (arch, level) in TARGETS {
+        let ptx = compile(module, arch, level).unwrap();
+        let [words, _] = run("k.ptx", &ptx, &launches).unwrap_or_else(|why| panic!("{why}\n{ptx}"));
+        let words: Vec<_> = words.iter().map(|word| word.unwrap() as u32).collect();
+        assert_eq!(words, after, "from {before:x?}\n{ptx}");
+    }
 }
 
 /// The bytes of the results, and of the threads' own memory.

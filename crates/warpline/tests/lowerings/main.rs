@@ -3,6 +3,7 @@
 //! The IR is interpreted and the PTX simulated, and neither shares code with the emitter. Every
 //! case also passes its operands and its result through a call.
 
+mod atomics;
 mod harness;
 
 use harness::{check, run};
@@ -218,23 +219,6 @@ fn bulk_memory() {
     let filled = "%n = and T %a, 15; %byte = trunc T %b to i8
         call void @llvm.memset(ptr align 8 %slot, i8 %byte, T $, i1 false); ret T %n";
     check(&["i64"], &each("%n 15", filled));
-}
-
-#[test]
-fn atomics() {
-    // Each value has neighbours within its word, which must stay as they are.
-    let updated = "%p = getelementptr T, ptr %slot, i32 1; store T %a, ptr %p
-        %old = atomicrmw $ ptr %p, T %b monotonic; %r = load T, ptr %p
-        store T %a, ptr %p; store T %old, ptr %slot; ret T %r";
-    let operations = "xchg add sub nand max umin uinc_wrap udec_wrap usub_cond usub_sat";
-    check(&["i8", "i16", "i32", "i64"], &each(operations, updated));
-    check(&["half", "bfloat", "double"], &each("fadd fsub fmaximum", updated));
-    check(
-        &["i8", "i16", "i32", "i64"],
-        &["%p = getelementptr T, ptr %slot, i32 1; store T %a, ptr %p
-         %pair = cmpxchg ptr %p, T %b, T %c seq_cst monotonic
-         %won = extractvalue { T, i1 } %pair, 1; %r = zext i1 %won to i8; ret i8 %r"],
-    );
 }
 
 #[test]

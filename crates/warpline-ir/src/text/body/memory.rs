@@ -41,27 +41,30 @@ impl BodyReader<'_> {
 
     pub(super) fn load(&mut self) -> Result<Parts> {
         let (atomic, volatile) = (self.parser.eat_word("atomic"), self.parser.eat_word("volatile"));
+        let flags = self.elementwise(atomic);
         let ty = self.ty()?;
         let ptr = self.next_value()?;
         let access = self.access(ty, atomic, volatile)?;
-        Ok((Op::Load { ptr, access, facts: FactsId::NONE }, ty, Flags::empty()))
+        Ok((Op::Load { ptr, access, facts: FactsId::NONE }, ty, flags))
     }
 
     pub(super) fn store(&mut self) -> Result<Parts> {
         let (atomic, volatile) = (self.parser.eat_word("atomic"), self.parser.eat_word("volatile"));
+        let flags = self.elementwise(atomic);
         let (value, ty) = self.typed_value()?;
         let ptr = self.next_value()?;
         let access = self.access(ty, atomic, volatile)?;
-        Ok((Op::Store { ptr, value, access, facts: FactsId::NONE }, Type::Void, Flags::empty()))
+        Ok((Op::Store { ptr, value, access, facts: FactsId::NONE }, Type::Void, flags))
     }
 
     pub(super) fn atomic_update(&mut self) -> Result<Parts> {
         let volatile = self.parser.eat_word("volatile");
+        let flags = self.elementwise(true);
         let op = self.parser.keyword(RmwOp::from_keyword, "an atomic operation such as `add`")?;
         let (ptr, value) = (self.typed_value()?.0, self.next_value()?);
         let ty = self.builder.editor.type_of(value);
         let access = self.access(ty, true, volatile)?;
-        Ok((Op::AtomicRmw { op, ptr, value, access }, ty, Flags::empty()))
+        Ok((Op::AtomicRmw { op, ptr, value, access }, ty, flags))
     }
 
     pub(super) fn compare_and_exchange(&mut self) -> Result<Parts> {
@@ -88,6 +91,12 @@ impl BodyReader<'_> {
         let (list, _) = self.typed_value()?;
         self.parser.expect(b',')?;
         Ok((Op::VaArg(list), self.ty()?, Flags::empty()))
+    }
+
+    #[inline]
+    fn elementwise(&mut self, atomic: bool) -> Flags {
+        let is_stated = atomic && self.parser.eat_word("elementwise");
+        if is_stated { Flags::ELEMENTWISE } else { Flags::empty() }
     }
 
     #[inline]

@@ -1,4 +1,4 @@
-//! Special registers, barriers, warp operations, scoped atomics, and textures.
+//! Special registers, barriers, warp operations, and textures.
 
 use super::pattern::{Row, lockstep, only, row};
 use crate::Arch;
@@ -75,13 +75,6 @@ pub(super) const ROWS: &[Row] = &[
     row(80, 74, "applypriority{|.global}.L2.evict.normal", "applypriority$1.L2::evict_normal [#a], #n"),
     row(80, 74, "discard{|.global}.L2", "discard$1.L2 [#a], #n"),
     row(100, 86, "st.bulk{|.shared.cta=.shared::cta}", "st.bulk$1 [#a], #l, #n"),
-
-    row(20, 32, "atomic.load.{inc|dec}.32*", "atom#s.$1.u32 #R, [#a], #r"),
-    row(20, 32, "atomic.load.add.{f32|f64@60.50}*", "atom#s.add.$1 #T, [#a], #t"),
-    row(60, 50, "atomic.{add=add.u|min=min.s|max=max.s|and=and.b|or=or.b|xor=xor.b|exch=exch.b}.gen.i.{cta|sys}.i{32|64}*", "atom.$2#s.$1$3 #T, [#a], #t"),
-    row(60, 50, "atomic.{inc|dec}.gen.i.{cta|sys}.i32*", "atom.$2#s.$1.u32 #T, [#a], #t"),
-    row(60, 50, "atomic.add.gen.f.{cta|sys}.{f32|f64|f16=noftz.f16@70.63|bf16=noftz.bf16@90.78}*", "atom.$1#s.add.$2 #T, [#a], #t"),
-    row(60, 50, "atomic.cas.gen.i.{cta|sys}.i{16@70.63|32|64}*", "atom.$1#s.cas.b$2 #T, [#a], #t, #t"),
 
     // Without `unified` there is a sampler after the texture.
     row(30, 32, "tex{.unified=#l|=#l, #l}.{1d=1d/1|2d=2d/2|3d=3d/3|cube=cube/3|1d.array=a1d/2|2d.array=a2d/3|cube.array=acube/4}{|.level=.level/, #r}.v4{f32|s32|u32}.{s32|f32}", "tex$3.$2.v4.$4.$5 #R*, [$1, #r*$2']$3'"),
