@@ -42,8 +42,9 @@ pub struct Options {
     /// The PTX is to be linked with other PTX, as llc's may be. Then a function that is defined
     /// nowhere is no fault, and `linkonce` functions are kept even if nothing calls them.
     pub relocatable: bool,
-    /// Answers to `__nvvm_reflect`. Any other name gives 0, but for `__CUDA_ARCH`, which follows
-    /// the target, and `__CUDA_FTZ`, which follows the module flag `nvvm-reflect-ftz`.
+    /// Answers to `__nvvm_reflect`. By default `__CUDA_ARCH` follows the target, and `__CUDA_FTZ`
+    /// the module flag `nvvm-reflect-ftz`. `__CUDA_PREC_SQRT` and `__CUDA_PREC_DIV` give 1, unless
+    /// `floats` asks for an approximation. Any other name gives 0.
     pub reflect: Vec<(String, u32)>,
     /// A folder in which to keep each function's code, for this and other processes to reuse.
     pub cache_dir: Option<Utf8PathBuf>,
@@ -112,6 +113,17 @@ impl Options {
     pub(crate) fn runs(&self, step: Step) -> bool {
         self.passes.as_ref().is_none_or(|passes| passes.contains(&Pass(step)))
             && !self.disabled_passes.contains(&Pass(step))
+    }
+
+    /// What `__nvvm_reflect(name)` gives, if the options alone decide that.
+    pub(crate) fn reflection(&self, name: &[u8]) -> Option<u32> {
+        let given = self.reflect.iter().rfind(|(known, _)| known.as_bytes() == name);
+        let FloatModes { approximate_sqrt, division, .. } = self.floats;
+        given.map(|&(_, value)| value).or(match name {
+            b"__CUDA_PREC_SQRT" => Some((approximate_sqrt != Some(true)).into()),
+            b"__CUDA_PREC_DIV" => Some(division.is_none_or(|it| it == Division::Rounded).into()),
+            _ => None,
+        })
     }
 }
 

@@ -129,8 +129,7 @@ fn prepared<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Prepared<'db>> {
         .map_err(explain)?;
     if options.runs(Step::Reflect) {
         let answer = |name: &[u8]| {
-            let given = options.reflect.iter().rfind(|(known, _)| known.as_bytes() == name);
-            given.map(|&(_, value)| value).unwrap_or_else(|| match name {
+            options.reflection(name).unwrap_or_else(|| match name {
                 b"__CUDA_ARCH" => u32::from(config(db, program).target.arch.sm()) * 10,
                 b"__CUDA_FTZ" => linked.module.reflect_ftz.into(),
                 _ => 0,
