@@ -3,6 +3,9 @@
 //! An instruction is its text, with holes where registers go. That is all it takes to drop the
 //! instructions that selection folded into others, and to give a phi and its inputs one register.
 //! Nothing here knows what an instruction does.
+//!
+//! Inline assembly may read and write one register. That register is defined by a copy just before
+//! it, a [`Tie`], which is dropped if the two can share a register.
 
 mod coalesce;
 mod exits;
@@ -28,6 +31,7 @@ pub(crate) struct Machine {
     holes: Vec<Hole>,
     lines: Vec<Line>,
     copies: Vec<Move>,
+    ties: Vec<Tie>,
     blocks: Vec<Block>,
     /// The blocks as they were started, which is how they are printed.
     layout: Vec<Label>,
@@ -49,6 +53,8 @@ struct Hole {
 enum Filler {
     Def(Reg),
     Use(Reg),
+    /// The line reads and writes a tied register. Nothing is printed here.
+    Update(Reg),
     Global(SymbolId),
     OwnName,
 }
@@ -83,6 +89,14 @@ impl Kind {
 struct Move {
     to: Reg,
     from: Held,
+}
+
+/// A line that copies a value into the register in which it is about to be updated.
+#[derive(Clone, Copy)]
+struct Tie {
+    line: usize,
+    to: Reg,
+    from: Reg,
 }
 
 #[derive(Default)]
@@ -156,6 +170,22 @@ impl Machine {
         block.edges.extend([if_true, if_false]);
     }
 
+    /// Gives `to` its value, for a later line to [update](Self::update).
+    pub(crate) fn tie(&mut self, to: Scalar, from: Scalar) {
+        if let Held::Reg(from) = from.held {
+            self.ties.push(Tie { line: self.lines.len(), to: to.reg(), from });
+        }
+        self.line(Kind::Pure, |line| {
+            write!(line, "mov.{}", Reg::CLASSES[to.reg().class()].1);
+            Operands::write(&(&Def(to), (&from, ())), line, " ");
+        });
+    }
+
+    /// Notes that the line being written reads and writes `tied`, whether it names it or not.
+    pub(crate) fn update(&mut self, tied: Scalar) {
+        self.hole(Filler::Update(tied.reg()));
+    }
+
     /// A line of any shape.
     #[inline]
     pub(crate) fn line(&mut self, kind: Kind, write: impl FnOnce(&mut Machine)) {
@@ -191,15 +221,18 @@ impl Machine {
 
     #[inline]
     fn results_of(&self, line: &Line) -> impl Iterator<Item = Reg> {
-        let result =
-            |hole: &Hole| if let Filler::Def(reg) = hole.filler { Some(reg) } else { None };
-        self.holes_of(line).iter().filter_map(result)
+        self.holes_of(line).iter().filter_map(|hole| match hole.filler {
+            Filler::Def(reg) | Filler::Update(reg) => Some(reg),
+            _ => None,
+        })
     }
 
     #[inline]
     fn operands_of(&self, line: &Line) -> impl Iterator<Item = Reg> {
-        let read = |hole: &Hole| if let Filler::Use(reg) = hole.filler { Some(reg) } else { None };
-        self.holes_of(line).iter().filter_map(read)
+        self.holes_of(line).iter().filter_map(|hole| match hole.filler {
+            Filler::Use(reg) | Filler::Update(reg) => Some(reg),
+            _ => None,
+        })
     }
 
     fn block(&self, label: Label) -> &Block {
@@ -214,7 +247,12 @@ impl Machine {
         out: &mut Text,
     ) {
         sweep::run(&mut self);
+        self.ties.retain(|tie| self.lines[tie.line].kind != Kind::Dead);
         let sharing = coalesce::run(&self);
+        for tie in self.ties.iter().filter(|tie| sharing.leader(tie.to) == sharing.leader(tie.from))
+        {
+            self.lines[tie.line].kind = Kind::Dead;
+        }
         print::run(&self, &sharing, own_name, &global, out);
     }
 }

@@ -1,5 +1,5 @@
 //! Gives a phi and its inputs one register where they are never live at once, so that no `mov`
-//! is needed.
+//! is needed. Likewise a tied operand of assembly and the value that it starts from.
 
 use super::liveness::{Intervals, Liveness, Timeline, lives};
 use super::{Held, Label, Machine, Reg, indices};
@@ -30,6 +30,14 @@ struct Group {
 impl Sharing {
     fn group(&self, reg: Reg) -> Option<usize> {
         self.group_of.get(reg.index()).filter(|&&group| group != NONE).map(|&group| group as usize)
+    }
+
+    fn add(&mut self, reg: Reg) {
+        if self.group(reg).is_none() {
+            let parent = self.groups.len();
+            self.groups.push(Group { leader: reg, parent, live: None });
+            self.group_of[reg.index()] = parent as u32;
+        }
     }
 
     fn root_of(&self, reg: Reg) -> usize {
@@ -79,20 +87,20 @@ fn overlaps(intervals: &Intervals, first: u32, last: u32) -> bool {
 
 pub(super) fn run(machine: &Machine) -> Sharing {
     let mut sharing = Sharing::default();
-    if machine.copies.is_empty() {
+    if machine.copies.is_empty() && machine.ties.is_empty() {
         return sharing;
     }
     sharing.group_of = vec![NONE; machine.registers as usize];
-    sharing.groups.reserve(machine.copies.len());
+    sharing.groups.reserve(machine.copies.len() + machine.ties.len());
     for copy in &machine.copies {
-        let from = if let Held::Reg(from) = copy.from { from } else { copy.to };
-        for leader in [copy.to, from] {
-            if sharing.group(leader).is_none() {
-                let parent = sharing.groups.len();
-                sharing.groups.push(Group { leader, parent, live: None });
-                sharing.group_of[leader.index()] = parent as u32;
-            }
+        sharing.add(copy.to);
+        if let Held::Reg(from) = copy.from {
+            sharing.add(from);
         }
+    }
+    for tie in &machine.ties {
+        sharing.add(tie.to);
+        sharing.add(tie.from);
     }
     sharing.timeline = Timeline::new(machine);
     let allowance = STEPS_PER_LINE * (machine.line_count() + machine.blocks.len());
@@ -102,7 +110,12 @@ pub(super) fn run(machine: &Machine) -> Sharing {
         group.live = liveness.of(life, &mut steps);
     }
     let mut steps = allowance;
-    // Back edges run most often, so they choose first.
+    // Ties choose first: assembly may still be writing its register when the next line starts, as
+    // `wgmma` is, and a copy would have to wait for it.
+    for tie in &machine.ties {
+        sharing.try_join(tie.to, tie.from, &mut steps);
+    }
+    // Back edges come next, since they run most often.
     for backwards in [true, false] {
         for &label in &machine.layout {
             for edge in &machine.block(label).edges {

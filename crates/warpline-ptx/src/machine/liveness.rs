@@ -74,7 +74,7 @@ pub(super) fn lives(
         for line in &machine.lines[indices(&block.lines)] {
             now.tick += 2;
             for hole in machine.holes_of(line) {
-                if let Filler::Def(reg) | Filler::Use(reg) = hole.filler
+                if let Filler::Def(reg) | Filler::Use(reg) | Filler::Update(reg) = hole.filler
                     && let Some(number) = number_of(reg)
                     && line.kind != Kind::Dead
                 {

@@ -136,6 +136,7 @@ impl Printer<'_, '_> {
                         pen.spell(&names.of(reg));
                         continue;
                     }
+                    Filler::Update(_) => continue,
                     Filler::Global(symbol) => (self.global)(symbol),
                     Filler::OwnName => self.own_name,
                 };

@@ -11,6 +11,8 @@ use crate::machine::{Address, Arg, Base, Braces, Def, FloatArg, Kind, Machine, S
 #[derive(Clone)]
 enum Operand {
     Output(Scalar),
+    /// An output that starts with the value of an input.
+    Tied(Scalar),
     Input(Scalar),
     Float(Scalar),
     Symbol(Base),
@@ -29,8 +31,10 @@ enum Piece<'a> {
 #[derive(Default)]
 struct Bindings {
     operands: Vec<Operand>,
-    /// Operands that take a value before the statement runs.
-    before: Vec<(Operand, Scalars)>,
+    /// Tied registers, and the values that they start with.
+    ties: Vec<(Scalar, Scalar)>,
+    /// 128-bit inputs, and the limbs that they are made of.
+    before: Vec<(usize, Scalars)>,
     /// 128-bit outputs, and the limbs that they are read into.
     after: Vec<(usize, Scalars)>,
     /// Each output as it is written, and its type.
@@ -50,6 +54,9 @@ impl Selector<'_> {
         self.serial += 1;
         let is_pure = !bindings.results.is_empty()
             && self.function.effects(&self.function[id].op).is_removable();
+        for &(register, value) in &bindings.ties {
+            self.builder.machine.tie(register, value);
+        }
         self.builder
             .machine
             .line(Kind::Opaque { is_pure }, |line| bindings.write(line, &pieces, self.serial));
@@ -138,10 +145,15 @@ impl Selector<'_> {
     ) -> Result<Operand, String> {
         let (value, is_float) =
             (self.whole(arg), matches!(self.function.type_of(arg), Type::F32 | Type::F64));
-        let (operand, bits) = match (code.parse::<usize>(), code) {
+        let quad = match (code.parse::<usize>(), code) {
             (Ok(tied), _) => match bindings.operands.get(tied) {
-                Some(&Operand::Output(register)) => (Operand::Output(register), register.bits),
-                Some(&Operand::Quad(number)) => (Operand::Quad(number), 128),
+                Some(&Operand::Output(register)) => {
+                    bindings.ties.push((register, self.builder.zero_extend(value, register.bits)));
+                    bindings.operands[tied] = Operand::Tied(register);
+                    return Ok(Operand::Input(register));
+                }
+                Some(&Operand::Quad(number)) => number,
+                Some(Operand::Tied(_)) => return Err(format!("ties two inputs to operand {tied}")),
                 _ => return Err(format!("ties an input to operand {tied}, which is no output")),
             },
             (_, "m") => return Ok(Operand::Memory(self.builder.in_register(value))),
@@ -158,7 +170,7 @@ impl Selector<'_> {
                 };
             }
             _ => match self.register_bits(code)? {
-                128 => (Operand::Quad(bindings.operands.len()), 128),
+                128 => bindings.operands.len(),
                 bits => {
                     let value = self.builder.zero_extend(
                         value,
@@ -168,11 +180,9 @@ impl Selector<'_> {
                 }
             },
         };
-        let value = self.builder.zero_extend(value, bits);
-        let limbs =
-            if value.is_wide() { self.builder.limbs(value) } else { smallvec::smallvec![value] };
-        bindings.before.push((operand.clone(), limbs));
-        Ok(operand)
+        let value = self.builder.zero_extend(value, 128);
+        bindings.before.push((quad, self.builder.limbs(value)));
+        Ok(Operand::Quad(quad))
     }
 }
 
@@ -180,7 +190,7 @@ impl Arg for Operand {
     fn write(&self, line: &mut Machine) {
         match *self {
             Operand::Output(register) => Def(register).write(line),
-            Operand::Input(value) => value.write(line),
+            Operand::Tied(value) | Operand::Input(value) => value.write(line),
             Operand::Float(value) => FloatArg(value).write(line),
             Operand::Symbol(name) => name.write(line),
             Operand::Memory(pointer) => Address::from(Base::Pointer(pointer)).write(line),
@@ -195,13 +205,9 @@ impl Bindings {
         if has_quads {
             write!(line, "{{ .reg .b128 %q<{}>;\n\t", self.operands.len());
         }
-        for (operand, limbs) in &self.before {
-            match limbs.iter().map(|limb| limb.width()).sum() {
-                1u16 => line.push("mov.pred "),
-                bits => write!(line, "mov.b{bits} "),
-            }
-            operand.write(line);
-            line.push(", ");
+        self.ties.iter().for_each(|&(register, _)| line.update(register));
+        for (number, limbs) in &self.before {
+            write!(line, "mov.b128 %q{number}, ");
             Braces(limbs).write(line);
             line.push(";\n\t");
         }
