@@ -83,8 +83,9 @@ pub fn assemble<'a>(
         assembler.check(name)?;
         assembler.declare(&Header { name: name.clone(), linkage: alias.linkage, ..header.clone() });
     }
+    let demands = variables::demands(&variables, &functions);
     for (name, variable) in variables {
-        assembler.variable(name, variable);
+        assembler.variable(name, variable, demands.get(name).copied().unwrap_or_default());
         assembler.check(name)?;
     }
     for line in &module.assembly {

@@ -5,6 +5,7 @@
 //! cleans up and prints. [`assemble`] puts the functions together with the module's variables.
 
 mod abi;
+mod alignment;
 mod assemble;
 mod expand;
 mod lines;

@@ -38,7 +38,7 @@ impl Code {
             text.push("\n");
         }
         text.append_part(&self.text, done..self.text.string.len());
-        Some(Code { text, ..*self })
+        Some(Code { text, demands: self.demands.clone(), ..*self })
     }
 
     /// The text for people to read, cut where the IR instruction that it is for changes.

@@ -15,6 +15,7 @@ mod memory;
 mod named;
 mod nvvm;
 mod params;
+mod signs;
 mod values;
 mod vectors;
 
@@ -30,6 +31,7 @@ use warpline_opt::Analyses;
 use warpline_opt::analysis::{Loops, Uses};
 
 use self::arithmetic::Factor;
+use crate::alignment::{Demand, Demands};
 use crate::expand::{Builder, FloatOp, op};
 use crate::machine::{Joined, Label, Machine, Scalar};
 use crate::text::Text;
@@ -41,13 +43,16 @@ pub struct Code {
     pub(crate) text: Text,
     pub(crate) version: PtxVersion,
     pub(crate) has_samplers: bool,
+    /// How well it needs variables to be aligned.
+    pub(crate) demands: Vec<(Name, Demand)>,
 }
 
 impl Code {
     /// The same code for other globals, where `other` gives one.
     pub fn renamed<'a>(&self, other: impl Fn(&Name) -> Option<&'a Name>) -> Code {
         let mut code = self.clone();
-        code.text.names_mut().for_each(|name| *name = other(name).unwrap_or(name).clone());
+        let names = code.text.names_mut().chain(code.demands.iter_mut().map(|(name, _)| name));
+        names.for_each(|name| *name = other(name).unwrap_or(name).clone());
         code
     }
 }
@@ -71,7 +76,7 @@ pub fn emit(function: &Function, analyses: &dyn Analyses, target: Target) -> Res
     }
     let mut selector = Selector::new(function, analyses, target);
     selector.run()?;
-    let Selector { mut builder, frame, .. } = selector;
+    let Selector { mut builder, frame, demands, .. } = selector;
 
     let mut text = Text::default();
     abi::write_signature(&mut text, header, &function.types);
@@ -86,7 +91,8 @@ pub fn emit(function: &Function, analyses: &dyn Analyses, target: Target) -> Res
     builder.machine.finish(&header.name, |symbol| &function.symbols[symbol].name, &mut text);
     text.push("}\n");
     text.set_owner(&header.name);
-    Ok(Code { text, version: builder.version, has_samplers: builder.has_samplers })
+    let demands = demands.on_variables(function);
+    Ok(Code { text, version: builder.version, has_samplers: builder.has_samplers, demands })
 }
 
 struct Selector<'a> {
@@ -94,6 +100,7 @@ struct Selector<'a> {
     analyses: &'a dyn Analyses,
     uses: &'a Uses,
     loops: &'a Loops,
+    demands: Demands,
     builder: Builder,
     labels: Table<BlockId, Label>,
     /// The registers and constants that values are made of.
@@ -111,6 +118,9 @@ struct Selector<'a> {
     frame: Vec<(u64, Align)>,
     /// Which of them an alloca, or the copy of a parameter, is.
     frame_slots: FxHashMap<InstId, u32>,
+    /// The caller lays out the parameters. If an access claims more alignment than one has, this
+    /// is what it has, and whatever may read it in place does so in smaller pieces.
+    max_param_align: Option<Align>,
     /// Whether the function's own instructions allocate local memory.
     has_stack: OnceCell<bool>,
     /// Tells apart the prototypes and the inline assembly of this function.
@@ -125,6 +135,7 @@ impl<'a> Selector<'a> {
             analyses,
             uses: analyses.uses(),
             loops: analyses.loops(),
+            demands: Demands::new(function),
             labels: function.blocks().map(|_| machine.label()).collect(),
             builder: Builder::new(machine, target, function.header.attributes.flush_f32),
             parts: Vec::with_capacity(function.inst_count()),
@@ -135,6 +146,7 @@ impl<'a> Selector<'a> {
             leaf_starts: FxHashMap::default(),
             frame: Vec::new(),
             frame_slots: FxHashMap::default(),
+            max_param_align: None,
             has_stack: OnceCell::new(),
             serial: 0,
         }
@@ -180,7 +192,7 @@ impl<'a> Selector<'a> {
             Op::Param(index) => self.parameter(id, index),
             Op::Binary(op, a, b) if op.is_float() => self.float_binary(id, op, a, b),
             Op::Binary(op, a, b) => self.integer_binary(id, op, a, b),
-            Op::FNeg(x) => self.float(id, FloatOp::Negate, &[x]),
+            Op::FNeg(x) => self.change_sign(id, FloatOp::Negate, x),
             // A register never holds poison, only some fixed value in its stead.
             Op::Freeze(x) => self.alias(id, x),
             Op::Cast(op, x) => self.cast(id, op, x),

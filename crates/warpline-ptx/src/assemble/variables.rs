@@ -7,7 +7,8 @@ use warpline_ir::{
 };
 
 use super::{Assembler, Complaint};
-use crate::{Requirement, abi};
+use crate::alignment::Demand;
+use crate::{Code, Requirement, abi};
 
 /// The variables that are needed, each after those whose addresses it holds.
 pub(super) fn in_order<'a>(
@@ -56,8 +57,24 @@ pub(super) fn in_order<'a>(
     Ok(ordered)
 }
 
+/// How well each variable must be aligned for all who use it.
+pub(super) fn demands<'a>(
+    variables: &[(&Name, &'a Variable)],
+    functions: &[(&Name, &'a Code)],
+) -> FxHashMap<&'a Name, Demand> {
+    let of_code = functions.iter().flat_map(|(_, code)| &code.demands);
+    let initialisers = variables.iter().flat_map(|(_, variable)| &variable.initializer);
+    let held = initialisers.flat_map(|it| &it.relocations).map(|to| (&to.symbol, Demand::ESCAPE));
+    let mut demands = FxHashMap::<_, Demand>::default();
+    for (name, demand) in of_code.map(|(name, demand)| (name, *demand)).chain(held) {
+        let known = demands.entry(name).or_default();
+        *known = known.join(demand);
+    }
+    demands
+}
+
 impl Assembler<'_> {
-    pub(super) fn variable(&mut self, name: &Name, variable: &Variable) {
+    pub(super) fn variable(&mut self, name: &Name, variable: &Variable, demand: Demand) {
         let is_defined =
             variable.initializer.is_some() && variable.linkage != Linkage::AvailableExternally;
         let space = match variable.space {
@@ -132,7 +149,14 @@ impl Assembler<'_> {
         } else {
             (1, if relocations.is_empty() { "b" } else { "u" })
         };
-        write!(self.out, " .align {} .{letter}{} ", variable.align.bytes().max(unit), unit * 8);
+        // The dynamic shared memory is placed as its declaration asks.
+        let is_dynamic = !is_defined && size == 0 && variable.space == AddrSpace::SHARED;
+        let align = if is_defined || is_dynamic {
+            demand.raise(variable.align, is_defined.then_some(size), variable.space)
+        } else {
+            variable.align
+        };
+        write!(self.out, " .align {} .{letter}{} ", align.bytes().max(unit), unit * 8);
         self.out.push_name(name);
         match size / unit {
             0 if !is_defined => self.out.push("[]"),

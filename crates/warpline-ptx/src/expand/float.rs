@@ -25,6 +25,7 @@ pub(crate) enum FloatOp {
         is_approximate: bool,
     },
     Remainder,
+    /// These two may give any NaN for a NaN; [`Builder::change_sign`] is exact.
     Negate,
     Absolute,
     /// `min` or `max`, which prefers a number to NaN.
@@ -101,20 +102,13 @@ impl Builder {
         };
         match op {
             _ if has_instruction => self.float_instruction(op, float, args),
+            FloatOp::Negate | FloatOp::Absolute => self.change_sign(op, float, x),
             _ if x.bits > float.bits() => {
                 let lanes: Vec<_> = args.iter().map(|&pair| self.cut(pair, 16)).collect();
                 let results = [0, 1].map(|lane| {
                     self.float(op, float, &lanes.iter().map(|arg| arg[lane]).collect::<Scalars>())
                 });
                 self.concatenate(&results)
-            }
-            FloatOp::Negate | FloatOp::Absolute => {
-                let magnitude = self.largest_signed(x.bits);
-                let sign = self.not(magnitude);
-                match op {
-                    FloatOp::Negate => self.binary(BinOp::Xor, x, sign),
-                    _ => self.binary(BinOp::And, x, magnitude),
-                }
             }
             _ if !self.can_compute(float) => x,
             _ => self.in_single_precision(op, float, args),
@@ -218,6 +212,16 @@ impl Builder {
         });
         let signed = self.copy_sign(float, rest, x);
         self.select(is_defined, signed, number(float, f64::NAN))
+    }
+
+    /// `Negate` or `Absolute` of a float or a pair, touching no bit but the signs.
+    pub(crate) fn change_sign(&mut self, op: FloatOp, float: Float, x: Scalar) -> Scalar {
+        let signs = (1..=x.bits / float.bits()).map(|lane| 1u128 << (lane * float.bits() - 1));
+        let signs: u128 = signs.sum();
+        let (op, mask) =
+            if op == FloatOp::Negate { (BinOp::Xor, signs) } else { (BinOp::And, !signs) };
+        let mask = self.literal(x.bits, mask);
+        self.binary(op, x, mask)
     }
 
     pub(crate) fn copy_sign(&mut self, float: Float, magnitude: Scalar, sign: Scalar) -> Scalar {

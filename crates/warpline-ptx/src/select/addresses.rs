@@ -26,14 +26,20 @@ impl Selector<'_> {
         self.function.type_of(pointer).scalar().space().expect("the verifier asks for a pointer")
     }
 
-    /// What a generic pointer was derived from, as far back as a pointer into a known space.
-    pub(super) fn underlying(&self, pointer: Value) -> Value {
+    /// `pointer`, and then each pointer that the last is a step or a cast away from.
+    pub(super) fn derivation(&self, pointer: Value) -> impl Iterator<Item = Value> {
+        const MAX_LENGTH: usize = 64;
         let source = |&pointer: &Value| match self.function.op_of(pointer)? {
-            _ if self.space_of(pointer) != AddrSpace::GENERIC => None,
             Op::Gep { base, .. } | Op::Cast(CastOp::AddrSpace, base) => Some(base),
             _ => None,
         };
-        std::iter::successors(Some(pointer), source).take(MOST_STEPS).last().unwrap_or(pointer)
+        std::iter::successors(Some(pointer), source).take(MAX_LENGTH)
+    }
+
+    /// The space that `pointer` points into; the generic one if no cast on its way tells.
+    pub(super) fn inferred_space(&self, pointer: Value) -> AddrSpace {
+        let mut spaces = self.derivation(pointer).map(|source| self.space_of(source));
+        spaces.find(|&space| space != AddrSpace::GENERIC).unwrap_or(AddrSpace::GENERIC)
     }
 
     /// Where a variable lives; `None` for a function.
@@ -155,6 +161,9 @@ impl Selector<'_> {
             let pointer = self.scalar(pointer);
             (Base::Pointer(self.builder.in_register(pointer)), space, offset)
         });
+        let limit =
+            self.max_param_align.filter(|_| matches!(space, AddrSpace::GENERIC | AddrSpace::PARAM));
+        let align = limit.map_or(align, |limit| align.min(limit));
         Place::new(space, Address { base, offset: offset as i32 }, align)
     }
 
@@ -172,6 +181,7 @@ impl Selector<'_> {
             .function
             .int(count)
             .and_then(|count| u32::try_from(count.unsigned().checked_mul(size.into())?).ok());
+        let align = self.demands.on(id).raise(align, total.map(u64::from), AddrSpace::LOCAL);
         let pointer = if let Some(total) = total.filter(|_| runs_once) {
             let slot = self.add_to_frame(total.into(), align);
             self.frame_slots.insert(id, slot);

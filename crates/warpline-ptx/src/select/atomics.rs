@@ -5,7 +5,7 @@ use warpline_ir::{
 };
 
 use super::Selector;
-use crate::expand::{Atomic, Builder, Scalars, Update};
+use crate::expand::{Atomic, Builder, Place, Scalars, Update};
 use crate::machine::Scalar;
 
 impl Selector<'_> {
@@ -43,7 +43,7 @@ impl Selector<'_> {
         let may_flush = self.function.header.attributes.flush_f32
             || self.allows(id, Flags::IGNORE_DENORMAL_MODE);
         // In shared memory `atom` does not flush.
-        let home = self.space_of(self.underlying(pointer));
+        let home = self.inferred_space(pointer);
         let is_shared = matches!(home, AddrSpace::SHARED | AddrSpace::SHARED_CLUSTER);
         let keeps_subnormals = !may_flush && !is_shared;
         let update = |builder: &mut Builder, (atomic, value)| {
@@ -111,21 +111,19 @@ impl Selector<'_> {
     }
 
     fn atomic(&mut self, pointer: Value, access: Access) -> Atomic {
-        Atomic {
-            place: self.place(pointer, access.align),
-            access,
-            is_local: self.is_local(pointer),
-        }
+        // An atomic access is never made in smaller pieces than it asks for.
+        let place = Place { align: access.align, ..self.place(pointer, access.align) };
+        Atomic { place, access, is_local: self.is_local(pointer) }
     }
 
     /// Whether `pointer` points into local memory, if that can be told.
     fn is_local(&self, pointer: Value) -> Option<bool> {
         let function = self.function;
-        let object = self.underlying(pointer);
-        let space = self.space_of(object);
+        let space = self.inferred_space(pointer);
         if space != AddrSpace::GENERIC {
             return Some(space == AddrSpace::LOCAL);
         }
+        let object = self.derivation(pointer).last()?;
         if function.address(object).is_some() {
             return Some(false);
         }

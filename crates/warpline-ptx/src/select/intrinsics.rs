@@ -71,7 +71,7 @@ impl Selector<'_> {
                 let mask = builder.resize(mask, pointer.bits, Extension::Sign);
                 builder.binary(BinOp::And, pointer, mask)
             }),
-            FAbs => self.float(id, FloatOp::Absolute, args),
+            FAbs => self.change_sign(id, FloatOp::Absolute, args[0]),
             Sqrt => {
                 self.float(id, FloatOp::Sqrt { is_approximate: self.allows(id, Flags::AFN) }, args)
             }

@@ -55,17 +55,23 @@ impl Selector<'_> {
             matches!(user.op, Op::Cast(CastOp::AddrSpace, _))
                 && user.ty == Type::Ptr(AddrSpace::PARAM)
         };
+        let demand = self.demands.on(id);
+        let raised = |size, align| demand.raise(align, Some(size), AddrSpace::LOCAL);
         let pointer = match slot {
             Some(_) if self.uses.users(id).iter().all(reads_in_place) => {
                 Scalar::immediate(self.bits(param.ty), 0)
             }
             // Taking the address of a device function's parameter puts it in local memory.
-            Some(_) if !header.is_kernel => self.address_of(name, AddrSpace::LOCAL, space),
-            Some(_) if param.grid_constant || space == AddrSpace::PARAM => {
+            Some(Slot::Bytes { size, align })
+                if !header.is_kernel && raised(size, align) == align =>
+            {
+                self.address_of(name, AddrSpace::LOCAL, space)
+            }
+            Some(_) if header.is_kernel && (param.grid_constant || space == AddrSpace::PARAM) => {
                 self.address_of(name, AddrSpace::PARAM, space)
             }
             Some(Slot::Bytes { size, align }) => {
-                let copy = self.add_to_frame(size, align);
+                let copy = self.add_to_frame(size, raised(size, align));
                 self.frame_slots.insert(id, copy);
                 let to = Place::new(AddrSpace::LOCAL, Base::Frame(copy), align);
                 let from = Place::new(AddrSpace::PARAM, name, align);
@@ -74,6 +80,12 @@ impl Selector<'_> {
             }
             _ => Scalar::immediate(self.bits(param.ty), 0),
         };
+        if let Some(Slot::Bytes { align, .. }) = slot
+            && demand.claims_more_than(align)
+            && !self.frame_slots.contains_key(&id)
+        {
+            self.max_param_align = Some(self.max_param_align.map_or(align, |it| it.min(align)));
+        }
         self.bind(id, &[pointer]);
     }
 

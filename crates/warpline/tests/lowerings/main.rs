@@ -3,10 +3,13 @@
 //! The IR is interpreted and the PTX simulated, and neither shares code with the emitter. Every
 //! case also passes its operands and its result through a call.
 
+mod alignment;
+mod assembly;
 mod atomics;
 mod harness;
 
-use harness::{check, run};
+use harness::{check, check_words, compile, run};
+use warpline::OptLevel;
 
 const INTEGERS: &[&str] =
     &["i1", "i8", "i13", "i16", "i32", "i40", "i64", "i128", "<4 x i8>", "<3 x i16>"];
@@ -153,6 +156,52 @@ fn float_arithmetic() {
             "%r = call T @llvm.copysign(T %a, T %b); ret T %r",
         ],
     );
+}
+
+#[test]
+fn a_change_of_sign_keeps_the_other_bits_of_a_nan() {
+    let nans = [0xffc1_fe45, 0xfff4_ffd1];
+    let cases = [
+        ("half", [0x8000, 0]),
+        ("bfloat", [0x8000, 0]),
+        ("float", [1 << 31, 0]),
+        ("double", [0, 1 << 31]),
+        ("<4 x half>", [0x8000_8000; 2]),
+        ("<2 x bfloat>", [0x8000_8000, 0]),
+    ];
+    for (ty, signs) in cases {
+        let module = |change: &str| {
+            format!(
+                "define ptx_kernel void @k(ptr %words, ptr %unused) {{
+                   %x = load {ty}, ptr %words
+                   %changed = {change}
+                   %same = fcmp uno {ty} %changed, %x
+                   %r = select {test} %same, {ty} %changed, {ty} zeroinitializer
+                   store {ty} %r, ptr %words
+                   ret void
+                 }}",
+                test = ty.split_once(" x ").map_or("i1".into(), |(n, _)| format!("{n} x i1>")),
+            )
+        };
+        let nans = if ty.contains("bfloat") { [0xffc1_ff85, 0] } else { nans };
+        let cleared = [0, 1].map(|word| nans[word] & !signs[word]);
+        check_words(&module(&format!("fneg {ty} %x")), &nans, &cleared);
+        check_words(&module(&format!("fneg {ty} %x")), &cleared, &nans);
+        check_words(&module(&format!("call {ty} @llvm.fabs({ty} %x)")), &nans, &cleared);
+    }
+}
+
+#[test]
+fn a_change_of_sign_that_feeds_arithmetic_is_left_for_ptxas_to_fold() {
+    let module = "define float @f(float %x, float %y, i1 %c) {
+        %size = call float @llvm.fabs(float %x)
+        %minus = fneg float %size
+        %either = select i1 %c, float %minus, float %y
+        %r = fmul float %either, %y
+        ret float %r
+    }";
+    let ptx = compile(module, "sm_90", OptLevel::O3).unwrap();
+    assert!(ptx.contains("abs.f32") && ptx.contains("neg.f32"), "{ptx}");
 }
 
 #[test]

@@ -54,6 +54,13 @@ impl Decoder<'_> {
             let is_tiny = how.flushes && x & !sign < how.smallest_normal();
             if is_tiny { x & sign } else { x }
         };
+        // PTX leaves open which NaN `abs` and `neg` give, so nothing may count on its bits.
+        let with_sign = move |change: fn(u128, u128) -> u128| {
+            let is_nan = move |x: u128| x & (sign - 1) > how.infinity();
+            Box::new(
+                move |x: &[u128]| if is_nan(x[0]) { sign - 1 } else { change(flushed(x[0]), sign) },
+            ) as Scalar
+        };
         let is_approximate = matches!(
             name,
             "div" | "rcp" | "sqrt" | "rsqrt" | "sin" | "cos" | "lg2" | "ex2" | "tanh"
@@ -78,8 +85,8 @@ impl Decoder<'_> {
                 };
                 (2, exact(operation))
             }
-            "abs" => (1, Box::new(move |x| flushed(x[0]) & !sign)),
-            "neg" => (1, Box::new(move |x| flushed(x[0]) ^ sign)),
+            "abs" => (1, with_sign(|x, sign| x & !sign)),
+            "neg" => (1, with_sign(|x, sign| x ^ sign)),
             "copysign" => (2, Box::new(move |x| x[0] & sign | x[1] & !sign)),
             "rsqrt" if is_approximate => (1, through(|x| x.sqrt().recip())),
             "sin" if is_approximate => (1, through(f64::sin)),
