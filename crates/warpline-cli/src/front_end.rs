@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+#[cfg(unix)]
+use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 use std::str::FromStr;
 use std::time::SystemTime;
@@ -34,6 +36,9 @@ struct Run {
 struct Stamp {
     modified: SystemTime,
     size: u64,
+    /// The device, the inode and its time of change. A copy may keep the time and the size.
+    #[cfg(unix)]
+    inode: (u64, u64, i64, i64),
 }
 
 const PLACEHOLDERS: [&str; 3] = ["{input}", "{output}", "{depfile}"];
@@ -154,7 +159,12 @@ impl Run {
 impl Stamp {
     fn of(path: &Utf8Path) -> Option<Stamp> {
         let facts = fs::metadata(path).ok()?;
-        Some(Stamp { modified: facts.modified().ok()?, size: facts.len() })
+        Some(Stamp {
+            modified: facts.modified().ok()?,
+            size: facts.len(),
+            #[cfg(unix)]
+            inode: (facts.dev(), facts.ino(), facts.ctime(), facts.ctime_nsec()),
+        })
     }
 }
 

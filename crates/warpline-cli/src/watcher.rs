@@ -1,10 +1,13 @@
 //! Tells when one of a set of files has been saved.
 //!
-//! Editors save by renaming a new file into place, which only the folder sees. So folders are
-//! watched, and where one is missing, its nearest ancestor.
+//! What a path leads to depends on every directory entry on the way, and a change to an entry is
+//! seen only by its folder: editors rename a new file into place, and deployments swap a link or an
+//! ancestor. So each of those folders is watched. So is the file itself, since a write through a
+//! hard link shows in none of them.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Context;
@@ -16,6 +19,8 @@ use warpline::Monitor;
 pub(crate) struct Watcher {
     backend: RecommendedWatcher,
     shared: Arc<Shared>,
+    /// What the backend has been asked to watch.
+    watched: HashSet<PathBuf>,
 }
 
 #[derive(Default)]
@@ -28,7 +33,8 @@ struct Shared {
 struct State {
     /// As events will name them.
     entries: HashSet<PathBuf>,
-    folders: HashSet<PathBuf>,
+    /// Entries that have come to name something else. A watch stays with what they named before.
+    replaced: HashSet<PathBuf>,
     /// That of the latest build. It is cancelled exactly when there has been a change since.
     monitor: Monitor,
 }
@@ -39,35 +45,60 @@ impl Watcher {
         let listener = shared.clone();
         let backend = notify::recommended_watcher(move |event: notify::Result<Event>| {
             let mut state = listener.lock();
-            // After an error, anything may have been missed.
-            if event.map_or(true, |event| state.is_affected_by(&event)) {
+            let is_affected = match event {
+                Ok(event) if !event.need_rescan() => state.note(&event),
+                // Anything may have been missed.
+                _ => {
+                    state.replaced = state.entries.clone();
+                    true
+                }
+            };
+            if is_affected {
                 state.monitor.cancel();
                 listener.changed.notify_one();
             }
         });
-        Ok(Watcher { backend: backend.context("cannot watch files")?, shared })
+        Ok(Watcher {
+            backend: backend.context("cannot watch files")?,
+            shared,
+            watched: HashSet::new(),
+        })
     }
 
-    /// Watches these files from now on, and says whether any of them was not watched before.
+    /// Watches these files from now on, and says whether a change to one may have gone unseen.
     pub(crate) fn follow(&mut self, files: &[Utf8PathBuf]) -> anyhow::Result<bool> {
         let entries: HashSet<_> = files.iter().flat_map(|file| entries(file.as_ref())).collect();
-        let folders: HashSet<_> =
-            entries.iter().filter_map(|entry| Some(entry.parent()?.to_owned())).collect();
         let mut state = self.shared.lock();
-        let has_new_entries = !entries.is_subset(&state.entries);
-        state.entries = entries;
-        let watched = std::mem::replace(&mut state.folders, folders.clone());
+        let mut has_gap = !entries.is_subset(&state.entries);
+        state.entries.clone_from(&entries);
+        let replaced = std::mem::take(&mut state.replaced);
         // The backend answers on the thread that calls the listener.
         drop(state);
-        watched.difference(&folders).for_each(|folder| _ = self.backend.unwatch(folder));
-        for folder in folders.difference(&watched) {
-            match self.backend.watch(folder, RecursiveMode::NonRecursive) {
-                // It has just been removed; the next call will find its ancestor, or it again.
-                Err(error) if is_not_found(&error) => _ = self.shared.lock().folders.remove(folder),
-                result => result.with_context(|| format!("cannot watch {}", folder.display()))?,
-            }
+
+        // The backend would follow a link, whose target is among the entries anyway.
+        let is_watchable =
+            |path: &PathBuf| path.symlink_metadata().is_ok_and(|it| !it.is_symlink());
+        let wanted: HashSet<_> = entries.into_iter().filter(is_watchable).collect();
+        let is_stale = |path: &PathBuf| {
+            !wanted.contains(path) || path.ancestors().any(|above| replaced.contains(above))
+        };
+        for path in self.watched.extract_if(is_stale) {
+            _ = self.backend.unwatch(&path);
         }
-        Ok(has_new_entries || !folders.is_subset(&watched))
+        for path in &wanted - &self.watched {
+            match self.backend.watch(&path, RecursiveMode::NonRecursive) {
+                Ok(()) => _ = self.watched.insert(path),
+                // It has just been removed; the next call will see what took its place.
+                Err(error) if io_kind(&error) == Some(ErrorKind::NotFound) => {}
+                // A folder may let us through without letting us read it.
+                Err(error) if io_kind(&error) == Some(ErrorKind::PermissionDenied) => continue,
+                Err(error) => {
+                    return Err(error).with_context(|| format!("cannot watch {}", path.display()));
+                }
+            }
+            has_gap = true;
+        }
+        Ok(has_gap)
     }
 
     /// The monitor for a build that is about to read the files. The next change cancels it.
@@ -91,48 +122,67 @@ impl Shared {
 }
 
 impl State {
-    fn is_affected_by(&mut self, event: &Event) -> bool {
+    /// Says whether the event calls for a build.
+    fn note(&mut self, event: &Event) -> bool {
         // Where the system says when a writer has finished, there is no need to read before that.
         const TELLS_OF_CLOSING: bool = cfg!(target_os = "linux");
-        if event.need_rescan() {
-            return true;
-        }
-        if let EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)) = event.kind
-            && event.paths.iter().any(|path| self.folders.remove(path))
-        {
-            return true;
-        }
         let Some(path) = event.paths.iter().find(|&path| self.entries.contains(path)) else {
             return false;
         };
         match event.kind {
             EventKind::Access(kind) => kind == AccessKind::Close(AccessMode::Write),
             EventKind::Modify(ModifyKind::Data(_)) => !TELLS_OF_CLOSING,
-            // A link is complete when it appears, and is never closed.
-            EventKind::Create(CreateKind::File) => path.metadata().is_ok_and(|new| new.len() > 0),
+            EventKind::Modify(ModifyKind::Metadata(_)) => true,
             // This repeats the two events before it.
             EventKind::Modify(ModifyKind::Name(RenameMode::Both)) => false,
-            _ => true,
+            kind => {
+                self.replaced.insert(path.clone());
+                // A link is complete when it appears, and is never closed.
+                kind != EventKind::Create(CreateKind::File) || !is_being_written(path)
+            }
         }
     }
 }
 
-fn is_not_found(error: &notify::Error) -> bool {
+/// Of a file that has just been created.
+fn is_being_written(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|new| new.is_file() && new.len() == 0)
+}
+
+fn io_kind(error: &notify::Error) -> Option<ErrorKind> {
     match &error.kind {
-        notify::ErrorKind::Io(error) => error.kind() == std::io::ErrorKind::NotFound,
-        kind => matches!(kind, notify::ErrorKind::PathNotFound),
+        notify::ErrorKind::Io(error) => Some(error.kind()),
+        notify::ErrorKind::PathNotFound => Some(ErrorKind::NotFound),
+        _ => None,
     }
 }
 
-/// The directory entries that decide what reading `file` gives: its own or that of its first
-/// missing folder, and the same for whatever it links to.
-fn entries(file: &Path) -> impl Iterator<Item = PathBuf> {
-    const MOST_LINKS: usize = 40;
-    let entry = |path: &Path| {
-        path.ancestors()
-            .find_map(|path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
-    };
-    let first = std::path::absolute(file).ok().and_then(|path| entry(&path));
-    std::iter::successors(first, move |link| entry(&link.parent()?.join(link.read_link().ok()?)))
-        .take(MOST_LINKS)
+/// The directory entries that opening `file` looks up, each by a path without links.
+fn entries(file: &Path) -> Vec<PathBuf> {
+    const MAX_LINKS: usize = 40;
+    let mut entries = Vec::new();
+    let mut unresolved = std::path::absolute(file).ok();
+    for _ in 0..=MAX_LINKS {
+        let Some(path) = unresolved else { break };
+        unresolved = walk_to_link(&path, &mut entries);
+    }
+    entries
+}
+
+/// Notes the entries of `path` up to its first link, and gives the path with that link expanded.
+fn walk_to_link(path: &Path, entries: &mut Vec<PathBuf>) -> Option<PathBuf> {
+    let mut entry = PathBuf::new();
+    let mut components = path.components();
+    while let Some(component) = components.next() {
+        if component == Component::ParentDir {
+            entry.pop();
+            continue;
+        }
+        entry.push(component);
+        entries.push(entry.clone());
+        if entry.symlink_metadata().ok()?.is_symlink() {
+            return Some(entry.parent()?.join(entry.read_link().ok()?).join(components));
+        }
+    }
+    None
 }

@@ -114,6 +114,36 @@ fn a_link_and_its_target_are_both_followed() {
     assert_eq!(watch.next(), json!(["b"]));
 }
 
+#[test]
+fn every_step_of_the_path_is_followed() {
+    let changes = [
+        ("current/src/k.ll", "rm current && ln -s new current"),
+        ("current/../current/src/k.ll", "rm current && ln -s new current"),
+        ("old/src/k.ll", "mv old gone && mv new old"),
+        ("current/src/k.ll", "mv old gone && mv new old"),
+        ("hard.ll", "cat new/src/k.ll > old/src/k.ll"),
+        ("old/src/k.ll", "ln old/src/k.ll later.ll && cat new/src/k.ll > later.ll"),
+    ];
+    for (input, change) in changes {
+        let folder = Folder::new();
+        folder.write("old/src/k.ll", module(1));
+        folder.write("new/src/k.ll", module(2));
+        folder.succeed("ln -s old current && ln old/src/k.ll hard.ll");
+        let watch = Watch::start(&folder, input);
+        assert_eq!(watch.next(), json!(["a", "b"]));
+        let catches_up = || {
+            let clean = folder.succeed(&format!("warpline build {input}"));
+            while folder.read("k.ptx") != clean {
+                watch.next();
+            }
+        };
+        folder.succeed(change);
+        catches_up();
+        save(&folder, input, &module(3));
+        catches_up();
+    }
+}
+
 /// Its source is a list of files to put together. It never ends on a source that says so.
 const FRONT_END: &str = r#"
     grep -q slow "$1" && echo > started && exec sleep 600
@@ -142,6 +172,17 @@ fn the_headers_of_a_front_end_are_followed() {
     assert_eq!(watch.next(), json!(["b"]));
     let rules = "k.ptx: \\\n  k.cu \\\n  include/a.h \\\n  other/b.h\ninclude/a.h:\nother/b.h:\n";
     assert_eq!(folder.read("k.d"), rules);
+}
+
+#[test]
+fn a_header_of_the_same_size_and_time_is_told_apart() {
+    let folder = with_front_end();
+    folder.write("other/a.h", kernels(&[("a", 2)]));
+    folder.succeed("touch -r include/a.h other/a.h");
+    let watch = Watch::start(&folder, "k.cu --front-end 'sh cc.sh'");
+    assert_eq!(watch.next(), json!(["a"]));
+    folder.succeed("mv other/a.h include/a.h");
+    assert_eq!(watch.next(), json!(["a"]));
 }
 
 #[test]
