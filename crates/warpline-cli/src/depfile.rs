@@ -1,6 +1,6 @@
 //! Dependency files, in the part of Make's syntax that Ninja and CMake read too.
 
-use anyhow::ensure;
+use anyhow::bail;
 use camino::{Utf8Path, Utf8PathBuf};
 
 /// Each of `found` also gets an empty rule, so that Make goes on when that file is gone.
@@ -29,10 +29,9 @@ pub(crate) fn read(text: &str) -> Vec<Utf8PathBuf> {
 }
 
 fn escape(path: &Utf8Path) -> anyhow::Result<String> {
-    ensure!(
-        !path.as_str().contains(['\n', '\r', '\t', ';', '|']) && !path.as_str().ends_with('\\'),
-        "a depfile cannot name {path:?}"
-    );
+    if let Some(syntax) = unescapable(path.as_str()) {
+        bail!("a depfile cannot name {path:?}, since Make would misread its {syntax:?}");
+    }
     let (mut escaped, mut backslashes) = (String::new(), 0);
     for character in path.as_str().chars() {
         match character {
@@ -46,6 +45,19 @@ fn escape(path: &Utf8Path) -> anyhow::Result<String> {
         backslashes = if character == '\\' { backslashes + 1 } else { 0 };
     }
     Ok(escaped)
+}
+
+/// The part of a name that is syntax to Make, and has no escape that Ninja reads too.
+fn unescapable(name: &str) -> Option<&'static str> {
+    // Recipes, order-only prerequisites, assignments, patterns, wildcards and escapes.
+    const ANYWHERE: [&str; 12] =
+        ["\n", "\r", "\t", ";", "|", "=", "%", "*", "?", "[", "\\#", "\\:"];
+    // Continued lines, members of archives and grouped targets.
+    const AT_END: [&str; 3] = ["\\", ")", "&"];
+    let inside = ANYWHERE.into_iter().find(|syntax| name.contains(syntax));
+    let at_end = AT_END.into_iter().find(|syntax| name.ends_with(syntax));
+    let home = name.trim_start_matches("./").starts_with('~').then_some("~");
+    inside.or(at_end).or(home)
 }
 
 fn words(list: &str) -> Vec<Utf8PathBuf> {
@@ -91,9 +103,10 @@ mod tests {
     }
 
     #[test]
-    fn a_name_cannot_start_a_recipe() {
-        for name in ["a\n\trm -r .", "a;rm -r ."] {
-            assert!(write("k.ptx".into(), &[name.into()], &[]).is_err());
+    fn a_name_that_make_would_misread_is_refused() {
+        for name in ["a\n\trm -r .", "a;rm -r .", "a=b.h", "50%.h", "a[1].h", "lib(a)", "~/a.h"] {
+            assert!(write("k.ptx".into(), &[name.into()], &[]).is_err(), "{name}");
+            assert!(write(name.into(), &[], &[]).is_err(), "{name}");
         }
     }
 

@@ -9,7 +9,7 @@ use warpline::{Build, Compiler, Emit, Monitor, Options};
 use warpline_cache::Key;
 
 use crate::front_end::FrontEnd;
-use crate::ptxas::{Ptxas, PtxasFlags};
+use crate::ptxas::{NamedFiles, Ptxas, PtxasFlags};
 use crate::report::{MessageFormat, Reporter};
 use crate::tool::Cancelled;
 use crate::{depfile, files, per_kernel};
@@ -23,6 +23,7 @@ pub(crate) struct Job {
     pub(crate) front_end: Option<FrontEnd>,
     /// Set if the PTX is to be assembled.
     pub(crate) ptxas: Option<PtxasFlags>,
+    ptxas_files: NamedFiles,
     pub(crate) depfile: Option<Utf8PathBuf>,
     pub(crate) reporter: Reporter,
     pub(crate) compiler: Compiler,
@@ -55,6 +56,7 @@ impl Job {
             output,
             front_end: None,
             ptxas: None,
+            ptxas_files: NamedFiles::default(),
             depfile: None,
             reporter: Reporter::new(format),
             compiler: Compiler::new(options),
@@ -108,14 +110,16 @@ impl Job {
         };
     }
 
-    /// The inputs, and all other files that the last run read.
+    /// The inputs, and all other files that the last run read or looked for.
     pub(crate) fn files_read(&self) -> Vec<Utf8PathBuf> {
-        [self.inputs.clone(), self.files_found()].concat()
+        [self.inputs.clone(), self.files_found(), self.ptxas_files.paths().cloned().collect()]
+            .concat()
     }
 
     fn files_found(&self) -> Vec<Utf8PathBuf> {
+        let headers = self.front_end.iter().flat_map(FrontEnd::files_read);
         let found: BTreeSet<_> =
-            self.front_end.iter().flat_map(FrontEnd::files_read).chain(&self.libraries).collect();
+            headers.chain(&self.libraries).chain(self.ptxas_files.existing()).collect();
         found.into_iter().filter(|path| !self.inputs.contains(path)).cloned().collect()
     }
 
@@ -147,6 +151,12 @@ impl Job {
             if self.compiler.set_library(library, files::read(library)?) {
                 self.last = LastRun::Outdated;
             }
+        }
+        if let Some(files) = self.ptxas.as_ref().map(PtxasFlags::named_files)
+            && files != self.ptxas_files
+        {
+            self.ptxas_files = files;
+            self.last = LastRun::Outdated;
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Assembles PTX with the user's ptxas.
 
+mod named_files;
+
 use std::cmp::Reverse;
 use std::fs;
 use std::num::NonZeroUsize;
@@ -15,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use warpline::{Arch, Monitor, Options};
 use warpline_cache::{Cache, Key};
 
+pub(crate) use self::named_files::NamedFiles;
 use crate::files::Scratch;
 use crate::report::Reporter;
 use crate::{interrupt, tool};
@@ -35,6 +38,7 @@ pub(crate) struct Ptxas {
     program: Utf8PathBuf,
     version: String,
     arguments: Vec<String>,
+    files: NamedFiles,
     cache: Option<Cache>,
     jobs: Option<NonZeroUsize>,
 }
@@ -48,6 +52,10 @@ pub(crate) struct Assembled {
 impl PtxasFlags {
     pub(crate) fn names_a_program(&self) -> bool {
         self.ptxas.is_some()
+    }
+
+    pub(crate) fn named_files(&self) -> NamedFiles {
+        NamedFiles::read(&self.ptxas_arg)
     }
 
     pub(crate) fn verbose(mut self) -> PtxasFlags {
@@ -76,10 +84,12 @@ impl Ptxas {
                 Some(given) => format!("cannot run `{given} --version`"),
                 None => "cannot find ptxas: install the CUDA toolkit, or give --ptxas".into(),
             })?;
+        let arguments = [&[format!("-arch={arch}")], &flags.ptxas_arg[..]].concat();
         Ok(Ptxas {
             program,
             version,
-            arguments: [&[format!("-arch={arch}")], &flags.ptxas_arg[..]].concat(),
+            files: NamedFiles::read(&arguments),
+            arguments,
             cache: options.cache_dir.as_ref().map(|folder| Cache::new(folder, options.cache_size)),
             jobs: options.jobs,
         })
@@ -87,7 +97,8 @@ impl Ptxas {
 
     /// Equal keys mean equal cubins.
     pub(crate) fn key(&self, ptx: &str) -> Key {
-        Key::of(&("cubin", env!("CARGO_PKG_VERSION"), &self.version, &self.arguments, ptx))
+        let setup = (&self.version, &self.arguments, &self.files);
+        Key::of(&("cubin", env!("CARGO_PKG_VERSION"), setup, ptx))
     }
 
     /// Assembles modules in parallel. Each comes with the name under which to report it.
@@ -137,6 +148,10 @@ impl Ptxas {
             "ptxas failed on {name} ({})\n{}",
             finished.status,
             messages.trim_end()
+        );
+        ensure!(
+            NamedFiles::read(&self.arguments) == self.files,
+            "a file that ptxas's arguments name changed while it assembled {name}"
         );
         let cubin =
             fs::read(&output).with_context(|| format!("ptxas wrote no cubin for {name}"))?;

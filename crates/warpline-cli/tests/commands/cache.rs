@@ -51,3 +51,27 @@ fn a_cubin_is_reused_only_for_the_same_ptxas() {
         assert_eq!(folder.take_assembled(), expected);
     }
 }
+
+#[test]
+fn a_cubin_is_reused_only_while_the_files_that_ptxas_reads_are_the_same() {
+    for output in ["-o k.cubin --cache-dir c", "--per-kernel out"] {
+        let folder = Folder::new();
+        folder.write("k.ll", kernels(&[("a", 1)]));
+        folder.install_ptxas(1);
+        let edits = [
+            ("outer.txt", "-optf \"in ner.txt\"", &["a"][..]),
+            ("in ner.txt", "-O1", &["a"]),
+            ("in ner.txt", "-O1", &[]),
+            ("in ner.txt", "-O2", &["a"]),
+        ];
+        for (file, options, expected) in edits {
+            folder.write(file, options);
+            folder.succeed(&format!(
+                "warpline build k.ll {output} --emit cubin --depfile k.d --ptxas ./ptxas \
+                 --ptxas-arg=--options-file=other.txt,outer.txt"
+            ));
+            assert_eq!(folder.take_assembled(), expected);
+        }
+        assert!(folder.read("k.d").ends_with("in\\ ner.txt:\nouter.txt:\n"));
+    }
+}

@@ -63,6 +63,7 @@ impl Folder {
         let script = format!(
             r#"#!/bin/sh
             [ "$1" = --version ] && exec echo release {version}
+            while [ $# -gt 4 ]; do shift; done
             grep -q 666 "$2" && echo "ptxas $2, line 1; error: no" && exit 255
             grep -o 'entry [a-z]*' "$2" | tee -a assembled
             cp "$2" "$4""#
