@@ -109,11 +109,12 @@ pub(crate) fn run(
     }
     let contents = launch.buffers.iter().zip(addresses).map(|(buffer, address)| {
         let size = buffer.element.size() as u64;
-        let elements = (0..buffer.initial.len() as u64).map(|at| {
+        let mut contents = Contents::with_capacity(buffer.element, buffer.count);
+        for at in 0..buffer.count as u64 {
             let (bits, is_poison) = context.memory.read(address + at * size, size)?;
-            Ok((!is_poison).then_some(bits as u64))
-        });
-        elements.collect::<Fallible<_>>()
+            contents.push((!is_poison).then_some(bits as u64));
+        }
+        Ok(contents)
     });
     Ok(Outcome { buffers: contents.collect::<Fallible<_>>()?, steps })
 }

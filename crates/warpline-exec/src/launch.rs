@@ -1,12 +1,16 @@
 //! Launch files: which kernels to run, on what, and what they should leave behind.
 
+mod contents;
 mod element;
+mod save;
 mod spec;
 
-use serde_json::Value;
+use serde_json::value::RawValue;
 
+pub use self::contents::Contents;
 pub use self::element::Element;
-use crate::Outcome;
+use self::spec::Fill;
+use crate::Random;
 
 /// A launch file, read.
 #[derive(Clone, Debug)]
@@ -14,7 +18,7 @@ pub struct LaunchFile {
     pub launches: Vec<Launch>,
     /// Keys that mean nothing here, which may be slips.
     pub unknown_keys: Vec<String>,
-    json: Value,
+    json: Box<RawValue>,
 }
 
 #[derive(Clone, Debug)]
@@ -43,12 +47,12 @@ pub struct Buffer {
     /// Its position among the arguments, and then among the fields of structs.
     pub path: Vec<usize>,
     pub element: Element,
-    pub initial: Vec<u64>,
+    pub count: usize,
     pub expected: Option<Contents>,
+    fill: Fill,
+    /// Of a random fill.
+    seed: u64,
 }
-
-/// The bits of a buffer's elements. `None` is poison in a result, and anything in an expectation.
-pub type Contents = Vec<Option<u64>>;
 
 /// What is wrong with a launch file, and at which byte.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,9 +68,8 @@ impl LaunchFile {
             let lines = json.split_inclusive(|&byte| byte == b'\n');
             let line_start: usize =
                 lines.take(error.line().saturating_sub(1)).map(<[_]>::len).sum();
-            let message = error.to_string();
             Invalid {
-                message: message.rsplit_once(" at line ").map_or(&*message, |parts| parts.0).into(),
+                message: message_of(&error),
                 position: text.len() - json.len() + line_start + error.column().saturating_sub(1),
             }
         };
@@ -82,20 +85,12 @@ impl LaunchFile {
             json: serde_json::from_slice(json).map_err(locate)?,
         })
     }
+}
 
-    /// The same file, with each buffer expecting what the launches left in it.
-    pub fn expecting(&self, outcomes: &[Outcome]) -> String {
-        let mut json = self.json.clone();
-        for (index, (launch, outcome)) in self.launches.iter().zip(outcomes).enumerate() {
-            for (buffer, contents) in launch.buffers.iter().zip(&outcome.buffers) {
-                let argument = &mut json["launches"][index]["args"][buffer.path[0]];
-                let fields = buffer.path[1..].iter();
-                fields.fold(argument, |outer, &field| &mut outer["struct"][field])["expect"] =
-                    contents.iter().map(|&bits| buffer.element.to_json(bits)).collect();
-            }
-        }
-        format!("{json}\n")
-    }
+/// Without the line and the column.
+fn message_of(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    message.rsplit_once(" at line ").map_or(&*message, |parts| parts.0).into()
 }
 
 impl Buffer {
@@ -106,8 +101,13 @@ impl Buffer {
 
     /// What it holds before the launch, as it lies in memory.
     pub(crate) fn image(&self) -> Vec<u8> {
-        let bytes = |bits: &u64| bits.to_le_bytes().into_iter().take(self.element.size());
-        self.initial.iter().flat_map(bytes).collect()
+        let mut random = Random::new(self.seed);
+        let mut image = Vec::with_capacity(self.count * self.element.size());
+        for at in 0..self.count {
+            let bits = self.fill.value(self.element, at, &mut random);
+            image.extend_from_slice(&bits.to_le_bytes()[..self.element.size()]);
+        }
+        image
     }
 
     /// The positions at which `actual` is not what is `expected`.
@@ -116,18 +116,20 @@ impl Buffer {
         expected: &Contents,
         actual: &Contents,
         tolerance: f64,
-    ) -> Vec<usize> {
-        let floats = expected.iter().filter_map(|&bits| self.element.float(bits?));
+    ) -> impl Iterator<Item = usize> {
+        let floats = expected.iter().filter_map(|bits| self.element.float(bits?));
         let largest = floats.filter(|x| x.is_finite()).fold(0.0, |a: f64, b| a.max(b.abs()));
-        let is_close = |wanted, got| match (self.element.float(wanted), self.element.float(got)) {
-            (Some(a), Some(b)) if a.is_nan() => b.is_nan(),
-            (Some(a), Some(b)) if tolerance > 0.0 => (a - b).abs() <= tolerance * largest,
-            _ => false,
-        };
-        let differs = |&at: &usize| {
-            expected[at].is_some_and(|a| actual[at].is_none_or(|b| a != b && !is_close(a, b)))
-        };
-        (0..expected.len()).filter(differs).collect()
+        let is_close =
+            move |wanted, got| match (self.element.float(wanted), self.element.float(got)) {
+                (Some(a), Some(b)) if a.is_nan() => b.is_nan(),
+                (Some(a), Some(b)) if tolerance > 0.0 => (a - b).abs() <= tolerance * largest,
+                _ => false,
+            };
+        (0..expected.count()).filter(move |&at| {
+            expected
+                .get(at)
+                .is_some_and(|a| actual.get(at).is_none_or(|b| a != b && !is_close(a, b)))
+        })
     }
 }
 

@@ -57,12 +57,13 @@ impl Execution {
     /// The launch file, with each buffer expecting what it now holds; `None` unless all launches
     /// ran to their end.
     pub fn to_launch_file(&self) -> Option<String> {
-        self.complete.as_ref().map(|(file, outcomes)| file.expecting(outcomes))
+        self.complete.as_ref().and_then(|(file, outcomes)| file.expecting(outcomes))
     }
 }
 
 impl Buffer {
-    pub(crate) fn new(declared: &warpline_exec::launch::Buffer, elements: Contents) -> Buffer {
+    pub(crate) fn new(declared: &warpline_exec::launch::Buffer, contents: &Contents) -> Buffer {
+        let elements = contents.iter().collect();
         Buffer { name: declared.name(), elements, element: declared.element }
     }
 }

@@ -31,6 +31,8 @@ fn launches_go_to_the_driver_and_its_refusals_come_back() {
         ("", "k.ll", launch("add", "", "[0, 0, 0, 0]")),
         ("", "k.ll", launch("other", "", "[0, 0, 0, 0]")),
         ("", "empty.ptx", right.clone()),
+        ("KERNEL_STATUS=721", "k.ll", right.clone()),
+        ("KERNEL_STATUS=12345", "k.ll", right.clone()),
         ("CUDA_VISIBLE_DEVICES=", "k.ll", right),
     ];
     let transcript = cases.map(|(setting, module, launches)| {
@@ -52,10 +54,14 @@ fn launches_go_to_the_driver_and_its_refusals_come_back() {
         exit 1
         error: the module has no kernel `other`
         exit 1
-        error: the driver refuses the PTX: CUDA_ERROR_INVALID_PTX
+        error: the driver refuses the PTX: CUDA_ERROR_INVALID_PTX (218)
                line 1: no entry
         exit 1
-        error: not supported: the CUDA driver has no GPU to offer: CUDA_ERROR_NO_DEVICE
+        error: `add` failed on the GPU: CUDA_ERROR_TENSOR_MEMORY_LEAK (721)
+        exit 1
+        error: `add` failed on the GPU: CUDA error 12345
+        exit 1
+        error: not supported: the CUDA driver has no GPU to offer: CUDA_ERROR_NO_DEVICE (100)
         exit 3
     "#]]
     .assert_eq(&transcript.concat());

@@ -6,13 +6,14 @@ use std::num::NonZeroU32;
 use serde::Deserialize;
 use serde::de::value::StrDeserializer;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::element::{float_of, integer_of};
 use super::{Argument, Buffer, Contents, Element, Launch};
 use crate::Random;
 
-const MOST_THREADS: u128 = 1024;
-const MOST_ELEMENTS: usize = 1 << 26;
+const MAX_THREADS: u128 = 1024;
+const MAX_ELEMENTS: usize = 1 << 26;
 
 #[derive(Deserialize)]
 pub(super) struct File {
@@ -40,8 +41,6 @@ pub(super) struct LaunchSpec {
 #[serde(try_from = "Value")]
 struct Size([u32; 3]);
 
-#[derive(Deserialize)]
-#[serde(try_from = "Fields")]
 struct ArgumentSpec {
     kind: Kind,
     unknown_keys: Vec<String>,
@@ -53,9 +52,10 @@ enum Kind {
     Struct(Vec<ArgumentSpec>),
 }
 
-enum Fill {
+#[derive(Clone, Debug)]
+pub(super) enum Fill {
     /// Followed by zeros.
-    Values(Vec<u64>),
+    Values(Contents),
     Iota,
     Integers {
         least: i128,
@@ -68,14 +68,16 @@ enum Fill {
 }
 
 #[derive(Deserialize)]
-struct Fields {
+struct Fields<'a> {
     buffer: Option<Element>,
     count: Option<usize>,
     fill: Option<FillName>,
     min: Option<Value>,
     max: Option<Value>,
-    values: Option<Vec<Value>>,
-    expect: Option<Vec<Value>>,
+    #[serde(borrow)]
+    values: Option<&'a RawValue>,
+    #[serde(borrow)]
+    expect: Option<&'a RawValue>,
     #[serde(rename = "struct")]
     fields: Option<Vec<ArgumentSpec>>,
     #[serde(default)]
@@ -113,17 +115,17 @@ impl TryFrom<Value> for Size {
 fn block_size<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Size, D::Error> {
     let size = Size::deserialize(json)?;
     match size.0.map(u128::from).into_iter().product::<u128>() {
-        ..=MOST_THREADS => Ok(size),
-        _ => Err(serde::de::Error::custom(format!("a block has at most {MOST_THREADS} threads"))),
+        ..=MAX_THREADS => Ok(size),
+        _ => Err(serde::de::Error::custom(format!("a block has at most {MAX_THREADS} threads"))),
     }
 }
 
 fn launches<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Vec<LaunchSpec>, D::Error> {
     let launches = Vec::<LaunchSpec>::deserialize(json)?;
     match launches.iter().map(|launch| element_count(&launch.args)).sum::<usize>() {
-        ..=MOST_ELEMENTS => Ok(launches),
+        ..=MAX_ELEMENTS => Ok(launches),
         _ => Err(serde::de::Error::custom(format!(
-            "the buffers of a launch file have at most {MOST_ELEMENTS} elements together"
+            "the buffers of a launch file have at most {MAX_ELEMENTS} elements together"
         ))),
     }
 }
@@ -137,7 +139,20 @@ fn element_count(arguments: &[ArgumentSpec]) -> usize {
     arguments.iter().map(count).sum()
 }
 
-impl TryFrom<Fields> for ArgumentSpec {
+pub(super) fn check_count(count: usize) -> Result<(), String> {
+    if count > MAX_ELEMENTS {
+        return Err(format!("a buffer has at most {MAX_ELEMENTS} elements"));
+    }
+    Ok(())
+}
+
+impl<'de> Deserialize<'de> for ArgumentSpec {
+    fn deserialize<D: serde::Deserializer<'de>>(json: D) -> Result<ArgumentSpec, D::Error> {
+        Fields::deserialize(json)?.try_into().map_err(serde::de::Error::custom)
+    }
+}
+
+impl TryFrom<Fields<'_>> for ArgumentSpec {
     type Error = String;
 
     fn try_from(mut fields: Fields) -> Result<ArgumentSpec, String> {
@@ -162,34 +177,26 @@ impl TryFrom<Fields> for ArgumentSpec {
     }
 }
 
-impl Fields {
+impl Fields<'_> {
     fn buffer_of(&self, element: Element) -> Result<Kind, String> {
-        let listed = self.values.as_ref().map(Vec::len);
+        let values = self.values.map(|list| Contents::parse(element, list, false)).transpose()?;
+        let listed = values.as_ref().map(Contents::count);
         let count = self.count.max(listed).ok_or("a buffer needs `count` or `values`")?;
-        if count > MOST_ELEMENTS {
-            return Err(format!("a buffer has at most {MOST_ELEMENTS} elements"));
-        }
-        let fill = match (&self.values, &self.fill) {
-            (Some(values), _) => {
-                Fill::Values(values.iter().map(|x| element.parse(x)).collect::<Result<_, _>>()?)
+        check_count(count)?;
+        let fill = match (values, &self.fill) {
+            (Some(values), _) => Fill::Values(values),
+            (None, None | Some(FillName::Zero)) => {
+                Fill::Values(Contents::with_capacity(element, 0))
             }
-            (None, None | Some(FillName::Zero)) => Fill::Values(Vec::new()),
             (None, Some(FillName::Iota)) => Fill::Iota,
             (None, Some(FillName::Random)) => {
                 self.random(element).ok_or("`min` and `max` must be numbers, `min` the smaller")?
             }
         };
-        let expectation = |x: &Value| (!x.is_null()).then(|| element.parse(x)).transpose();
-        let expected = match &self.expect {
-            Some(list) if list.len() != count => {
-                return Err(format!(
-                    "`expect` has {} elements, but the buffer has {count}",
-                    list.len()
-                ));
-            }
-            Some(list) => Some(list.iter().map(expectation).collect::<Result<_, _>>()?),
-            None => None,
-        };
+        let expected = self.expect.map(|list| Contents::parse(element, list, true)).transpose()?;
+        if let Some(listed) = expected.as_ref().map(Contents::count).filter(|&it| it != count) {
+            return Err(format!("`expect` has {listed} elements, but the buffer has {count}"));
+        }
         Ok(Kind::Buffer { element, count, fill, expected })
     }
 
@@ -237,9 +244,8 @@ fn build_arguments(
                 Argument::Struct(build_arguments(fields, &path, buffers, unknown_keys))
             }
             Kind::Buffer { element, count, fill, expected } => {
-                let mut random = Random::new(Random::new(buffers.len() as u64).bits());
-                let initial = (0..count).map(|at| fill.value(element, at, &mut random)).collect();
-                buffers.push(Buffer { path, element, initial, expected });
+                let seed = Random::new(buffers.len() as u64).bits();
+                buffers.push(Buffer { path, element, count, expected, fill, seed });
                 Argument::Buffer(buffers.len() - 1)
             }
         }
@@ -248,9 +254,9 @@ fn build_arguments(
 }
 
 impl Fill {
-    fn value(&self, element: Element, at: usize, random: &mut Random) -> u64 {
+    pub(super) fn value(&self, element: Element, at: usize, random: &mut Random) -> u64 {
         match *self {
-            Fill::Values(ref values) => values.get(at).copied().unwrap_or(0),
+            Fill::Values(ref values) => values.get(at).unwrap_or(0),
             Fill::Iota => element.of_integer(at as i128),
             Fill::Integers { least, span } => {
                 element.of_integer(least.wrapping_add(random.below(span).into()))

@@ -129,15 +129,16 @@ fn run_all(
         let buffers = launch.buffers.iter().zip(&outcome.buffers);
         for (buffer, actual) in buffers.clone() {
             let Some(expected) = &buffer.expected else { continue };
-            let wrong = buffer.differences(expected, actual, launch.tolerance);
-            let Some(&first) = wrong.first() else { continue };
-            let [got, wanted] = [actual, expected].map(|values| buffer.element.show(values[first]));
+            let mut wrong = buffer.differences(expected, actual, launch.tolerance);
+            let Some(first) = wrong.next() else { continue };
+            let [got, wanted] =
+                [actual, expected].map(|values| buffer.element.show(values.get(first)));
             let message = format!(
                 "launch {number} (`{}`): {}[{first}] is {got}, but {wanted} is expected; {} of {} elements differ",
                 launch.kernel,
                 buffer.name(),
-                wrong.len(),
-                actual.len()
+                1 + wrong.count(),
+                actual.count()
             );
             execution.diagnostics.push(Diagnostic::error(message, None));
         }
@@ -145,7 +146,7 @@ fn run_all(
             kernel: launch.kernel.clone(),
             instructions: outcome.steps,
             time: None,
-            buffers: buffers.map(|(buffer, actual)| Buffer::new(buffer, actual.clone())).collect(),
+            buffers: buffers.map(|(buffer, actual)| Buffer::new(buffer, actual)).collect(),
         });
         outcomes.push(outcome);
     }

@@ -27,11 +27,21 @@ macro_rules! succeed {
 }
 
 succeed!(cuDeviceGet cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 cuCtxSetCurrent);
-succeed!(cuCtxSynchronize cuModuleUnload cuFuncSetAttribute cuMemFree_v2);
+succeed!(cuModuleUnload cuFuncSetAttribute cuMemFree_v2);
 succeed!(cuEventCreate cuEventRecord cuEventDestroy_v2);
 
 export! {
     cuInit() { if std::env::var_os("CUDA_VISIBLE_DEVICES").is_some() { NO_DEVICE } else { 0 } }
+    cuCtxSynchronize() { std::env::var("KERNEL_STATUS").map_or(0, |status| status.parse().unwrap()) }
+    cuGetErrorName(status: i32, name: &mut *const c_char) {
+        *name = match status {
+            NO_DEVICE => c"CUDA_ERROR_NO_DEVICE".as_ptr(),
+            INVALID_PTX => c"CUDA_ERROR_INVALID_PTX".as_ptr(),
+            721 => c"CUDA_ERROR_TENSOR_MEMORY_LEAK".as_ptr(),
+            _ => return INVALID_VALUE,
+        };
+        0
+    }
     cuDriverGetVersion(version: &mut i32) { *version = 12_040; 0 }
     cuEventElapsedTime(milliseconds: &mut f32) { *milliseconds = 0.25; 0 }
     cuMemAlloc_v2(address: &mut *mut u64, size: usize) { *address = vec![0; size].leak().as_mut_ptr(); 0 }
