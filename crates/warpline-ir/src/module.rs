@@ -275,8 +275,9 @@ impl Module {
     /// Points each alias at its final target, once all globals are known. An error comes with the
     /// index of the alias at fault.
     pub(crate) fn settle_aliases(&mut self) -> Result<(), (usize, String)> {
-        for index in 0..self.globals.len() {
-            let (name, global) = self.globals.get_index(index).expect("the index is in range");
+        // Chains are measured as written, so that the order of definitions makes no difference.
+        let mut settled = Vec::new();
+        for (index, (name, global)) in self.globals.iter().enumerate() {
             let Global::Alias(alias) = global else { continue };
             let chain = std::iter::successors(Some(&alias.target), |&target| {
                 match self.globals.get(target)? {
@@ -292,7 +293,10 @@ impl Module {
                 );
                 return Err((index, message));
             }
-            self.globals[index] = Global::Alias(Alias { target, ..*alias });
+            settled.push((index, Alias { target, ..*alias }));
+        }
+        for (index, alias) in settled {
+            self.globals[index] = Global::Alias(alias);
         }
         Ok(())
     }

@@ -117,12 +117,15 @@ impl Location {
             let excerpt = Excerpt::Bitcode { global: None, offset: span.start };
             return Location { file: file.to_owned(), line: 0, column: 0, excerpt };
         }
-        let start = (span.start as usize).min(text.len());
+        let start = start_of_character(text, span.start as usize);
         let (line, lead) = lines.find(start);
-        let before = &text[lead.start.max(start.saturating_sub(REACH))..start];
-        let after = &text[start..text.len().min(start + REACH)];
+        let first = start_of_character(text, start.saturating_sub(REACH));
+        let before = &text[lead.start.max(first)..start];
+        let after = &text[start..start_of_character(text, start + REACH)];
         let after = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
-        let (marked, after) = after.split_at(span.range().len().min(after.len()));
+        let end = (span.end as usize).saturating_sub(start);
+        let end = (end..after.len()).find(|&at| !continues_character(after[at]));
+        let (marked, after) = after.split_at(end.unwrap_or(after.len()));
         let [before, marked, after] = [before, marked, after].map(String::from_utf8_lossy);
         Location {
             file: file.to_owned(),
@@ -143,6 +146,17 @@ impl Location {
         }
         self
     }
+}
+
+/// Of the one that holds the byte at `offset`, or the end of the text.
+fn start_of_character(text: &[u8], offset: usize) -> usize {
+    let offset = offset.min(text.len());
+    let is_start = |&at: &usize| !text.get(at).is_some_and(|&byte| continues_character(byte));
+    (offset.saturating_sub(3)..=offset).rfind(is_start).unwrap_or(offset)
+}
+
+fn continues_character(byte: u8) -> bool {
+    byte & 0xc0 == 0x80
 }
 
 #[cfg(test)]

@@ -71,3 +71,21 @@ fn ctrl_c_stops_the_tools_and_leaves_no_files() {
     assert_eq!(folder.list("temporary"), ["kept"]);
     assert!(!folder.path("k.ptx").exists());
 }
+
+#[test]
+fn a_stray_character_is_shown_whole() {
+    let folder = Folder::new();
+    folder.write("k.ll", "define void @f() {\n  ret\u{a0}void\n}");
+    folder.write("k.ptx", ".version 7.0\n\u{201c}");
+    folder.write("good.json", r#"{"launches": [{"kernel": "k"}]}"#);
+    folder.write("bad.json", "{\u{201c}launches\u{201d}: []}");
+    let cases = [
+        ("build k.ll", "found `\u{a0}` (U+00A0)"),
+        ("run k.ptx good.json", "`\u{201c}`"),
+        ("run k.ptx bad.json", "{\u{201c}launches"),
+    ];
+    for (command, shown) in cases {
+        let (_, printed) = folder.run(&format!("warpline {command}"));
+        assert!(printed.contains(shown) && !printed.contains('\u{fffd}'), "{printed}");
+    }
+}

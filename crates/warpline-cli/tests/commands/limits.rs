@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use expect_test::{Expect, expect};
 
-use crate::Folder;
+use crate::{Folder, kernels};
 
 const HUGE: &str = "[4000000000 x i64]";
 const DEEP: usize = 100_000;
@@ -86,6 +86,59 @@ fn nesting() {
             comments: error: the file ends inside `@k`
         "#]],
     );
+}
+
+#[test]
+fn a_chain_of_aliases_is_as_long_in_either_order() {
+    let chain = |length: usize, is_reversed: bool| {
+        let links = (0..length).map(|i| format!("@a{i} = alias i8, ptr @a{}\n", i + 1));
+        let links: String = if is_reversed { links.rev().collect() } else { links.collect() };
+        format!("@a{length} = global i8 0\n{links}")
+    };
+    check(
+        &[
+            ("100", chain(100, false)),
+            ("100 reversed", chain(100, true)),
+            ("101", chain(101, false)),
+            ("101 reversed", chain(101, true)),
+        ],
+        expect![[r#"
+            100: built
+            100 reversed: built
+            101: error: the alias `@a0` leads only to other aliases, within the limit of 100 steps
+            101 reversed: error: the alias `@a0` leads only to other aliases, within the limit of 100 steps
+        "#]],
+    );
+}
+
+#[test]
+fn parameters() {
+    let taking = |convention: &str, bytes: u64| {
+        format!("define {convention} void @f(ptr byval([{bytes} x i8]) %p) {{ ret void }}")
+    };
+    check(
+        &[
+            ("1 MiB", taking("ptx_kernel", 1 << 20)),
+            ("a byte more", taking("ptx_kernel", (1 << 20) + 1)),
+            ("of a function", taking("", 1 << 31)),
+        ],
+        expect![[r#"
+            1 MiB: built
+            a byte more: error: a parameter may have at most 1048576 bytes
+            of a function: error: a parameter may have at most 1048576 bytes
+        "#]],
+    );
+}
+
+/// At this rate, the 2^26 elements that a launch file may have fit in 4 GB.
+#[test]
+fn a_buffer_takes_little_more_room_than_its_result() {
+    let folder = Folder::new();
+    folder.write("k.ll", kernels(&[("k", 7)]));
+    let buffer = format!(r#"{{"buffer": "i8", "count": {}}}"#, 1 << 23);
+    folder.write("k.json", format!(r#"{{"launches": [{{"kernel": "k", "args": [{buffer}]}}]}}"#));
+    let printed = folder.succeed("ulimit -v 480000; warpline run k.ll k.json --show 2 -o k.json");
+    assert!(printed.ends_with("arg0: i8[8388608] = 7 0 ...\n"), "{printed}");
 }
 
 #[test]

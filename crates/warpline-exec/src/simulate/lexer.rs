@@ -27,6 +27,7 @@ pub(super) fn tokens(text: &[u8]) -> Vec<Token<'_>> {
             [b'/', b'*', ..] => (through(b"*/", 2), false),
             [blank, ..] if blank.is_ascii_whitespace() => (1, false),
             [b'"', ..] => (through(b"\"", 1), true),
+            [0x80..=0xff, ..] => (rest.iter().take_while(|byte| !byte.is_ascii()).count(), true),
             _ => (word_length(rest).max(1), true),
         };
         if is_token {

@@ -207,6 +207,11 @@ fn rare_token(text: &[u8], at: usize) -> (Kind, usize) {
         b'"' => string(text, at, Kind::String),
         b'.' if text[at..].starts_with(b"...") => return (Kind::Ellipsis, at + 3),
         b'.' => (Kind::Word, end_of_name(text, at)),
+        // A whole character, so that a message can show it.
+        0xc0.. => {
+            let rest = text[at + 1..].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80);
+            return (Kind::Invalid, at + 1 + rest.count());
+        }
         _ => return (Kind::Invalid, at + 1),
     };
     if text.get(end) == Some(&b':') { (Kind::Label, end + 1) } else { (kind, end) }

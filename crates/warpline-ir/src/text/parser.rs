@@ -239,6 +239,13 @@ impl<'a> Parser<'a> {
             Kind::Invalid if self.text[self.token.span.range()].ends_with(b"\"") => {
                 "a string that is never closed".to_owned()
             }
+            // It may be invisible, or look like one that is allowed.
+            Kind::Invalid
+                if let Ok(stray) = str::from_utf8(&self.text[self.token.span.range()])
+                    && let Some(stray @ '\u{80}'..) = stray.chars().next() =>
+            {
+                format!("`{}` (U+{:04X})", self.written(self.token.span), u32::from(stray))
+            }
             _ => format!("`{}`", self.written(self.token.span)),
         };
         self.error(format!("expected {what}, found {found}"))

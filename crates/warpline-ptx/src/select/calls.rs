@@ -9,7 +9,7 @@ use crate::machine::{Arg, Base, Kind, Scalar};
 
 const RESULT: Base = Base::Named("$result");
 /// Arguments are stored at fixed offsets, so copying one cannot be a loop.
-const LARGEST_ARGUMENT: u64 = 1 << 20;
+pub(super) const LARGEST_ARGUMENT: u64 = 1 << 20;
 
 impl Selector<'_> {
     pub(super) fn call(&mut self, id: InstId, callee: &Callee, args: &[Value]) {

@@ -3,6 +3,7 @@
 use warpline_ir::{AddrSpace, Align, BinOp, CastOp, Extension, InstId, Op, Param, Type, Value};
 
 use super::Selector;
+use super::calls::LARGEST_ARGUMENT;
 use crate::abi::{self, Slot};
 use crate::expand::{Cell, Place, Scalars};
 use crate::machine::{Base, Scalar};
@@ -45,6 +46,11 @@ impl Selector<'_> {
         let header = &self.function.header;
         let (param, name) = (&header.signature.params[index as usize], Base::Param(index));
         let slot = Slot::of(param, &self.function.types, header.is_kernel);
+        if matches!(slot, Some(Slot::Bytes { size, .. }) if size > LARGEST_ARGUMENT) {
+            return self
+                .builder
+                .refuse(format!("a parameter may have at most {LARGEST_ARGUMENT} bytes"));
+        }
         if param.byval.is_none() {
             let parts = self.receive(name, slot, param.ty);
             return self.bind(id, &parts);

@@ -15,7 +15,7 @@ impl Lines {
     pub(crate) fn new(text: &[u8]) -> Lines {
         let first = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         let starts = memchr::memchr_iter(b'\n', text).map(|at| at + 1);
-        let continues = |&(_, byte): &(u32, &u8)| byte & 0xc0 == 0x80;
+        let continues = |&(_, &byte): &(u32, &u8)| super::continues_character(byte);
         let (mut continuations, mut start) = (Vec::new(), 0);
         for chunk in text.utf8_chunks() {
             let (valid, invalid) = (chunk.valid().as_bytes(), chunk.invalid());
