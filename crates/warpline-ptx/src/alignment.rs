@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 use warpline_ir::{
-    AddrSpace, Align, CastOp, ConstKind, Function, InstId, Name, Op, SymbolId, SymbolKind, Type,
+    AddrSpace, Align, CastOp, ConstId, ConstKind, Function, InstId, Name, Op, SymbolKind, Type,
     Value,
 };
 
@@ -19,12 +19,9 @@ pub(crate) struct Demand {
     escapes: bool,
 }
 
-/// The demands that one function makes.
+/// The demands that one function makes of each value that is, or holds, a pointer.
 #[derive(Default)]
-pub(crate) struct Demands {
-    pointers: FxHashMap<InstId, Demand>,
-    symbols: FxHashMap<SymbolId, Demand>,
-}
+pub(crate) struct Demands(FxHashMap<Value, Demand>);
 
 /// The bytes that one instruction can move, and so the most alignment that any needs.
 const MAX_GLOBAL_ACCESS: u64 = 32;
@@ -61,27 +58,22 @@ impl Demands {
         if !has_objects(function) {
             return demands;
         }
-        // A demand passes from each pointer to those that it is derived from.
-        let mut of_inst = function.inst_table(Demand::default());
         let mut worklist = Vec::new();
         for (_, inst) in function.insts() {
             direct_demands(function, inst.op, |pointer, demand| worklist.push((pointer, demand)));
-            while let Some((pointer, demand)) = worklist.pop() {
-                let Some(id) = pointer.as_inst() else {
-                    demands.add_constant(function, pointer, demand);
-                    continue;
-                };
-                let demand = demand.join(of_inst[id]);
-                if std::mem::replace(&mut of_inst[id], demand) == demand {
-                    continue;
-                }
-                match function[id].op {
-                    Op::Alloca { .. } | Op::Param(_) => _ = demands.pointers.insert(id, demand),
-                    op if derives_pointer(op) => pointer_operands(function, op, |source| {
-                        worklist.push((source, demand));
-                    }),
-                    _ => {}
-                }
+        }
+        // A demand passes from each pointer to those that it is derived from.
+        while let Some((pointer, demand)) = worklist.pop() {
+            let known = demands.0.entry(pointer).or_default();
+            let demand = known.join(demand);
+            if std::mem::replace(known, demand) == demand {
+                continue;
+            }
+            let mut pass_on = |source| worklist.push((source, demand));
+            if let Some(op) = function.op_of(pointer).filter(|&op| derives_pointer(op)) {
+                pointer_operands(function, op, pass_on);
+            } else if let Some(ConstKind::Elements(members)) = function.constant(pointer) {
+                members.iter().for_each(|&member| pass_on(member));
             }
         }
         demands
@@ -89,25 +81,17 @@ impl Demands {
 
     /// On an alloca or a parameter.
     pub(crate) fn on(&self, id: InstId) -> Demand {
-        self.pointers.get(&id).copied().unwrap_or_default()
+        self.0.get(&id.into()).copied().unwrap_or_default()
     }
 
+    /// On variables, once for each address in one that the function uses.
     pub(crate) fn on_variables(&self, function: &Function) -> Vec<(Name, Demand)> {
-        let variables = function.symbols.iter().filter(|(_, it)| it.kind != SymbolKind::Function);
-        variables.filter_map(|(id, it)| Some((it.name.clone(), *self.symbols.get(&id)?))).collect()
-    }
-
-    fn add_constant(&mut self, function: &Function, constant: Value, demand: Demand) {
-        match function.constant(constant) {
-            Some(&ConstKind::Address { symbol, .. }) => {
-                let known = self.symbols.entry(symbol).or_default();
-                *known = known.join(demand);
-            }
-            Some(ConstKind::Elements(members)) => {
-                members.iter().for_each(|&member| self.add_constant(function, member, demand));
-            }
-            _ => {}
-        }
+        let on_variable = |(id, _): (ConstId, _)| {
+            let symbol = &function.symbols[function.address(id.into())?.0];
+            let demand = self.0.get(&id.into()).filter(|_| symbol.kind != SymbolKind::Function)?;
+            Some((symbol.name.clone(), *demand))
+        };
+        function.constants.iter().filter_map(on_variable).collect()
     }
 }
 
