@@ -21,6 +21,8 @@ pub(crate) enum Attribute {
     PtxVersion(u32),
     /// A launch bound, by its name after `nvvm.`.
     Bound(Box<str>, Vec<u32>),
+    /// As it is spelt, when the reader takes [notes](crate::unread).
+    Noted(Box<str>),
     /// `#N`, which may be defined further down.
     Group(u32),
 }
@@ -109,7 +111,7 @@ impl Attributes {
                 Attribute::TargetCpu(cpu) => attributes.target_cpu = Some(cpu.clone()),
                 Attribute::PtxVersion(version) => attributes.ptx_version = Some(*version),
                 Attribute::Bound(name, values) => attributes.launch_bounds.set(name, values),
-                Attribute::Kernel | Attribute::Group(_) => {}
+                Attribute::Kernel | Attribute::Noted(_) | Attribute::Group(_) => {}
             }
         }
         Attributes { flush_f32: flush_f32.unwrap_or(flush_by_default), ..attributes }

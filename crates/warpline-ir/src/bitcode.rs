@@ -26,7 +26,7 @@ pub use outline::{Definition, Outline, read_outline};
 
 pub use crate::error::{Error, Result};
 use crate::text::WholeModule;
-use crate::{DomTree, SourceMap, Span, Violation, verify};
+use crate::{DomTree, SourceMap, Span, UnreadTable, Violation, verify};
 
 /// What is wrong with a record. Whoever goes through the records adds the position.
 type Decoded<T> = std::result::Result<T, String>;
@@ -48,6 +48,17 @@ pub fn read_module(file: &[u8]) -> Result<WholeModule> {
     };
     let functions = definitions.iter().map(read).collect::<Result<_>>()?;
     Ok(WholeModule { module: outline.module, functions })
+}
+
+/// What a valid file says and the IR does not keep.
+pub fn read_unread(file: &[u8]) -> Result<UnreadTable> {
+    let (outline, definitions) = outline::read(file, None, true)?;
+    let mut table = outline.unread.clone().unwrap_or_default();
+    for Definition { name, span } in definitions {
+        let notes = body::read_notes(&file[span.range()], &name, &outline)?;
+        table.entry(name).or_default().extend(notes);
+    }
+    Ok(table)
 }
 
 /// Says what is wrong with a function, at the record that is at fault.

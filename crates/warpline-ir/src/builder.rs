@@ -8,6 +8,7 @@ mod calls;
 mod image;
 mod legacy;
 mod literal;
+mod notes;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -17,9 +18,10 @@ pub(crate) use calls::{Call, Called};
 pub(crate) use image::Image;
 pub(crate) use literal::{Form, Literal, Reference};
 
+use crate::unread::Notes;
 use crate::{
     Align, BlockId, Cfg, ConstKind, Editor, Flags, Function, Header, Id, Inst, InstId, List,
-    Module, Op, Origin, Place, Type, Types, Value, Violation,
+    Module, Op, Origin, Place, Type, Types, Unread, Value, Violation,
 };
 
 pub(crate) struct Builder<'m> {
@@ -27,6 +29,10 @@ pub(crate) struct Builder<'m> {
     pub(crate) module: &'m Module,
     /// Of the instructions being added.
     pub(crate) origin: Origin,
+    /// About the instruction being read.
+    pub(crate) notes: Notes,
+    /// The notes on earlier ones.
+    pub(crate) unread: Vec<Unread>,
     block: BlockId,
     labels: u32,
     /// Constant expressions are computed once, at the start of the entry block.
@@ -59,6 +65,8 @@ impl<'m> Builder<'m> {
             editor,
             module,
             origin: Origin(0),
+            notes: Notes::default(),
+            unread: Vec::new(),
             block,
             labels: 1,
             expressions: FxHashMap::default(),

@@ -37,6 +37,7 @@ mod source_map;
 mod table;
 pub mod text;
 mod types;
+mod unread;
 mod value;
 mod verify;
 
@@ -63,5 +64,6 @@ pub use operators::{
 pub use source_map::{LocalNames, SourceLine, SourceMap, Span};
 pub use table::{Id, Pool, Table};
 pub use types::{AddrSpace, Aggregate, AggregateId, Field, Float, Lane, Shape, Type, Types};
+pub use unread::{Slot, Unread, UnreadKind, UnreadTable};
 pub use value::Value;
 pub use verify::{Violation, verify};

@@ -26,7 +26,7 @@ pub use outline::{Outline, read_outline};
 pub use split::{Definition, Split, split};
 
 pub use crate::error::{Error, Result};
-use crate::{DomTree, Function, LocalNames, Module, verify};
+use crate::{DomTree, Function, LocalNames, Module, UnreadTable, verify};
 
 /// A whole module, verified.
 #[derive(Clone, Debug)]
@@ -52,4 +52,15 @@ pub fn read_module(text: &[u8]) -> Result<WholeModule> {
     };
     let functions = pieces.definitions.iter().map(read).collect::<Result<_>>()?;
     Ok(WholeModule { module: outline.module, functions })
+}
+
+/// What a valid file says and the IR does not keep.
+pub fn read_unread(text: &[u8]) -> Result<UnreadTable> {
+    let pieces = split(text)?;
+    let outline = outline::read(&pieces.outline, None, true)?;
+    let mut table = outline.unread.clone().unwrap_or_default();
+    for Definition { name, span, .. } in pieces.definitions {
+        table.entry(name).or_default().extend(body::read_notes(&text[span.range()], &outline)?);
+    }
+    Ok(table)
 }

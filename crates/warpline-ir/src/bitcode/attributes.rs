@@ -1,16 +1,20 @@
 //! Attributes. A *group* holds those of a function, its result or one parameter; a *list* names
 //! the groups of one declaration or call.
 
+mod spelling;
+
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub(super) use self::spelling::calling_convention;
 use super::record::{Record, alignment_in_bytes, lookup};
 use super::stream::Block;
 use super::types::{FunctionType, TypeTable};
 use super::{Decoded, Result, damaged, unknown};
 use crate::attribute::{Attribute, AttributeList};
-use crate::{Attributes, Effects, Param, Signature, Type};
+use crate::unread::Notes;
+use crate::{Attributes, Effects, Param, Signature, Slot, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct AttributeTable {
@@ -35,6 +39,7 @@ enum Group {
 pub(super) struct FunctionGroup {
     pub(super) attributes: Attributes,
     pub(super) is_kernel: bool,
+    stored: Vec<Stored>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +49,7 @@ struct SlotGroup {
     /// All but the types.
     param: Param,
     byval: Option<Copied>,
+    stored: Arc<[Stored]>,
 }
 
 /// The type of a `byval` parameter.
@@ -55,13 +61,14 @@ enum Copied {
 }
 
 /// One attribute as it is stored.
+#[derive(Clone, Debug, PartialEq, Eq)]
 enum Stored {
     Flag(u64),
     Number(u64, u64),
     Type(u64, u64),
     Range(u64, Option<crate::Range>),
     String(String, String),
-    Other,
+    Ranges(u64, Vec<Option<crate::Range>>),
 }
 
 const ALIGN: u64 = 1;
@@ -70,25 +77,8 @@ const ALIGN_STACK: u64 = 25;
 const MEMORY: u64 = 86;
 const RANGE: u64 = 92;
 
-/// How text spells the flags that mean something to us.
 fn word(key: u64) -> &'static [u8] {
-    match key {
-        2 => b"alwaysinline",
-        9 => b"noalias",
-        14 => b"noinline",
-        17 => b"noreturn",
-        20 => b"readnone",
-        21 => b"readonly",
-        24 => b"signext",
-        34 => b"zeroext",
-        37 => b"optnone",
-        43 => b"convergent",
-        49 => b"inaccessiblememonly",
-        53 => b"speculatable",
-        61 => b"willreturn",
-        68 => b"noundef",
-        _ => b"",
-    }
+    spelling::word(key).unwrap_or_default().as_bytes()
 }
 
 impl Default for AttributeTable {
@@ -137,6 +127,23 @@ impl AttributeTable {
 }
 
 impl List {
+    pub(super) fn note(&self, table: &TypeTable, notes: &mut Notes) {
+        if !notes.is_enabled() {
+            return;
+        }
+        let type_name = |id| table.get(id).map(|ty| table.types.display(ty).to_string());
+        let slots = self.slots.iter().map(|group| match group.slot {
+            0 => (Slot::Result, &group.stored[..]),
+            slot => (Slot::Param(slot as usize - 1), &group.stored[..]),
+        });
+        for (slot, stored) in slots.chain([(Slot::Whole, &self.function.stored[..])]) {
+            for attribute in stored {
+                let texts = spelling::spell(attribute, &|id| type_name(id).unwrap_or_default());
+                texts.iter().for_each(|text| notes.attribute(slot, text));
+            }
+        }
+    }
+
     /// A function type with these attributes. `resolve` gives the type that has a number.
     pub(super) fn signature(
         &self,
@@ -171,37 +178,41 @@ impl List {
     }
 }
 
-fn function_group(mut record: Record<'_>) -> Decoded<FunctionGroup> {
+fn function_group(record: Record<'_>) -> Decoded<FunctionGroup> {
+    let stored = all_stored(record)?;
     let mut list = AttributeList::new();
-    while !record.rest.is_empty() {
-        list.extend(match stored(&mut record)? {
+    for attribute in &stored {
+        list.extend(match *attribute {
             Stored::Flag(key) => Attribute::from_word(word(key)),
-            Stored::Number(MEMORY, accesses) => Some(memory(accesses)),
-            Stored::String(key, value) => Attribute::from_string(&key, &value)?,
+            Stored::Number(MEMORY, bits) => {
+                let [arguments, hidden, other] = accesses(bits);
+                Some(Attribute::memory(arguments | other, hidden))
+            }
+            Stored::String(ref key, ref value) => Attribute::from_string(key, value)?,
             _ => None,
         });
     }
     let is_kernel = list.contains(&Attribute::Kernel);
-    Ok(FunctionGroup { attributes: Attributes::from_list(list.iter()), is_kernel })
+    Ok(FunctionGroup { attributes: Attributes::from_list(list.iter()), is_kernel, stored })
 }
 
-/// Two bits for each kind of memory, below a byte that holds the version of their order.
-fn memory(accesses: u64) -> Attribute {
-    const INACCESSIBLE: u32 = 1;
-    let access = |kind: u32| match accesses >> (2 * kind) & 3 {
+/// How a function accesses its arguments' memory, inaccessible memory and all other. There are two
+/// bits for each kind, below a byte that holds the version of their order.
+fn accesses(bits: u64) -> [Effects; 3] {
+    let access = |kind: u32| match bits >> (2 * kind) & 3 {
         0 => Effects::empty(),
         1 => Effects::READS,
         2 => Effects::WRITES,
         _ => Effects::READS | Effects::WRITES,
     };
-    let visible = (0..28).filter(|&kind| kind != INACCESSIBLE).map(access).collect();
-    Attribute::memory(visible, access(INACCESSIBLE))
+    [access(0), access(1), (2..28).map(access).collect()]
 }
 
-fn slot_group(slot: u64, mut record: Record<'_>) -> Decoded<SlotGroup> {
+fn slot_group(slot: u64, record: Record<'_>) -> Decoded<SlotGroup> {
     let (mut param, mut byval) = (Param::new(Type::Void), None);
-    while !record.rest.is_empty() {
-        match stored(&mut record)? {
+    let stored = all_stored(record)?;
+    for attribute in &stored {
+        match *attribute {
             Stored::Flag(BYVAL) => byval = Some(Copied::Pointee),
             Stored::Type(BYVAL, id) => byval = Some(Copied::Stated(id)),
             Stored::Flag(key) => _ = param.apply_word(word(key)),
@@ -210,11 +221,15 @@ fn slot_group(slot: u64, mut record: Record<'_>) -> Decoded<SlotGroup> {
                 param.slot_align = Some(alignment_in_bytes(bytes)?);
             }
             Stored::Range(RANGE, range) => param.range = range,
-            Stored::String(key, _) => param.apply_string(&key),
+            Stored::String(ref key, _) => param.apply_string(key),
             _ => {}
         }
     }
-    Ok(SlotGroup { slot, param, byval })
+    Ok(SlotGroup { slot, param, byval, stored: stored.into() })
+}
+
+fn all_stored(mut record: Record<'_>) -> Decoded<Vec<Stored>> {
+    std::iter::from_fn(|| (!record.rest.is_empty()).then(|| stored(&mut record))).collect()
 }
 
 fn stored(record: &mut Record<'_>) -> Decoded<Stored> {
@@ -229,9 +244,8 @@ fn stored(record: &mut Record<'_>) -> Decoded<Stored> {
             Stored::Range(key, record.range(width)?)
         }
         8 => {
-            let [_key, count, width] = record.array()?;
-            (0..count).try_for_each(|_| record.range(width).map(drop))?;
-            Stored::Other
+            let [key, count, width] = record.array()?;
+            Stored::Ranges(key, (0..count).map(|_| record.range(width)).collect::<Decoded<_>>()?)
         }
         form => return Err(unknown("form of attribute", form)),
     })

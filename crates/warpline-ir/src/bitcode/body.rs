@@ -20,9 +20,10 @@ use super::{Decoded, Error, Result, damaged, explain};
 use crate::builder::{Builder, check_definable};
 use crate::limits::Allowance;
 use crate::metadata::Metadata;
+use crate::unread::Notes;
 use crate::{
     AggregateId, BlockId, Function, Global, Id, InstId, LocalNames, Name, SourceLine, SourceMap,
-    Span, Table, Type, Types, Value,
+    Span, Table, Type, Types, Unread, Value,
 };
 
 /// Reads the `body` of one [`Definition`](super::Definition). The function is yet to be
@@ -31,6 +32,11 @@ pub fn read_function(body: &[u8], name: &Name, outline: &Outline) -> Result<(Fun
     let BodyReader { builder, map, .. } = BodyReader::read(body, name, outline)?;
     let function = builder.finish().map_err(|violation| explain(violation, &map))?;
     Ok((function, map))
+}
+
+/// The notes on a body, with an outline that was read with notes.
+pub(super) fn read_notes(body: &[u8], name: &Name, outline: &Outline) -> Result<Vec<Unread>> {
+    Ok(BodyReader::read(body, name, outline)?.builder.unread)
 }
 
 /// What a definition calls its values and blocks. Only listings need this, so it is read anew.
@@ -89,6 +95,7 @@ impl<'a> BodyReader<'a> {
             return Err(Error::new(whole, "this function is not part of the module"));
         };
         let mut reader = Self::new(body, name, outline).map_err(|why| Error::new(whole, why))?;
+        reader.builder.notes = Notes::new(outline.unread.is_some());
         let mut block = reader.open(Extent { id: block::FUNCTION, width, span: whole });
         while let Some(entry) = block.next()? {
             match entry {
@@ -176,9 +183,13 @@ impl<'a> BodyReader<'a> {
                 Ok(())
             }
             // Operand bundles only ever add assumptions.
-            inst::OPERAND_BUNDLE
-            | inst::BLOCK_ADDRESS_USERS
-            | inst::FIRST_DEBUG_RECORD..=inst::LAST_DEBUG_RECORD => Ok(()),
+            inst::OPERAND_BUNDLE => {
+                self.builder.note_bundle();
+                Ok(())
+            }
+            inst::BLOCK_ADDRESS_USERS | inst::FIRST_DEBUG_RECORD..=inst::LAST_DEBUG_RECORD => {
+                Ok(())
+            }
             _ => self.statement(record),
         }
     }
@@ -206,6 +217,7 @@ impl<'a> BodyReader<'a> {
         }
         self.builder.origin = Id::new(self.map.insts.len());
         let id = self.instruction(record)?;
+        self.builder.file_notes(self.builder.origin);
         self.insts.push(id);
         let Some(id) = id else { return Ok(()) };
         self.map.insts.push(record.at);
@@ -234,6 +246,11 @@ impl<'a> BodyReader<'a> {
     /// attachments have no number.
     fn attachments(&mut self, mut record: Record<'_>) -> Decoded<()> {
         if record.rest.len().is_multiple_of(2) {
+            let kinds = record.rest.iter().step_by(2);
+            for name in kinds.filter_map(|kind| self.outline.metadata.kinds.get(kind)) {
+                self.builder.notes.global_attachment(name.as_bytes());
+            }
+            self.builder.unread.extend(self.builder.notes.take(None));
             return Ok(());
         }
         let &Some(id) = lookup(&self.insts, record.next()?, "instruction")? else { return Ok(()) };

@@ -126,8 +126,12 @@ impl<'a> Expander<'a, '_> {
     fn literal(&mut self, id: u64) -> Decoded<Literal<'a>> {
         self.spend(1)?;
         if let Some(&(ref name, space)) = self.values.globals.get(id as usize) {
-            let reference =
-                Reference { name: name.as_bytes().into(), space, span: Span::default() };
+            let reference = Reference {
+                name: name.as_bytes().into(),
+                space,
+                span: Span::default(),
+                has_flags: false,
+            };
             return Ok(Literal { ty: Type::Ptr(space), form: Form::Address(reference, 0) });
         }
         let (ty, record) =
@@ -246,9 +250,11 @@ impl<'a> Expander<'a, '_> {
     fn address(&mut self, mut record: Record<'_>) -> Decoded<Literal<'a>> {
         let table = self.values.table;
         let mut walk = AddressWalk::new(table.get(record.next()?)?);
-        if !matches!(record.code, code::GEP_WITHOUT_FLAGS | code::GEP_IN_BOUNDS) {
-            record.next()?;
-        }
+        let has_flags = match record.code {
+            code::GEP_WITHOUT_FLAGS => false,
+            code::GEP_IN_BOUNDS => true,
+            code => record.next()? != 0 || code != code::GEP,
+        };
         if record.code == code::GEP_WITH_RANGE {
             record.next().and_then(|width| record.range(width))?;
         }
@@ -258,6 +264,6 @@ impl<'a> Expander<'a, '_> {
             let [_type, index] = record.array()?;
             address = address.indexed(&mut walk, self.literal(index)?, &table.types)?;
         }
-        Ok(address)
+        Ok(address.with_flags(has_flags))
     }
 }

@@ -2,15 +2,21 @@
 
 use rustc_hash::FxHashSet;
 
+use super::attributes::calling_convention;
 use super::codes::{self, module as code};
 use super::constants::Constants;
+use super::metadata::MetadataTable;
 use super::outline::Outline;
 use super::record::{Record, Records, address_space, alignment, bytes};
 use super::stream::{Block, cut_short};
 use super::{Decoded, Result, damaged, initializer, too_old};
 use crate::builder::Form;
 use crate::limits::Allowance;
-use crate::{AddrSpace, Alias, Global, Header, Linkage, Name, Type, Variable, VariableKind};
+use crate::unread::Notes;
+use crate::{
+    AddrSpace, Alias, Global, Header, Linkage, Name, Slot, Type, UnreadTable, Variable,
+    VariableKind,
+};
 
 /// Where the globals' names are.
 pub(super) enum Names<'a> {
@@ -50,6 +56,56 @@ pub(super) fn read(
         global.references().try_for_each(check).map_err(record.blame())?;
     }
     outline.module.settle_aliases().map_err(|(index, message)| records[index].blame()(message))
+}
+
+/// Takes [notes](crate::unread) on the records, which have been [`read`].
+pub(super) fn notes(
+    records: &Records,
+    has_names: bool,
+    metadata: &MetadataTable,
+    outline: &Outline,
+) -> UnreadTable {
+    let mut notes = Notes::new(true);
+    let mut table = UnreadTable::default();
+    for (record, (name, global)) in records.iter().zip(&outline.module.globals) {
+        let field = |index: usize| record.peek(index + 2 * usize::from(has_names));
+        let unnamed_address = match global {
+            Global::Function(header) => {
+                if let Some(convention) = calling_convention(field(1)) {
+                    notes.attribute(Slot::Result, &convention);
+                }
+                if let Ok(list) = outline.attributes.list(field(4)) {
+                    list.note(&outline.types, &mut notes);
+                }
+                if header.is_defined {
+                    notes.forget_kept(&header.signature);
+                }
+                field(9)
+            }
+            Global::Variable(_) => {
+                if let Ok(list) = outline.attributes.list(field(12)) {
+                    list.note(&outline.types, &mut notes);
+                }
+                field(8)
+            }
+            Global::Alias(_) => field(7),
+        };
+        match unnamed_address {
+            0 => {}
+            1 => notes.attribute(Slot::Whole, "unnamed_addr"),
+            _ => notes.attribute(Slot::Whole, "local_unnamed_addr"),
+        }
+        table.insert(name.clone(), notes.take(None).collect());
+    }
+    for (global, kind) in &metadata.global_attachments {
+        if let Some((name, _)) = outline.globals.get(*global as usize)
+            && let Some(kind) = metadata.kinds.get(kind)
+        {
+            notes.global_attachment(kind.as_bytes());
+            table.entry(name.clone()).or_default().extend(notes.take(None));
+        }
+    }
+    table
 }
 
 fn take_names(

@@ -21,6 +21,8 @@ pub(super) struct MetadataTable {
     pub(super) named: Vec<(Name, Vec<Metadata>)>,
     /// What attachments are called, by number.
     pub(super) kinds: FxHashMap<u64, Name>,
+    /// The number of a global, and the kind of an attachment that it has.
+    pub(super) global_attachments: Vec<(u64, u64)>,
 }
 
 impl MetadataTable {
@@ -55,7 +57,12 @@ impl MetadataTable {
                     self.named.push((name.clone(), entries.collect()));
                 }
                 code::KIND => _ = self.kinds.insert(record.next()?, bytes(record.rest)[..].into()),
-                code::GLOBAL_ATTACHMENT | code::INDEX_OFFSET | code::INDEX => {}
+                code::GLOBAL_ATTACHMENT => {
+                    let global = record.next()?;
+                    self.global_attachments
+                        .extend(record.rest.iter().step_by(2).map(|&kind| (global, kind)));
+                }
+                code::INDEX_OFFSET | code::INDEX => {}
                 _ => self.push(Metadata::Other),
             }
             Ok(())

@@ -15,7 +15,7 @@ use super::stream::{Block, BlockInfo, Entry, Extent};
 use super::types::TypeTable;
 use super::{Decoded, Error, Result, damaged, too_old, unknown};
 use crate::limits::Allowance;
-use crate::{AddrSpace, DataLayout, Module, Name, Pointers, Scope, Span, Types};
+use crate::{AddrSpace, DataLayout, Module, Name, Pointers, Scope, Span, Types, UnreadTable};
 
 /// A module, and the tables that its bodies refer to.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,6 +34,8 @@ pub struct Outline {
     pub(super) stack_space: Option<AddrSpace>,
     /// The [`Extent::width`] of each body.
     pub(super) body_widths: FxHashMap<Name, u32>,
+    /// The notes on the globals, if the reader was asked for them.
+    pub(super) unread: Option<UnreadTable>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,6 +48,14 @@ pub struct Definition {
 /// Reads all but the bodies of a file for which [`is_bitcode`](super::is_bitcode) holds. The module's
 /// layout gives way to one that has the wanted `pointers`.
 pub fn read_outline(file: &[u8], pointers: Option<Pointers>) -> Result<(Outline, Vec<Definition>)> {
+    read(file, pointers, false)
+}
+
+pub(super) fn read(
+    file: &[u8],
+    pointers: Option<Pointers>,
+    takes_notes: bool,
+) -> Result<(Outline, Vec<Definition>)> {
     let Container { module, strings } = Container::read(file)?;
     let mut outline = Outline::default();
     let contents = Contents::read(file, module, &mut outline)?;
@@ -83,6 +93,8 @@ pub fn read_outline(file: &[u8], pointers: Option<Pointers>) -> Result<(Outline,
     for (name, entries) in std::mem::take(&mut metadata.named) {
         metadata.nodes.apply_named(name.as_bytes(), &entries, &mut outline.module);
     }
+    outline.unread = takes_notes
+        .then(|| globals::notes(&contents.globals, contents.has_string_table, &metadata, &outline));
     outline.scopes = scopes(blocks(block::SCOPE_NAMES).next())?;
 
     let mut bodies = contents.extents(block::FUNCTION);

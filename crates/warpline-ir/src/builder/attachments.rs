@@ -6,6 +6,10 @@ use crate::{AliasScope, Flags, InstId, Op, Range, Type};
 
 impl Builder<'_> {
     pub(crate) fn attach(&mut self, id: InstId, name: &[u8], node: &Metadata, nodes: &Nodes) {
+        if self.notes.is_enabled() && !self.keeps_whole(id, name, node, nodes) {
+            self.notes.attachment(name, node, nodes);
+            self.file_notes(self.editor[id].origin);
+        }
         let mut inst = self.editor[id];
         match name {
             b"llvm.loop" if inst.op.is_terminator() && nodes.forbids_unrolling(node) => {
@@ -20,7 +24,7 @@ impl Builder<'_> {
                 match name {
                     b"range" => {
                         let fits = |range: &Range| Type::Int(range.start.width()) == inst.ty;
-                        facts.range = nodes.range(node).filter(fits).or(facts.range);
+                        facts.range = facts.range.or(nodes.range(node).filter(fits));
                     }
                     b"invariant.load" => facts.invariant = true,
                     b"alias.scope" => facts.scopes = self.alias_scopes(node, nodes),
@@ -31,6 +35,22 @@ impl Builder<'_> {
             _ => return,
         }
         self.editor.set(id, inst);
+    }
+
+    /// Whether the instruction's facts will say all that this metadata does.
+    fn keeps_whole(&self, id: InstId, name: &[u8], node: &Metadata, nodes: &Nodes) -> bool {
+        let mut inst = self.editor[id];
+        let Some(&mut facts) = inst.op.facts_mut() else { return false };
+        match name {
+            b"range" => {
+                nodes.operands(node).len() == 2
+                    && nodes.range(node).is_some_and(|it| Type::Int(it.start.width()) == inst.ty)
+                    && self.editor.facts(facts).range.is_none()
+            }
+            b"invariant.load" => true,
+            b"alias.scope" | b"noalias" => nodes.alias_scopes(node).is_some(),
+            _ => false,
+        }
     }
 
     fn alias_scopes(&mut self, list: &Metadata, nodes: &Nodes) -> Box<[AliasScope]> {

@@ -31,6 +31,10 @@ pub(crate) enum Called<'a> {
 impl<'m> Builder<'m> {
     /// `None` for a call that carries only information we do not keep.
     pub(crate) fn call(&mut self, call: Call<'_>) -> Result<Option<InstId>, String> {
+        if self.notes.is_enabled() { self.noted_call(call) } else { self.build_call(call) }
+    }
+
+    pub(super) fn build_call(&mut self, call: Call<'_>) -> Result<Option<InstId>, String> {
         let Call { called, mut signature, attributes, mut args, flags } = call;
         let mut effects = attributes.effects();
         let target = match called {

@@ -37,6 +37,8 @@ pub(crate) struct Reference<'a> {
     pub(crate) name: Cow<'a, [u8]>,
     pub(crate) space: AddrSpace,
     pub(crate) span: Span,
+    /// Whether it is the base of a `getelementptr` with `inbounds` or the like.
+    pub(crate) has_flags: bool,
 }
 
 impl Reference<'_> {
@@ -77,6 +79,13 @@ impl<'a> Literal<'a> {
         Literal { ty, form }
     }
 
+    pub(crate) fn with_flags(mut self, has_flags: bool) -> Literal<'a> {
+        if let Form::Address(reference, _) = &mut self.form {
+            reference.has_flags |= has_flags;
+        }
+        self
+    }
+
     /// This address after one more index of a `getelementptr`.
     pub(crate) fn indexed(
         mut self,
@@ -106,6 +115,9 @@ impl<'a> Literal<'a> {
 
 impl Builder<'_> {
     pub(crate) fn literal(&mut self, Literal { ty, form }: Literal<'_>) -> Result<Value> {
+        if self.notes.is_enabled() {
+            self.note_flags(&form);
+        }
         let op = match form {
             Form::Plain(kind) => return Ok(self.editor.add_constant(ty, kind)),
             Form::Address(reference, offset) => {

@@ -1,4 +1,5 @@
-//! The grammar of attributes. Those that mean nothing to us are skipped, known or not.
+//! The grammar of attributes. Those that mean nothing to us are skipped, known or not,
+//! though on request they are [noted](crate::unread).
 
 use super::constants::is_value_word;
 use super::lexer::Kind;
@@ -6,7 +7,8 @@ use super::parser::Parser;
 use super::types::is_type_word;
 use super::{Error, Result};
 use crate::attribute::{Attribute, AttributeList};
-use crate::{Effects, Param, Range, Type, Types};
+use crate::unread::memory_promises;
+use crate::{Effects, Param, Range, Slot, Type, Types};
 
 impl Parser<'_> {
     /// A result's attributes and type. Linkage, calling convention and the like come in the same
@@ -19,20 +21,24 @@ impl Parser<'_> {
         let mut result = Param::new(Type::Void);
         while !self.at_type() && matches!(self.token.kind, Kind::Word | Kind::String) {
             if !other(self) {
+                let start = self.token.span;
                 self.param_attribute(&mut result, types)?;
+                self.note_attribute(Slot::Result, start);
             }
         }
         Ok(result)
     }
 
     /// A parameter's or an argument's type and attributes.
-    pub(super) fn param(&mut self, types: &mut Types) -> Result<Param> {
+    pub(super) fn param(&mut self, index: usize, types: &mut Types) -> Result<Param> {
         let mut param = Param::new(self.ty(types)?);
         while param.ty != Type::Metadata
             && (self.token.kind == Kind::String
                 || self.token.kind == Kind::Word && !is_value_word(self.word()))
         {
+            let start = self.token.span;
             self.param_attribute(&mut param, types)?;
+            self.note_attribute(Slot::Param(index), start);
         }
         Ok(param.checked())
     }
@@ -86,10 +92,17 @@ impl Parser<'_> {
     ) -> Result<AttributeList> {
         let mut list = AttributeList::new();
         loop {
+            let start = self.token.span;
             match self.token.kind {
                 Kind::Hash if let Some(group) = self.token.slot(self.text) => {
                     self.bump();
                     list.push(Attribute::Group(group));
+                    continue;
+                }
+                Kind::Word if self.word() == b"memory" => {
+                    self.bump();
+                    self.memory_effects(&mut list)?;
+                    continue;
                 }
                 Kind::String => list.extend(self.function_string_attribute()?),
                 // Before a type, an unknown word is more likely a misspelt instruction.
@@ -97,6 +110,9 @@ impl Parser<'_> {
                     list.extend(self.function_word_attribute()?);
                 }
                 _ => return Ok(list),
+            }
+            if self.notes.is_enabled() {
+                list.push(Attribute::Noted(self.spelling_since(start).into()));
             }
         }
     }
@@ -122,7 +138,6 @@ impl Parser<'_> {
         self.bump();
         Ok(Some(match word {
             _ if let Some(attribute) = Attribute::from_word(word) => attribute,
-            b"memory" => self.memory_effects()?,
             b"denormal_fpenv" => return self.denormal_environment(),
             b"prefix" | b"prologue" => {
                 return Err(Error::new(
@@ -145,7 +160,8 @@ impl Parser<'_> {
     }
 
     /// `(read, argmem: readwrite)`: an access for each kind of memory, and one for the rest.
-    fn memory_effects(&mut self) -> Result<Attribute> {
+    fn memory_effects(&mut self, list: &mut AttributeList) -> Result<()> {
+        let mut arguments = None;
         let (mut visible, mut hidden, mut rest) = (Effects::empty(), None, Effects::empty());
         self.expect(b'(')?;
         self.list(b')', |p| {
@@ -161,11 +177,19 @@ impl Parser<'_> {
             match location {
                 None => rest = access,
                 Some(b"inaccessiblemem") => hidden = Some(access),
+                Some(b"argmem") => arguments = Some(access),
                 Some(_) => visible |= access,
             }
             Ok(())
         })?;
-        Ok(Attribute::memory(visible | rest, hidden.unwrap_or(rest)))
+        let arguments = arguments.unwrap_or(rest);
+        let hidden = hidden.unwrap_or(rest);
+        list.push(Attribute::memory(arguments | visible | rest, hidden));
+        if self.notes.is_enabled() {
+            let promises = memory_promises(arguments, hidden, visible | rest).into_iter();
+            list.extend(promises.map(|promise| Attribute::Noted(promise.into())));
+        }
+        Ok(())
     }
 
     /// `(ieee, float: preservesign|ieee)`: the mode of results comes first in each entry.

@@ -16,13 +16,26 @@ use super::types::NamedTypes;
 use super::{Error, Result, explain};
 use crate::builder::{Builder, check_definable};
 use crate::metadata::Metadata;
+use crate::unread::Notes;
 use crate::{
-    BlockId, Cfg, Function, Global, Id, InstId, SourceMap, Span, Table, Type, Types, Value,
+    BlockId, Cfg, Function, Global, Id, InstId, SourceMap, Span, Table, Type, Types, Unread, Value,
 };
 
 /// Reads one [`Definition`](super::Definition). The function is yet to be
 /// [verified](crate::verify).
 pub fn read_function(text: &[u8], outline: &Outline) -> Result<(Function, SourceMap)> {
+    let BodyReader { builder, map, .. } = read(text, outline)?;
+    let function = builder.finish().map_err(|violation| explain(violation, text, &map))?;
+    Ok((function, map))
+}
+
+/// The notes on a body, with an outline that was read with notes.
+pub(super) fn read_notes(text: &[u8], outline: &Outline) -> Result<Vec<Unread>> {
+    Ok(read(text, outline)?.builder.unread)
+}
+
+#[inline]
+fn read<'a>(text: &'a [u8], outline: &'a Outline) -> Result<BodyReader<'a>> {
     const BYTES_PER_INSTRUCTION: usize = 40;
     let module = &outline.module;
     let mut parser = Parser::new(text, NamedTypes::of(outline));
@@ -55,10 +68,10 @@ pub fn read_function(text: &[u8], outline: &Outline) -> Result<(Function, Source
         let name = Some(token).filter(|token| token.kind == Kind::Local);
         reader.define(name, token.span, InstId::new(index))?;
     }
+    reader.parser.notes = Notes::new(outline.unread.is_some());
+    reader.builder.notes = Notes::new(outline.unread.is_some());
     reader.blocks()?;
-    let BodyReader { builder, map, .. } = reader;
-    let function = builder.finish().map_err(|violation| explain(violation, text, &map))?;
-    Ok((function, map))
+    Ok(reader)
 }
 
 struct BodyReader<'a> {
@@ -136,6 +149,7 @@ impl<'a> BodyReader<'a> {
         let name = Some(self.parser.token).filter(|token| token.kind == Kind::Local);
         self.builder.origin = Id::new(self.map.insts.len());
         let Read { id, end } = self.line(name.is_some())?;
+        self.builder.file_notes(self.builder.origin);
         let span = Span { end, ..start };
         let inst = id.map(|id| &self.builder.editor[id]);
         let ends_block = inst.is_some_and(|inst| inst.op.is_terminator());

@@ -20,7 +20,7 @@ impl<'a> Parser<'a> {
             _ if let Some(kind) = self.plain_constant(ty) => Form::Plain(kind),
             (Kind::Global, Type::Ptr(space)) => {
                 let name = self.bump().contents(self.text);
-                Form::Address(Reference { name, space, span: token.span }, 0)
+                Form::Address(Reference { name, space, span: token.span, has_flags: false }, 0)
             }
             (Kind::Bytes, _) => {
                 let byte = |&byte: &u8| Literal {
@@ -134,9 +134,10 @@ impl<'a> Parser<'a> {
     fn expression(&mut self, expected: Type, types: &mut Types) -> Result<Literal<'a>> {
         let (start, word) = (self.token.span, self.word());
         self.bump();
-        self.flags(Flags::all());
+        let mut has_flags = !self.flags(Flags::all()).is_empty();
         let predicate = self.eat_keyword(IntPredicate::from_keyword);
         if self.eat_word("inrange") {
+            has_flags = true;
             self.skip_group(b'(', b')')?;
         }
         self.parenthesised(|p| {
@@ -145,7 +146,9 @@ impl<'a> Parser<'a> {
                 p.typed_literal(types)
             };
             let form = match (word, predicate) {
-                (b"getelementptr", _) => return p.address_expression(types),
+                (b"getelementptr", _) => {
+                    return Ok(p.address_expression(types)?.with_flags(has_flags));
+                }
                 (b"splat", _) => {
                     let lane = operand(p)?;
                     let count = expected.lane_count().unwrap_or(0);

@@ -96,7 +96,8 @@ impl Parser<'_> {
     /// Skips `!name !node` pairs, as a function's header has them.
     pub(super) fn skip_attachments(&mut self, types: &mut Types) -> Result<()> {
         while self.token.kind == Kind::Metadata && self.peek().kind != Kind::Punct(b'=') {
-            self.bump();
+            let name = self.bump();
+            self.notes.global_attachment(name.spelling(self.text));
             self.metadata(types)?;
         }
         Ok(())

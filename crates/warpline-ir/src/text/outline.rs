@@ -13,9 +13,10 @@ use crate::attribute::{Attribute, AttributeList};
 use crate::builder::{Form, Reference};
 use crate::limits::{Allowance, MOST_ATTRIBUTES};
 use crate::metadata::{Metadata, Nodes};
+use crate::unread::Notes;
 use crate::{
     AddrSpace, Alias, Attributes, DataLayout, Global, Header, Linkage, Module, Name, Pointers,
-    Signature, Span, Type, Types, Variable, VariableKind,
+    Signature, Slot, Span, Type, Types, UnreadTable, Variable, VariableKind,
 };
 
 /// A module, and the tables that its bodies refer to. It holds no positions.
@@ -25,10 +26,16 @@ pub struct Outline {
     pub(super) named_types: FxHashMap<Name, Type>,
     pub(super) nodes: Nodes,
     groups: FxHashMap<u32, AttributeList>,
+    /// The notes on the globals, if the reader was asked for them.
+    pub(super) unread: Option<UnreadTable>,
 }
 
 /// Reads [`Split::outline`](super::Split::outline).
 pub fn read_outline(text: &[u8], pointers: Option<Pointers>) -> Result<Outline> {
+    read(text, pointers, false)
+}
+
+pub(super) fn read(text: &[u8], pointers: Option<Pointers>, takes_notes: bool) -> Result<Outline> {
     let mut reader = OutlineReader {
         parser: Parser::new(text, NamedTypes::default()),
         outline: Outline::default(),
@@ -40,6 +47,8 @@ pub fn read_outline(text: &[u8], pointers: Option<Pointers>) -> Result<Outline> 
         annotations: Vec::new(),
         module_flags: Vec::new(),
     };
+    reader.parser.notes = Notes::new(takes_notes);
+    reader.outline.unread = takes_notes.then(UnreadTable::default);
     reader.outline.module.types = Types::new(Arc::new(DataLayout::implied(None, pointers)));
     while reader.parser.token.kind != Kind::End {
         reader.entity()?;
@@ -48,6 +57,21 @@ pub fn read_outline(text: &[u8], pointers: Option<Pointers>) -> Result<Outline> 
 }
 
 impl Outline {
+    /// Takes notes on the attributes of a function or a call as a whole.
+    pub(super) fn note(&self, list: &[Attribute], notes: &mut Notes) {
+        if !notes.is_enabled() {
+            return;
+        }
+        for attribute in self.expand(list) {
+            match attribute {
+                // Of the function's code, and so no promise.
+                Attribute::Noted(text) if text.starts_with("align ") => {}
+                Attribute::Noted(text) => notes.attribute(Slot::Whole, text),
+                _ => {}
+            }
+        }
+    }
+
     pub(super) fn expand<'a>(
         &'a self,
         list: &'a [Attribute],
@@ -94,7 +118,7 @@ impl Parser<'_> {
                 return Ok(());
             }
             let start = p.token.span;
-            let param = p.param(types)?;
+            let param = p.param(params.len(), types)?;
             if !param.ty.is_sized() && (is_defined || param.ty != Type::Metadata) {
                 return Err(p.since(start)("a parameter needs a type with a size".into()));
             }
@@ -106,6 +130,9 @@ impl Parser<'_> {
         })?;
         let attributes = self.function_attributes(starts_entity)?;
         self.skip_attachments(types)?;
+        if is_defined {
+            self.notes.forget_kept(&signature);
+        }
         let header = Header {
             name: name.contents(self.text)[..].into(),
             linkage,
@@ -175,7 +202,7 @@ impl<'a> OutlineReader<'a> {
                 p.expect(b'{')?;
                 let group = outline.groups.entry(number).or_default();
                 group.extend(p.function_attributes(|_| false)?);
-                if group.len() > MOST_ATTRIBUTES {
+                if !p.notes.is_enabled() && group.len() > MOST_ATTRIBUTES {
                     let message = format!(
                         "this group has more attributes than the limit of {MOST_ATTRIBUTES}"
                     );
@@ -258,6 +285,9 @@ impl<'a> OutlineReader<'a> {
                     return Err(p.error(format!("`{}` is not supported", word.escape_ascii())));
                 }
                 [] => return Err(p.expected("`global` or `constant`")),
+                word @ (b"unnamed_addr" | b"local_unnamed_addr") => {
+                    p.notes.attribute(Slot::Whole, &String::from_utf8_lossy(word))
+                }
                 _ => {}
             }
             p.bump();
@@ -271,7 +301,8 @@ impl<'a> OutlineReader<'a> {
         while p.eat(b',') {
             if p.eat_word("align") {
                 align = p.alignment()?;
-            } else if p.eat_kind(Kind::Metadata).is_some() {
+            } else if let Some(name) = p.eat_kind(Kind::Metadata) {
+                p.notes.global_attachment(name.spelling(p.text));
                 p.metadata(types)?;
             } else {
                 p.expect_kind(Kind::Word, "a property of the variable")?;
@@ -279,7 +310,7 @@ impl<'a> OutlineReader<'a> {
                 p.skip_group(b'(', b')')?;
             }
         }
-        p.function_attributes(starts_entity)?;
+        let attributes = p.function_attributes(starts_entity)?;
         let kind = VariableKind::Plain;
         let variable = Variable {
             linkage,
@@ -291,7 +322,7 @@ impl<'a> OutlineReader<'a> {
             externally_initialized,
             initializer,
         };
-        self.add(name, Global::Variable(variable), AttributeList::new())
+        self.add(name, Global::Variable(variable), attributes)
     }
 
     fn alias(&mut self, name: Token, linkage: Linkage) -> Result<()> {
@@ -339,6 +370,9 @@ impl<'a> OutlineReader<'a> {
                 Err(Error::new(name.span, format!("`@{}` is defined twice", first.key())))
             }
             Entry::Vacant(entry) => {
+                if let Some(unread) = &mut self.outline.unread {
+                    unread.insert(entry.key().clone(), self.parser.notes.take(None).collect());
+                }
                 entry.insert(global);
                 self.pending.push((name.span, attributes));
                 Ok(())
@@ -349,7 +383,7 @@ impl<'a> OutlineReader<'a> {
     /// Settles all that may refer to something further down.
     fn finish(self) -> Result<Outline> {
         let OutlineReader {
-            parser,
+            mut parser,
             mut outline,
             pending,
             references,
@@ -363,6 +397,13 @@ impl<'a> OutlineReader<'a> {
                 header.attributes = Attributes::from_list(outline.expand(list));
                 header.is_kernel |= outline.expand(list).any(|found| *found == Attribute::Kernel);
             }
+        }
+        if let Some(mut unread) = outline.unread.take() {
+            for (name, (_, list)) in module.globals.keys().zip(&pending) {
+                outline.note(list, &mut parser.notes);
+                unread.entry(name.clone()).or_default().extend(parser.notes.take(None));
+            }
+            outline.unread = Some(unread);
         }
         for entry in annotations.iter().chain(&module_flags) {
             if let Metadata::Node(number) = entry

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::lexer::{Kind, Token, any_token_at, token_at, usual_token_at};
+use super::lexer::{Kind, Token, any_token_at, token_at, tokens, usual_token_at};
 use super::types::NamedTypes;
 use super::{Error, Result};
 use crate::limits::{self, DEEPEST_NESTING};
-use crate::{AddrSpace, Align, Span, Types};
+use crate::unread::Notes;
+use crate::{AddrSpace, Align, Slot, Span, Types};
 
 pub(super) struct Parser<'a> {
     pub(super) text: &'a [u8],
@@ -15,12 +16,21 @@ pub(super) struct Parser<'a> {
     /// The last token that was consumed.
     pub(super) previous: Span,
     pub(super) named_types: NamedTypes<'a>,
+    /// On the attributes of the global or the call being read.
+    pub(super) notes: Notes,
     depth: u16,
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a [u8], named_types: NamedTypes<'a>) -> Parser<'a> {
-        Parser { text, token: token_at(text, 0), previous: Span::default(), named_types, depth: 0 }
+        Parser {
+            text,
+            token: token_at(text, 0),
+            previous: Span::default(),
+            named_types,
+            notes: Notes::default(),
+            depth: 0,
+        }
     }
 
     #[inline]
@@ -249,6 +259,29 @@ impl<'a> Parser<'a> {
             _ => format!("`{}`", self.written(self.token.span)),
         };
         self.error(format!("expected {what}, found {found}"))
+    }
+
+    /// All that was consumed since `start`, spaced as LLVM writes it.
+    pub(super) fn spelling_since(&self, start: Span) -> String {
+        let mut spelling = String::new();
+        for token in tokens(&self.text[..self.previous.end as usize], start.start as usize) {
+            let is_attached = matches!(token.kind, Kind::Punct(b'(' | b')' | b',' | b'='))
+                || spelling.is_empty()
+                || spelling.ends_with(['(', '=']);
+            if !is_attached {
+                spelling.push(' ');
+            }
+            spelling += &String::from_utf8_lossy(&self.text[token.span.range()]);
+        }
+        spelling
+    }
+
+    /// Takes a note on the attribute that was consumed since `start`.
+    #[inline]
+    pub(super) fn note_attribute(&mut self, slot: Slot, start: Span) {
+        if self.notes.is_enabled() {
+            self.notes.attribute(slot, &self.spelling_since(start));
+        }
     }
 
     /// A piece of the text, fit for a message.

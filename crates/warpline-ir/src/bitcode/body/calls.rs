@@ -3,12 +3,13 @@
 use smallvec::SmallVec;
 
 use super::BodyReader;
+use crate::bitcode::attributes::calling_convention;
 use crate::bitcode::codes::{self, FAST_MATH_BITS};
 use crate::bitcode::record::Record;
 use crate::bitcode::{Decoded, damaged, too_old};
 use crate::builder::{Call, Called};
 use crate::metadata::Metadata;
-use crate::{ConstKind, Flags, InstId, Type, Value};
+use crate::{ConstKind, Flags, InstId, Slot, Type, Value};
 
 impl<'a> BodyReader<'a> {
     pub(super) fn call(&mut self, record: &mut Record<'_>) -> Decoded<Option<InstId>> {
@@ -26,6 +27,10 @@ impl<'a> BodyReader<'a> {
         let list = outline.attributes.list(attributes)?;
         let function = outline.types.function(record.next()?)?;
         let signature = list.signature(function, &outline.types, |id| self.ty(id))?;
+        if self.builder.notes.is_enabled() {
+            self.note_markers(markers);
+            list.note(&outline.types, &mut self.builder.notes);
+        }
         let called = self.called(record)?;
         let mut args = SmallVec::new();
         for param in &signature.params {
@@ -40,6 +45,20 @@ impl<'a> BodyReader<'a> {
         match id.map_or(Type::Void, |id| self.builder.editor[id].ty) == result {
             true => Ok(id),
             false => Err(damaged("an intrinsic has the wrong type of result")),
+        }
+    }
+
+    fn note_markers(&mut self, markers: u64) {
+        const TAIL: u64 = 1 << 0;
+        const MUST_TAIL: u64 = 1 << 14;
+        let notes = &mut self.builder.notes;
+        if markers & MUST_TAIL != 0 {
+            notes.attribute(Slot::Whole, "musttail");
+        } else if markers & TAIL != 0 {
+            notes.attribute(Slot::Whole, "tail");
+        }
+        if let Some(convention) = calling_convention(markers >> 1 & 0x3ff) {
+            notes.attribute(Slot::Result, &convention);
         }
     }
 
@@ -63,9 +82,13 @@ impl<'a> BodyReader<'a> {
             return self.operand(record, ty);
         }
         // The number is one of metadata, though it is counted as that of a value is.
-        let text = match self.metadata.nodes.get(self.number(record.next()?) as u32) {
+        let number = self.number(record.next()?) as u32;
+        let text = match self.metadata.nodes.get(number) {
             Some(Metadata::String(text)) => text.clone(),
-            _ => "".into(),
+            _ => {
+                self.builder.notes.argument(&Metadata::Node(number), &self.metadata.nodes);
+                "".into()
+            }
         };
         Ok(self.builder.editor.add_constant(ty, ConstKind::Metadata(text)))
     }

@@ -68,8 +68,11 @@ impl BodyReader<'_> {
             (self.typed_operand(record)?, self.typed_operand(record)?);
         let (new, volatile) = (self.operand(record, held)?, record.next()?);
         let (success, scope) = self.synchronisation(record)?;
-        let [failure, _weak] = record.array()?;
-        let ordering = success.join(codes::ordering(failure)?);
+        let [failure, weak] = record.array()?;
+        let failure = codes::ordering(failure)?;
+        self.builder.note_weakness(weak != 0);
+        self.builder.note_orderings(success, failure);
+        let ordering = success.join(failure);
         let access = self.access(held, record.peek(0), volatile, Some((ordering, scope)))?;
         let editor = &mut self.builder.editor;
         let ty = editor.types_mut().structure(&[held, Type::I1], false)?;

@@ -9,13 +9,16 @@ use crate::metadata::Metadata;
 use crate::text::Result;
 use crate::text::lexer::Kind;
 use crate::{
-    AddrSpace, Attributes, ConstKind, Flags, InlineAsm, InstId, Param, Signature, Type, Value,
+    AddrSpace, Attributes, ConstKind, Flags, InlineAsm, InstId, Param, Signature, Slot, Type, Value,
 };
 
 impl<'a> BodyReader<'a> {
     pub(super) fn call(&mut self) -> Result<Option<InstId>> {
         let start = self.parser.previous;
-        self.parser.eat_word("call");
+        if self.parser.word() == b"call" {
+            self.parser.note_attribute(Slot::Whole, start);
+            self.parser.bump();
+        }
         let flags = self.parser.flags(Flags::FAST_MATH);
         let types = self.builder.editor.types_mut();
         let mut space = None;
@@ -34,13 +37,20 @@ impl<'a> BodyReader<'a> {
             if !args.is_empty() {
                 self.parser.expect(b',')?;
             }
-            let param = self.parser.param(self.builder.editor.types_mut())?;
+            let param = self.parser.param(params.len(), self.builder.editor.types_mut())?;
             args.push(self.argument(param.ty)?);
             params.push(param);
         }
         let list = self.parser.function_attributes(|word| opcode(word).is_some())?;
         // Operand bundles only ever add assumptions.
-        self.parser.skip_group(b'[', b']')?;
+        if self.parser.at(b'[') {
+            self.parser.skip_group(b'[', b']')?;
+            self.builder.note_bundle();
+        }
+        if self.builder.notes.is_enabled() {
+            self.builder.notes.extend(self.parser.notes.take(None));
+            self.outline.note(&list, &mut self.builder.notes);
+        }
 
         let variadic = stated.as_ref().is_some_and(|stated| stated.variadic);
         if let Some(stated) = stated {
@@ -84,7 +94,10 @@ impl<'a> BodyReader<'a> {
         }
         let text = match self.parser.metadata(self.builder.editor.types_mut())? {
             Metadata::String(text) => text,
-            _ => "".into(),
+            node => {
+                self.builder.notes.argument(&node, &self.outline.nodes);
+                "".into()
+            }
         };
         Ok(self.builder.editor.add_constant(ty, ConstKind::Metadata(text)))
     }

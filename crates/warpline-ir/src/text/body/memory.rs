@@ -69,7 +69,8 @@ impl BodyReader<'_> {
 
     pub(super) fn compare_and_exchange(&mut self) -> Result<Parts> {
         let start = self.parser.previous;
-        self.parser.eat_word("weak");
+        let is_weak = self.parser.eat_word("weak");
+        self.builder.note_weakness(is_weak);
         let volatile = self.parser.eat_word("volatile");
         let operands = [self.typed_value()?.0, self.next_value()?, self.next_value()?];
         let held = self.builder.editor.type_of(operands[1]);
@@ -130,10 +131,10 @@ impl BodyReader<'_> {
             scope = Scope::from_keyword(&name).ok_or_else(unknown)?;
         }
         let ordering = p.keyword(Ordering::from_keyword, "an ordering such as `monotonic`")?;
-        Ok((
-            scope,
-            p.eat_keyword(Ordering::from_keyword)
-                .map_or(ordering, |failure| ordering.join(failure)),
-        ))
+        let Some(failure) = p.eat_keyword(Ordering::from_keyword) else {
+            return Ok((scope, ordering));
+        };
+        self.builder.note_orderings(ordering, failure);
+        Ok((scope, ordering.join(failure)))
     }
 }

@@ -101,6 +101,10 @@ impl BodyReader<'_> {
     /// The token after the rest of the line, if no instruction can go on with that.
     #[inline]
     fn scan_line(&mut self, has_result: bool) -> Option<Token> {
+        // A pattern holds no notes.
+        if self.builder.notes.is_enabled() {
+            return None;
+        }
         let text = Some(self.parser.text).filter(|text| text.len() >= SHORTEST_FUNCTION)?;
         let Span { start, end } = self.parser.token.span;
         self.repeats.line.scan(text, if has_result { end } else { start } as usize, has_result)?;
