@@ -9,6 +9,7 @@ const PEERS: &[(&str, &str)] = &[
     ("z3", "Debian's `z3`"),
     ("llc-22", "Debian's `llvm-22`"),
     ("opt-22", "Debian's `llvm-22`"),
+    ("llvm-as-22", "Debian's `llvm-22`"),
     ("ptxas", "the CUDA toolkit"),
 ];
 

@@ -6,20 +6,26 @@
 //!
 //! `walk` turns a function into formulas. `matching` then looks for a proof in small steps, which
 //! settles most rewrites of large functions; `search` decides the rest, or finds a counterexample.
+//!
+//! What is not understood gives no proof: `promises` keeps the new function from adding any to an
+//! instruction, and `interface` compares all that no formula shows.
 
 mod doubts;
 mod escape;
 mod formulas;
 mod guard;
 mod history;
+mod interface;
 mod lemmas;
 mod matching;
 mod objects;
+mod promises;
 mod report;
 mod samples;
 mod search;
 mod smt;
 mod term;
+mod undef;
 mod walk;
 mod z3;
 
@@ -28,27 +34,30 @@ use std::path::PathBuf;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpline_ir::{
-    AddrSpace, Axis, BinOp, Extension, Flags, Function, Geometry, Name, Origin, Param,
-};
+use warpline_ir::{Axis, BinOp, Extension, Function, Geometry, Name, Origin, Unread};
 
 use self::escape::Escapes;
 use self::formulas::{Formula, Formulas};
 use self::guard::Guards;
 use self::history::Histories;
+pub use self::interface::{Declaration, declaration_change, unread_change};
 use self::objects::{Object, Objects};
+use self::promises::Promises;
 use self::term::{Realm, Side, Term, Terms};
 use self::walk::Unrolling;
 use self::z3::Z3;
 pub use self::z3::check_solver;
 use crate::semantics::Unsupported;
 
-const MOST_STEPS: usize = 1_500_000;
-const MOST_TERMS: usize = 1_500_000;
+/// In steps and in terms, for one attempt at any effort.
+const MAX_BUDGET: usize = 1_500_000;
 /// A loop that is certain to go round is followed this far, whatever the bound.
-const MOST_CERTAIN_ROUNDS: u32 = 256;
+const MAX_CERTAIN_ROUNDS: u32 = 256;
 /// Terms are walked by recursion, and are as deep as the unrolled function is long.
 const STACK_SIZE: usize = 1 << 28;
+
+/// The reason for a verdict of [`Verdict::TooLarge`].
+pub const TOO_LARGE: &str = "it is too large";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Limits {
@@ -58,6 +67,13 @@ pub struct Limits {
     pub bound: u32,
     /// z3's `rlimit` for one question. With 0 it is never started.
     pub effort: u64,
+}
+
+/// A function, with what its source says beyond it. The result of a pass has nothing unread.
+#[derive(Clone, Copy)]
+pub struct Version<'a> {
+    pub function: &'a Function,
+    pub unread: &'a [Unread],
 }
 
 /// What is known of the module around the old function.
@@ -80,6 +96,8 @@ pub enum Verdict {
     Refuted(Counterexample),
     /// With the reason.
     Undecided(String),
+    /// Undecided, as any other change to the old function would be.
+    TooLarge,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,7 +111,7 @@ pub struct Counterexample {
     pub details: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Method {
     Matching,
     Searching,
@@ -104,10 +122,25 @@ enum Method {
 enum Stuck {
     Unsupported(String),
     TooLarge,
+    /// So is the old function alone.
+    OldTooLarge,
     TooHard,
     LongLoop,
     Unmatched,
     Doubtful(String),
+    /// With the reason.
+    Unproved(String),
+}
+
+/// What all attempts on one pair of functions share.
+struct Prover<'a> {
+    before: &'a Function,
+    after: &'a Function,
+    promises: &'a Promises,
+    context: &'a Context,
+    limits: &'a Limits,
+    escapes: [Escapes; 2],
+    z3: Z3<'a>,
 }
 
 /// The two functions, and all that their formulas share.
@@ -118,6 +151,7 @@ struct Pair<'a> {
     limits: &'a Limits,
     /// By [`Side`].
     escapes: &'a [Escapes; 2],
+    promises: &'a Promises,
     terms: &'a Terms,
     guards: Guards<'a>,
     objects: Objects<'a>,
@@ -125,115 +159,158 @@ struct Pair<'a> {
     callees: RefCell<IndexSet<String>>,
     realms: RefCell<IndexSet<Realm>>,
     steps: Cell<usize>,
+    /// Of steps, and of terms.
+    budget: usize,
 }
 
-pub fn refines(before: &Function, after: &Function, context: &Context, limits: &Limits) -> Verdict {
-    if before == after {
-        return Verdict::Proved { bound: None };
-    }
-    if let Some(change) = unmodelled_change(before, after) {
+pub fn refines(before: Version, after: Version, context: &Context, limits: &Limits) -> Verdict {
+    if let Some(change) = interface::calling_change(before.declaration(), after.declaration()) {
         return Verdict::Undecided(change.into());
     }
-    stacker::grow(STACK_SIZE, || decide(before, after, context, limits))
+    let old_notes: FxHashSet<_> = before.unread.iter().collect();
+    let is_same = before.function == after.function
+        && after.unread.iter().all(|note| old_notes.contains(note));
+    let verdict = if is_same {
+        Verdict::Proved { bound: None }
+    } else {
+        let promises = Promises::new(before, after);
+        stacker::grow(STACK_SIZE, || {
+            decide(before.function, after.function, &promises, context, limits)
+        })
+    };
+    match verdict {
+        Verdict::Proved { .. } => {
+            interface::unmodelled_change(before, after).map_or(verdict, Verdict::Undecided)
+        }
+        _ => verdict,
+    }
 }
 
-fn decide(before: &Function, after: &Function, context: &Context, limits: &Limits) -> Verdict {
-    let (z3, escapes) = (Z3::new(&limits.z3), [before, after].map(Escapes::new));
-    // Each attempt starts afresh, and one that grows too large is made again with less unrolling.
-    let attempt = |method: &dyn Fn(&Pair, Unrolling) -> Result<Verdict, Stuck>| {
-        let mut bound = limits.bound;
-        loop {
-            let terms = Terms::new();
-            let pair = Pair {
-                before,
-                after,
-                context,
-                limits,
-                escapes: &escapes,
-                terms: &terms,
-                guards: Guards::new(&terms),
-                objects: Objects::new(&terms, before, &escapes, &context.sizes),
-                histories: Histories::default(),
-                callees: RefCell::default(),
-                realms: RefCell::default(),
-                steps: Cell::new(0),
-            };
-            let result = method(&pair, Unrolling { bound, certain: MOST_CERTAIN_ROUNDS });
-            match pair.spend().and(result) {
-                Err(Stuck::TooLarge) if bound > 1 && before.cfg().has_cycle() => bound /= 2,
-                result => return result,
-            }
-        }
+fn decide(
+    before: &Function,
+    after: &Function,
+    promises: &Promises,
+    context: &Context,
+    limits: &Limits,
+) -> Verdict {
+    let prover = Prover {
+        before,
+        after,
+        promises,
+        context,
+        limits,
+        escapes: [before, after].map(Escapes::new),
+        z3: Z3::new(&limits.z3),
     };
-    let matched = attempt(&|pair, unrolling| {
-        let trace = matching::prove(pair, unrolling, &z3)?;
-        Ok(Verdict::Proved { bound: trace.cut.map(|_| unrolling.bound) })
-    });
-    let decided = matched.or_else(|stuck| {
-        tracing::debug!(?stuck, "matching finds no proof");
-        attempt(&|pair, unrolling| search::decide(pair, unrolling, &z3))
-    });
+    let (matched, size) = prover.run(Method::Matching, 1);
+    let search = |least_bound| {
+        // It needs all that matching has built, and more.
+        if size > limits.budget(Method::Searching) {
+            return Err(Stuck::TooLarge);
+        }
+        prover.run(Method::Searching, least_bound).0
+    };
+    let decided = match matched {
+        Ok(_) | Err(Stuck::OldTooLarge) => matched,
+        // No change can be proved, and a lower bound would reach still less of the code.
+        Err(Stuck::LongLoop) => search(limits.bound).map_err(Stuck::blame_old),
+        Err(_) => search(1),
+    };
     decided.unwrap_or_else(|stuck| {
         Verdict::Undecided(match stuck {
             Stuck::Unsupported(what) => format!("it has {what}, which is not modelled"),
-            Stuck::TooLarge => "it is too large".into(),
+            Stuck::OldTooLarge => return Verdict::TooLarge,
+            Stuck::TooLarge => TOO_LARGE.into(),
             Stuck::TooHard | Stuck::Unmatched => "z3 reached its limit".into(),
             Stuck::LongLoop => "a loop does not end within the bound".into(),
             Stuck::Doubtful(cause) => format!("there is a difference, but {cause}"),
+            Stuck::Unproved(reason) => reason,
         })
     })
 }
 
-/// A change that the formulas would not show.
-fn unmodelled_change(before: &Function, after: &Function) -> Option<&'static str> {
-    let (old, new) = (&before.header, &after.header);
-    let imported = new.signature.import(&after.types, &mut before.types.clone());
-    let Some(signature) = imported.ok().filter(|it| it.has_types_of(&old.signature)) else {
-        return Some("its type has changed");
-    };
-    let passing = |param: &Param| (param.byval, param.extension, param.grid_constant);
-    let params = || {
-        old.signature
-            .params
-            .iter()
-            .zip(&signature.params)
-            .chain([(&old.signature.result, &signature.result)])
-    };
-    let widths = |function: &Function| {
-        (0..6)
-            .map(|space| function.types.layout().pointer_bits(AddrSpace(space)))
-            .collect::<Vec<_>>()
-    };
-    match () {
-        () if widths(before) != widths(after) => Some("the widths of pointers have changed"),
-        () if old.is_kernel != new.is_kernel || params().any(|(a, b)| passing(a) != passing(b)) => {
-            Some("how it is called has changed")
+impl Prover<'_> {
+    /// An attempt that grows too large is made again with less unrolling, down to `least_bound`.
+    /// Also gives the number of terms in the last one.
+    fn run(&self, method: Method, least_bound: u32) -> (Result<Verdict, Stuck>, usize) {
+        let mut bound = self.limits.bound;
+        loop {
+            let terms = Terms::new();
+            let result = self.attempt(method, bound, &terms);
+            tracing::debug!(?method, bound, terms = terms.len(), ?result);
+            let is_too_large = matches!(result, Err(Stuck::TooLarge | Stuck::OldTooLarge));
+            if !is_too_large || bound <= least_bound || !self.before.cfg().has_cycle() {
+                return (result, terms.len());
+            }
+            bound /= 2;
         }
-        () if !liberties(before).contains(liberties(after)) => {
-            Some("fast-math flags have been added")
+    }
+
+    fn attempt(&self, method: Method, bound: u32, terms: &Terms) -> Result<Verdict, Stuck> {
+        let &Prover { before, after, promises, context, limits, ref escapes, ref z3 } = self;
+        let budget = limits.budget(method);
+        let pair = Pair {
+            before,
+            after,
+            context,
+            limits,
+            escapes,
+            promises,
+            terms,
+            guards: Guards::new(terms, budget),
+            objects: Objects::new(terms, before, escapes, &context.sizes),
+            histories: Histories::default(),
+            callees: RefCell::default(),
+            realms: RefCell::default(),
+            steps: Cell::new(0),
+            budget,
+        };
+        let unrolling = Unrolling { bound, certain: MAX_CERTAIN_ROUNDS };
+        let result = match method {
+            Method::Matching => matching::prove(&pair, unrolling, z3)
+                .map(|trace| Verdict::Proved { bound: trace.cut.map(|_| bound) }),
+            Method::Searching => search::decide(&pair, unrolling, z3),
+        };
+        match result {
+            Err(Stuck::OldTooLarge) => result,
+            // Once the budget is spent, the formulas mean nothing.
+            _ => pair.spend().and(result),
         }
-        () if params().any(|(a, b)| b.noalias && !a.noalias) => Some("`noalias` has been added"),
-        () if old.attributes.launch_bounds != new.attributes.launch_bounds => {
-            Some("its launch bounds have changed")
-        }
-        () => None,
     }
 }
 
-/// The fast-math flags anywhere in the function that allow other results, rather than poison.
-fn liberties(function: &Function) -> Flags {
-    let used = function.insts().fold(Flags::empty(), |all, (_, inst)| all | inst.flags);
-    let granted = if function.header.attributes.unsafe_fp_math { Flags::all() } else { used };
-    granted & (Flags::FAST_MATH - Flags::POISON)
+impl Limits {
+    /// Grows with the effort. Without z3 a search can only try inputs, which is worth little time.
+    fn budget(&self, method: Method) -> usize {
+        let (least, effort_per_step) = match method {
+            Method::Matching => (100_000, 2),
+            Method::Searching => (15_000, 10),
+        };
+        (least + self.effort / effort_per_step).min(MAX_BUDGET as u64) as usize
+    }
+}
+
+impl<'a> Version<'a> {
+    fn declaration(self) -> Declaration<'a> {
+        Declaration {
+            header: &self.function.header,
+            types: &self.function.types,
+            unread: self.unread,
+        }
+    }
+
+    /// The notes on instructions.
+    fn body_notes(self) -> impl Iterator<Item = &'a Unread> {
+        self.unread.iter().filter(|note| note.origin.is_some())
+    }
 }
 
 impl<'a> Pair<'a> {
     /// Counts a step of work, and fails once there has been too much.
     fn spend(&self) -> Result<(), Stuck> {
         self.steps.set(self.steps.get() + 1);
-        let is_spent = self.steps.get() > MOST_STEPS
-            || self.terms.len() > MOST_TERMS
-            || self.guards.is_exhausted();
+        let is_spent =
+            self.steps.get().max(self.terms.len()) > self.budget || self.guards.is_exhausted();
         if is_spent { Err(Stuck::TooLarge) } else { Ok(()) }
     }
 
@@ -276,6 +353,12 @@ impl<'a> Pair<'a> {
             [wraps, has_null].map(|condition| terms.not(condition))
         });
         in_launch.chain(in_memory).collect()
+    }
+}
+
+impl Stuck {
+    fn blame_old(self) -> Stuck {
+        if matches!(self, Stuck::TooLarge) { Stuck::OldTooLarge } else { self }
     }
 }
 

@@ -121,7 +121,7 @@ impl<D: Domain> Semantics<'_, D> {
         Ok(match *self.function.constant(value).expect("the value is a constant") {
             ConstKind::Bits(bits) => each(&|width| d.defined(d.number(width, bits))),
             ConstKind::Zero => each(&|width| d.defined(d.number(width, 0))),
-            ConstKind::Undef => each(&|width| d.defined(d.arbitrary(d.number(width, 0)))),
+            ConstKind::Undef => each(&|width| d.defined(d.undef(width))),
             ConstKind::Poison => each(&|width| d.poison(width)),
             ConstKind::Address { symbol, offset } => {
                 let symbol = &self.function.symbols[symbol];

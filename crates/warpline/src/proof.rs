@@ -87,8 +87,14 @@ impl Verification {
         self.diagnostics.iter().all(|diagnostic| diagnostic.level != Level::Error)
     }
 
-    /// Whether every function was proved, up to the bound where it has loops.
+    /// Whether every function was proved for all inputs.
     pub fn is_proved(&self) -> bool {
+        self.succeeded() && self.proofs.iter().all(|proof| proof.verdict == Verdict::Proved)
+    }
+
+    /// Whether every function was proved, at least for the inputs on which no loop repeats more
+    /// often than [`Prover::bound`].
+    pub fn is_proved_up_to_bound(&self) -> bool {
         self.succeeded() && self.proofs.iter().all(|proof| proof.verdict.is_proved())
     }
 }

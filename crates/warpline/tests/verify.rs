@@ -17,22 +17,42 @@ fn prover(effort: u32) -> Prover {
 }
 
 fn verify(marked: &str, prover: &Prover) -> Verification {
-    let [before, after] = [0, 1].map(|side| {
+    let [before, after] = sides(marked);
+    warpline::verify(("before.ll", before), ("after.ll", after), prover)
+}
+
+fn sides(marked: &str) -> [String; 2] {
+    [0, 1].map(|side| {
         let pieces = marked.split(['«', '»']).enumerate();
         pieces
             .map(
                 |(at, piece)| if at % 2 == 0 { piece } else { piece.split('|').nth(side).unwrap() },
             )
             .collect::<String>()
-    });
-    warpline::verify(("before.ll", before), ("after.ll", after), prover)
+    })
+}
+
+/// What one of LLVM's tools writes for this input.
+fn piped(tool: &str, arguments: &[&str], input: &str) -> Vec<u8> {
+    let mut command = Command::new(tool);
+    let mut child =
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    child.wait_with_output().unwrap().stdout
+}
+
+fn bitcode(ir: &str) -> Vec<u8> {
+    piped("llvm-as-22", &["--disable-verify"], ir)
 }
 
 /// The cases whose verdict is not one that `is_fine`, given the right one.
-fn misjudged(prover: &Prover, is_fine: impl Fn(&str, &str) -> bool) -> Vec<String> {
+fn misjudged(
+    verify: impl Fn(&str) -> Verification,
+    is_fine: impl Fn(&str, &str) -> bool,
+) -> Vec<String> {
     let judge = |case: &str| {
         let (title, ir) = case.split_once('\n').unwrap();
-        let verification = verify(ir, prover);
+        let verification = verify(ir);
         let found = match verification.proofs.last().map(|proof| &proof.verdict) {
             Some(Verdict::Proved) => "proved",
             Some(Verdict::ProvedUpTo(_)) => "bounded",
@@ -49,13 +69,47 @@ fn misjudged(prover: &Prover, is_fine: impl Fn(&str, &str) -> bool) -> Vec<Strin
 #[test]
 #[ignore = "needs z3"]
 fn each_rewrite_gets_its_verdict() {
-    let wrong = misjudged(&Prover::default(), |found, right| found == right);
+    let wrong = misjudged(|ir| verify(ir, &Prover::default()), |found, right| found == right);
     assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
 }
 
 #[test]
+#[ignore = "needs z3 and LLVM"]
+fn each_rewrite_gets_its_verdict_in_bitcode() {
+    let verify = |marked: &str| {
+        let [before, after] = sides(marked).map(|ir| bitcode(&ir));
+        warpline::verify(("before.bc", before), ("after.bc", after), &Prover::default())
+    };
+    let wrong = misjudged(verify, |found, right| found == right);
+    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn text_and_bitcode_make_the_same_promises() {
+    let ir = r#"
+declare fastcc nonnull ptr @g(ptr writeonly captures(none), i32 range(i32 -1, 5)) nofree nosync
+define ptr @f(ptr dereferenceable(8) initializes((0, 4)) %p) local_unnamed_addr #0 {
+  %r = tail call fastcc noalias ptr @g(ptr align 4 %p, i32 noundef 1) willreturn
+  store i32 1, ptr %p, !tbaa !0
+  ret ptr %r
+}
+attributes #0 = { mustprogress norecurse memory(read, argmem: readwrite) "novel"="yes" }
+!0 = !{!1, !1, i64 0}
+!1 = !{!"int", !2}
+!2 = !{!"root"}"#;
+    for [before, after] in [[ir.into(), bitcode(ir)], [bitcode(ir), ir.into()]] {
+        let verification = warpline::verify(("before", before), ("after", after), &prover(0));
+        assert!(verification.is_proved(), "{verification:?}");
+    }
+}
+
+#[test]
 fn without_z3_a_verdict_is_right_or_undecided() {
-    let wrong = misjudged(&prover(0), |found, right| found == right || found == "undecided");
+    let wrong = misjudged(
+        |ir| verify(ir, &prover(0)),
+        |found, right| found == right || found == "undecided",
+    );
     assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
 }
 
@@ -106,6 +160,38 @@ fn a_build_proves_again_only_what_was_edited() {
 }
 
 #[test]
+fn a_function_that_is_too_large_is_tried_once() {
+    let ir = "define void @f(ptr %p) {
+entry:
+  %unused = add i32 1, 2
+  br label %outer
+outer:
+  %i = phi i32 [ 0, %entry ], [ %i1, %latch ]
+  br label %inner
+inner:
+  %j = phi i32 [ 0, %outer ], [ %j1, %inner ]
+  %j1 = add i32 %j, 1
+  %more = icmp ult i32 %j1, 250
+  br i1 %more, label %inner, label %latch
+latch:
+  %i1 = add i32 %i, 1
+  %same = add i32 %i1, 0
+  %again = icmp ult i32 %same, 250
+  br i1 %again, label %outer, label %done
+done:
+  ret void
+}";
+    let mut options = Options::default();
+    options.verify = Some(prover(0));
+    options.passes = Some(["dce", "instcombine"].map(|name| name.parse().unwrap()).into());
+    let build = warpline::compile("k.ll", ir, &options);
+    let proofs: Vec<_> = build.proofs.iter().map(ToString::to_string).collect();
+    let undecided = |pass| format!("@f, {pass}: undecided: it is too large");
+    assert_eq!(proofs, ["dce", "instcombine"].map(undecided));
+    assert_eq!(build.queries.get("prove"), Some(&1));
+}
+
+#[test]
 #[ignore = "needs z3 and LLVM"]
 fn what_opt_makes_is_proved() {
     let ir = "target triple = \"nvptx64-nvidia-cuda\"
@@ -123,11 +209,8 @@ define void @f(ptr %in, ptr %out, i32 %i, i32 %stride) {
   store i32 %twice, ptr %out
   ret void
 }";
-    let mut opt = Command::new("opt-22");
-    opt.args(["-S", "-passes=separate-const-offset-from-gep,slsr,gvn,instcombine"]);
-    let mut opt = opt.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    opt.stdin.take().unwrap().write_all(ir.as_bytes()).unwrap();
-    let optimised = opt.wait_with_output().unwrap().stdout;
+    let passes = "-passes=separate-const-offset-from-gep,slsr,gvn,instcombine";
+    let optimised = piped("opt-22", &["-S", passes], ir);
     assert!(String::from_utf8_lossy(&optimised).contains("shl"));
     let verification = warpline::verify(("a.ll", ir), ("b.ll", optimised), &Prover::default());
     assert!(verification.is_proved(), "{verification:?}");

@@ -11,7 +11,8 @@ use crate::report::{MessageFormat, Reporter};
 #[command(after_help = "Example:
   warpline verify before.ll after.ll
 
-The status is 0 if it is proved, 1 if there is a counterexample, and 3 if it is undecided.")]
+The status is 0 if it is proved, 1 if there is a counterexample, and 3 if it is undecided.
+A proof only up to a loop bound counts as undecided, unless --bound asks for one.")]
 pub(crate) struct Verify {
     /// LLVM IR; `-` is standard input
     before: Utf8PathBuf,
@@ -29,9 +30,9 @@ pub(crate) struct Verify {
 
 #[derive(Args)]
 pub(crate) struct ProverFlags {
-    /// In a proof, follow a loop round again this often
-    #[arg(long, value_name = "N", default_value_t = Prover::default().bound)]
-    bound: u32,
+    /// Accept a proof for the runs in which no loop repeats more often [default: try 2]
+    #[arg(long, value_name = "N")]
+    bound: Option<u32>,
 
     /// The work that z3 may do for one question; with 0, z3 is not used
     #[arg(long, value_name = "N", default_value_t = Prover::default().effort)]
@@ -47,7 +48,9 @@ const UNDECIDED: u8 = 3;
 impl From<ProverFlags> for Prover {
     fn from(flags: ProverFlags) -> Prover {
         let mut prover = Prover::default();
-        (prover.bound, prover.effort, prover.z3) = (flags.bound, flags.effort, flags.z3);
+        prover.bound = flags.bound.unwrap_or(prover.bound);
+        prover.effort = flags.effort;
+        prover.z3 = flags.z3;
         prover
     }
 }
@@ -58,6 +61,7 @@ impl Verify {
     }
 
     fn decide(self, reporter: &mut Reporter) -> anyhow::Result<ExitCode> {
+        let accepts_bound = self.prover.bound.is_some();
         let prover = Prover::from(self.prover);
         if let Err(missing) = prover.check() {
             reporter.each(&[missing]);
@@ -66,11 +70,16 @@ impl Verify {
         let before = (files::display_name(&self.before), files::read(&self.before)?);
         let after = (files::display_name(&self.after), files::read(&self.after)?);
         let verification = warpline::verify(before, after, &prover);
-        let listing: String =
+        let mut listing: String =
             verification.proofs.iter().map(|proof| format!("{proof}\n")).collect();
+        let is_bounded = verification.is_proved_up_to_bound() && !verification.is_proved();
+        if is_bounded && !accepts_bound {
+            listing += "undecided for longer loops; `--bound N` accepts a proof up to a bound\n";
+        }
         files::write("-".into(), listing.as_bytes())?;
         reporter.each(&verification.diagnostics);
-        Ok(match (verification.is_proved(), verification.succeeded()) {
+        let is_accepted = verification.is_proved() || is_bounded && accepts_bound;
+        Ok(match (is_accepted, verification.succeeded()) {
             (true, _) => ExitCode::SUCCESS,
             (false, false) => ExitCode::FAILURE,
             (false, true) => UNDECIDED.into(),

@@ -10,6 +10,7 @@ mod faults;
 mod gpu;
 mod limits;
 mod per_kernel;
+mod verify;
 mod watch;
 mod worker;
 

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use warpline_ir::{BinOp, CastOp, Flags, Function, Inst, Op, Target, Type};
 
 use super::escape::bulk_length;
-use super::term::{Input, Kind, Realm, Side, Term, Unknown, Valuation};
-use super::{Pair, liberties, walk};
+use super::term::{Choice, Input, Kind, Realm, Side, Term, Unknown, Valuation};
+use super::{Pair, interface, walk};
 use crate::float::Arithmetic;
 
 /// `grounds` are the terms on whose values the counterexample rests.
@@ -16,8 +16,13 @@ pub(super) fn about(pair: &Pair, grounds: &[Term], values: &mut Valuation) -> Op
     for &term in grounds {
         let node = pair.terms.node(term);
         let cause = match node.kind {
-            Kind::Unknown(Unknown::Choice { side: Some(Side::Before), .. }) => {
+            Kind::Unknown(Unknown::Choice(Choice { side: Some(Side::Before), .. })) => {
                 "what `freeze` or `undef` gives"
+            }
+            Kind::Unknown(Unknown::Choice(Choice { is_undef: true, replaced, .. }))
+                if pair.terms.constant(replaced).is_none() =>
+            {
+                "what each use of `undef` sees"
             }
             Kind::Unknown(Unknown::Bits(input) | Unknown::IsPoison(input)) => match input {
                 Input::Initial(Realm::Slot { .. }) => "memory that was never written",
@@ -91,15 +96,20 @@ pub(super) fn unread_promises(pair: &Pair) -> Option<String> {
         () if function.header.signature.params.iter().enumerate().any(loses_noalias) => {
             "`noalias` on a pointer that escapes"
         }
-        () if any(&|inst| !function.facts(inst.op.facts()).disjoint_scopes.is_empty()) => {
-            "alias scopes"
-        }
+        () if interface::has_alias_scopes(function) => "alias scopes",
         () if any(&|inst| matches!(inst.op, Op::Cast(CastOp::IntToPtr, _))) => {
             "where pointers made from integers point"
         }
         () => return None,
     };
     Some(format!("{what} may rule it out"))
+}
+
+/// The fast-math flags anywhere in the function that allow other results, rather than poison.
+fn liberties(function: &Function) -> Flags {
+    let used = function.insts().fold(Flags::empty(), |all, (_, inst)| all | inst.flags);
+    let granted = if function.header.attributes.unsafe_fp_math { Flags::all() } else { used };
+    granted & (Flags::FAST_MATH - Flags::POISON)
 }
 
 fn count(

@@ -9,7 +9,7 @@ use warpline_ir::{
 
 use super::Pair;
 use super::objects::{Object, ObjectId};
-use super::term::{Input, Range, Side, Term, Unknown};
+use super::term::{Choice, Input, Range, Side, Term, Unknown};
 use crate::float::{Arithmetic, Operation};
 use crate::semantics::{Domain, Scalar, Unsupported};
 
@@ -40,6 +40,18 @@ impl Pair<'_> {
             &[],
             32,
         )
+    }
+}
+
+impl Formulas<'_> {
+    pub(super) fn next_choice(&self, replaced: Term) -> Choice {
+        let nth =
+            *self.choices.borrow_mut().entry(replaced).and_modify(|count| *count += 1).or_default();
+        Choice { side: self.chooser, replaced, nth, is_undef: false }
+    }
+
+    pub(super) fn term_of(&self, choice: Choice) -> Term {
+        self.pair.terms.unknown(Unknown::Choice(choice), &[], self.width(choice.replaced))
     }
 }
 
@@ -115,10 +127,11 @@ impl Domain for Formulas<'_> {
     }
 
     fn arbitrary(&self, replaced: Term) -> Term {
-        let nth =
-            *self.choices.borrow_mut().entry(replaced).and_modify(|count| *count += 1).or_default();
-        let choice = Unknown::Choice { side: self.chooser, replaced, nth };
-        self.pair.terms.unknown(choice, &[], self.width(replaced))
+        self.term_of(self.next_choice(replaced))
+    }
+
+    fn undef(&self, width: u16) -> Term {
+        self.term_of(Choice { is_undef: true, ..self.next_choice(self.number(width, 0)) })
     }
 
     fn undefined_if(&self, condition: Term, reason: &'static str) {

@@ -11,7 +11,9 @@ use warpline_ir::BinOp;
 
 use super::term::{Kind, Term, Terms};
 
-const MOST_STEPS: usize = 2_000_000;
+const MAX_CHOICES: usize = 2_000_000;
+/// A choice costs far less than a term does.
+const CHOICES_PER_STEP: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Guard(u32);
@@ -32,6 +34,7 @@ pub(super) struct Guards<'a> {
 
 #[derive(Default)]
 struct Tables {
+    max_choices: usize,
     atoms: IndexSet<Term, FxBuildHasher>,
     decisions: IndexSet<Decision, FxBuildHasher>,
     choices: FxHashMap<[Guard; 3], Guard>,
@@ -43,16 +46,21 @@ struct Tables {
 impl Guard {
     pub(super) const NEVER: Guard = Guard(0);
     pub(super) const ALWAYS: Guard = Guard(1);
+
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 impl<'a> Guards<'a> {
-    pub(super) fn new(terms: &'a Terms) -> Guards<'a> {
+    pub(super) fn new(terms: &'a Terms, budget: usize) -> Guards<'a> {
         let constants =
             [Guard::NEVER, Guard::ALWAYS].map(|it| Decision { level: 0, then: it, otherwise: it });
         Guards {
             terms,
             tables: RefCell::new(Tables {
                 decisions: constants.into_iter().collect(),
+                max_choices: (CHOICES_PER_STEP * budget).min(MAX_CHOICES),
                 ..Tables::default()
             }),
         }
@@ -60,7 +68,7 @@ impl<'a> Guards<'a> {
 
     /// From then on the answers mean nothing.
     pub(super) fn is_exhausted(&self) -> bool {
-        self.tables.borrow().choices.len() > MOST_STEPS
+        self.tables.borrow().is_exhausted()
     }
 
     /// A condition as a whole, whatever it is made of.
@@ -135,6 +143,10 @@ impl<'a> Guards<'a> {
 }
 
 impl Tables {
+    fn is_exhausted(&self) -> bool {
+        self.choices.len() > self.max_choices
+    }
+
     fn decide(&mut self, level: u32, then: Guard, otherwise: Guard) -> Guard {
         match then == otherwise {
             true => then,
@@ -161,7 +173,7 @@ impl Tables {
             _ if condition == then && otherwise == Guard::NEVER => return condition,
             _ if condition == Guard::NEVER || then == otherwise => return otherwise,
             _ if let Some(&known) = self.choices.get(&all) => return known,
-            _ if self.choices.len() > MOST_STEPS => return Guard::NEVER,
+            _ if self.is_exhausted() => return Guard::NEVER,
             _ => {}
         }
         let level = self.level(condition).max(self.level(then)).max(self.level(otherwise));

@@ -34,7 +34,8 @@ pub(super) struct Guide<'a> {
 /// Gives the old function's trace.
 pub(super) fn prove(pair: &Pair, unrolling: Unrolling, z3: &Z3) -> Result<Trace, Stuck> {
     let formulas = [(); 2].map(|()| pair.formulas(None));
-    let before = walk::trace(&formulas[0], Side::Before, Method::Matching, unrolling, None)?;
+    let before = walk::trace(&formulas[0], Side::Before, Method::Matching, unrolling, None);
+    let before = before.map_err(Stuck::blame_old)?;
     if before.misses_code {
         return Err(Stuck::LongLoop);
     }

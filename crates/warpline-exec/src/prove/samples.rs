@@ -49,6 +49,7 @@ pub(super) fn awkward(terms: &Terms, seed: u64) -> Valuation<'_> {
 pub(super) fn ordinary(unknown: Unknown) -> Option<u128> {
     Some(match unknown {
         Unknown::IsPoison(_) | Unknown::Faults { .. } | Unknown::Window(_) => 0,
+        Unknown::Breaks(_) | Unknown::Poisons(_) => 0,
         Unknown::Returns | Unknown::IsInSpace(_) => 1,
         Unknown::Offset => REACH,
         Unknown::Size => 2 * REACH,

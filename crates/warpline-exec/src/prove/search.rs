@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
 use warpline_ir::{AddrSpace, Extension, Int, Origin};
 
 use super::formulas::{Formula, Formulas};
 use super::history::Place;
 use super::objects::{Object, Origin as Provenance};
+use super::promises::PromiseId;
 use super::smt::{Detail, Query};
-use super::term::{Input, Kind, Side, Term, Unknown, Valuation};
+use super::term::{Choice, Input, Kind, Side, Term, Unknown, Valuation};
 use super::walk::{self, Event, Trace, Unrolling};
 use super::z3::{Answer, Z3};
 use super::{Method, Pair, Stuck, Verdict, doubts, report, samples};
@@ -87,7 +89,9 @@ fn findings<'a>(
             terms.or(new.poison, terms.not(terms.equal(old.bits, new.bits))),
         )
     };
-    let hazards = after.hazards.iter().map(|hazard| Finding {
+    let excluded: FxHashSet<_> = before.hazards.iter().map(|it| (it.guard, it.condition)).collect();
+    let hazards = after.hazards.iter().filter(|it| !excluded.contains(&(it.guard, it.condition)));
+    let hazards = hazards.map(|hazard| Finding {
         condition: terms.and(guards.term(hazard.guard), hazard.condition),
         origin: hazard.origin,
         difference: Difference::Undefined(hazard.reason),
@@ -148,8 +152,11 @@ impl Search<'_> {
             _ => None,
         });
         let unknowns: Vec<_> = unknowns.collect();
-        let (real, plain) = (terms.and(wrong, self.layout(&unknowns)), self.plainness(&unknowns));
-        let plainly = terms.and(real, plain);
+        // What breaks a promise of unknown meaning is no counterexample.
+        let promises = unknowns.iter().filter(|each| each.1.promise().is_some());
+        let are_kept = terms.all(promises.map(|&each| self.is_ordinary(each)));
+        let real = terms.all([wrong, self.layout(&unknowns), are_kept]);
+        let plainly = terms.and(real, self.plainness(&unknowns));
         for seed in 0..MOST_SAMPLES.min(SAMPLING_STEPS / cone.len()) {
             let mut values = samples::awkward(terms, seed as u64);
             if !values.holds(self.given) {
@@ -169,12 +176,9 @@ impl Search<'_> {
         // The old function may make any choices, so it may make those of the new one.
         let (mut choices, mut alike) = (Vec::new(), open);
         for &(term, unknown) in &unknowns {
-            if let Unknown::Choice { side: Some(Side::Before), replaced, nth } = unknown {
-                let twin = Unknown::Choice { side: Some(Side::After), replaced, nth };
-                let twin =
-                    unknowns.iter().find(|other| other.1 == twin).map_or(replaced, |other| other.0);
+            if let Unknown::Choice(choice @ Choice { side: Some(Side::Before), .. }) = unknown {
                 choices.push(term);
-                alike = terms.and(alike, terms.equal(term, twin));
+                alike = terms.and(alike, terms.equal(term, self.counterpart(choice, &cone)));
             }
         }
         let first = match self.ask(alike, &[]) {
@@ -203,9 +207,38 @@ impl Search<'_> {
         if !choices.is_empty() && matches!(self.ask(open, &choices), Answer::Impossible) {
             return Ok(None);
         }
+        let mut values = samples::of_model(terms, first);
         Err(match self.doubt.take() {
-            None if samples::of_model(terms, first).holds(runs_longer) => Stuck::LongLoop,
-            doubt => doubt.or(unread).map_or(Stuck::TooHard, Stuck::Doubtful),
+            Some(doubt) => Stuck::Doubtful(doubt),
+            None if values.holds(runs_longer) => Stuck::LongLoop,
+            None if let Some(promise) = self.broken_promise(&mut values) => {
+                Stuck::Unproved(self.pair.promises.explain(promise))
+            }
+            None => unread.map_or(Stuck::TooHard, Stuck::Doubtful),
+        })
+    }
+
+    /// The new function's choice that is most like one of the old, or else what that replaces.
+    fn counterpart(&self, choice: Choice, cone: &[Term]) -> Term {
+        let formulas = self.pair.formulas(None);
+        let alike = [choice.is_undef, !choice.is_undef].map(|is_undef| {
+            formulas.term_of(Choice { side: Some(Side::After), is_undef, ..choice })
+        });
+        let found = alike.into_iter().find(|term| cone.binary_search(term).is_ok());
+        found.unwrap_or_else(|| match self.pair.terms.node(choice.replaced).kind {
+            Kind::Unknown(Unknown::Choice(copied @ Choice { side: None, .. })) => {
+                self.counterpart(copied, cone)
+            }
+            _ => choice.replaced,
+        })
+    }
+
+    /// One on which a finding rests.
+    fn broken_promise(&self, values: &mut Valuation) -> Option<PromiseId> {
+        let finding = self.findings.iter().find(|finding| values.holds(finding.condition))?;
+        values.grounds(finding.condition).into_iter().find_map(|term| {
+            let Kind::Unknown(unknown) = self.pair.terms.node(term).kind else { return None };
+            unknown.promise().filter(|_| values.value(term).unsigned() != 0)
         })
     }
 

@@ -20,7 +20,7 @@ use warpline_ir::{BinOp, Extension, Int};
 
 pub(super) use self::evaluate::Valuation;
 pub(super) use self::range::Range;
-pub(super) use self::unknown::{Input, Realm, Side, Unknown};
+pub(super) use self::unknown::{Choice, Input, Realm, Side, Unknown};
 use crate::float::{Arithmetic, Operation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -67,6 +67,7 @@ pub(super) struct Terms {
 struct Summary {
     range: Range,
     support: u128,
+    has_undef: bool,
 }
 
 impl Term {
@@ -124,6 +125,10 @@ impl Terms {
         self.summaries.borrow()[term.index()].support
     }
 
+    pub(super) fn has_undef(&self, term: Term) -> bool {
+        self.summaries.borrow()[term.index()].has_undef
+    }
+
     pub(super) fn int(&self, value: Int) -> Term {
         self.intern(Kind::Constant(value.unsigned()), &[], value.width())
     }
@@ -160,8 +165,10 @@ impl Terms {
             true => 1 << (term.0.wrapping_mul(0x9e37_79b9) >> 25),
             false => args.iter().fold(0, |all, &arg| all | self.support(arg)),
         };
+        let has_undef = matches!(node.kind, Kind::Unknown(unknown) if unknown.is_undef())
+            || args.iter().any(|&arg| self.has_undef(arg));
         self.nodes.borrow_mut().insert(Rc::new(node));
-        self.summaries.borrow_mut().push(Summary { range, support });
+        self.summaries.borrow_mut().push(Summary { range, support, has_undef });
         term
     }
 

@@ -5,10 +5,11 @@
 mod calls;
 mod loops;
 mod memory;
+mod promises;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
-use warpline_ir::{BlockId, Cfg, Function, Inst, InstId, Op, Origin, Table, Value};
+use warpline_ir::{BlockId, Cfg, Extension, Function, Inst, InstId, Op, Origin, Table, Value};
 
 pub(super) use self::calls::describe;
 use self::loops::Loop;
@@ -79,12 +80,15 @@ pub(super) struct Event {
 struct Walk<'a, 'g> {
     pair: &'a Pair<'a>,
     function: &'a Function,
+    side: Side,
     escapes: &'a Escapes,
     formulas: &'a Formulas<'a>,
     method: Method,
     unrolling: Unrolling,
     guide: Option<&'g mut Guide<'a>>,
     values: Table<InstId, Values>,
+    /// Whether the value has been used since it was computed.
+    is_used: Table<InstId, bool>,
     /// By block, the edges that have led to it since it last ran, each with its values for the phis.
     arrivals: Table<BlockId, Vec<(Guard, Vec<Values>)>>,
     is_reached: Table<BlockId, bool>,
@@ -95,6 +99,10 @@ struct Walk<'a, 'g> {
     private: FxHashMap<Realm, History>,
     /// How many slots there have been of each size, that escape or do not.
     slots: FxHashMap<(Term, bool), u32>,
+    /// How many have been followed, in all loops together.
+    back_edges: usize,
+    /// The guards of the calls so far that may free memory.
+    freeing_calls: Vec<Guard>,
     trace: Trace,
 }
 
@@ -110,12 +118,14 @@ pub(super) fn trace<'a>(
     let mut walk = Walk {
         pair,
         function,
+        side,
         escapes: &pair.escapes[side as usize],
         formulas,
         method,
         unrolling,
         guide,
         values: function.inst_table(Values::new()),
+        is_used: function.inst_table(false),
         arrivals: function.block_table(Vec::new()),
         is_reached: function.block_table(false),
         beyond_cuts: FxHashSet::default(),
@@ -123,6 +133,8 @@ pub(super) fn trace<'a>(
         origin: Origin(0),
         private: FxHashMap::default(),
         slots: FxHashMap::default(),
+        back_edges: 0,
+        freeing_calls: Vec::new(),
         trace: Trace::default(),
     };
     walk.arrivals[Cfg::ENTRY].push((Guard::ALWAYS, Vec::new()));
@@ -138,6 +150,15 @@ impl<'a> Walk<'a, '_> {
 
     fn arriving(&self, block: BlockId) -> Guard {
         self.arrivals[block].iter().fold(Guard::NEVER, |all, edge| self.pair.guards.or(all, edge.0))
+    }
+
+    /// How many of the `guards` hold, wherever `given` does.
+    fn count(&self, guards: impl Iterator<Item = Guard>, given: Guard, width: u16) -> Term {
+        let terms = self.pair.terms;
+        guards.fold(terms.number(width, 0), |count, guard| {
+            let holds = self.pair.guards.term_given(guard, given);
+            terms.add(count, terms.extend(Extension::Zero, holds, width))
+        })
     }
 
     /// One value for all cases, whose guards exclude each other.
@@ -167,10 +188,12 @@ impl<'a> Walk<'a, '_> {
             self.origin = inst.origin;
             self.values[id] = match inst.op {
                 Op::Phi(_) => {
-                    self.merge(edges.iter().map(|(guard, values)| (*guard, &values[position])))
+                    let cases = edges.iter().map(|(guard, values)| (*guard, &values[position]));
+                    self.promise(id, self.mark(), &[], self.merge(cases))
                 }
                 _ => self.instruction(id, inst)?,
             };
+            self.is_used[id] = false;
             self.note_hazards();
         }
         Ok(())
@@ -187,33 +210,59 @@ impl<'a> Walk<'a, '_> {
         }));
     }
 
-    fn value(&self, value: Value) -> Result<Values, Stuck> {
-        match value.as_inst() {
-            Some(id) => Ok(self.values[id].clone()),
-            None => Ok(self.semantics().constant(value)?),
+    /// What one use of a value sees.
+    fn value(&mut self, value: Value) -> Result<Values, Stuck> {
+        let Some(id) = value.as_inst() else { return Ok(self.semantics().constant(value)?) };
+        let mut lanes = self.values[id].clone();
+        if std::mem::replace(&mut self.is_used[id], true) {
+            self.formulas.choose_again(&mut lanes);
         }
+        Ok(lanes)
     }
 
     fn instruction(&mut self, id: InstId, inst: &Inst) -> Result<Values, Stuck> {
-        let (mut sources, semantics) = (Vec::new(), self.semantics());
+        let mut sources = Vec::new();
         self.function.for_each_operand(inst.op, |source| sources.push(source));
-        let operands =
+        let mut operands =
             sources.iter().map(|&source| self.value(source)).collect::<Result<Vec<_>, _>>()?;
-        if let Some(result) = semantics.evaluate(inst, &operands)? {
+        let d = self.formulas;
+        match inst.op {
+            Op::Freeze(_) => d.freeze_choices(&mut operands[0]),
+            Op::Branch(_) | Op::Switch(..) => {
+                d.require_definite(&mut operands[0], "a branch depends on `undef`");
+            }
+            Op::Load { .. } | Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } => {
+                d.require_definite(&mut operands[0], "an address depends on `undef`");
+            }
+            _ => {}
+        }
+        let mark = self.mark();
+        let result = self.execute(id, &sources, &operands)?;
+        Ok(self.promise(id, mark, &operands, result))
+    }
+
+    fn execute(
+        &mut self,
+        id: InstId,
+        sources: &[Value],
+        operands: &[Values],
+    ) -> Result<Values, Stuck> {
+        let inst = &self.function[id];
+        if let Some(result) = self.semantics().evaluate(inst, operands)? {
             return Ok(result);
         }
         match inst.op {
             Op::Param(index) => Ok(self.parameter(index, inst)),
             Op::Jump | Op::Branch(_) | Op::Switch(..) => {
-                self.branch(id, &operands).map(|()| Values::new())
+                self.branch(id, operands).map(|()| Values::new())
             }
             Op::Unreachable => {
                 self.formulas.undefined_if(Term::TRUE, "`unreachable` is reached");
                 Ok(Values::new())
             }
-            _ => match self.plain_memory(id, &sources, &operands)? {
+            _ => match self.plain_memory(id, sources, operands)? {
                 Some(result) => Ok(result),
-                None => self.call(inst, &sources, operands),
+                None => self.call(inst, sources, operands.to_vec()),
             },
         }
     }

@@ -36,6 +36,10 @@ pub(crate) trait Domain: Sized {
 
     /// A free choice of a value to stand in for `replaced`.
     fn arbitrary(&self, replaced: Self::Bits) -> Self::Bits;
+    /// A free choice that each use of the value makes anew.
+    fn undef(&self, width: u16) -> Self::Bits {
+        self.arbitrary(self.number(width, 0))
+    }
     fn undefined_if(&self, condition: Self::Bits, reason: &'static str);
     fn geometry(&self, register: Geometry, axis: Axis) -> Self::Bits;
 

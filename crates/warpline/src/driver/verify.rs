@@ -1,10 +1,13 @@
 //! Checks a build's passes, or one program against another, and words the counterexamples.
 
+mod globals;
+
 use std::sync::Arc;
 
-use warpline_exec::prove::{self, Context, Counterexample};
-use warpline_ir::{Function, Global, Linkage, Name, Origin, Variable, bitcode};
+use warpline_exec::prove::{self, Context, Counterexample, Version};
+use warpline_ir::{Function, Origin, UnreadKind, bitcode, text};
 
+use self::globals::Globals;
 use super::{Errors, Module, places};
 use crate::db::open::Item;
 use crate::db::program::Program;
@@ -12,23 +15,7 @@ use crate::db::{Database, proofs};
 use crate::options::Step;
 use crate::{Build, Diagnostic, Pass, Proof, Prover, Verdict, Verification};
 
-/// What LLVM's optimiser may rely on, and our reader drops.
-const UNREAD_PROMISES: [&str; 12] = [
-    "!tbaa",
-    "dereferenceable",
-    "nonnull",
-    "!noundef",
-    "!align",
-    "llvm.lifetime",
-    "argmem",
-    "initializes(",
-    "nofpclass",
-    "writeonly",
-    "readnone",
-    "captures(",
-];
-
-impl Module<'_> {
+impl<'db> Module<'db> {
     /// Adds the verdicts to `build`, and fails on a counterexample.
     pub(super) fn check_passes(&self, prover: &Prover, build: &mut Build) -> Result<(), Errors> {
         prover.check().map_err(|error| vec![error])?;
@@ -44,50 +31,26 @@ impl Module<'_> {
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
-    fn context(&self) -> Context {
+    /// Of a program with one source.
+    fn globals(&self) -> Result<Globals<'db>, Errors> {
+        let source = Program::get(self.db).source(self.db, 0).contents(self.db);
+        let read =
+            if bitcode::is_bitcode(source) { bitcode::read_unread } else { text::read_unread };
+        let unread = read(source).map_err(|error| vec![Diagnostic::error(error.message, None)])?;
+        Ok(Globals { module: &self.linked.module, unread })
+    }
+
+    fn context(&self, globals: &Globals) -> Context {
         let module = &self.linked.module;
         let sized = module.variables().filter(|(_, variable)| variable.initializer.is_some());
-        let has_unread_promises = Program::get(self.db).inputs(self.db).iter().any(|source| {
-            let text = source.contents(self.db);
-            bitcode::is_bitcode(text)
-                || UNREAD_PROMISES
-                    .iter()
-                    .any(|word| memchr::memmem::find(text, word.as_bytes()).is_some())
-        });
+        let mut notes = globals.unread.values().flatten();
+        let has_unread_promises = notes.any(|note| note.kind != UnreadKind::Convention);
         Context {
             sizes: sized
                 .map(|(name, variable)| (name.clone(), module.types.size_of(variable.ty)))
                 .collect(),
             defined: self.function_names().cloned().collect(),
             has_unread_promises,
-        }
-    }
-
-    /// Why a global of the old program is not accounted for by a proof about its new body.
-    fn unaccounted(&self, name: &Name, old: &Global, after: &Module) -> Option<&'static str> {
-        let contents = |module: &Module, it: &Variable| {
-            (it.space, it.initializer.clone(), module.linked.module.types.size_of(it.ty))
-        };
-        let must_stay = |linkage| {
-            matches!(
-                linkage,
-                Linkage::External | Linkage::Weak | Linkage::WeakOdr | Linkage::Common
-            )
-        };
-        match (old, after.linked.module.globals.get(name)) {
-            (Global::Function(old), _) if !old.is_defined => None,
-            (Global::Function(_), Some(Global::Function(new))) if new.is_defined => None,
-            (Global::Function(old), None) if !must_stay(old.linkage) => None,
-            (Global::Variable(old), None)
-                if !must_stay(old.linkage) || old.initializer.is_none() =>
-            {
-                None
-            }
-            (Global::Variable(old), Some(Global::Variable(new))) => (contents(self, old)
-                != contents(after, new))
-            .then_some("its definition has changed"),
-            (_, Some(new)) if old == new => None,
-            _ => Some("it is no longer defined as it was"),
         }
     }
 }
@@ -108,24 +71,21 @@ fn try_compare(
         before.each_function(|db, _, unit| Ok(unit.function(db).clone()))?;
     let originals: rustc_hash::FxHashMap<_, _> =
         units.iter().map(|it| (&it.header.name, it)).collect();
-    let (context, limits) = (before.context(), prover.limits());
+    let (old_globals, new_globals) = (before.globals()?, after.globals()?);
+    let context = before.context(&old_globals);
+    let limits = prover.limits();
     let found = after.each_function(|db, item, unit| {
         let new = unit.function(db);
         let _span = tracing::debug_span!("prove", function = %new.header.name).entered();
-        let verdict =
-            originals.get(&new.header.name).map(|old| prove::refines(old, new, &context, &limits));
-        Ok(verdict.map(|verdict| judge(db, item, None, verdict)))
+        let name = &new.header.name;
+        Ok(originals.get(name).map(|old| {
+            let old = Version { function: old, unread: old_globals.unread(name) };
+            let new = Version { function: new, unread: new_globals.unread(name) };
+            judge(db, item, None, prove::refines(old, new, &context, &limits))
+        }))
     })?;
     let (mut proofs, errors): (Vec<_>, Vec<_>) = found.into_iter().flatten().unzip();
-    for (name, global) in
-        before.linked.module.globals.iter().filter(|(name, _)| !name.starts_with("llvm."))
-    {
-        proofs.extend(before.unaccounted(name, global, &after).map(|reason| Proof {
-            function: name.to_string(),
-            pass: None,
-            verdict: Verdict::Undecided(reason.into()),
-        }));
-    }
+    proofs.extend(globals::differences(&old_globals, &new_globals));
     if proofs.is_empty() {
         return Err(vec![Diagnostic::error("no function is defined in both programs", None)]);
     }
@@ -143,6 +103,7 @@ fn judge(
             (bound.map_or(Verdict::Proved, Verdict::ProvedUpTo), None)
         }
         prove::Verdict::Undecided(reason) => (Verdict::Undecided(reason), None),
+        prove::Verdict::TooLarge => (Verdict::Undecided(prove::TOO_LARGE.into()), None),
         prove::Verdict::Refuted(example) => {
             (Verdict::Refuted, Some(refutation(db, item, pass, example)))
         }

@@ -99,7 +99,7 @@ fn a_kernel_that_computes_otherwise_is_never_proved() {
                 continue;
             }
             let verification = warpline::verify(("a.ll", &*kernel.ir), ("b.ll", edited), &prover);
-            if verification.is_proved() {
+            if verification.is_proved_up_to_bound() {
                 return Err(format!("seed {}: `{new}` at byte {at} is proved", kernel.seed));
             }
             let is_refuted =

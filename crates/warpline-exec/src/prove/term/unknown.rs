@@ -3,18 +3,18 @@
 use warpline_ir::{AddrSpace, Axis, Geometry};
 
 use super::{Range, Term};
+use crate::prove::promises::PromiseId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Unknown {
     Bits(Input),
     IsPoison(Input),
     Geometry(Geometry, Axis, Range),
-    /// What `freeze` or `undef` gives the `nth` time that it stands in for `replaced`.
-    Choice {
-        side: Option<Side>,
-        replaced: Term,
-        nth: u32,
-    },
+    Choice(Choice),
+    /// Of what a promise is about: whether it is broken, so that the function is undefined.
+    Breaks(PromiseId),
+    /// The same, for a result that is then poison.
+    Poisons(PromiseId),
     /// Of an event's identity.
     Returns,
     /// Of the arguments of a call, which is no event.
@@ -36,6 +36,16 @@ pub(crate) enum Unknown {
     IsInSpace(AddrSpace),
     /// The address at which memories are compared.
     Probe,
+}
+
+/// What `freeze` or `undef` gives the `nth` time that it stands in for `replaced`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Choice {
+    pub(crate) side: Option<Side>,
+    pub(crate) replaced: Term,
+    pub(crate) nth: u32,
+    /// Whether another use may choose again.
+    pub(crate) is_undef: bool,
 }
 
 /// A value that comes from outside, and may be poison.
@@ -90,6 +100,21 @@ pub(crate) enum Side {
 }
 
 impl Unknown {
+    pub(crate) fn is_undef(self) -> bool {
+        matches!(
+            self,
+            Unknown::Choice(Choice { is_undef: true, .. })
+                | Unknown::Bits(Input::Initial(Realm::Slot { .. }))
+        )
+    }
+
+    pub(crate) fn promise(self) -> Option<PromiseId> {
+        match self {
+            Unknown::Breaks(promise) | Unknown::Poisons(promise) => Some(promise),
+            _ => None,
+        }
+    }
+
     pub(crate) fn range(self) -> Option<Range> {
         let (least, most) = match self {
             Unknown::Geometry(_, _, range) => return Some(range),

@@ -3,13 +3,13 @@
 //! Nothing is known of a callee but its effects. One that has none to be seen is an unknown function
 //! of its arguments, and any other is an event.
 
-use warpline_ir::{Callee, Effects, Extension, Function, Inst, Op, Target, Value};
+use warpline_ir::{Access, Callee, Effects, Function, InlineAsm, Inst, Op, Target, Value};
 
 use super::{Event, Values, Walk};
 use crate::prove::formulas::Formula;
 use crate::prove::history::{Change, Entry};
 use crate::prove::term::{Input, Term, Unknown};
-use crate::prove::{Method, Stuck};
+use crate::prove::{Method, Stuck, interface};
 use crate::semantics::{Domain, Scalar};
 
 impl Walk<'_, '_> {
@@ -21,8 +21,12 @@ impl Walk<'_, '_> {
     ) -> Result<Values, Stuck> {
         let (function, semantics) = (self.function, self.semantics());
         let (mut effects, action) = (function.effects(&inst.op), describe(function, inst));
+        let d = self.formulas;
         let mut pass = |params: &[warpline_ir::Param]| {
             for (param, operand) in params.iter().zip(&mut operands) {
+                if param.noundef {
+                    d.require_definite(operand, "`undef` is passed or returned as `noundef`");
+                }
                 *operand = semantics.passed(param, std::mem::take(operand));
             }
         };
@@ -45,6 +49,15 @@ impl Walk<'_, '_> {
                     }
                 }
             }
+        }
+        if let Op::Load { access, .. }
+        | Op::Store { access, .. }
+        | Op::AtomicRmw { access, .. }
+        | Op::CmpXchg { access, .. } = inst.op
+        {
+            let address = operands[0][0];
+            d.undefined_if(address.poison, "an address is poison");
+            d.undefined_if(d.is_misaligned(address.bits, access.align), "an access is misaligned");
         }
         self.note_hazards();
         let args: Vec<_> = operands.into_iter().flatten().collect();
@@ -110,16 +123,7 @@ impl Walk<'_, '_> {
             Method::Matching => terms.number(32, self.trace.events.len() as u128),
             // How many came before it on its path.
             Method::Searching => {
-                self.trace.events.iter().fold(terms.number(16, 0), |count, earlier| {
-                    terms.add(
-                        count,
-                        terms.extend(
-                            Extension::Zero,
-                            guards.term_given(earlier.guard, self.guard),
-                            16,
-                        ),
-                    )
-                })
+                self.count(self.trace.events.iter().map(|it| it.guard), self.guard, 16)
             }
         };
         let (reads, writes) = (
@@ -140,6 +144,12 @@ impl Walk<'_, '_> {
         }
         let (guard, identity) = (event.guard, event.identity);
         self.trace.events.push(event);
+        if let Op::Call { callee, .. } = inst.op
+            && matches!(self.function.callees[callee].target, Target::Direct(_) | Target::Indirect)
+            && writes
+        {
+            self.freeing_calls.push(guard);
+        }
         let entry = Entry { guard, change: Change::Event { identity, reads, writes } };
         self.trace.history = self.pair.append(self.trace.history, entry);
         self.guard = match effects.contains(Effects::MAY_NOT_RETURN) {
@@ -152,28 +162,17 @@ impl Walk<'_, '_> {
 
 /// All that sets a call or an event apart, but for its operands.
 pub(crate) fn describe(function: &Function, inst: &Inst) -> String {
-    let manner = |access: warpline_ir::Access| match access.ordering {
+    let manner = |Access { ordering, volatile, scope, align: _ }| match ordering {
         None => "volatile".to_owned(),
-        Some(ordering) => format!(
-            "{}{} ({:?} scope)",
-            if access.volatile { "volatile " } else { "" },
-            ordering.keyword(),
-            access.scope
-        ),
+        Some(ordering) => {
+            let volatile = if volatile { "volatile " } else { "" };
+            format!("{volatile}{} ({scope:?} scope)", ordering.keyword())
+        }
     };
     let ty = function.types.display(inst.ty);
     match inst.op {
         Op::Return(_) => "returns".into(),
-        Op::Call { callee, .. } => match &function.callees[callee].target {
-            &Target::Direct(symbol) => format!("calls `{ty} @{}`", function.symbols[symbol].name),
-            Target::Intrinsic(name) => format!("calls `{ty} @{name}`"),
-            Target::Indirect => format!("calls `{ty}` through a pointer"),
-            Target::Asm(asm) => format!(
-                "runs `{ty} asm \"{}\", \"{}\"`",
-                asm.template.escape_ascii(),
-                asm.constraints
-            ),
-        },
+        Op::Call { callee, .. } => describe_call(function, &function.callees[callee]),
         Op::Intrinsic { intrinsic, .. } => format!("calls `@llvm.{}`", intrinsic.keyword()),
         Op::Load { access, .. } => format!("makes a {} load of `{ty}`", manner(access)),
         Op::Store { access, .. } => format!("makes a {} store", manner(access)),
@@ -186,4 +185,33 @@ pub(crate) fn describe(function: &Function, inst: &Inst) -> String {
         }
         _ => format!("takes a variable argument of `{ty}`"),
     }
+}
+
+fn describe_call(function: &Function, callee: &Callee) -> String {
+    let ty = function.types.display(callee.signature.result.ty);
+    let mut text = match &callee.target {
+        &Target::Direct(symbol) => format!("calls `{ty} @{}`", function.symbols[symbol].name),
+        Target::Intrinsic(name) => return format!("calls `{ty} @{name}`"),
+        Target::Indirect => format!("calls `{ty}` through a pointer"),
+        Target::Asm(asm) => {
+            let InlineAsm { template, constraints, side_effects } = &**asm;
+            let kind = if *side_effects { "asm sideeffect" } else { "asm" };
+            format!("runs `{ty} {kind} \"{}\", \"{constraints}\"`", template.escape_ascii())
+        }
+    };
+    // A direct call has the types of its callee. Any other decides for itself what it passes.
+    let states_types = callee.target == Target::Indirect;
+    for (position, param) in interface::slots(&callee.signature).enumerate() {
+        let passing = interface::passing(param, &function.types);
+        if !passing.is_empty() || states_types && position > 0 {
+            let slot = if position == 0 {
+                "the result".into()
+            } else {
+                format!("argument {}", position - 1)
+            };
+            let form = format!("{} {passing}", function.types.display(param.ty));
+            text += &format!(", with {slot} as `{}`", form.trim_end());
+        }
+    }
+    text
 }

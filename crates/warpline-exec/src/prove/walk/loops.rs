@@ -108,6 +108,7 @@ impl Walk<'_, '_> {
                 break;
             }
             *allowance = allowance.saturating_sub(1);
+            self.back_edges += usize::from(again != Guard::NEVER);
         }
         for (position, &id) in unrolled.results.iter().enumerate() {
             let cases = rounds.iter().map(|(guard, values)| (*guard, &values[position]));
@@ -115,6 +116,7 @@ impl Walk<'_, '_> {
                 cases.filter(|(guard, values)| *guard != Guard::NEVER && !values.is_empty()),
             );
             self.values[id] = merged;
+            self.is_used[id] = true;
         }
         Ok(())
     }

@@ -61,10 +61,11 @@ impl Walk<'_, '_> {
                         self.pair.objects.extent(object).space == AddrSpace::PARAM
                     });
                 let mut types = semantics.lane_types(inst.ty).into_iter();
-                let loaded = semantics.load(inst.ty, |offset, size| {
+                let mut loaded = semantics.load(inst.ty, |offset, size| {
                     let piece = self.read(&target, offset, size, is_invariant);
                     self.typed(types.next().unwrap_or(Type::Void), piece, is_from_host)
                 });
+                d.choose_again(&mut loaded);
                 semantics.promised(inst, loaded)
             }
             Op::Store { value, access, .. } if access.is_plain() => {
@@ -173,6 +174,7 @@ impl Walk<'_, '_> {
             access = guide.access(access);
         }
         self.trace.accesses.push(access);
+        self.promise_of_access(access, extent);
 
         self.note_hazards();
         let whole = std::mem::replace(&mut self.guard, access.guard);
