@@ -49,7 +49,7 @@ pub(super) struct Compilation {
     #[arg(long)]
     internalize: bool,
 
-    /// What `__nvvm_reflect` answers, such as __CUDA_PREC_SQRT=1
+    /// What `__nvvm_reflect` answers, such as __CUDA_PREC_SQRT=0
     #[arg(long, value_name = "NAME=VALUE", value_parser = reflect_answer)]
     reflect: Vec<(String, u32)>,
 

@@ -64,7 +64,7 @@ pub(crate) struct Llc {
     #[arg(long, value_name = "KIND", default_value = "asm")]
     filetype: FileType,
 
-    /// What `__nvvm_reflect` answers, such as __CUDA_PREC_SQRT=1
+    /// What `__nvvm_reflect` answers, such as __CUDA_PREC_SQRT=0
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = reflect_answer)]
     nvvm_reflect_add: Vec<(String, u32)>,
 
