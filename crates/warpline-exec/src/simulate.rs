@@ -8,6 +8,7 @@ mod decode;
 mod lexer;
 mod syntax;
 mod thread;
+mod ty;
 
 use rustc_hash::FxHashMap;
 use warpline_ir::Span;

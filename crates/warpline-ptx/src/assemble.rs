@@ -8,7 +8,7 @@ use warpline_ir::{Global, Header, Linkage, Module, Name};
 
 use self::names::Names;
 use crate::expand::Builder;
-use crate::lines::Files;
+use crate::files::Files;
 use crate::machine::Machine;
 use crate::text::Text;
 use crate::{Code, Requirement, Target, abi};

@@ -7,7 +7,9 @@
 mod abi;
 mod alignment;
 mod assemble;
+mod code;
 mod expand;
+mod files;
 mod lines;
 mod machine;
 mod partition;
@@ -17,6 +19,7 @@ mod text;
 
 pub use abi::parameter_layout;
 pub use assemble::{Assembly, Complaint, assemble};
+pub use code::Code;
 pub use partition::{Part, partition};
-pub use select::{Code, Refusal, emit};
+pub use select::{Refusal, emit};
 pub use target::{Arch, PtxVersion, Requirement, Target, Unmet};

@@ -3,12 +3,10 @@
 //! The emitter notes only which IR instruction each stretch of code is for. Lines are put in
 //! afterwards, so code whose source merely moves is not compiled again.
 
-use std::fmt::Write;
-
-use rustc_hash::FxHashMap;
-use warpline_ir::{Name, Origin, SourceLine};
+use warpline_ir::{Origin, SourceLine};
 
 use crate::Code;
+use crate::files::Files;
 use crate::text::{Slot, Text};
 
 impl Code {
@@ -58,34 +56,4 @@ impl Code {
         };
         starts.iter().zip(ends).map(stretch).collect()
     }
-}
-
-/// Numbers the files in order of first use.
-#[derive(Default)]
-pub(crate) struct Files<'a> {
-    numbers: FxHashMap<&'a Name, usize>,
-    pub(crate) directives: String,
-}
-
-impl<'a> Files<'a> {
-    pub(crate) fn number(&mut self, path: &'a Name) -> usize {
-        let next = self.numbers.len() + 1;
-        *self.numbers.entry(path).or_insert_with(|| {
-            _ = writeln!(self.directives, ".file {next} \"{}\"", spell(path));
-            next
-        })
-    }
-}
-
-/// ptxas knows no escapes in a string, and takes nothing but ASCII.
-fn spell(path: &Name) -> String {
-    let mut spelling = String::new();
-    for &byte in path.as_bytes() {
-        match byte {
-            b'\\' => spelling.push('/'),
-            b' '..=b'~' if byte != b'"' => spelling.push(byte.into()),
-            _ => _ = write!(spelling, "%{byte:02X}"),
-        }
-    }
-    spelling
 }

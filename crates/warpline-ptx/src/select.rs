@@ -25,37 +25,17 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use warpline_ir::{
-    Align, BinOp, BlockId, ConstId, Function, Inst, InstId, Name, Op, Origin, Table, Type,
+    Align, BinOp, BlockId, ConstId, Function, Inst, InstId, Op, Origin, Table, Type,
 };
 use warpline_opt::Analyses;
 use warpline_opt::analysis::{Loops, Uses};
 
 use self::arithmetic::Factor;
-use crate::alignment::{Demand, Demands};
+use crate::alignment::Demands;
 use crate::expand::{Builder, FloatOp, op};
 use crate::machine::{Joined, Label, Machine, Scalar};
 use crate::text::Text;
-use crate::{PtxVersion, Requirement, Target, abi};
-
-/// The PTX of one function.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Code {
-    pub(crate) text: Text,
-    pub(crate) version: PtxVersion,
-    pub(crate) has_samplers: bool,
-    /// How well it needs variables to be aligned.
-    pub(crate) demands: Vec<(Name, Demand)>,
-}
-
-impl Code {
-    /// The same code for other globals, where `other` gives one.
-    pub fn renamed<'a>(&self, other: impl Fn(&Name) -> Option<&'a Name>) -> Code {
-        let mut code = self.clone();
-        let names = code.text.names_mut().chain(code.demands.iter_mut().map(|(name, _)| name));
-        names.for_each(|name| *name = other(name).unwrap_or(name).clone());
-        code
-    }
-}
+use crate::{Code, Requirement, Target, abi};
 
 /// Why a function cannot be compiled.
 #[derive(Clone, Debug, PartialEq, Eq)]

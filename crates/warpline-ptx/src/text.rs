@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use warpline_ir::{Name, Origin};
 
-use crate::lines::Files;
+use crate::files::Files;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Text {

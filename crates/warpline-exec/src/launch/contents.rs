@@ -9,6 +9,8 @@ use serde_json::value::RawValue;
 
 use super::Element;
 
+pub(super) const MAX_ELEMENTS: usize = 1 << 26;
+
 /// The bits of each element. `None` is poison in a result, and anything in an expectation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Contents {
@@ -82,11 +84,18 @@ impl<'de> Visitor<'de> for ListReader {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Contents, A::Error> {
         while let Some(value) = list.next_element::<Value>()? {
-            super::spec::check_count(self.contents.count() + 1).map_err(Error::custom)?;
+            check_count(self.contents.count() + 1).map_err(Error::custom)?;
             let is_open = self.allows_null && value.is_null();
             let bits = (!is_open).then(|| self.contents.element.parse(&value));
             self.contents.push(bits.transpose().map_err(Error::custom)?);
         }
         Ok(self.contents)
     }
+}
+
+pub(super) fn check_count(count: usize) -> Result<(), String> {
+    if count > MAX_ELEMENTS {
+        return Err(format!("a buffer has at most {MAX_ELEMENTS} elements"));
+    }
+    Ok(())
 }

@@ -8,12 +8,12 @@ use serde::de::value::StrDeserializer;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::contents::{MAX_ELEMENTS, check_count};
 use super::element::{float_of, integer_of};
 use super::{Argument, Buffer, Contents, Element, Launch};
 use crate::Random;
 
 const MAX_THREADS: u128 = 1024;
-const MAX_ELEMENTS: usize = 1 << 26;
 
 #[derive(Deserialize)]
 pub(super) struct File {
@@ -137,13 +137,6 @@ fn element_count(arguments: &[ArgumentSpec]) -> usize {
         Kind::Struct(fields) => element_count(fields),
     };
     arguments.iter().map(count).sum()
-}
-
-pub(super) fn check_count(count: usize) -> Result<(), String> {
-    if count > MAX_ELEMENTS {
-        return Err(format!("a buffer has at most {MAX_ELEMENTS} elements"));
-    }
-    Ok(())
 }
 
 impl<'de> Deserialize<'de> for ArgumentSpec {

@@ -15,7 +15,6 @@ mod integer;
 mod matrix;
 mod memory;
 mod operands;
-mod ty;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -23,8 +22,8 @@ use std::sync::Arc;
 use warpline_ir::Span;
 
 pub(super) use self::operands::{Input, Output, Source, literal};
-pub(super) use self::ty::Ty;
 use super::syntax::{self, Operand};
+use super::ty::Ty;
 use super::{Symbols, initialise, place};
 use crate::Failure;
 use crate::device::{

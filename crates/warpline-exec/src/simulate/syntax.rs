@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 use warpline_ir::Span;
 
-use super::decode::Ty;
 use super::lexer::{Token, tokens};
+use super::ty::Ty;
 use crate::Failure;
 use crate::device::{Space, fault, unsupported};
 

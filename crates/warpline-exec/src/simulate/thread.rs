@@ -4,7 +4,8 @@ use smallvec::{SmallVec, smallvec};
 use warpline_ir::Span;
 
 use super::Fragment;
-use super::decode::{Action, Input, Output, Routine, Source, Ty};
+use super::decode::{Action, Input, Output, Routine, Source};
+use super::ty::Ty;
 use crate::device::{
     self, Context, Fallible, Memory, Pause, Site, Space, Thread, fault, library, unsupported,
 };
