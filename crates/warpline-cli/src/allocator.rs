@@ -8,6 +8,7 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
+use std::io::Write;
 use std::ptr::{self, NonNull};
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -94,7 +95,8 @@ impl Share {
     unsafe fn take_slowly(&self, layout: Layout) -> *mut u8 {
         static OPENED: Once = Once::new();
         OPENED.call_once(|| self.open());
-        self.take(layout).map_or_else(|| unsafe { MiMalloc.alloc(layout) }, NonNull::as_ptr)
+        self.take(layout)
+            .map_or_else(|| or_exit(unsafe { MiMalloc.alloc(layout) }), NonNull::as_ptr)
     }
 
     fn open(&self) {
@@ -113,6 +115,18 @@ fn is_in_nursery(piece: *mut u8) -> bool {
     piece.addr().wrapping_sub(START.load(Relaxed)) < NURSERY
 }
 
+/// Without memory the standard library aborts, which looks like a crash. Outputs are replaced in one
+/// step, so it is safe to stop anywhere.
+#[inline(always)]
+fn or_exit(piece: *mut u8) -> *mut u8 {
+    if piece.is_null() {
+        // Neither of these allocates.
+        _ = std::io::stderr().write_all(b"error: out of memory\n");
+        signal_hook::low_level::exit(1);
+    }
+    piece
+}
+
 struct Allocator;
 
 // SAFETY: a piece is cut from the nursery once, and is then with its user or on one thread's list
@@ -128,7 +142,7 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline(never)]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         let Some(piece) = SHARE.with(|share| share.take(layout)) else {
-            return unsafe { MiMalloc.alloc_zeroed(layout) };
+            return or_exit(unsafe { MiMalloc.alloc_zeroed(layout) });
         };
         unsafe { piece.write_bytes(0, layout.size()) };
         piece.as_ptr()
@@ -145,17 +159,15 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline(never)]
     unsafe fn realloc(&self, piece: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         if !is_in_nursery(piece) {
-            return unsafe { MiMalloc.realloc(piece, layout, size) };
+            return or_exit(unsafe { MiMalloc.realloc(piece, layout, size) });
         }
         if size <= Class::of(layout.size()).size {
             return piece;
         }
         unsafe {
             let larger = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
-            if !larger.is_null() {
-                larger.copy_from_nonoverlapping(piece, layout.size());
-                self.dealloc(piece, layout);
-            }
+            larger.copy_from_nonoverlapping(piece, layout.size());
+            self.dealloc(piece, layout);
             larger
         }
     }

@@ -58,8 +58,7 @@ fn read_file(path: &Utf8Path) -> io::Result<Vec<u8>> {
 /// A pipe or a device has no size to go by, and may never end.
 fn read_all(source: impl Read, known_size: u64) -> io::Result<Vec<u8>> {
     limits::check_file_size(known_size).map_err(io::Error::other)?;
-    let mut contents = Vec::new();
-    contents.try_reserve_exact(known_size as usize)?;
+    let mut contents = Vec::with_capacity(known_size as usize);
     source.take(limits::LARGEST_FILE).read_to_end(&mut contents)?;
     limits::check_file_size(contents.len() as u64).map_err(io::Error::other)?;
     Ok(contents)

@@ -1,8 +1,8 @@
 //! How large an input may be in each direction, and what is said when it is larger. Each limit is
 //! well above real use, and is tested before the memory or the time that it guards is spent.
 
-/// Positions are 32 bits wide.
-pub const LARGEST_FILE: u64 = i32::MAX as u64;
+/// A file must be shorter, since positions are 32 bits wide.
+pub const LARGEST_FILE: u64 = 1 << 31;
 /// Of types, constants and metadata. They are read and walked by recursion, which this bounds.
 pub(crate) const DEEPEST_NESTING: u16 = 200;
 /// Integers are lowered word by word and vectors lane by lane, so both are bounded.

@@ -57,6 +57,13 @@ fn a_file_is_measured_before_it_is_read() {
 }
 
 #[test]
+fn a_lack_of_memory_is_an_error() {
+    let folder = Folder::new();
+    std::fs::File::create(folder.path("in.ll")).unwrap().set_len((2 << 30) - 1).unwrap();
+    expect!["error: out of memory"].assert_eq(&outcome(&folder));
+}
+
+#[test]
 fn nesting() {
     let indices = ", i64 1".repeat(190) + ")";
     let address = nest(190, "getelementptr (%t, ptr ", "null", &indices);

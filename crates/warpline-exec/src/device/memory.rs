@@ -51,9 +51,15 @@ struct Allocation {
 #[derive(Clone, Copy, Debug)]
 struct Byte {
     value: u8,
-    is_poison: bool,
-    /// By the launch, rather than before it.
-    is_written: bool,
+    state: State,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum State {
+    /// As it was before the launch.
+    Preset,
+    Written,
+    Poison,
 }
 
 impl Space {
@@ -251,7 +257,7 @@ impl Memory {
         let (allocation, range) = self.find(address, size)?;
         let bytes = allocation.bytes[range].iter().rev();
         Ok(bytes.fold((0, false), |(bits, is_poison), byte| {
-            (bits << 8 | u128::from(byte.value), is_poison | byte.is_poison)
+            (bits << 8 | u128::from(byte.value), is_poison | (byte.state == State::Poison))
         }))
     }
 
@@ -262,15 +268,19 @@ impl Memory {
         bits: u128,
         is_poison: bool,
     ) -> Fallible<()> {
+        let state = if is_poison { State::Poison } else { State::Written };
         for (byte, value) in self.writable(address, size)?.iter_mut().zip(bits.to_le_bytes()) {
-            *byte = Byte { value, is_poison, is_written: true };
+            *byte = Byte { value, state };
         }
         Ok(())
     }
 
     pub(crate) fn copy(&mut self, to: u64, from: u64, size: u64) -> Fallible<()> {
         let (source, range) = self.find(from, size)?;
-        let copied = source.bytes[range].iter().map(|&byte| Byte { is_written: true, ..byte });
+        let copied = source.bytes[range].iter().map(|&byte| match byte.state {
+            State::Preset => Byte { state: State::Written, ..byte },
+            State::Written | State::Poison => byte,
+        });
         let copied: Vec<_> = copied.collect();
         self.writable(to, size).map(|bytes| bytes.copy_from_slice(&copied))
     }
@@ -278,7 +288,7 @@ impl Memory {
     /// For a load that takes memory to be constant, as one through the read-only cache does.
     pub(crate) fn check_unwritten(&self, address: u64, size: u64) -> Fallible<()> {
         let (allocation, range) = self.find(address, size)?;
-        match allocation.bytes[range].iter().any(|byte| byte.is_written) {
+        match allocation.bytes[range].iter().any(|byte| byte.state != State::Preset) {
             true => Err(fault!("{} is read as constant after it was written", allocation.name)),
             false => Ok(()),
         }
@@ -338,6 +348,6 @@ impl Allocation {
 
 impl Byte {
     fn preset(value: u8) -> Byte {
-        Byte { value, is_poison: false, is_written: false }
+        Byte { value, state: State::Preset }
     }
 }
