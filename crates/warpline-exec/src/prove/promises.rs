@@ -48,6 +48,8 @@ pub(super) enum Subject {
     Operation,
     /// Each address that is accessed, and each value that is loaded.
     Access,
+    /// Each address that is accessed.
+    Address,
     /// Each address that is accessed, within one iteration of any loop.
     Iteration,
     /// The set of threads that run the instruction together.
@@ -164,7 +166,9 @@ fn of_flags(
     add: &mut impl FnMut(Subject, String),
 ) {
     let mut flags = inst.flags - MODELLED_FLAGS - HARMLESS_FLAGS;
-    if matches!(inst.op, Op::Binary(..) | Op::FNeg(_) | Op::FCmp(..) | Op::Select(..)) {
+    let is_arithmetic =
+        matches!(inst.op, Op::Binary(..) | Op::FNeg(_) | Op::FCmp(..) | Op::Select(..));
+    if is_arithmetic && inst.ty.lane().is_some() {
         flags -= FINITE_MATH;
     }
     let mut granted = baseline.common_flags.get(&operator(inst)).copied().unwrap_or_default();
@@ -195,9 +199,9 @@ fn of_facts(
     // In full, so that a new fact does not compile until it is modelled or listed.
     let Facts { range: _, invariant, aligns, scopes, disjoint_scopes } =
         function.facts(inst.op.facts());
-    let is_plain_load = matches!(inst.op, Op::Load { access, .. } if access.is_plain());
-    if *invariant && !is_plain_load {
-        add(Subject::Operation, "!invariant.load".into());
+    // The formulas know only that this thread leaves the memory alone during the call.
+    if *invariant {
+        add(Subject::Address, "!invariant.load".into());
     }
     if let Op::Intrinsic { intrinsic, args, .. } = inst.op
         && intrinsic.is_bulk_memory()

@@ -13,10 +13,7 @@ use super::{Decoded, Result, damaged, initializer, too_old};
 use crate::builder::Form;
 use crate::limits::Allowance;
 use crate::unread::Notes;
-use crate::{
-    AddrSpace, Alias, Global, Header, Linkage, Name, Slot, Type, UnreadTable, Variable,
-    VariableKind,
-};
+use crate::{AddrSpace, Alias, Global, Header, Linkage, Name, Slot, Type, Variable, VariableKind};
 
 /// Where the globals' names are.
 pub(super) enum Names<'a> {
@@ -33,6 +30,7 @@ pub(super) fn read(
     allowance: &mut Allowance,
     outline: &mut Outline,
 ) -> Result<()> {
+    let mut notes = Notes::new(outline.unread.is_some());
     let mut records: Vec<_> = records.iter().collect();
     let names = take_names(&mut records, names, allowance)?;
     for (record, name) in records.iter().zip(names) {
@@ -43,10 +41,13 @@ pub(super) fn read(
         let (name, space) = outline.globals[index].clone();
         let global = match record.code {
             code::FUNCTION => function(record, &name, outline, allowance),
-            code::VARIABLE => variable(record, space, outline, allowance),
+            code::VARIABLE => variable(record, space, outline, allowance, &mut notes),
             _ => alias(record, outline),
         };
         let global = global.map_err(|message| record.blame()(format!("`@{name}`: {message}")))?;
+        if let Some(unread) = &mut outline.unread {
+            unread.insert(name.clone(), notes.take(None).collect());
+        }
         if outline.module.globals.insert(name.clone(), global).is_some() {
             return Err(record.blame()(format!("`@{name}` is defined twice")));
         }
@@ -58,15 +59,15 @@ pub(super) fn read(
     outline.module.settle_aliases().map_err(|(index, message)| records[index].blame()(message))
 }
 
-/// Takes [notes](crate::unread) on the records, which have been [`read`].
-pub(super) fn notes(
+/// Adds the [notes](crate::unread) on attributes to those that [`read`] has taken.
+pub(super) fn add_notes(
     records: &Records,
     has_names: bool,
     metadata: &MetadataTable,
-    outline: &Outline,
-) -> UnreadTable {
+    outline: &mut Outline,
+) {
+    let Some(table) = &mut outline.unread else { return };
     let mut notes = Notes::new(true);
-    let mut table = UnreadTable::default();
     for (record, (name, global)) in records.iter().zip(&outline.module.globals) {
         let field = |index: usize| record.peek(index + 2 * usize::from(has_names));
         let unnamed_address = match global {
@@ -95,7 +96,7 @@ pub(super) fn notes(
             1 => notes.attribute(Slot::Whole, "unnamed_addr"),
             _ => notes.attribute(Slot::Whole, "local_unnamed_addr"),
         }
-        table.insert(name.clone(), notes.take(None).collect());
+        table.entry(name.clone()).or_default().extend(notes.take(None));
     }
     for (global, kind) in &metadata.global_attachments {
         if let Some((name, _)) = outline.globals.get(*global as usize)
@@ -105,7 +106,6 @@ pub(super) fn notes(
             table.entry(name.clone()).or_default().extend(notes.take(None));
         }
     }
-    table
 }
 
 fn take_names(
@@ -201,6 +201,7 @@ fn variable(
     space: AddrSpace,
     outline: &Outline,
     allowance: &mut Allowance,
+    notes: &mut Notes,
 ) -> Decoded<Global> {
     const CONSTANT: u64 = 1 << 0;
     const TYPE_OF_CONTENTS: u64 = 1 << 1;
@@ -219,7 +220,8 @@ fn variable(
     if initializer != 0 && linkage == Linkage::ExternWeak {
         return Err("an `extern_weak` variable cannot have an initialiser".into());
     }
-    let contents = |id| initializer::read(outline.values(Constants::NONE), id, ty, allowance);
+    let contents =
+        |id| initializer::read(outline.values(Constants::NONE), id, ty, allowance, notes);
     Ok(Global::Variable(Variable {
         linkage,
         space,

@@ -5,19 +5,21 @@ use super::codes::constant as code;
 use super::constants::{Values, mismatch, numbers};
 use crate::builder::Image;
 use crate::limits::Allowance;
-use crate::{Initializer, Type, Types};
+use crate::unread::Notes;
+use crate::{ConstKind, Initializer, Type, Types};
 
 pub(super) fn read(
     values: Values<'_>,
     id: u64,
     ty: Type,
     allowance: &mut Allowance,
+    notes: &mut Notes,
 ) -> Decoded<Initializer> {
     let kind = values.record(id).map(|(_, record)| record.code);
     let is_undefined = matches!(kind, Some(code::UNDEF | code::POISON));
     let initializer = Initializer { is_undefined, ..Initializer::default() };
     // A number is the proof that its global exists, so the references need no check.
-    let image = Image { initializer, references: &mut Vec::new(), allowance };
+    let image = Image { initializer, references: &mut Vec::new(), allowance, notes };
     let mut filler = Filler { values, image, types: values.table.types.clone() };
     filler.fill(0, id, ty)?;
     Ok(filler.image.initializer)
@@ -40,7 +42,13 @@ impl Filler<'_, '_> {
         }
         self.image.allowance.spend(record.rest.len())?;
         match record.code {
-            code::ZERO | code::UNDEF | code::POISON => Ok(()),
+            code::ZERO => Ok(()),
+            code::UNDEF | code::POISON => {
+                let kind =
+                    if record.code == code::UNDEF { ConstKind::Undef } else { ConstKind::Poison };
+                self.image.leave_zero(8 * at, ty, &kind, &self.types);
+                Ok(())
+            }
             code::MEMBERS if record.rest.len() as u64 == self.types.member_count(ty) => {
                 (0..).zip(record.rest).try_for_each(|(index, &member)| {
                     let field = self.types.member(ty, index).expect("the members were counted");

@@ -57,7 +57,8 @@ pub(super) fn read(
     takes_notes: bool,
 ) -> Result<(Outline, Vec<Definition>)> {
     let Container { module, strings } = Container::read(file)?;
-    let mut outline = Outline::default();
+    let mut outline =
+        Outline { unread: takes_notes.then(UnreadTable::default), ..Outline::default() };
     let contents = Contents::read(file, module, &mut outline)?;
     let layout = match &contents.layout {
         Some((text, at)) => {
@@ -93,8 +94,7 @@ pub(super) fn read(
     for (name, entries) in std::mem::take(&mut metadata.named) {
         metadata.nodes.apply_named(name.as_bytes(), &entries, &mut outline.module);
     }
-    outline.unread = takes_notes
-        .then(|| globals::notes(&contents.globals, contents.has_string_table, &metadata, &outline));
+    globals::add_notes(&contents.globals, contents.has_string_table, &metadata, &mut outline);
     outline.scopes = scopes(blocks(block::SCOPE_NAMES).next())?;
 
     let mut bodies = contents.extents(block::FUNCTION);

@@ -2,13 +2,15 @@
 
 use super::{Form, Literal, Reference};
 use crate::limits::Allowance;
-use crate::{BinOp, CastOp, ConstKind, Initializer, Relocation, Types};
+use crate::unread::Notes;
+use crate::{BinOp, CastOp, ConstKind, Initializer, Relocation, Slot, Type, Types, UnreadKind};
 
 pub(crate) struct Image<'a, 'r> {
     pub(crate) initializer: Initializer,
     /// The globals that are mentioned, to be checked once all are known.
     pub(crate) references: &'r mut Vec<Reference<'a>>,
     pub(crate) allowance: &'r mut Allowance,
+    pub(crate) notes: &'r mut Notes,
 }
 
 type Written = Result<(), String>;
@@ -34,7 +36,10 @@ impl<'a> Image<'a, '_> {
                     self.write_bytes(bit + 64 * index, &word.to_le_bytes())
                 })
             }
-            Form::Plain(_) => Ok(()),
+            Form::Plain(kind) => {
+                self.leave_zero(bit, literal.ty, kind, types);
+                Ok(())
+            }
             Form::Cast(CastOp::IntToPtr | CastOp::PtrToInt | CastOp::Bitcast, from)
                 if types.bits_of(from.ty) == width && width > 0 =>
             {
@@ -86,6 +91,17 @@ impl<'a> Image<'a, '_> {
             }
             _ => Err(NOT_A_NUMBER.into()),
         }
+    }
+
+    /// `undef` and `poison` become zeros too.
+    pub(crate) fn leave_zero(&mut self, bit: u64, ty: Type, kind: &ConstKind, types: &Types) {
+        let word = match kind {
+            ConstKind::Undef if !self.initializer.is_undefined => "undef",
+            ConstKind::Poison => "poison",
+            _ => return,
+        };
+        let text = format_args!("{word} {} at bit {bit}", types.display(ty));
+        self.notes.add(Slot::Whole, UnreadKind::Promise, text);
     }
 
     /// Writes a literal that must come to one address.

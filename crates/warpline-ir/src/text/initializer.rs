@@ -17,13 +17,17 @@ impl<'a> Parser<'a> {
         allowance: &mut Allowance,
     ) -> Result<Initializer> {
         let is_undefined = matches!(self.word(), b"undef" | b"poison");
+        let mut notes = std::mem::take(&mut self.notes);
         let mut image = Image {
             initializer: Initializer { is_undefined, ..Initializer::default() },
             references,
             allowance,
+            notes: &mut notes,
         };
         self.fill(&mut image, 0, ty, types)?;
-        Ok(image.initializer)
+        let initializer = image.initializer;
+        self.notes = notes;
+        Ok(initializer)
     }
 
     fn fill(

@@ -49,6 +49,7 @@ impl Walk<'_, '_> {
                     self.require(promise, guard, &[identity, self.threads(guard)]);
                 }
                 (_, Some((guard, identity))) => self.require(promise, guard, &[identity]),
+                (Subject::Address, None) => self.require_of_accesses(promise, mark, 0),
                 (Subject::Iteration, None) => {
                     self.require_of_accesses(promise, mark, self.back_edges);
                 }
