@@ -10,6 +10,7 @@ use super::open::{Fallible, Fault, Settings, Source, pointers};
 use super::{Db, running};
 
 #[derive(PartialEq, Eq)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each source")]
 pub(crate) enum Outline {
     Text(text::Outline),
     Bitcode(Arc<bitcode::Outline>),
