@@ -166,7 +166,8 @@ fn body_change(before: Version, after: Version) -> Option<String> {
         UnreadKind::Opaque => true,
     };
     let unmodelled = |note: &Unread| format!("it has `{}`, which is not modelled", note.name());
-    if let Some(note) = after.unread.iter().find(stands_in_the_way) {
+    // The note on a dropped call follows those on its arguments, and has the better name.
+    if let Some(note) = after.unread.iter().rfind(stands_in_the_way) {
         return Some(unmodelled(note));
     }
     // Without its declaration, a scope reaches further.
