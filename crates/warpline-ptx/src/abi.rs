@@ -9,17 +9,20 @@ use crate::text::Text;
 
 pub(crate) const RESULT: &str = "func_retval0";
 
+/// Arguments are stored at fixed offsets, so copying one cannot be a loop.
+pub(crate) const MAX_ARGUMENT_BYTES: u64 = 1 << 20;
+
 /// The `.param` variable that carries a value.
 #[derive(Clone, Copy)]
-pub(crate) enum Slot {
+pub(crate) enum ParamVar {
     Scalar { bits: u16 },
     Bytes { size: u64, align: Align },
 }
 
-impl Slot {
+impl ParamVar {
     /// `None` if there is nothing to carry.
-    pub(crate) fn of(param: &Param, types: &Types, is_kernel: bool) -> Option<Slot> {
-        const LARGEST_ALIGN: u64 = 128;
+    pub(crate) fn of(param: &Param, types: &Types, is_kernel: bool) -> Option<ParamVar> {
+        const MAX_ALIGN: u64 = 128;
         let ty = param.byval.unwrap_or(param.ty);
         match ty {
             Type::Void => None,
@@ -27,14 +30,14 @@ impl Slot {
                 if param.byval.is_none() =>
             {
                 let bits = types.bits_of(ty).next_power_of_two() as u16;
-                Some(Slot::Scalar { bits: bits.max(if is_kernel { 8 } else { 32 }) })
+                Some(ParamVar::Scalar { bits: bits.max(if is_kernel { 8 } else { 32 }) })
             }
             _ => {
-                let natural = types.align_of(ty).min(Align::of(LARGEST_ALIGN));
+                let natural = types.align_of(ty).min(Align::of(MAX_ALIGN));
                 let stated = param.byval.and(param.align).unwrap_or(Align::ONE);
                 let align = param.slot_align.unwrap_or(natural.max(stated));
-                Some(Slot::Bytes { size: types.size_of(ty), align })
-                    .filter(|_| types.size_of(ty) > 0)
+                let size = types.size_of(ty);
+                (size > 0).then_some(ParamVar::Bytes { size, align })
             }
         }
     }
@@ -42,8 +45,8 @@ impl Slot {
     /// What stands before and after the variable's name in its declaration.
     pub(crate) fn declarator(self) -> (String, String) {
         match self {
-            Slot::Scalar { bits } => (format!(".param .b{bits} "), String::new()),
-            Slot::Bytes { size, align } => {
+            ParamVar::Scalar { bits } => (format!(".param .b{bits} "), String::new()),
+            ParamVar::Bytes { size, align } => {
                 (format!(".param .align {} .b8 ", align.bytes()), format!("[{size}]"))
             }
         }
@@ -52,9 +55,9 @@ impl Slot {
 
 /// The size and alignment in bytes of a kernel's parameter, unless there is nothing to pass.
 pub fn parameter_layout(param: &Param, types: &Types) -> Option<(u64, u64)> {
-    Some(match Slot::of(param, types, true)? {
-        Slot::Scalar { bits } => ((bits / 8).into(), (bits / 8).into()),
-        Slot::Bytes { size, align } => (size, align.bytes()),
+    Some(match ParamVar::of(param, types, true)? {
+        ParamVar::Scalar { bits } => ((bits / 8).into(), (bits / 8).into()),
+        ParamVar::Bytes { size, align } => (size, align.bytes()),
     })
 }
 
@@ -76,27 +79,37 @@ pub(crate) fn linkage_directive(linkage: Linkage, is_defined: bool) -> &'static 
 pub(crate) fn write_signature(out: &mut Text, header: &Header, types: &Types) {
     out.push(linkage_directive(header.linkage, header.is_defined));
     out.push(if header.is_kernel { ".entry " } else { ".func " });
-    if let Some(slot) = Slot::of(&header.signature.result, types, false) {
-        let (before, after) = slot.declarator();
+    if let Some(var) = ParamVar::of(&header.signature.result, types, false) {
+        let (before, after) = var.declarator();
         write!(out, "({before}{RESULT}{after}) ");
     }
     out.push_name(&header.name);
-    let mut separator = "(\n\t";
+
+    let mut is_first = true;
     for (index, param) in passed_params(&header.signature).enumerate() {
-        let Some(slot) = Slot::of(&param, types, header.is_kernel) else { continue };
-        out.push(std::mem::replace(&mut separator, ",\n\t"));
-        match slot {
-            Slot::Scalar { bits } if header.is_kernel => write_kernel_scalar(out, &param, bits),
-            _ => out.push(&slot.declarator().0),
-        }
-        out.push_name(&header.name);
-        out.push("_param_");
-        out.push_number(index);
-        if let Slot::Bytes { .. } = slot {
-            out.push(&slot.declarator().1);
-        }
+        let Some(var) = ParamVar::of(&param, types, header.is_kernel) else { continue };
+        out.push(if is_first { "(\n\t" } else { ",\n\t" });
+        is_first = false;
+        write_param(out, header, index, &param, var);
     }
-    out.push(if separator.starts_with('(') { "()" } else { "\n)" });
+    out.push(if is_first { "()" } else { "\n)" });
+}
+
+fn write_param(out: &mut Text, header: &Header, index: usize, param: &Param, var: ParamVar) {
+    let after = if let ParamVar::Scalar { bits } = var
+        && header.is_kernel
+    {
+        write_kernel_scalar(out, param, bits);
+        String::new()
+    } else {
+        let (before, after) = var.declarator();
+        out.push(&before);
+        after
+    };
+    out.push_name(&header.name);
+    out.push("_param_");
+    out.push_number(index);
+    out.push(&after);
 }
 
 fn write_kernel_scalar(out: &mut Text, param: &Param, bits: u16) {
@@ -123,20 +136,22 @@ pub(crate) fn write_launch_bounds(out: &mut Text, header: &Header, builder: &mut
     };
     directive("reqntid", &bounds.required_threads);
     // ptxas rejects the two together, and the exact size says more.
-    directive(
-        "maxntid",
-        if bounds.required_threads.is_empty() { &bounds.max_threads } else { &[] },
-    );
+    if bounds.required_threads.is_empty() {
+        directive("maxntid", &bounds.max_threads);
+    }
     directive("minnctapersm", bounds.min_blocks_per_sm.as_slice());
     directive("maxnreg", bounds.max_registers.as_slice());
     let names_clusters = !bounds.cluster_size.is_empty() || bounds.max_cluster_rank.is_some();
     // Like llc, leave out what only a GPU with clusters could honour.
-    if !names_clusters || !builder.has(Requirement::new(90, 78)) {
+    if !names_clusters || !builder.try_use(Requirement::new(90, 78)) {
         return;
     }
     let is_exact = bounds.cluster_size.first().is_some_and(|&size| size != 0);
-    directive("reqnctapercluster", if is_exact { &bounds.cluster_size } else { &[] });
-    directive("maxclusterrank", if is_exact { &[] } else { bounds.max_cluster_rank.as_slice() });
+    if is_exact {
+        directive("reqnctapercluster", &bounds.cluster_size);
+    } else {
+        directive("maxclusterrank", bounds.max_cluster_rank.as_slice());
+    }
     if bounds.blocks_are_clusters {
         builder.require(Requirement::new(90, 90), "`nvvm.blocksareclusters`");
         out.push("\n.blocksareclusters");

@@ -42,7 +42,7 @@ impl Demand {
         u64::from(self.claimed) > align.bytes()
     }
 
-    /// The alignment for an object in `space`. Its `size` is `None` if only the run can tell.
+    /// The alignment for an object in `space`. Its `size` is `None` if it is known only at run time.
     pub(crate) fn raise(self, declared: Align, size: Option<u64>, space: AddrSpace) -> Align {
         let is_global = matches!(space, AddrSpace::GENERIC | AddrSpace::GLOBAL);
         let widest = if is_global { MAX_GLOBAL_ACCESS } else { MAX_OTHER_ACCESS };
@@ -66,25 +66,26 @@ impl Demands {
         while let Some((pointer, demand)) = worklist.pop() {
             let known = demands.0.entry(pointer).or_default();
             let demand = known.join(demand);
-            if std::mem::replace(known, demand) == demand {
+            if demand == *known {
                 continue;
             }
-            let mut pass_on = |source| worklist.push((source, demand));
+            *known = demand;
+            let pass_on = |source| worklist.push((source, demand));
             if let Some(op) = function.op_of(pointer).filter(|&op| derives_pointer(op)) {
                 pointer_operands(function, op, pass_on);
             } else if let Some(ConstKind::Elements(members)) = function.constant(pointer) {
-                members.iter().for_each(|&member| pass_on(member));
+                members.iter().copied().for_each(pass_on);
             }
         }
         demands
     }
 
-    /// On an alloca or a parameter.
+    /// The demand on an alloca or a parameter.
     pub(crate) fn on(&self, id: InstId) -> Demand {
         self.0.get(&id.into()).copied().unwrap_or_default()
     }
 
-    /// On variables, once for each address in one that the function uses.
+    /// The demands on variables, once for each address in one that the function uses.
     pub(crate) fn on_variables(&self, function: &Function) -> Vec<(Name, Demand)> {
         let on_variable = |(id, _): (ConstId, _)| {
             let symbol = &function.symbols[function.address(id.into())?.0];

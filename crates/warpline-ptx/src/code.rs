@@ -21,7 +21,11 @@ impl Code {
     pub fn renamed<'a>(&self, other: impl Fn(&Name) -> Option<&'a Name>) -> Code {
         let mut code = self.clone();
         let names = code.text.names_mut().chain(code.demands.iter_mut().map(|(name, _)| name));
-        names.for_each(|name| *name = other(name).unwrap_or(name).clone());
+        for name in names {
+            if let Some(new) = other(name) {
+                *name = new.clone();
+            }
+        }
         code
     }
 }

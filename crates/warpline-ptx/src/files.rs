@@ -16,14 +16,14 @@ impl<'a> Files<'a> {
     pub(crate) fn number(&mut self, path: &'a Name) -> usize {
         let next = self.numbers.len() + 1;
         *self.numbers.entry(path).or_insert_with(|| {
-            _ = writeln!(self.directives, ".file {next} \"{}\"", spell(path));
+            _ = writeln!(self.directives, ".file {next} \"{}\"", escape(path));
             next
         })
     }
 }
 
 /// ptxas knows no escapes in a string, and takes nothing but ASCII.
-fn spell(path: &Name) -> String {
+fn escape(path: &Name) -> String {
     let mut spelling = String::new();
     for &byte in path.as_bytes() {
         match byte {

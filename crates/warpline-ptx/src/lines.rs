@@ -1,13 +1,13 @@
 //! Line information: `.loc` and `.file`.
 //!
-//! The emitter notes only which IR instruction each stretch of code is for. Lines are put in
+//! The emitter notes only which IR instruction each run of code is for. Lines are put in
 //! afterwards, so code whose source merely moves is not compiled again.
 
 use warpline_ir::{Origin, SourceLine};
 
 use crate::Code;
 use crate::files::Files;
-use crate::text::{Slot, Text};
+use crate::text::{Placeholder, Text};
 
 impl Code {
     /// The code with a `.loc` wherever the line changes; `None` if no instruction has a line.
@@ -26,9 +26,10 @@ impl Code {
         text.string.reserve(self.text.string.len() + 16 * lines.len());
         let mut done = 0;
         for (at, SourceLine { file, line, column }) in lines {
-            text.append_part(&self.text, std::mem::replace(&mut done, at)..at);
+            text.append_part(&self.text, done..at);
+            done = at;
             text.push("\t.loc ");
-            text.push_slot(Slot::File(file.clone()));
+            text.push_placeholder(Placeholder::File(file.clone()));
             for number in [line, column] {
                 text.push(" ");
                 text.push_number(*number);
@@ -45,7 +46,8 @@ impl Code {
         let starts: Vec<_> = [(0, None)].into_iter().chain(marks).collect();
         let ends = starts[1..].iter().map(|&(at, _)| at).chain([self.text.string.len()]);
         let stretch = |(&(start, origin), end)| {
-            let (mut part, mut text) = (Text::default(), String::new());
+            let mut part = Text::default();
+            let mut text = String::new();
             part.append_part(&self.text, start..end);
             part.fill(
                 &mut text,

@@ -1,6 +1,6 @@
 //! A function as PTX instructions, still in SSA form.
 //!
-//! An instruction is its text, with holes where registers go. That is all it takes to drop the
+//! An instruction is its text, with its registers and symbols listed apart. That is all it takes to drop the
 //! instructions that selection folded into others, and to give a phi and its inputs one register.
 //! Nothing here knows what an instruction does.
 //!
@@ -11,63 +11,61 @@ mod coalesce;
 mod exits;
 mod liveness;
 mod operand;
-mod page;
 mod print;
 mod sweep;
 
 use std::fmt::{self, Write};
 use std::ops::Range;
 
-pub(crate) use operand::{
-    Address, Arg, Base, Braces, Def, FloatArg, Held, Joined, Operands, Reg, Scalar,
-};
+pub(crate) use operand::{Address, Arg, Base, Braces, Def, FloatArg, Joined, Reg, Scalar, Storage};
 use warpline_ir::{Name, Origin, SymbolId};
 
 use crate::text::Text;
 
 #[derive(Default)]
-pub(crate) struct Machine {
+pub(crate) struct MachineFunction {
     text: String,
-    holes: Vec<Hole>,
-    lines: Vec<Line>,
+    operands: Vec<Operand>,
+    insts: Vec<MachineInst>,
     copies: Vec<Move>,
     ties: Vec<Tie>,
     blocks: Vec<Block>,
     /// The blocks as they were started, which is how they are printed.
     layout: Vec<Label>,
     registers: u32,
-    /// The IR instruction that the lines now being added are for.
+    /// The IR instruction that the instructions now being added are for.
     pub(crate) origin: Origin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Label(pub(crate) u32);
 
+/// A register or a symbol, and the offset in the text at which its name goes.
 #[derive(Clone, Copy)]
-struct Hole {
+struct Operand {
     at: u32,
-    filler: Filler,
+    kind: OperandKind,
 }
 
 #[derive(Clone, Copy)]
-enum Filler {
+enum OperandKind {
     Def(Reg),
     Use(Reg),
-    /// The line reads and writes a tied register. Nothing is printed here.
+    /// The instruction reads and writes a tied register. Nothing is printed here.
     Update(Reg),
     Global(SymbolId),
     OwnName,
 }
 
-struct Line {
+struct MachineInst {
     text: Range<u32>,
-    holes: Range<u32>,
-    kind: Kind,
+    operands: Range<u32>,
+    kind: InstKind,
     origin: Origin,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum InstKind {
     /// Needed only for its results.
     Pure,
     Effect,
@@ -78,9 +76,9 @@ pub(crate) enum Kind {
     Dead,
 }
 
-impl Kind {
+impl InstKind {
     fn is_pure(self) -> bool {
-        matches!(self, Kind::Pure | Kind::Opaque { is_pure: true })
+        matches!(self, InstKind::Pure | InstKind::Opaque { is_pure: true })
     }
 }
 
@@ -88,53 +86,53 @@ impl Kind {
 #[derive(Clone, Copy)]
 struct Move {
     to: Reg,
-    from: Held,
+    from: Storage,
 }
 
-/// A line that copies a value into the register in which it is about to be updated.
+/// An instruction that copies a value into the register in which it is about to be updated.
 #[derive(Clone, Copy)]
 struct Tie {
-    line: usize,
+    inst: usize,
     to: Reg,
     from: Reg,
 }
 
 #[derive(Default)]
 struct Block {
-    lines: Range<u32>,
+    insts: Range<u32>,
     test: Option<Reg>,
-    /// Of the test.
+    /// The origin of the conditional branch.
     origin: Origin,
     /// With a test, the first is taken if it holds.
     edges: smallvec::SmallVec<[Edge; 2]>,
 }
 
-/// A way to a block, and the values that its phis take on that way.
+/// A control-flow edge, and the values that the phis of its target take along it.
 #[derive(Clone)]
 pub(crate) struct Edge {
     to: Label,
     copies: Range<u32>,
 }
 
-impl Machine {
-    pub(crate) fn with_capacity(lines: usize) -> Machine {
-        Machine {
-            text: String::with_capacity(lines * 24),
-            holes: Vec::with_capacity(lines * 3),
-            lines: Vec::with_capacity(lines),
-            ..Machine::default()
+impl MachineFunction {
+    pub(crate) fn with_capacity(insts: usize) -> MachineFunction {
+        MachineFunction {
+            text: String::with_capacity(insts * 24),
+            operands: Vec::with_capacity(insts * 3),
+            insts: Vec::with_capacity(insts),
+            ..MachineFunction::default()
         }
     }
 
-    /// Copies for phis included.
-    pub(crate) fn line_count(&self) -> usize {
-        self.lines.len() + self.copies.len()
+    /// The number of instructions, with the copies for phis.
+    pub(crate) fn inst_count(&self) -> usize {
+        self.insts.len() + self.copies.len()
     }
 
     /// A new register that holds `bits` bits, at most 64.
     pub(crate) fn register(&mut self, bits: u16) -> Scalar {
         self.registers += 1;
-        Scalar { bits, held: Held::Reg(Reg::new(self.registers - 1, bits)) }
+        Scalar { bits, storage: Storage::Reg(Reg::new(self.registers - 1, bits)) }
     }
 
     pub(crate) fn label(&mut self) -> Label {
@@ -143,8 +141,8 @@ impl Machine {
     }
 
     pub(crate) fn start(&mut self, label: Label) {
-        let next = self.lines.len() as u32;
-        self.blocks[label.0 as usize].lines = next..next;
+        let next = self.insts.len() as u32;
+        self.blocks[label.0 as usize].insts = next..next;
         self.layout.push(label);
     }
 
@@ -156,7 +154,7 @@ impl Machine {
     /// `phis` pairs each register of a phi in `to` with its value.
     pub(crate) fn edge(&mut self, to: Label, phis: &[(Scalar, Scalar)]) -> Edge {
         let first = self.copies.len() as u32;
-        self.copies.extend(phis.iter().map(|(to, from)| Move { to: to.reg(), from: from.held }));
+        self.copies.extend(phis.iter().map(|(to, from)| Move { to: to.reg(), from: from.storage }));
         Edge { to, copies: first..self.copies.len() as u32 }
     }
 
@@ -165,42 +163,57 @@ impl Machine {
     }
 
     pub(crate) fn branch(&mut self, test: Reg, if_true: Edge, if_false: Edge) {
-        let (origin, block) = (self.origin, self.current());
-        (block.test, block.origin) = (Some(test), origin);
+        let origin = self.origin;
+        let block = self.current();
+        block.test = Some(test);
+        block.origin = origin;
         block.edges.extend([if_true, if_false]);
     }
 
-    /// Gives `to` its value, for a later line to [update](Self::update).
+    /// Gives `to` its value, for a later instruction to [update](Self::update).
     pub(crate) fn tie(&mut self, to: Scalar, from: Scalar) {
-        if let Held::Reg(from) = from.held {
-            self.ties.push(Tie { line: self.lines.len(), to: to.reg(), from });
+        if let Storage::Reg(from) = from.storage {
+            self.ties.push(Tie { inst: self.insts.len(), to: to.reg(), from });
         }
-        self.line(Kind::Pure, |line| {
-            write!(line, "mov.{}", Reg::CLASSES[to.reg().class()].1);
-            Operands::write(&(&Def(to), (&from, ())), line, " ");
+        let (_, ty) = Reg::CLASSES[to.reg().class()];
+        self.add(InstKind::Pure, format_args!("mov.{ty}"), &[&Def(to), &from]);
+    }
+
+    /// Notes that the current instruction reads and writes `tied`, whether it names it or not.
+    pub(crate) fn update(&mut self, tied: Scalar) {
+        self.push_operand(OperandKind::Update(tied.reg()));
+    }
+
+    /// Adds `opcode a, b, ..;`.
+    pub(crate) fn add(&mut self, kind: InstKind, opcode: impl Arg, operands: &[&dyn Arg]) {
+        self.add_with(kind, |out| {
+            opcode.write(out);
+            for (index, operand) in operands.iter().enumerate() {
+                if index == 0 {
+                    out.push(" ");
+                } else {
+                    out.push(", ");
+                }
+                operand.write(out);
+            }
+            out.push(";");
         });
     }
 
-    /// Notes that the line being written reads and writes `tied`, whether it names it or not.
-    pub(crate) fn update(&mut self, tied: Scalar) {
-        self.hole(Filler::Update(tied.reg()));
-    }
-
-    /// A line of any shape.
-    #[inline]
-    pub(crate) fn line(&mut self, kind: Kind, write: impl FnOnce(&mut Machine)) {
-        let (text, holes) = (self.text.len() as u32, self.holes.len() as u32);
+    /// Adds an instruction of any shape, whose text `write` gives.
+    pub(crate) fn add_with(&mut self, kind: InstKind, write: impl FnOnce(&mut MachineFunction)) {
+        let text_start = self.text.len() as u32;
+        let operands_start = self.operands.len() as u32;
         write(self);
-        self.end_line(kind, text, holes);
+        self.insts.push(MachineInst {
+            text: text_start..self.text.len() as u32,
+            operands: operands_start..self.operands.len() as u32,
+            kind,
+            origin: self.origin,
+        });
+        self.current().insts.end += 1;
     }
 
-    fn end_line(&mut self, kind: Kind, text: u32, holes: u32) {
-        let (text, holes) = (text..self.text.len() as u32, holes..self.holes.len() as u32);
-        self.lines.push(Line { text, holes, kind, origin: self.origin });
-        self.current().lines.end += 1;
-    }
-
-    #[inline(always)]
     pub(crate) fn push(&mut self, text: &str) {
         self.text.push_str(text);
     }
@@ -211,26 +224,26 @@ impl Machine {
     }
 
     #[inline]
-    fn hole(&mut self, filler: Filler) {
-        self.holes.push(Hole { at: self.text.len() as u32, filler });
+    fn push_operand(&mut self, kind: OperandKind) {
+        self.operands.push(Operand { at: self.text.len() as u32, kind });
     }
 
-    fn holes_of(&self, line: &Line) -> &[Hole] {
-        &self.holes[indices(&line.holes)]
+    fn operands_of(&self, inst: &MachineInst) -> &[Operand] {
+        &self.operands[indices(&inst.operands)]
     }
 
     #[inline]
-    fn results_of(&self, line: &Line) -> impl Iterator<Item = Reg> {
-        self.holes_of(line).iter().filter_map(|hole| match hole.filler {
-            Filler::Def(reg) | Filler::Update(reg) => Some(reg),
+    fn defs_of(&self, inst: &MachineInst) -> impl Iterator<Item = Reg> {
+        self.operands_of(inst).iter().filter_map(|operand| match operand.kind {
+            OperandKind::Def(reg) | OperandKind::Update(reg) => Some(reg),
             _ => None,
         })
     }
 
     #[inline]
-    fn operands_of(&self, line: &Line) -> impl Iterator<Item = Reg> {
-        self.holes_of(line).iter().filter_map(|hole| match hole.filler {
-            Filler::Use(reg) | Filler::Update(reg) => Some(reg),
+    fn uses_of(&self, inst: &MachineInst) -> impl Iterator<Item = Reg> {
+        self.operands_of(inst).iter().filter_map(|operand| match operand.kind {
+            OperandKind::Use(reg) | OperandKind::Update(reg) => Some(reg),
             _ => None,
         })
     }
@@ -247,13 +260,14 @@ impl Machine {
         out: &mut Text,
     ) {
         sweep::run(&mut self);
-        self.ties.retain(|tie| self.lines[tie.line].kind != Kind::Dead);
-        let sharing = coalesce::run(&self);
-        for tie in self.ties.iter().filter(|tie| sharing.leader(tie.to) == sharing.leader(tie.from))
-        {
-            self.lines[tie.line].kind = Kind::Dead;
+        self.ties.retain(|tie| self.insts[tie.inst].kind != InstKind::Dead);
+        let coalescing = coalesce::run(&self);
+        for tie in &self.ties {
+            if coalescing.leader(tie.to) == coalescing.leader(tie.from) {
+                self.insts[tie.inst].kind = InstKind::Dead;
+            }
         }
-        print::run(&self, &sharing, own_name, &global, out);
+        print::run(&self, &coalescing, own_name, &global, out);
     }
 }
 

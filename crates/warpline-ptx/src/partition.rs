@@ -23,60 +23,81 @@ pub fn partition<'a>(
 ) -> Vec<Part<'a>> {
     let positions: FxHashMap<_, _> =
         functions.iter().enumerate().map(|(position, &(name, _))| (name, position)).collect();
-    // Globals go by their index in the module.
-    let reach = |kernel: &Name| {
-        let (mut reached, mut pending) = (FxHashSet::default(), vec![kernel]);
-        while let Some(name) = pending.pop() {
-            let global = module.globals.get_full(name).filter(|&(index, ..)| reached.insert(index));
-            match global.map(|(.., global)| global) {
-                Some(Global::Function(_)) => pending.extend(
-                    positions.get(name).iter().flat_map(|&&at| functions[at].1.text.names()),
-                ),
-                Some(Global::Variable(variable)) => pending.extend(
-                    variable
-                        .initializer
-                        .iter()
-                        .flat_map(|all| &all.relocations)
-                        .map(|to| &to.symbol),
-                ),
-                Some(Global::Alias(alias)) => pending.push(&alias.target),
-                None => {}
-            }
-        }
-        reached
-    };
-    let reached: Vec<_> = kernels.iter().map(|kernel| reach(kernel)).collect();
+    let code_of = |name: &Name| positions.get(name).map(|&position| functions[position].1);
+    let reached: Vec<_> = kernels.iter().map(|kernel| reachable(module, kernel, code_of)).collect();
 
-    let mut groups = Groups((0..kernels.len()).collect());
+    let empty = Module { globals: Default::default(), ..module.clone() };
+    let mut parts = Vec::new();
+    for members in groups(module, &reached) {
+        let mut indices: Vec<_> = members.iter().flat_map(|&kernel| &reached[kernel]).collect();
+        indices.sort_unstable();
+        indices.dedup();
+
+        let mut part = empty.clone();
+        let mut defined = Vec::new();
+        for (name, global) in indices.iter().filter_map(|&&index| module.globals.get_index(index)) {
+            part.globals.insert(name.clone(), global.clone());
+            defined.extend(positions.get(name).copied());
+        }
+        defined.sort_unstable();
+        parts.push(Part {
+            kernels: members.iter().map(|&kernel| kernels[kernel]).collect(),
+            module: part,
+            functions: defined.into_iter().map(|position| functions[position]).collect(),
+        });
+    }
+    parts
+}
+
+/// The indices of the globals that `kernel` refers to, directly or not, and its own.
+fn reachable<'a>(
+    module: &'a Module,
+    kernel: &'a Name,
+    code_of: impl Fn(&Name) -> Option<&'a Code>,
+) -> FxHashSet<usize> {
+    let mut reached = FxHashSet::default();
+    let mut worklist = vec![kernel];
+    while let Some(name) = worklist.pop() {
+        let Some((index, _, global)) = module.globals.get_full(name) else { continue };
+        if !reached.insert(index) {
+            continue;
+        }
+        match global {
+            Global::Function(_) => {
+                if let Some(code) = code_of(name) {
+                    worklist.extend(code.text.names());
+                }
+            }
+            Global::Variable(variable) => {
+                let relocations = variable.initializer.iter().flat_map(|init| &init.relocations);
+                worklist.extend(relocations.map(|relocation| &relocation.symbol));
+            }
+            Global::Alias(alias) => worklist.push(&alias.target),
+        }
+    }
+    reached
+}
+
+/// The sets of kernels that must stay together, given the globals that each kernel reaches.
+fn groups(module: &Module, reached: &[FxHashSet<usize>]) -> Vec<Vec<usize>> {
+    let mut sets = UnionFind((0..reached.len()).collect());
     let mut first_user = FxHashMap::default();
     for (kernel, globals) in reached.iter().enumerate() {
         for &global in globals.iter().filter(|&&global| holds_state(&module.globals[global])) {
-            groups.join(kernel, *first_user.entry(global).or_insert(kernel));
+            let first = *first_user.entry(global).or_insert(kernel);
+            sets.join(kernel, first);
         }
         // Assembly may define variables that we cannot see.
         if !module.assembly.is_empty() {
-            groups.join(kernel, 0);
+            sets.join(kernel, 0);
         }
     }
-
-    let mut members = vec![Vec::new(); kernels.len()];
-    (0..kernels.len()).for_each(|kernel| members[groups.leader(kernel)].push(kernel));
-    let empty = Module { globals: Default::default(), ..module.clone() };
-    let part = |members: &Vec<usize>| {
-        let mut globals: Vec<_> = members.iter().flat_map(|&kernel| &reached[kernel]).collect();
-        globals.sort_unstable();
-        globals.dedup();
-        let globals = globals.into_iter().filter_map(|&index| module.globals.get_index(index));
-        let mut own: Vec<_> = globals.clone().filter_map(|(name, _)| positions.get(name)).collect();
-        own.sort_unstable();
-        let globals = globals.map(|(name, global)| (name.clone(), global.clone())).collect();
-        Part {
-            kernels: members.iter().map(|&kernel| kernels[kernel]).collect(),
-            module: Module { globals, ..empty.clone() },
-            functions: own.into_iter().map(|&position| functions[position]).collect(),
-        }
-    };
-    members.iter().filter(|members| !members.is_empty()).map(part).collect()
+    let mut groups = vec![Vec::new(); reached.len()];
+    for kernel in 0..reached.len() {
+        groups[sets.leader(kernel)].push(kernel);
+    }
+    groups.retain(|members| !members.is_empty());
+    groups
 }
 
 /// Whether a launch, or the host, can leave something in it for another launch.
@@ -88,9 +109,9 @@ fn holds_state(global: &Global) -> bool {
 }
 
 /// Disjoint sets of kernels, each led by its first.
-struct Groups(Vec<usize>);
+struct UnionFind(Vec<usize>);
 
-impl Groups {
+impl UnionFind {
     fn leader(&mut self, mut kernel: usize) -> usize {
         while self.0[kernel] != kernel {
             self.0[kernel] = self.0[self.0[kernel]];
@@ -100,7 +121,8 @@ impl Groups {
     }
 
     fn join(&mut self, one: usize, other: usize) {
-        let (one, other) = (self.leader(one), self.leader(other));
+        let one = self.leader(one);
+        let other = self.leader(other);
         self.0[one.max(other)] = one.min(other);
     }
 }

@@ -1,13 +1,14 @@
 //! Instruction selection: one sweep over a function, in the order in which it will be printed.
 //!
 //! Each instruction is computed where it stands. A later one may look through it and use its
-//! operands directly, as an add does to make a `mad`; what that leaves unused is swept up afterwards.
+//! operands directly, as an add does to make a `mad`; what that leaves unused is deleted afterwards.
 
 mod addresses;
 mod arithmetic;
 mod asm;
 mod atomics;
 mod calls;
+mod casts;
 mod control;
 mod intrinsics;
 mod limits;
@@ -25,7 +26,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use warpline_ir::{
-    Align, BinOp, BlockId, ConstId, Function, Inst, InstId, Op, Origin, Table, Type,
+    Align, BinOp, BlockId, ConstId, Function, Header, Inst, InstId, Op, Origin, Table, Type,
 };
 use warpline_opt::Analyses;
 use warpline_opt::analysis::{Loops, Uses};
@@ -33,7 +34,7 @@ use warpline_opt::analysis::{Loops, Uses};
 use self::arithmetic::Factor;
 use crate::alignment::Demands;
 use crate::expand::{Builder, FloatOp, op};
-use crate::machine::{Joined, Label, Machine, Scalar};
+use crate::machine::{Joined, Label, MachineFunction, Scalar};
 use crate::text::Text;
 use crate::{Code, Requirement, Target, abi};
 
@@ -45,15 +46,10 @@ pub struct Refusal {
     pub origin: Option<Origin>,
 }
 
+/// Compiles one function to PTX.
 pub fn emit(function: &Function, analyses: &dyn Analyses, target: Target) -> Result<Code, Refusal> {
     let header = &*function.header;
-    let refuse = |message| Refusal { message, origin: None };
-    if header.is_kernel && header.signature.result.ty != Type::Void {
-        return Err(refuse(format!("the kernel `@{}` must return `void`", header.name)));
-    }
-    if header.is_kernel && header.signature.variadic {
-        return Err(refuse(format!("the kernel `@{}` cannot be variadic", header.name)));
-    }
+    check_signature(header).map_err(Refusal::in_function)?;
     let mut selector = Selector::new(function, analyses, target);
     selector.run()?;
     let Selector { mut builder, frame, demands, .. } = selector;
@@ -63,7 +59,9 @@ pub fn emit(function: &Function, analyses: &dyn Analyses, target: Target) -> Res
     if header.is_kernel {
         abi::write_launch_bounds(&mut text, header, &mut builder);
     }
-    builder.refusal.map_or(Ok(()), |message| Err(refuse(message)))?;
+    if let Some(message) = builder.error {
+        return Err(Refusal::in_function(message));
+    }
     text.push("\n{\n");
     for (index, (size, align)) in frame.into_iter().enumerate() {
         writeln!(text, "\t.local .align {} .b8 $frame{index}[{}];", align.bytes(), size.max(1));
@@ -71,8 +69,30 @@ pub fn emit(function: &Function, analyses: &dyn Analyses, target: Target) -> Res
     builder.machine.finish(&header.name, |symbol| &function.symbols[symbol].name, &mut text);
     text.push("}\n");
     text.set_owner(&header.name);
+
     let demands = demands.on_variables(function);
     Ok(Code { text, version: builder.version, has_samplers: builder.has_samplers, demands })
+}
+
+fn check_signature(header: &Header) -> Result<(), String> {
+    if header.is_kernel && header.signature.result.ty != Type::Void {
+        return Err(format!("the kernel `@{}` must return `void`", header.name));
+    }
+    if header.is_kernel && header.signature.variadic {
+        return Err(format!("the kernel `@{}` cannot be variadic", header.name));
+    }
+    Ok(())
+}
+
+impl Refusal {
+    fn in_function(message: String) -> Refusal {
+        Refusal { message, origin: None }
+    }
+
+    fn at(inst: &Inst, message: String) -> Refusal {
+        let is_param = matches!(inst.op, Op::Param(_));
+        Refusal { message, origin: (!is_param).then_some(inst.origin) }
+    }
 }
 
 struct Selector<'a> {
@@ -92,7 +112,7 @@ struct Selector<'a> {
     wide_products: FxHashMap<[Factor; 2], Scalar>,
     /// For the intrinsics met so far, the template that their name chooses and what it needs.
     templates: FxHashMap<Box<str>, Option<(Rc<str>, Requirement)>>,
-    /// For an aggregate with unlike leaves, how many parts come before each.
+    /// For an aggregate with leaves of different types, how many parts come before each.
     leaf_starts: FxHashMap<Type, Vec<u32>>,
     /// The size and alignment of each variable in local memory.
     frame: Vec<(u64, Align)>,
@@ -109,7 +129,7 @@ struct Selector<'a> {
 
 impl<'a> Selector<'a> {
     fn new(function: &'a Function, analyses: &'a dyn Analyses, target: Target) -> Selector<'a> {
-        let mut machine = Machine::with_capacity(function.inst_count() * 5 / 4 + 16);
+        let mut machine = MachineFunction::with_capacity(function.inst_count() * 5 / 4 + 16);
         Selector {
             function,
             analyses,
@@ -134,30 +154,30 @@ impl<'a> Selector<'a> {
 
     fn run(&mut self) -> Result<(), Refusal> {
         let function = self.function;
-        let refusal = |message, inst: &Inst| Refusal {
-            message,
-            origin: Some(inst.origin).filter(|_| !matches!(inst.op, Op::Param(_))),
-        };
-        let mut room = limits::Room::new(function);
+        let mut budget = limits::Budget::new(function);
         for (id, inst) in function.insts() {
-            room.take(function, inst).map_err(|message| refusal(message, inst))?;
+            budget.charge(function, inst).map_err(|message| Refusal::at(inst, message))?;
+            // A phi's registers are needed by its predecessors, which may come first.
             if let Op::Phi(_) = inst.op {
                 let registers = self.fresh(inst.ty);
                 self.bind(id, &registers);
             }
         }
+
         for (position, &block) in self.loops.layout().iter().enumerate() {
             self.start_block(block);
             if position == 0 {
                 self.materialise_addresses();
             }
             for id in function.insts_in(block) {
-                self.builder.machine.origin = function[id].origin;
-                self.instruction(id, &function[id]);
-                let has_room = room.check_lines(self.builder.machine.line_count());
-                if let Some(message) = self.builder.refusal.take().or(has_room.err()) {
-                    return Err(refusal(message, &function[id]));
+                let inst = &function[id];
+                self.builder.machine.origin = inst.origin;
+                self.instruction(id, inst);
+                if let Some(message) = self.builder.error.take() {
+                    return Err(Refusal::at(inst, message));
                 }
+                let count = self.builder.machine.inst_count();
+                budget.check_inst_count(count).map_err(|message| Refusal::at(inst, message))?;
             }
         }
         Ok(())
@@ -166,14 +186,14 @@ impl<'a> Selector<'a> {
     fn instruction(&mut self, id: InstId, inst: &Inst) {
         match inst.op {
             Op::Phi(_) => {}
-            // These two are so common that it pays not to write what would be swept up.
+            // Their users absorb these. They are too common to emit and then delete as dead.
             Op::Binary(BinOp::FMul, ..) if self.is_fused(id) => {}
             Op::Gep { index, scale, .. } if self.is_folded(id, index, scale) => {}
             Op::Param(index) => self.parameter(id, index),
             Op::Binary(op, a, b) if op.is_float() => self.float_binary(id, op, a, b),
             Op::Binary(op, a, b) => self.integer_binary(id, op, a, b),
             Op::FNeg(x) => self.change_sign(id, FloatOp::Negate, x),
-            // A register never holds poison, only some fixed value in its stead.
+            // A register never holds poison, only some fixed value.
             Op::Freeze(x) => self.alias(id, x),
             Op::Cast(op, x) => self.cast(id, op, x),
             Op::ICmp(predicate, a, b) => {
@@ -211,7 +231,7 @@ impl<'a> Selector<'a> {
             Op::VaArg(list) => self.next_variadic(id, list),
             Op::Geometry(what, axis, _) => {
                 let register = Joined(&["%", what.keyword(), ".", axis.keyword()]);
-                let value = op!(self.builder, 32, ["mov.u32"], register);
+                let value = op!(self.builder, 32, "mov.u32", register);
                 self.bind(id, &[value]);
             }
             Op::Intrinsic { intrinsic, args, .. } => {

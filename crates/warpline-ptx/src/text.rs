@@ -1,4 +1,4 @@
-//! PTX text in which the names of globals and the numbers of files are still open.
+//! PTX text in which the names of globals and the numbers of files are placeholders.
 //!
 //! What a private global is called in PTX depends on the other names in its module. Leaving that
 //! to assembly keeps a function's code independent of them.
@@ -14,45 +14,20 @@ use crate::files::Files;
 pub(crate) struct Text {
     pub(crate) string: String,
     /// In order of position.
-    slots: Vec<(usize, Slot)>,
+    placeholders: Vec<(usize, Placeholder)>,
     /// Where the code of another IR instruction starts, and the number of its [`Origin`].
     pub(crate) origins: Vec<(u32, u32)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub(crate) enum Slot {
+pub(crate) enum Placeholder {
     Global(Name),
-    /// The function whose text this is. Most slots are of this kind, in its parameters' names.
+    /// The function whose text this is. It is the commonest, for its parameters' names hold it.
     Own(Name),
     File(Name),
 }
 
-/// The slots and origins of a string that is yet to be [appended](Text::append).
-pub(crate) struct Marks {
-    slots: Vec<(usize, Slot)>,
-    origins: Vec<(u32, u32)>,
-}
-
-impl Marks {
-    pub(crate) fn with_capacity(lines: usize) -> Marks {
-        Marks { slots: Vec::new(), origins: Vec::with_capacity(lines) }
-    }
-
-    pub(crate) fn slot(&mut self, at: usize, slot: Slot) {
-        self.slots.push((at, slot));
-    }
-
-    /// Says which IR instruction the lines from `at` on are for.
-    #[inline]
-    pub(crate) fn origin(&mut self, at: usize, origin: Origin) {
-        if self.origins.last().is_none_or(|&(_, last)| last != origin.0) {
-            self.origins.push((at as u32, origin.0));
-        }
-    }
-}
-
 impl Text {
-    #[inline(always)]
     pub(crate) fn push(&mut self, text: &str) {
         self.string.push_str(text);
     }
@@ -62,28 +37,40 @@ impl Text {
     }
 
     pub(crate) fn push_name(&mut self, name: &Name) {
-        self.push_slot(Slot::Global(name.clone()));
+        self.push_placeholder(Placeholder::Global(name.clone()));
     }
 
-    pub(crate) fn push_slot(&mut self, slot: Slot) {
-        self.slots.push((self.string.len(), slot));
+    pub(crate) fn push_placeholder(&mut self, placeholder: Placeholder) {
+        self.placeholders.push((self.string.len(), placeholder));
     }
 
-    pub(crate) fn append(&mut self, text: &str, marks: Marks) {
+    /// Records that the text from here on is for the IR instruction `origin`.
+    pub(crate) fn set_origin(&mut self, origin: Origin) {
+        if self.origins.last().is_none_or(|&(_, last)| last != origin.0) {
+            self.origins.push((self.string.len() as u32, origin.0));
+        }
+    }
+
+    pub(crate) fn append(&mut self, other: Text) {
         let start = self.string.len();
-        // With room for the brace that ends a function.
-        self.string.reserve_exact(text.len() + 2);
-        self.slots.extend(marks.slots.into_iter().map(|(at, slot)| (start + at, slot)));
-        self.origins.extend(marks.origins.into_iter().map(|(at, it)| (start as u32 + at, it)));
-        self.push(text);
+        // Leave room for the brace that ends a function.
+        self.string.reserve_exact(other.string.len() + 2);
+        self.string.push_str(&other.string);
+        self.placeholders.extend(
+            other.placeholders.into_iter().map(|(at, placeholder)| (start + at, placeholder)),
+        );
+        self.origins
+            .extend(other.origins.into_iter().map(|(at, origin)| (start as u32 + at, origin)));
     }
 
     /// Copies whole lines of another text, without their origins.
     pub(crate) fn append_part(&mut self, other: &Text, part: Range<usize>) {
-        let first = other.slots.partition_point(|&(at, _)| at < part.start);
-        let slots = other.slots[first..].iter().take_while(|&&(at, _)| at < part.end);
+        let first = other.placeholders.partition_point(|&(at, _)| at < part.start);
+        let placeholders = other.placeholders[first..].iter().take_while(|&&(at, _)| at < part.end);
         let start = self.string.len();
-        self.slots.extend(slots.map(|(at, slot)| (start + at - part.start, slot.clone())));
+        self.placeholders.extend(
+            placeholders.map(|(at, placeholder)| (start + at - part.start, placeholder.clone())),
+        );
         self.push(&other.string[part]);
     }
 
@@ -94,40 +81,44 @@ impl Text {
 
     /// Makes this the text of a function, which [`names`](Self::names) then leaves out.
     pub(crate) fn set_owner(&mut self, function: &Name) {
-        for (_, slot) in &mut self.slots {
-            if matches!(slot, Slot::Global(name) if name == function) {
-                *slot = Slot::Own(function.clone());
+        for (_, placeholder) in &mut self.placeholders {
+            if matches!(placeholder, Placeholder::Global(name) if name == function) {
+                *placeholder = Placeholder::Own(function.clone());
             }
         }
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &Name> {
-        self.slots.iter().filter_map(|(_, slot)| match slot {
-            Slot::Global(name) => Some(name),
-            Slot::Own(_) | Slot::File(_) => None,
+        self.placeholders.iter().filter_map(|(_, placeholder)| match placeholder {
+            Placeholder::Global(name) => Some(name),
+            Placeholder::Own(_) | Placeholder::File(_) => None,
         })
     }
 
     pub(crate) fn names_mut(&mut self) -> impl Iterator<Item = &mut Name> {
-        self.slots.iter_mut().filter_map(|(_, slot)| match slot {
-            Slot::Global(name) => Some(name),
-            Slot::Own(_) | Slot::File(_) => None,
+        self.placeholders.iter_mut().filter_map(|(_, placeholder)| match placeholder {
+            Placeholder::Global(name) => Some(name),
+            Placeholder::Own(_) | Placeholder::File(_) => None,
         })
     }
 
+    /// Appends the text to `out`, with its placeholders resolved.
     pub(crate) fn fill<'a, 'name>(
         &'a self,
         out: &mut String,
-        spell: impl Fn(&'a Name) -> &'name str,
+        ptx_name: impl Fn(&'a Name) -> &'name str,
         files: &mut Files<'a>,
     ) {
-        let (mut done, mut own) = (0, None);
-        for (at, slot) in &self.slots {
+        let mut done = 0;
+        let mut own = None;
+        for (at, placeholder) in &self.placeholders {
             out.push_str(&self.string[done..*at]);
-            match slot {
-                Slot::Global(name) => out.push_str(spell(name)),
-                Slot::Own(name) => out.push_str(own.get_or_insert_with(|| spell(name))),
-                Slot::File(path) => out.push_str(itoa::Buffer::new().format(files.number(path))),
+            match placeholder {
+                Placeholder::Global(name) => out.push_str(ptx_name(name)),
+                Placeholder::Own(name) => out.push_str(own.get_or_insert_with(|| ptx_name(name))),
+                Placeholder::File(path) => {
+                    out.push_str(itoa::Buffer::new().format(files.number(path)))
+                }
             }
             done = *at;
         }

@@ -16,8 +16,9 @@ impl<'a> Names<'a> {
         used: impl Iterator<Item = &'a Name>,
     ) -> Result<Names<'a>, Complaint> {
         let used: FxHashSet<_> = used.collect();
-        let (mut spellings, mut taken, mut renamed) =
-            (FxHashMap::default(), FxHashSet::default(), Vec::new());
+        let mut spellings = FxHashMap::default();
+        let mut taken = FxHashSet::default();
+        let mut renamed = Vec::new();
         for (name, global) in module.globals.iter().filter(|(name, _)| used.contains(name)) {
             let is_unnamed = name.as_bytes().iter().all(u8::is_ascii_digit);
             // A leading byte 1 asks for the rest as it is.
@@ -39,8 +40,9 @@ impl<'a> Names<'a> {
             // Nobody looks a private name up, and without its number a kernel's own file stays the
             // same when another kernel gains a string.
             let is_private = linkage == Linkage::Private;
-            let stem = respell(if is_private { unnumbered(name) } else { name.as_bytes() });
-            let (mut spelling, attempt) = (stem.clone(), attempts.entry(stem.clone()).or_default());
+            let stem = sanitize(if is_private { unnumbered(name) } else { name.as_bytes() });
+            let attempt = attempts.entry(stem.clone()).or_default();
+            let mut spelling = stem.clone();
             while !taken.insert(spelling.clone()) {
                 *attempt += 1;
                 spelling = format!("{stem}${attempt}");
@@ -50,7 +52,7 @@ impl<'a> Names<'a> {
         Ok(Names(spellings))
     }
 
-    pub(super) fn spell(&self, name: &Name) -> &str {
+    pub(super) fn ptx_name(&self, name: &Name) -> &str {
         &self.0[name]
     }
 }
@@ -78,7 +80,7 @@ fn is_valid(name: &[u8]) -> bool {
     starts_well && name.iter().copied().all(is_name_byte) && !is_ours
 }
 
-fn respell(name: &[u8]) -> String {
+fn sanitize(name: &[u8]) -> String {
     let mut spelling = String::new();
     for &byte in name {
         if is_name_byte(byte) { spelling.push(byte.into()) } else { spelling.push_str("_$_") }

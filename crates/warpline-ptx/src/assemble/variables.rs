@@ -1,4 +1,4 @@
-//! A module's variables and their first contents.
+//! A module's variables and their initialisers.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{
@@ -15,140 +15,130 @@ pub(super) fn in_order<'a>(
     module: &'a Module,
     needed: &FxHashSet<&Name>,
 ) -> Result<Vec<(&'a Name, &'a Variable)>, Complaint> {
+    check_no_constructors(module)?;
     let is_root = |(name, _): &(&Name, _)| needed.contains(name) && !name.starts_with("llvm.");
+    let mut post_order = Vec::new();
+    // `false` for a variable that is on the stack.
+    let mut is_done = FxHashMap::default();
+    for (name, variable) in module.variables().filter(is_root) {
+        let mut stack = vec![(name, variable, 0)];
+        while let Some((name, variable, next)) = stack.pop() {
+            if *is_done.entry(name).or_insert(false) {
+                continue;
+            }
+            let Some(relocation) = relocations(variable).get(next) else {
+                is_done.insert(name, true);
+                post_order.push((name, variable));
+                continue;
+            };
+            stack.push((name, variable, next + 1));
+            let pointee = module.globals.get_key_value(&relocation.symbol);
+            let Some((pointee, Global::Variable(variable))) = pointee else { continue };
+            if is_done.get(pointee) == Some(&false) {
+                let message = format!(
+                    "the initialiser of `@{pointee}` depends on its own address, which PTX cannot express"
+                );
+                return Err(Complaint { global: pointee.clone(), message });
+            }
+            stack.push((pointee, variable, 0));
+        }
+    }
+    Ok(post_order)
+}
+
+fn check_no_constructors(module: &Module) -> Result<(), Complaint> {
     for list in ["llvm.global_ctors", "llvm.global_dtors"] {
         if let Some((name, Global::Variable(variable))) =
             module.globals.get_key_value(list.as_bytes())
-            && variable.initializer.as_ref().is_some_and(|list| !list.relocations.is_empty())
+            && !relocations(variable).is_empty()
         {
             let message = format!("PTX has no way to run the functions in `@{list}`");
             return Err(Complaint { global: name.clone(), message });
         }
     }
-    let (mut ordered, mut is_done) = (Vec::new(), FxHashMap::default());
-    for (name, variable) in module.variables().filter(is_root) {
-        let mut path = vec![(name, variable, 0)];
-        while let Some((name, variable, next)) = path.pop() {
-            if *is_done.entry(name).or_insert(false) {
-                continue;
-            }
-            let Some(relocation) =
-                variable.initializer.as_ref().and_then(|first| first.relocations.get(next))
-            else {
-                is_done.insert(name, true);
-                ordered.push((name, variable));
-                continue;
-            };
-            path.push((name, variable, next + 1));
-            let Some((held, Global::Variable(variable))) =
-                module.globals.get_key_value(&relocation.symbol)
-            else {
-                continue;
-            };
-            if is_done.get(held) == Some(&false) {
-                let message = format!(
-                    "the initialiser of `@{held}` depends on its own address, which PTX cannot express"
-                );
-                return Err(Complaint { global: held.clone(), message });
-            }
-            path.push((held, variable, 0));
-        }
-    }
-    Ok(ordered)
+    Ok(())
 }
 
-/// How well each variable must be aligned for all who use it.
+fn relocations(variable: &Variable) -> &[Relocation] {
+    variable.initializer.as_ref().map_or(&[], |initializer| &initializer.relocations)
+}
+
+/// How well each variable must be aligned for all its uses.
 pub(super) fn demands<'a>(
     variables: &[(&Name, &'a Variable)],
     functions: &[(&Name, &'a Code)],
 ) -> FxHashMap<&'a Name, Demand> {
-    let of_code = functions.iter().flat_map(|(_, code)| &code.demands);
-    let initialisers = variables.iter().flat_map(|(_, variable)| &variable.initializer);
-    let held = initialisers.flat_map(|it| &it.relocations).map(|to| (&to.symbol, Demand::ESCAPE));
     let mut demands = FxHashMap::<_, Demand>::default();
-    for (name, demand) in of_code.map(|(name, demand)| (name, *demand)).chain(held) {
+    let mut add = |name, demand| {
         let known = demands.entry(name).or_default();
         *known = known.join(demand);
+    };
+    for (name, demand) in functions.iter().flat_map(|(_, code)| &code.demands) {
+        add(name, *demand);
+    }
+    for relocation in variables.iter().flat_map(|(_, variable)| relocations(variable)) {
+        add(&relocation.symbol, Demand::ESCAPE);
     }
     demands
 }
 
 impl Assembler<'_> {
     pub(super) fn variable(&mut self, name: &Name, variable: &Variable, demand: Demand) {
-        let is_defined =
-            variable.initializer.is_some() && variable.linkage != Linkage::AvailableExternally;
         let space = match variable.space {
             AddrSpace::GENERIC | AddrSpace::GLOBAL => ".global",
             AddrSpace::SHARED => ".shared",
             AddrSpace::CONSTANT => ".const",
             AddrSpace(other) => {
-                return self
-                    .features
-                    .refuse(format!("PTX has no variables in address space {other}"));
+                let message = format!("PTX has no variables in address space {other}");
+                return self.features.refuse(message);
             }
         };
         let is_common = variable.linkage == Linkage::Common
             && space == ".global"
-            && self.features.has(Requirement::new(20, 50));
-        self.out.push(if is_common {
-            ".common "
+            && self.features.try_use(Requirement::new(20, 50));
+        if is_common {
+            self.out.push(".common ");
         } else {
-            abi::linkage_directive(variable.linkage, is_defined)
-        });
+            self.out.push(abi::linkage_directive(variable.linkage, is_defined(variable)));
+        }
         self.out.push(space);
-        let handle = match variable.kind {
-            VariableKind::Texture => " .texref ",
-            VariableKind::Surface => " .surfref ",
-            VariableKind::Sampler => " .samplerref ",
-            VariableKind::Plain | VariableKind::Managed => "",
-        };
-        if variable.kind == VariableKind::Sampler {
-            self.features.has_samplers = true;
-            if variable.initializer.as_ref().is_some_and(|first| !first.bytes.is_empty()) {
-                self.features.refuse("a sampler with an initialiser is not supported");
-            }
-        }
-        if !handle.is_empty() {
-            self.out.push(handle);
-            self.out.push_name(name);
-            return self.out.push(";\n");
-        }
-        if variable.kind == VariableKind::Managed {
-            self.features.require(Requirement::new(30, 40), "managed memory");
-            self.out.push(" .attribute(.managed)");
-        }
 
-        let contents =
-            variable.initializer.as_ref().filter(|first| is_defined && !first.is_undefined);
-        let is_zero = |first: &Initializer| first.bytes.is_empty() && first.relocations.is_empty();
-        match contents.map(is_zero) {
-            Some(false) if space == ".shared" => {
-                self.features.refuse("shared memory cannot have an initialiser")
+        match variable.kind {
+            VariableKind::Texture => self.handle(".texref", name),
+            VariableKind::Surface => self.handle(".surfref", name),
+            VariableKind::Sampler => {
+                self.features.has_samplers = true;
+                if variable.initializer.as_ref().is_some_and(|init| !init.bytes.is_empty()) {
+                    self.features.refuse("a sampler with an initialiser is not supported");
+                }
+                self.handle(".samplerref", name);
             }
-            Some(true) if space == ".shared" => self.warnings.push(Complaint {
-                global: name.clone(),
-                message: format!(
-                    "`@{name}` will not start as zero: shared memory is not initialised"
-                ),
-            }),
-            _ => {}
+            VariableKind::Managed => {
+                self.features.require(Requirement::new(30, 40), "managed memory");
+                self.out.push(" .attribute(.managed)");
+                self.array(name, variable, demand);
+            }
+            VariableKind::Plain => self.array(name, variable, demand),
         }
-        let contents = contents.filter(|first| !is_zero(first));
+        self.out.push(";\n");
+    }
+
+    fn handle(&mut self, ty: &str, name: &Name) {
+        write!(self.out, " {ty} ");
+        self.out.push_name(name);
+    }
+
+    /// Writes a variable of any type as an array of bytes or of pointers.
+    fn array(&mut self, name: &Name, variable: &Variable, demand: Demand) {
         let types = &self.module.types;
+        let is_defined = is_defined(variable);
         let size = if variable.ty.is_sized() { types.size_of(variable.ty) } else { 0 };
-        let relocations = contents.map_or(&[][..], |first| &first.relocations);
-        // Pointers are whole elements if they can be; else each byte of one is written apart.
-        let word = u64::from(types.layout().pointer_bits(AddrSpace::GENERIC) / 8);
-        let is_whole =
-            |pointer: &Relocation| pointer.position.is_multiple_of(word) && pointer.size == word;
-        let in_words = !relocations.is_empty()
-            && size.is_multiple_of(word)
-            && relocations.iter().all(is_whole);
-        let (unit, letter) = if in_words {
-            (word, "u")
-        } else {
-            (1, if relocations.is_empty() { "b" } else { "u" })
-        };
+        let contents = self.nonzero_initializer(name, variable);
+        let relocations = contents.map_or(&[][..], |contents| &contents.relocations);
+        let pointer_size = u64::from(types.layout().pointer_bits(AddrSpace::GENERIC) / 8);
+        let unit = element_size(size, relocations, pointer_size);
+        let letter = if relocations.is_empty() { "b" } else { "u" };
+
         // The dynamic shared memory is placed as its declaration asks.
         let is_dynamic = !is_defined && size == 0 && variable.space == AddrSpace::SHARED;
         let align = if is_defined || is_dynamic {
@@ -156,17 +146,42 @@ impl Assembler<'_> {
         } else {
             variable.align
         };
+
         write!(self.out, " .align {} .{letter}{} ", align.bytes().max(unit), unit * 8);
         self.out.push_name(name);
         match size / unit {
             0 if !is_defined => self.out.push("[]"),
             count => write!(self.out, "[{}]", count.max(1)),
         }
-        contents.into_iter().for_each(|contents| self.contents(contents, unit));
-        self.out.push(";\n");
+        if let Some(contents) = contents {
+            self.contents(contents, unit);
+        }
     }
 
-    /// What is left out at the end is zero.
+    /// The initialiser, if it has to be written. Reports one that shared memory cannot honour.
+    fn nonzero_initializer<'v>(
+        &mut self,
+        name: &Name,
+        variable: &'v Variable,
+    ) -> Option<&'v Initializer> {
+        let initializer = variable.initializer.as_ref()?;
+        if !is_defined(variable) || initializer.is_undefined {
+            return None;
+        }
+        let is_zero = initializer.bytes.is_empty() && initializer.relocations.is_empty();
+        if variable.space == AddrSpace::SHARED {
+            if is_zero {
+                let message =
+                    format!("`@{name}` will not start as zero: shared memory is not initialised");
+                self.warnings.push(Complaint { global: name.clone(), message });
+            } else {
+                self.features.refuse("shared memory cannot have an initialiser");
+            }
+        }
+        (!is_zero).then_some(initializer)
+    }
+
+    /// Writes the elements up to the last that is not known to be zero.
     fn contents(&mut self, contents: &Initializer, unit: u64) {
         let last = contents.relocations.last().map_or(0, |last| last.position + last.size);
         let mut pointers = contents.relocations.iter().peekable();
@@ -208,4 +223,17 @@ impl Assembler<'_> {
             write!(self.out, "+{}", pointer.offset);
         }
     }
+}
+
+fn is_defined(variable: &Variable) -> bool {
+    variable.initializer.is_some() && variable.linkage != Linkage::AvailableExternally
+}
+
+/// Pointers are whole elements if they can be; otherwise each of their bytes is written apart.
+fn element_size(size: u64, relocations: &[Relocation], pointer_size: u64) -> u64 {
+    let is_whole = |pointer: &Relocation| {
+        pointer.position.is_multiple_of(pointer_size) && pointer.size == pointer_size
+    };
+    let fits = size.is_multiple_of(pointer_size) && relocations.iter().all(is_whole);
+    if fits && !relocations.is_empty() { pointer_size } else { 1 }
 }

@@ -9,16 +9,16 @@ mod update;
 use warpline_ir::{Access, AddrSpace, IntPredicate, Ordering, Scope};
 
 pub(crate) use self::update::Update;
-use super::{Builder, Cell, Place, op, put};
+use super::{Builder, Chunk, Place, inst, op};
 use crate::Requirement;
-use crate::machine::{Arg, Braces, Def, Kind, Scalar};
+use crate::machine::{Arg, Braces, Def, InstKind, Scalar};
 
 /// An atomic access.
 #[derive(Clone, Copy)]
 pub(crate) struct Atomic {
     pub(crate) place: Place,
     pub(crate) access: Access,
-    /// Whether a generic address is that of local memory; `None` if only the run can tell.
+    /// Whether a generic address is that of local memory; `None` if it is known only at run time.
     pub(crate) is_local: Option<bool>,
 }
 
@@ -37,9 +37,9 @@ fn is_shareable(space: AddrSpace) -> bool {
     !matches!(space, AddrSpace::LOCAL | AddrSpace::CONSTANT | AddrSpace::PARAM)
 }
 
-fn limb_cells(bits: u16) -> Vec<Cell> {
-    let cell = |limb| Cell { offset: u32::from(limb) * 8, bytes: bits.min(64) / 8 };
-    (0..bits.div_ceil(64)).map(cell).collect()
+fn limb_chunks(bits: u16) -> Vec<Chunk> {
+    let chunk = |limb| Chunk { offset: u32::from(limb) * 8, bytes: bits.min(64) / 8 };
+    (0..bits.div_ceil(64)).map(chunk).collect()
 }
 
 impl Builder {
@@ -59,12 +59,12 @@ impl Builder {
         let level = self.scope(scope);
         if scope == Scope::Thread {
             // Order within a thread is all that is asked, and instructions are never moved here.
-        } else if self.has(ORDERINGS) {
+        } else if self.try_use(ORDERINGS) {
             let strength = if ordering == Ordering::SeqCst { "sc" } else { "acq_rel" };
-            put!(self, Effect, "fence.{strength}{level}");
+            inst!(self, Effect, "fence.{strength}{level}");
         } else {
             let level = if level == ".gpu" { ".gl" } else { level };
-            put!(self, Effect, "membar{level}");
+            inst!(self, Effect, "membar{level}");
         }
     }
 
@@ -83,7 +83,7 @@ impl Builder {
         let Some(ordering) = access.ordering.filter(|_| access.scope != Scope::Thread) else {
             return run(self, place);
         };
-        if !self.has(ORDERINGS) {
+        if !self.try_use(ORDERINGS) {
             return self.between_fences(ordering, access.scope, |builder| run(builder, place));
         }
         if ordering == Ordering::SeqCst {
@@ -123,8 +123,9 @@ impl Builder {
         run: impl FnOnce(&mut Builder, Place) -> Scalar,
     ) -> Scalar {
         let ordering = access.ordering.unwrap_or(Ordering::Monotonic);
-        let scope = if self.has(Requirement::new(60, 50)) { self.scope(access.scope) } else { "" };
-        if !self.has(ORDERINGS) {
+        let scope =
+            if self.try_use(Requirement::new(60, 50)) { self.scope(access.scope) } else { "" };
+        if !self.try_use(ORDERINGS) {
             place.order = ["", scope];
             return self.between_fences(ordering, access.scope, |builder| run(builder, place));
         }
@@ -164,14 +165,14 @@ impl Builder {
     pub(crate) fn read_modify_write(&mut self, atomic: Atomic, update: Update) -> Scalar {
         let Atomic { place, access, .. } = atomic;
         let bits = update.value.bits;
-        let updated = |builder: &mut Builder, old| builder.updated(update, old);
+        let apply_update = |builder: &mut Builder, old| builder.apply_update(update, old);
         let shared = |builder: &mut Builder, place| {
             let native = builder.native_update(place, update);
-            native.unwrap_or_else(|| builder.update_in_loop(place, bits, updated))
+            native.unwrap_or_else(|| builder.update_in_loop(place, bits, apply_update))
         };
         self.private_or_shared(
             atomic,
-            |builder| [builder.update_privately(place, bits, updated)],
+            |builder| [builder.update_privately(place, bits, apply_update)],
             |builder| [builder.atomically(place, access, shared)],
         )[0]
     }
@@ -183,24 +184,26 @@ impl Builder {
         [expected, new]: [Scalar; 2],
     ) -> Scalar {
         let Atomic { place, access, .. } = atomic;
-        let updated = |builder: &mut Builder, old| {
+        let apply_update = |builder: &mut Builder, old| {
             let matches = builder.compare(IntPredicate::Eq, old, expected);
             builder.select(matches, new, old)
         };
         let shared = |builder: &mut Builder, place| match new.bits {
             32.. => builder.atom("cas", place, &[expected, new]),
-            _ => builder.update_in_loop(place, new.bits, updated),
+            _ => builder.update_in_loop(place, new.bits, apply_update),
         };
         self.private_or_shared(
             atomic,
-            |builder| [builder.update_privately(place, new.bits, updated)],
+            |builder| [builder.update_privately(place, new.bits, apply_update)],
             |builder| [builder.atomically(place, access, shared)],
         )[0]
     }
 
     /// An `atom` on plain bits.
     fn atom(&mut self, name: &str, place: Place, args: &[Scalar]) -> Scalar {
-        let ([order, scope], space, bits) = (place.order, self.space(place.space), args[0].bits);
+        let [order, scope] = place.order;
+        let space = self.space(place.space);
+        let bits = args[0].bits;
         let opcode = format!("atom{order}{scope}{space}.{name}.b{bits}");
         let old = self.fresh(bits);
         match (bits, args) {
@@ -209,9 +212,9 @@ impl Builder {
                 self.with_128_bits(&opcode, Some(old), place, args);
             }
             (_, &[expected, new]) => {
-                put!(self, Effect, "{opcode}", Def(old), place.address, expected, new)
+                inst!(self, Effect, "{opcode}", Def(old), place.address, expected, new)
             }
-            _ => put!(self, Effect, "{opcode}", Def(old), place.address, args[0]),
+            _ => inst!(self, Effect, "{opcode}", Def(old), place.address, args[0]),
         }
         old
     }
@@ -260,7 +263,8 @@ impl Builder {
         args: &[Scalar],
     ) {
         self.require(Requirement::new(70, 84), "a 128-bit atomic access");
-        let ([order, scope], space) = (place.order, self.space(place.space));
+        let [order, scope] = place.order;
+        let space = self.space(place.space);
         self.with_128_bits(&format!("{name}{order}{scope}{space}.b128"), result, place, args);
     }
 
@@ -274,33 +278,35 @@ impl Builder {
     ) {
         let args: Vec<_> = args.iter().map(|&arg| self.limbs(arg)).collect();
         let result: Option<Vec<_>> = result.map(|x| self.limbs(x).into_iter().map(Def).collect());
-        self.machine.line(Kind::Opaque { is_pure: false }, |line| {
-            line.push("{ .reg .b128 %q<3>; ");
+        self.machine.add_with(InstKind::Opaque { is_pure: false }, |out| {
+            out.push("{ .reg .b128 %q<3>; ");
             for (index, limbs) in args.iter().enumerate() {
-                write!(line, "mov.b128 %q{}, ", index + 1);
-                Braces(limbs).write(line);
-                line.push("; ");
+                write!(out, "mov.b128 %q{}, ", index + 1);
+                Braces(limbs).write(out);
+                out.push("; ");
             }
-            write!(line, "{opcode} {}", if result.is_some() { "%q0, " } else { "" });
-            place.address.write(line);
-            (1..=args.len()).for_each(|index| write!(line, ", %q{index}"));
+            write!(out, "{opcode} {}", if result.is_some() { "%q0, " } else { "" });
+            place.address.write(out);
+            for index in 1..=args.len() {
+                write!(out, ", %q{index}");
+            }
             if let Some(limbs) = &result {
-                line.push("; mov.b128 ");
-                Braces(limbs).write(line);
-                line.push(", %q0");
+                out.push("; mov.b128 ");
+                Braces(limbs).write(out);
+                out.push(", %q0");
             }
-            line.push("; }");
+            out.push("; }");
         });
     }
 
     fn load_whole(&mut self, place: Place, bits: u16) -> Scalar {
-        let limbs = self.load(place, &limb_cells(bits));
+        let limbs = self.load(place, &limb_chunks(bits));
         self.concatenate(&limbs)
     }
 
     fn store_whole(&mut self, place: Place, value: Scalar) {
-        let limbs = self.cut(value, value.bits.min(64));
-        self.store(place, &limb_cells(value.bits), &limbs);
+        let limbs = self.split(value, value.bits.min(64));
+        self.store(place, &limb_chunks(value.bits), &limbs);
     }
 
     fn update_privately(

@@ -3,7 +3,7 @@
 use warpline_ir::BinOp::{self, *};
 use warpline_ir::{Extension, IntPredicate};
 
-use super::integer::letter;
+use super::integer::sign_letter;
 use super::{Builder, Scalars, op};
 use crate::Requirement;
 use crate::machine::Scalar;
@@ -43,7 +43,8 @@ impl Builder {
             let reversed = self.reverse_bits(x);
             return self.leading_zeros(reversed);
         }
-        let (less, flipped) = (self.binary_with(Add, x, -1), self.not(x));
+        let less = self.binary_with(Add, x, -1);
+        let flipped = self.not(x);
         let below_lowest = self.binary(And, less, flipped);
         self.count_ones(below_lowest)
     }
@@ -57,7 +58,7 @@ impl Builder {
 
     pub(crate) fn reverse_bytes(&mut self, x: Scalar) -> Scalar {
         self.reverse(x, |builder, word| {
-            let halves = builder.cut(word, 32).into_iter().rev();
+            let halves = builder.split(word, 32).into_iter().rev();
             let halves: Scalars =
                 halves.map(|half| op!(builder, 32, "prmt.b32", half, "0", "0x0123")).collect();
             builder.concatenate(&halves)
@@ -73,21 +74,21 @@ impl Builder {
     /// Shifts `high:low` by `amount` modulo their width, and keeps the half that it moves towards.
     pub(crate) fn funnel(&mut self, op: BinOp, [high, low, amount]: [Scalar; 3]) -> Scalar {
         let bits = i64::from(high.bits);
-        if bits == 32 && self.has(Requirement::new(32, 32)) {
+        if bits == 32 && self.try_use(Requirement::new(32, 32)) {
             let direction = if op == Shl { "l" } else { "r" };
             return op!(self, 32, "shf.{direction}.wrap.b32", low, high, amount);
         }
         let (kept, entering, back) = if op == Shl { (high, low, LShr) } else { (low, high, Shl) };
-        let amount = match high.bits.is_power_of_two() {
-            true => {
-                let amount = self.any_resize(amount, 32);
-                self.binary_with(And, amount, bits - 1)
-            }
-            false => self.binary_with(URem, amount, bits),
+        let amount = if high.bits.is_power_of_two() {
+            let amount = self.any_resize(amount, 32);
+            self.binary_with(And, amount, bits - 1)
+        } else {
+            self.binary_with(URem, amount, bits)
         };
         let amount = self.zero_extend(amount, 32);
-        let rest = self.binary(Sub, amount.like(bits), amount);
-        let (moved, entering) = (self.shift(op, kept, amount), self.shift(back, entering, rest));
+        let rest = self.binary(Sub, amount.constant_like(bits), amount);
+        let moved = self.shift(op, kept, amount);
+        let entering = self.shift(back, entering, rest);
         let both = self.binary(Or, moved, entering);
         // PTX defines a shift by a whole register to give zero.
         if matches!(bits, 16 | 32 | 64) {
@@ -103,12 +104,13 @@ impl Builder {
             return self.negate_if(is_negative, x);
         }
         let width = x.width();
-        op!(self, x.bits, "abs.s{width}", self.cleaned(x, Extension::Sign))
+        op!(self, x.bits, "abs.s{width}", self.extend_in_register(x, Extension::Sign))
     }
 
     /// The high half of the full product.
     pub(crate) fn multiply_high(&mut self, extension: Extension, a: Scalar, b: Scalar) -> Scalar {
-        let (bits, sign) = (a.bits, letter(extension));
+        let bits = a.bits;
+        let sign = sign_letter(extension);
         if matches!(bits, 16 | 32 | 64) {
             return op!(self, bits, "mul.hi.{sign}{bits}", a, b);
         }
@@ -138,7 +140,7 @@ impl Builder {
             (Mul, _) => {
                 let high = self.multiply_high(extension, a, b);
                 let expected = match extension {
-                    Extension::Zero => a.like(0),
+                    Extension::Zero => a.constant_like(0),
                     Extension::Sign => self.sign_fill(result),
                 };
                 self.compare(Ne, high, expected)
@@ -161,19 +163,20 @@ impl Builder {
     ) -> Scalar {
         let [result, overflows] = self.overflowing(op, sign, a, b);
         let limit = match sign {
-            Extension::Zero => a.like(if op == Sub { 0 } else { -1 }),
+            Extension::Zero => a.constant_like(if op == Sub { 0 } else { -1 }),
             // A signed result that overflows lies beyond the limit on the side of `a`.
             Extension::Sign => {
-                let (largest, side) = (self.largest_signed(a.bits), self.sign_fill(a));
+                let largest = self.signed_max(a.bits);
+                let side = self.sign_fill(a);
                 self.binary(Xor, largest, side)
             }
         };
         self.select(overflows, limit, result)
     }
 
-    pub(super) fn largest_signed(&mut self, bits: u16) -> Scalar {
+    pub(super) fn signed_max(&mut self, bits: u16) -> Scalar {
         let ones = Scalar::immediate(bits, -1);
-        if bits == 1 { ones.like(0) } else { self.binary_with(LShr, ones, 1) }
+        if bits == 1 { ones.constant_like(0) } else { self.binary_with(LShr, ones, 1) }
     }
 
     fn sign_fill(&mut self, x: Scalar) -> Scalar {

@@ -4,7 +4,7 @@ use warpline_ir::BinOp::*;
 use warpline_ir::{Extension, Float, FloatPredicate, IntPredicate};
 
 use super::float::{number, suffix};
-use super::integer::letter;
+use super::integer::sign_letter;
 use super::{Builder, FloatOp, op};
 use crate::Requirement;
 use crate::machine::{FloatArg, Scalar};
@@ -15,19 +15,20 @@ const BF16_CONVERSIONS: Requirement = Requirement::new(90, 78);
 impl Builder {
     pub(crate) fn convert(&mut self, from: Float, to: Float, x: Scalar) -> Scalar {
         use Float::*;
-        let (source, result) = (suffix(from), suffix(to));
+        let source = suffix(from);
+        let result = suffix(to);
         match (from, to) {
             _ if from == to => x,
             _ if !self.can_compute(from) || !self.can_compute(to) => {
                 Scalar::immediate(to.bits(), 0)
             }
-            (BFloat, Single) => self.concatenate(&[x.like(0), x]),
+            (BFloat, Single) => self.concatenate(&[x.constant_like(0), x]),
             (BFloat, _) => {
                 let single = self.convert(from, Single, x);
                 op!(self, 64, "cvt.f64.f32", FloatArg(single))
             }
-            (Single, BFloat) if !self.has(Requirement::new(80, 70)) => self.round_to_bf16(x),
-            (Double, BFloat) if !self.has(BF16_CONVERSIONS) => {
+            (Single, BFloat) if !self.try_use(Requirement::new(80, 70)) => self.round_to_bf16(x),
+            (Double, BFloat) if !self.try_use(BF16_CONVERSIONS) => {
                 let odd = self.rounded_to_odd(|builder, mode| {
                     op!(builder, 32, "cvt.{mode}.f32.f64", FloatArg(x))
                 });
@@ -43,7 +44,7 @@ impl Builder {
 
     /// Two `f32` rounded to a pair of 16-bit floats.
     pub(crate) fn convert_pair(&mut self, to: Float, low: Scalar, high: Scalar) -> Scalar {
-        if self.has(Requirement::new(80, 70)) {
+        if self.try_use(Requirement::new(80, 70)) {
             let ty = suffix(to);
             return op!(self, 32, "cvt.rn.{ty}x2.f32", FloatArg(high), FloatArg(low));
         }
@@ -57,7 +58,7 @@ impl Builder {
         let bias = self.binary_with(Add, is_odd, 0x7fff);
         let rounded = self.binary(Add, x, bias);
         let is_nan = self.compare_floats(FloatPredicate::Uno, Float::Single, x, x);
-        let rounded = self.select(is_nan, x.like(0x7fff_0000), rounded);
+        let rounded = self.select(is_nan, x.constant_like(0x7fff_0000), rounded);
         self.field(rounded, 16, 16)
     }
 
@@ -85,9 +86,11 @@ impl Builder {
             let [one, zero] = [one.to_bits().into(), 0].map(|bits| Scalar::immediate(32, bits));
             return self.select(x, one, zero);
         }
-        let x = self.cleaned(x, extension);
-        let (ty, sign, width) = (suffix(to), letter(extension), x.bits);
-        if to == Float::BFloat && !self.has(BF16_CONVERSIONS) {
+        let x = self.extend_in_register(x, extension);
+        let ty = suffix(to);
+        let sign = sign_letter(extension);
+        let width = x.bits;
+        if to == Float::BFloat && !self.try_use(BF16_CONVERSIONS) {
             let odd = self.rounded_to_odd(|builder, mode| {
                 op!(builder, 32, "cvt.{mode}.f32.{sign}{width}", x)
             });
@@ -104,23 +107,23 @@ impl Builder {
         };
         let magnitude = self.negate_if(is_negative, x);
         let zeros = self.leading_zeros(magnitude);
-        let excess = self.binary(Sub, zeros.like((x.bits - 64).into()), zeros);
+        let excess = self.binary(Sub, zeros.constant_like((x.bits - 64).into()), zeros);
         let excess = self.binary_with(SMax, excess, 0);
         let top = self.shift(LShr, magnitude, excess);
         let restored = self.shift(Shl, top, excess);
         let is_inexact = self.compare(IntPredicate::Ne, restored, magnitude);
-        let (top, sticky) = (self.any_resize(top, 64), self.zero_extend(is_inexact, 64));
+        let top = self.any_resize(top, 64);
+        let sticky = self.zero_extend(is_inexact, 64);
         let top = self.binary(Or, top, sticky);
 
         let (work, bias, fraction) = match to {
             Float::Double => (to, 1023, 52),
             _ => (Float::Single, 127, 23),
         };
-        let unscaled = match to == work {
-            true => self.int_to_float(Extension::Zero, top, to),
-            false => {
-                self.rounded_to_odd(|builder, mode| op!(builder, 32, "cvt.{mode}.f32.u64", top))
-            }
+        let unscaled = if to == work {
+            self.int_to_float(Extension::Zero, top, to)
+        } else {
+            self.rounded_to_odd(|builder, mode| op!(builder, 32, "cvt.{mode}.f32.u64", top))
         };
         let exponent = self.binary_with(UMin, excess, bias);
         let exponent = self.binary_with(Add, exponent, bias);
@@ -147,12 +150,14 @@ impl Builder {
             let x = self.convert(from, Float::Double, x);
             return self.double_to_wide(x, bits);
         }
-        if from == Float::BFloat && !self.has(BF16_CONVERSIONS) {
+        if from == Float::BFloat && !self.try_use(BF16_CONVERSIONS) {
             let x = self.convert(from, Float::Single, x);
             return self.float_to_int(sign, Float::Single, x, bits);
         }
         let width = bits.next_power_of_two().max(16);
-        let (ty, sign, ftz) = (suffix(from), letter(sign), self.ftz(from));
+        let ty = suffix(from);
+        let sign = sign_letter(sign);
+        let ftz = self.ftz(from);
         let whole = op!(self, width, "cvt.rzi{ftz}.{sign}{width}.{ty}", self.float_arg(from, x));
         self.any_resize(whole, bits)
     }
@@ -163,7 +168,7 @@ impl Builder {
         let fraction = self.binary_with(And, x, (1 << 52) - 1);
         let digits = self.binary_with(Or, fraction, 1 << 52);
         // The exponent at which the last digit is worth one.
-        let point = exponent.like(1075);
+        let point = exponent.constant_like(1075);
         let [down, up] = [(point, exponent), (exponent, point)].map(|(a, b)| {
             let distance = self.binary(Sub, a, b);
             self.binary_with(SMax, distance, 0)
@@ -190,7 +195,7 @@ impl Builder {
         // `cvt` itself saturates, to the width of its register.
         if !matches!(bits, 16 | 32 | 64) {
             let is_signed = sign == Extension::Sign;
-            let largest = if is_signed { self.largest_signed(bits) } else { result.like(-1) };
+            let largest = if is_signed { self.signed_max(bits) } else { result.constant_like(-1) };
             let smallest = self.not(largest);
             let limit = 2f64.powi(i32::from(bits) - i32::from(is_signed));
             let floor = if is_signed { -limit } else { 0.0 };
@@ -200,6 +205,6 @@ impl Builder {
             }
         }
         let is_nan = self.compare_floats(Uno, float, x, x);
-        self.select(is_nan, result.like(0), result)
+        self.select(is_nan, result.constant_like(0), result)
     }
 }

@@ -3,9 +3,9 @@
 
 use warpline_ir::{BinOp, Float, FloatPredicate, IntPredicate};
 
-use super::{Builder, Scalars, op, spell};
+use super::{Builder, Scalars, op};
 use crate::Requirement;
-use crate::machine::{Def, FloatArg, Kind, Scalar};
+use crate::machine::{Arg, Def, FloatArg, InstKind, Joined, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FloatOp {
@@ -29,8 +29,8 @@ pub(crate) enum FloatOp {
     Negate,
     Absolute,
     /// `min` or `max`, which prefers a number to NaN.
-    Extreme(&'static str),
-    ExtremeOrNan(&'static str),
+    MinMax(&'static str),
+    MinMaxOrNan(&'static str),
     /// To an integer, by `rzi`, `rmi`, `rpi` or `rni`.
     Round(&'static str),
     RoundHalfAway,
@@ -51,7 +51,7 @@ impl FloatOp {
             (FloatOp::Negate, Float::Half) => (53, 60),
             (FloatOp::Absolute, Float::Half) => (53, 65),
             (FloatOp::Fma | FloatOp::Negate | FloatOp::Absolute, _) => (80, 70),
-            (FloatOp::Extreme(_) | FloatOp::ExtremeOrNan(_), _) => (80, 70),
+            (FloatOp::MinMax(_) | FloatOp::MinMaxOrNan(_), _) => (80, 70),
             _ => return None,
         };
         Some(Requirement::new(sm, ptx))
@@ -97,14 +97,16 @@ impl Builder {
         let x = args[0];
         let has_instruction = match float {
             Float::Single | Float::Double => true,
-            Float::Half | Float::BFloat => op.native(float).is_some_and(|needs| self.has(needs)),
+            Float::Half | Float::BFloat => {
+                op.native(float).is_some_and(|needs| self.try_use(needs))
+            }
             Float::Quad => false,
         };
         match op {
             _ if has_instruction => self.float_instruction(op, float, args),
             FloatOp::Negate | FloatOp::Absolute => self.change_sign(op, float, x),
             _ if x.bits > float.bits() => {
-                let lanes: Vec<_> = args.iter().map(|&pair| self.cut(pair, 16)).collect();
+                let lanes: Vec<_> = args.iter().map(|&pair| self.split(pair, 16)).collect();
                 let results = [0, 1].map(|lane| {
                     self.float(op, float, &lanes.iter().map(|arg| arg[lane]).collect::<Scalars>())
                 });
@@ -131,12 +133,13 @@ impl Builder {
     }
 
     fn float_instruction(&mut self, op: FloatOp, float: Float, args: &[Scalar]) -> Scalar {
-        let (x, ty, mut ftz) = (args[0], suffix(float), self.ftz(float));
-        let precision = |is_approximate| match is_approximate && float == Float::Single {
-            true => ".approx",
-            false => ".rn",
+        let x = args[0];
+        let ty = suffix(float);
+        let mut ftz = self.ftz(float);
+        let precision = |is_approximate| {
+            if is_approximate && float == Float::Single { ".approx" } else { ".rn" }
         };
-        let mut last = "";
+        let mut nan = "";
         let (name, mode) = match op {
             FloatOp::Basic { name, may_contract } => (name, if may_contract { "" } else { ".rn" }),
             FloatOp::Fma => ("fma", ".rn"),
@@ -147,18 +150,20 @@ impl Builder {
                 ftz = "";
                 (if op == FloatOp::Negate { "neg" } else { "abs" }, "")
             }
-            FloatOp::Extreme(name) => (name, ""),
-            FloatOp::ExtremeOrNan(name) => {
-                if float == Float::Double || !self.has(Requirement::new(80, 70)) {
-                    let extreme = self.float(FloatOp::Extreme(name), float, args);
+            FloatOp::MinMax(name) => (name, ""),
+            FloatOp::MinMaxOrNan(name) => {
+                if float == Float::Double || !self.try_use(Requirement::new(80, 70)) {
+                    let extreme = self.float(FloatOp::MinMax(name), float, args);
                     let has_nan = self.compare_floats(FloatPredicate::Uno, float, x, args[1]);
                     return self.select(has_nan, number(float, f64::NAN), extreme);
                 }
-                last = ".NaN";
+                nan = ".NaN";
                 (name, "")
             }
             FloatOp::Approximate(name) => {
-                ftz = if name == "tanh" { "" } else { ftz };
+                if name == "tanh" {
+                    ftz = "";
+                }
                 (name, ".approx")
             }
             FloatOp::Round(mode) => {
@@ -173,15 +178,16 @@ impl Builder {
             FloatOp::Remainder => return self.remainder(float, x, args[1]),
         };
         let lanes = if x.bits > float.bits() { "x2" } else { "" };
-        let result = Def(self.fresh(x.bits));
-        let mut operands = [FloatArg(x); 3];
-        args.iter().enumerate().for_each(|(at, &arg)| operands[at] = self.float_arg(float, arg));
-        self.machine.line(Kind::Pure, |line| {
-            spell!(line, name, mode, ftz, last, ".", ty, lanes, " ", result);
-            operands[..args.len()].iter().for_each(|&operand| spell!(line, ", ", operand));
-            line.push(";");
-        });
-        result.0
+        let opcode = Joined(&[name, mode, ftz, nan, ".", ty, lanes]);
+        let result = self.fresh(x.bits);
+        let mut arg = |index: usize| self.float_arg(float, args[index]);
+        let operands: &[&dyn Arg] = match args.len() {
+            1 => &[&Def(result), &arg(0)],
+            2 => &[&Def(result), &arg(0), &arg(1)],
+            _ => &[&Def(result), &arg(0), &arg(1), &arg(2)],
+        };
+        self.machine.add(InstKind::Pure, opcode, operands);
+        result
     }
 
     /// `fmod` by long division in base two, in which every step is exact. The familiar
@@ -197,12 +203,12 @@ impl Builder {
         };
         let divides = self.compare_floats(Oge, float, rest, divisor);
         let divides = self.binary(BinOp::And, divides, is_defined);
-        let [rest] = self.when(divides, [rest], |builder| {
-            let [_, top] = builder.repeat([divisor; 2], |builder, [multiple, _]| {
+        let [rest] = self.if_then(divides, [rest], |builder| {
+            let [_, top] = builder.do_while([divisor; 2], |builder, [multiple, _]| {
                 let doubled = scaled(builder, multiple, 2.0);
                 ([doubled, multiple], builder.compare_floats(Ole, float, doubled, rest))
             });
-            let [rest, _] = builder.repeat([rest, top], |builder, [rest, multiple]| {
+            let [rest, _] = builder.do_while([rest, top], |builder, [rest, multiple]| {
                 let fits = builder.compare_floats(Oge, float, rest, multiple);
                 let reduced = builder.float(FloatOp::rounded("sub"), float, &[rest, multiple]);
                 let next = [builder.select(fits, reduced, rest), scaled(builder, multiple, 0.5)];
@@ -229,7 +235,7 @@ impl Builder {
             let ty = suffix(float);
             return op!(self, sign.bits, "copysign.{ty}", FloatArg(sign), FloatArg(magnitude));
         }
-        let mask = self.largest_signed(sign.bits);
+        let mask = self.signed_max(sign.bits);
         let difference = self.binary(BinOp::Xor, magnitude, sign);
         let difference = self.binary(BinOp::And, difference, mask);
         self.binary(BinOp::Xor, sign, difference)
@@ -251,58 +257,71 @@ impl Builder {
             _ => &predicate.keyword()[1..],
         };
         let or_nan = if matches!(predicate, Ueq | Ugt | Uge | Ult | Ule | Une) { "u" } else { "" };
-        let (float, [a, b]) = match float {
-            Float::Half if self.has(Requirement::new(53, 42)) => (float, [a, b]),
-            Float::BFloat if self.has(Requirement::new(90, 78)) => (float, [a, b]),
-            Float::Half | Float::BFloat => {
-                let [a, b] = [a, b].map(|x| FloatArg(self.convert(float, Float::Single, x)));
-                return op!(self, 1, "setp.{name}{or_nan}.f32", a, b);
-            }
-            _ => (float, [a, b]),
+        let has_instruction = match float {
+            Float::Half => self.try_use(Requirement::new(53, 42)),
+            Float::BFloat => self.try_use(Requirement::new(90, 78)),
+            _ => true,
         };
-        let (ty, ftz, [a, b]) =
-            (suffix(float), self.ftz(float), [a, b].map(|x| self.float_arg(float, x)));
+        if !has_instruction {
+            let [a, b] = [a, b].map(|x| FloatArg(self.convert(float, Float::Single, x)));
+            return op!(self, 1, "setp.{name}{or_nan}.f32", a, b);
+        }
+        let ty = suffix(float);
+        let ftz = self.ftz(float);
+        let [a, b] = [a, b].map(|x| self.float_arg(float, x));
         op!(self, 1, "setp.{name}{or_nan}{ftz}.{ty}", a, b)
     }
 
-    /// `classes` is the mask of `llvm.is.fpclass`. Each class is a range of bit patterns.
+    /// `classes` is the mask of `llvm.is.fpclass`.
     pub(crate) fn is_in_class(&mut self, float: Float, x: Scalar, classes: u32) -> Scalar {
-        let fraction = match float {
-            Float::Half => 10,
-            Float::BFloat => 7,
-            Float::Single => 23,
-            Float::Double => 52,
-            Float::Quad => 112,
-        };
-        let sign = 1u128 << (x.bits - 1);
-        let (normal, infinity) = (1 << fraction, sign - (1 << fraction));
-        let starts = [0, 1, normal, infinity, infinity + 1, infinity + normal / 2, sign];
-        // From zero to the quiet NaNs: the bits of the mask for each sign.
-        let bits = [(0, [6, 7, 8, 9, 0, 1]), (sign, [5, 4, 3, 2, 0, 1])];
-        let mut ranges: Vec<(u128, u128)> = Vec::new();
-        for (sign, bits) in bits {
-            for index in (0..6).filter(|&index| classes >> bits[index] & 1 != 0) {
-                let (first, last) = (sign + starts[index], sign + (starts[index + 1] - 1));
-                match ranges.last_mut() {
-                    Some(range) if range.1 + 1 == first => range.1 = last,
-                    _ => ranges.push((first, last)),
-                }
-            }
-        }
-        ranges.into_iter().fold(Scalar::immediate(1, 0), |so_far, (first, last)| {
-            let [first, span] = [first, last - first].map(|value| self.literal(x.bits, value));
-            let distance = self.binary(BinOp::Sub, x, first);
+        let mut result = Scalar::immediate(1, 0);
+        for (first, last) in class_ranges(float, classes) {
+            let start = self.literal(x.bits, first);
+            let span = self.literal(x.bits, last - first);
+            let distance = self.binary(BinOp::Sub, x, start);
             let is_within = self.compare(IntPredicate::Ule, distance, span);
-            self.binary(BinOp::Or, so_far, is_within)
-        })
+            result = self.binary(BinOp::Or, result, is_within);
+        }
+        result
     }
 
     /// A constant of at most 128 bits.
     pub(crate) fn literal(&mut self, bits: u16, value: u128) -> Scalar {
-        match bits {
-            ..=64 => Scalar::immediate(bits, value as i64),
-            _ => self
-                .join(bits, &[value, value >> 64].map(|limb| Scalar::immediate(64, limb as i64))),
+        if bits <= 64 {
+            return Scalar::immediate(bits, value as i64);
+        }
+        let limbs = [value, value >> 64].map(|limb| Scalar::immediate(64, limb as i64));
+        self.join(bits, &limbs)
+    }
+}
+
+/// The bit patterns of the floats in `classes`, as inclusive ranges.
+fn class_ranges(float: Float, classes: u32) -> Vec<(u128, u128)> {
+    let fraction_bits = match float {
+        Float::Half => 10,
+        Float::BFloat => 7,
+        Float::Single => 23,
+        Float::Double => 52,
+        Float::Quad => 112,
+    };
+    let sign = 1u128 << (float.bits() - 1);
+    let normal = 1 << fraction_bits;
+    let infinity = sign - normal;
+    // Where zero, subnormals, normals, infinity, signalling NaNs and quiet NaNs start, and the end.
+    let starts = [0, 1, normal, infinity, infinity + 1, infinity + normal / 2, sign];
+    // For each sign, the bits of the mask that stand for those classes.
+    let mask_bits = [(0, [6, 7, 8, 9, 0, 1]), (sign, [5, 4, 3, 2, 0, 1])];
+
+    let mut ranges: Vec<(u128, u128)> = Vec::new();
+    for (sign, bits) in mask_bits {
+        for index in (0..6).filter(|&index| classes >> bits[index] & 1 != 0) {
+            let first = sign + starts[index];
+            let last = sign + (starts[index + 1] - 1);
+            match ranges.last_mut() {
+                Some((_, end)) if *end + 1 == first => *end = last,
+                _ => ranges.push((first, last)),
+            }
         }
     }
+    ranges
 }

@@ -3,10 +3,10 @@
 
 use warpline_ir::{BinOp, Extension, Int, IntPredicate};
 
-use super::{Builder, Scalars, op, put};
-use crate::machine::{Braces, Def, Held, Scalar};
+use super::{Builder, Scalars, inst, op};
+use crate::machine::{Braces, Def, Scalar, Storage};
 
-pub(super) fn letter(extension: Extension) -> &'static str {
+pub(super) fn sign_letter(extension: Extension) -> &'static str {
     match extension {
         Extension::Zero => "u",
         Extension::Sign => "s",
@@ -19,7 +19,7 @@ fn as_int(x: Scalar) -> Option<Int> {
 
 impl Builder {
     /// `x` extended to all of its register.
-    pub(crate) fn cleaned(&mut self, x: Scalar, extension: Extension) -> Scalar {
+    pub(crate) fn extend_in_register(&mut self, x: Scalar, extension: Extension) -> Scalar {
         let width = if x.is_wide() { x.bits.next_multiple_of(64) } else { x.width().max(16) };
         self.resize(x, width, extension)
     }
@@ -41,21 +41,29 @@ impl Builder {
             let value = if is_signed { int.signed() as i64 } else { int.unsigned() as i64 };
             return Scalar::immediate(bits, value);
         }
-        let (from, width, sign) = (x.bits, Scalar::immediate(bits, 0).width(), letter(extension));
+        let from = x.bits;
+        let width = Scalar::immediate(bits, 0).width();
+        let sign = sign_letter(extension);
         match from {
-            1 => op!(self, bits, ["selp.b", width], if is_signed { "-1" } else { "1" }, "0", x),
-            8 if width == 16 && !is_signed && self.clean_bytes.contains(&x.reg()) => {
+            1 => op!(self, bits, "selp.b{width}", if is_signed { "-1" } else { "1" }, "0", x),
+            8 if width == 16 && !is_signed && self.zero_extended_bytes.contains(&x.reg()) => {
                 x.viewed_as(bits)
             }
-            8 | 16 | 32 => op!(self, bits, ["cvt.", sign, width, ".", sign, from], x),
+            8 | 16 | 32 => op!(self, bits, "cvt.{sign}{width}.{sign}{from}", x),
             _ => {
                 let whole = self.any_resize(x, width);
                 if !is_signed {
-                    return op!(self, bits, ["and.b", width], whole, whole.like(!(-1 << from)));
+                    return op!(
+                        self,
+                        bits,
+                        "and.b{width}",
+                        whole,
+                        whole.constant_like(!(-1 << from))
+                    );
                 }
                 let spare = u32::from(width - from);
-                let raised = op!(self, width, ["shl.b", width], whole, spare);
-                op!(self, bits, ["shr.s", width], raised, spare)
+                let raised = op!(self, width, "shl.b{width}", whole, spare);
+                op!(self, bits, "shr.s{width}", raised, spare)
             }
         }
     }
@@ -76,46 +84,54 @@ impl Builder {
                 op!(self, 1, "setp.ne.b{from}", low, "0")
             }
             (from, to) if from == to => x.viewed_as(bits),
-            (from, to) => op!(self, bits, ["cvt.u", to, ".u", from], x),
+            (from, to) => op!(self, bits, "cvt.u{to}.u{from}", x),
         }
     }
 
     pub(crate) fn binary(&mut self, op: BinOp, a: Scalar, b: Scalar) -> Scalar {
         use BinOp::*;
-        if let Some(folded) = as_int(a).zip(as_int(b)).and_then(|(a, b)| op.fold(a, b)) {
-            return a.like(folded.signed() as i64);
+        if let Some(x) = as_int(a)
+            && let Some(y) = as_int(b)
+            && let Some(folded) = op.fold(x, y)
+        {
+            return a.constant_like(folded.signed() as i64);
         }
         match (op, a.constant(), b.constant()) {
             (Add | Sub | Or | Xor | Shl | LShr | AShr, _, Some(0)) | (And, _, Some(-1)) => {
                 return a;
             }
             (Add | Or | Xor, Some(0), _) | (And, Some(-1), _) => return b,
-            (Mul | And, _, Some(0)) | (Mul | And | Shl | LShr, Some(0), _) => return a.like(0),
+            (Mul | And, _, Some(0)) | (Mul | And | Shl | LShr, Some(0), _) => {
+                return a.constant_like(0);
+            }
             _ if a.is_wide() => return self.wide_binary(op, a, b),
             _ if a.bits == 1 => return self.predicate_binary(op, a, b),
             _ => {}
         }
-        let (bits, width) = (a.bits, a.width());
+        let bits = a.bits;
+        let width = a.width();
         let extension = match op {
             SDiv | SRem | SMin | SMax | AShr => Extension::Sign,
             _ => Extension::Zero,
         };
-        let sign = letter(extension);
+        let sign = sign_letter(extension);
         match op {
-            Add => op!(self, bits, ["add.s", width], a, b),
+            Add => op!(self, bits, "add.s{width}", a, b),
             Sub if a.constant() == Some(0) => op!(self, bits, "neg.s{width}", b),
-            Sub => op!(self, bits, ["sub.s", width], a, b),
-            Mul => op!(self, bits, ["mul.lo.s", width], a, b),
-            And => op!(self, bits, ["and.b", width], a, b),
-            Or => op!(self, bits, ["or.b", width], a, b),
+            Sub => op!(self, bits, "sub.s{width}", a, b),
+            Mul => op!(self, bits, "mul.lo.s{width}", a, b),
+            And => op!(self, bits, "and.b{width}", a, b),
+            Or => op!(self, bits, "or.b{width}", a, b),
             Xor if b.constant() == Some(-1) => op!(self, bits, "not.b{width}", a),
-            Xor => op!(self, bits, ["xor.b", width], a, b),
+            Xor => op!(self, bits, "xor.b{width}", a, b),
             Shl | LShr | AShr => self.shift(op, a, b),
             UDiv if bits <= 16
                 && let Some(divisor @ 2..) = b.constant() =>
             {
-                let (a, reciprocal) = (self.zero_extend(a, 32), (1 << 32) / divisor + 1);
-                let quotient = self.multiply_high(extension, a, a.like(reciprocal));
+                // The rounded-up reciprocal is exact for all 16-bit dividends.
+                let reciprocal = (1 << 32) / divisor + 1;
+                let a = self.zero_extend(a, 32);
+                let quotient = self.multiply_high(extension, a, a.constant_like(reciprocal));
                 self.any_resize(quotient, bits)
             }
             _ => {
@@ -125,32 +141,47 @@ impl Builder {
                     UMin | SMin => "min",
                     _ => "max",
                 };
-                let [a, b] = [a, b].map(|x| self.cleaned(x, extension));
+                let [a, b] = [a, b].map(|x| self.extend_in_register(x, extension));
                 op!(self, bits, "{name}.{sign}{width}", a, b)
             }
         }
     }
 
     pub(crate) fn binary_with(&mut self, op: BinOp, a: Scalar, constant: i64) -> Scalar {
-        self.binary(op, a, a.like(constant))
+        self.binary(op, a, a.constant_like(constant))
     }
 
     /// The whole product of two 16-bit or 32-bit values.
     pub(crate) fn multiply_wide(&mut self, extension: Extension, a: Scalar, b: Scalar) -> Scalar {
-        op!(self, 2 * a.bits, ["mul.wide.", letter(extension), a.bits], a, b)
+        let sign = sign_letter(extension);
+        let bits = a.bits;
+        op!(self, 2 * bits, "mul.wide.{sign}{bits}", a, b)
     }
 
     /// `amount` may have any width.
     pub(crate) fn shift(&mut self, op: BinOp, x: Scalar, amount: Scalar) -> Scalar {
-        let (amount, width) = (self.zero_extend(amount, 32), x.width());
+        let amount = self.zero_extend(amount, 32);
+        let width = x.width();
         match op {
             _ if amount.constant() == Some(0) || x.bits == 1 => x,
             _ if x.is_wide() => self.wide_shift(op, x, amount),
-            BinOp::Shl => op!(self, x.bits, ["shl.b", width], x, amount),
+            BinOp::Shl => op!(self, x.bits, "shl.b{width}", x, amount),
             BinOp::LShr => {
-                op!(self, x.bits, ["shr.u", width], self.cleaned(x, Extension::Zero), amount)
+                op!(
+                    self,
+                    x.bits,
+                    "shr.u{width}",
+                    self.extend_in_register(x, Extension::Zero),
+                    amount
+                )
             }
-            _ => op!(self, x.bits, ["shr.s", width], self.cleaned(x, Extension::Sign), amount),
+            _ => op!(
+                self,
+                x.bits,
+                "shr.s{width}",
+                self.extend_in_register(x, Extension::Sign),
+                amount
+            ),
         }
     }
 
@@ -164,10 +195,10 @@ impl Builder {
             Mul | And | UMin | SMax => "and",
             Or | UMax | SMin => "or",
             // There is only one divisor and one shift amount for which the result is defined.
-            URem | SRem => return a.like(0),
+            URem | SRem => return a.constant_like(0),
             _ => return a,
         };
-        op!(self, 1, [name, ".pred"], self.in_register(a), self.in_register(b))
+        op!(self, 1, "{name}.pred", self.in_register(a), self.in_register(b))
     }
 
     pub(crate) fn not(&mut self, x: Scalar) -> Scalar {
@@ -175,7 +206,7 @@ impl Builder {
     }
 
     pub(crate) fn negate_if(&mut self, test: Scalar, x: Scalar) -> Scalar {
-        let negated = self.binary(BinOp::Sub, x.like(0), x);
+        let negated = self.binary(BinOp::Sub, x.constant_like(0), x);
         self.select(test, negated, x)
     }
 
@@ -185,11 +216,12 @@ impl Builder {
             return Scalar::immediate(1, predicate.holds(a, b).into());
         }
         let extension = if predicate.is_signed() { Extension::Sign } else { Extension::Zero };
-        let [a, b] = [a, b].map(|x| self.cleaned(x, extension));
+        let [a, b] = [a, b].map(|x| self.extend_in_register(x, extension));
         if a.is_wide() {
             return self.wide_compare(predicate, a, b);
         }
-        let (sign, width) = (if predicate.is_equality() { "b" } else { letter(extension) }, a.bits);
+        let sign = if predicate.is_equality() { "b" } else { sign_letter(extension) };
+        let width = a.bits;
         let name = match predicate {
             Eq => "eq",
             Ne => "ne",
@@ -198,11 +230,11 @@ impl Builder {
             Ugt | Sgt => "gt",
             Uge | Sge => "ge",
         };
-        op!(self, 1, ["setp.", name, ".", sign, width], a, b)
+        op!(self, 1, "setp.{name}.{sign}{width}", a, b)
     }
 
     pub(crate) fn compare_with(&mut self, predicate: IntPredicate, a: Scalar, b: i64) -> Scalar {
-        self.compare(predicate, a, a.like(b))
+        self.compare(predicate, a, a.constant_like(b))
     }
 
     pub(crate) fn select(&mut self, test: Scalar, a: Scalar, b: Scalar) -> Scalar {
@@ -212,12 +244,13 @@ impl Builder {
             _ if a == b => a,
             (_, 1) if a.constant() == Some(-1) => self.binary(BinOp::Or, test, b),
             (_, 1) => {
-                let (first, otherwise) = (self.binary(BinOp::And, test, a), self.not(test));
+                let first = self.binary(BinOp::And, test, a);
+                let otherwise = self.not(test);
                 let second = self.binary(BinOp::And, otherwise, b);
                 self.binary(BinOp::Or, first, second)
             }
             (_, 65..) => self.limb_by_limb(a, b, |builder, a, b| builder.select(test, a, b)),
-            (_, width) => op!(self, a.bits, ["selp.b", width], a, b, test),
+            (_, width) => op!(self, a.bits, "selp.b{width}", a, b, test),
         }
     }
 
@@ -253,27 +286,28 @@ impl Builder {
     }
 
     /// `x` cut into pieces of `bits` bits, lowest first.
-    pub(crate) fn cut(&mut self, x: Scalar, bits: u16) -> Scalars {
+    pub(crate) fn split(&mut self, x: Scalar, bits: u16) -> Scalars {
         if x.is_wide() && x.bits.is_multiple_of(64) && 64u16.is_multiple_of(bits) {
-            return self.limbs(x).into_iter().flat_map(|limb| self.cut(limb, bits)).collect();
+            return self.limbs(x).into_iter().flat_map(|limb| self.split(limb, bits)).collect();
         }
-        match (x.held, x.bits, bits) {
-            (Held::Reg(_), 32, 16) | (Held::Reg(_), 64, 32) => {
-                let (halves, width) = ([(); 2].map(|()| self.fresh(bits)), x.bits);
-                put!(self, Pure, "mov.b{width}", Braces(&halves.map(Def)), x);
+        match (x.storage, x.bits, bits) {
+            (Storage::Reg(_), 32, 16) | (Storage::Reg(_), 64, 32) => {
+                let halves = [(); 2].map(|()| self.fresh(bits));
+                let width = x.bits;
+                inst!(self, Pure, "mov.b{width}", Braces(&halves.map(Def)), x);
                 halves.into_iter().collect()
             }
-            (Held::Reg(_), 32, 8) => {
+            (Storage::Reg(_), 32, 8) => {
                 let byte = |index: u32| {
                     let word = op!(self, 32, "prmt.b32", x, "0", 0x4440 + index);
                     let byte = self.any_resize(word, 8);
-                    self.clean_bytes.insert(byte.reg());
+                    self.zero_extended_bytes.insert(byte.reg());
                     byte
                 };
                 (0..4).map(byte).collect()
             }
-            (Held::Reg(_), 64, 8 | 16) => {
-                self.cut(x, 32).into_iter().flat_map(|half| self.cut(half, bits)).collect()
+            (Storage::Reg(_), 64, 8 | 16) => {
+                self.split(x, 32).into_iter().flat_map(|half| self.split(half, bits)).collect()
             }
             _ => (0..x.bits / bits).map(|index| self.field(x, index * bits, bits)).collect(),
         }

@@ -3,26 +3,27 @@
 use smallvec::SmallVec;
 use warpline_ir::{AddrSpace, Align, BinOp, IntPredicate};
 
-use super::{Builder, Scalars, put, spell};
+use super::{Builder, Scalars, inst};
 use crate::Requirement;
-use crate::machine::{Address, Arg, Base, Braces, Def, Kind, Scalar};
+use crate::machine::{Address, Base, Braces, Def, InstKind, Joined, Scalar};
 
 /// Up to eight bytes of a value in memory, which travel in one register.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Cell {
+pub(crate) struct Chunk {
     pub(crate) offset: u32,
     pub(crate) bytes: u16,
 }
 
-impl Cell {
-    pub(crate) fn covering(length: u64, align: Align) -> Vec<Cell> {
-        let (mut offset, mut cells) = (0, Vec::new());
+impl Chunk {
+    pub(crate) fn covering(length: u64, align: Align) -> Vec<Chunk> {
+        let mut offset = 0;
+        let mut chunks = Vec::new();
         while offset < length {
             let bytes = align.bytes().min(4).min(1 << (length - offset).ilog2());
-            cells.push(Cell { offset: offset as u32, bytes: bytes as u16 });
+            chunks.push(Chunk { offset: offset as u32, bytes: bytes as u16 });
             offset += bytes;
         }
-        cells
+        chunks
     }
 }
 
@@ -63,8 +64,8 @@ impl Place {
     }
 }
 
-/// Copies up to this size are written out.
-const LONGEST_STRAIGHT_COPY: u64 = 128;
+/// Copies of up to this many bytes are unrolled.
+const MAX_UNROLLED_BYTES: u64 = 128;
 
 impl Builder {
     pub(crate) fn space(&mut self, space: AddrSpace) -> &'static str {
@@ -77,96 +78,101 @@ impl Builder {
         })
     }
 
-    /// How many cells from the first one instruction can move; 0 if even that takes several.
-    fn run_length(&mut self, place: Place, cells: &[Cell]) -> usize {
-        let Cell { offset, bytes } = cells[0];
+    /// How many chunks from the first one instruction can move; 0 if even that takes several.
+    fn run_length(&mut self, place: Place, chunks: &[Chunk]) -> usize {
+        let Chunk { offset, bytes } = chunks[0];
         let align = place.at(offset).align.bytes();
-        let follows = |(index, cell): &(usize, &Cell)| {
-            cell.bytes == bytes && cell.offset == offset + *index as u32 * u32::from(bytes)
+        let follows = |(index, chunk): &(usize, &Chunk)| {
+            chunk.bytes == bytes && chunk.offset == offset + *index as u32 * u32::from(bytes)
         };
-        let adjacent = cells.iter().take(8).enumerate().take_while(follows).count() as u64;
+        let adjacent = chunks.iter().take(8).enumerate().take_while(follows).count() as u64;
         let fitting = (align.min(32) / u64::from(bytes)).min(adjacent);
         let mut count =
             if bytes.is_power_of_two() && fitting > 0 { 1 << fitting.ilog2() } else { 0 };
         let is_256_bits = count * bytes == 32 && place.space == AddrSpace::GLOBAL;
-        if !(is_256_bits && self.target.ptx.is_some() && self.has(Requirement::new(100, 88))) {
+        if !(is_256_bits && self.target.ptx.is_some() && self.try_use(Requirement::new(100, 88))) {
             count = count.min(4).min(16 / bytes);
         }
         count.into()
     }
 
-    /// The aligned pieces of a cell that cannot be moved whole.
-    fn fragments(place: Place, cell: Cell) -> Vec<Cell> {
-        let (mut done, mut fragments) = (0, Vec::new());
-        while done < cell.bytes {
-            let offset = cell.offset + u32::from(done);
+    /// The aligned pieces of a chunk that cannot be moved whole.
+    fn fragments(place: Place, chunk: Chunk) -> Vec<Chunk> {
+        let mut done = 0;
+        let mut fragments = Vec::new();
+        while done < chunk.bytes {
+            let offset = chunk.offset + u32::from(done);
             let align = place.at(offset).align.bytes().min(8) as u16;
-            let bytes = align.min(1 << (cell.bytes - done).ilog2());
-            fragments.push(Cell { offset, bytes });
+            let bytes = align.min(1 << (chunk.bytes - done).ilog2());
+            fragments.push(Chunk { offset, bytes });
             done += bytes;
         }
         fragments
     }
 
-    pub(crate) fn load(&mut self, place: Place, mut cells: &[Cell]) -> Scalars {
+    pub(crate) fn load(&mut self, place: Place, mut chunks: &[Chunk]) -> Scalars {
         let mut values = Scalars::new();
-        while let Some(&cell) = cells.first() {
-            let count = self.run_length(place, cells);
+        while let Some(&chunk) = chunks.first() {
+            let count = self.run_length(place, chunks);
             if count == 0 {
-                let pieces = self.load(place, &Builder::fragments(place, cell));
+                let pieces = self.load(place, &Builder::fragments(place, chunk));
                 values.push(self.concatenate(&pieces));
             } else {
-                let run: Scalars = (0..count).map(|_| self.fresh(cell.bytes * 8)).collect();
-                self.load_into(place.at(cell.offset), "b", cell.bytes * 8, &run);
-                if cell.bytes == 1 {
-                    self.clean_bytes.extend(run.iter().map(|byte| byte.reg()));
+                let run: Scalars = (0..count).map(|_| self.fresh(chunk.bytes * 8)).collect();
+                self.load_into(place.at(chunk.offset), "b", chunk.bytes * 8, &run);
+                if chunk.bytes == 1 {
+                    self.zero_extended_bytes.extend(run.iter().map(|byte| byte.reg()));
                 }
                 values.extend(run);
             }
-            cells = &cells[count.max(1)..];
+            chunks = &chunks[count.max(1)..];
         }
         values
     }
 
     /// One instruction. With `u` or `s` it extends to registers that are wider than `bits`.
     pub(crate) fn load_into(&mut self, place: Place, letter: &str, bits: u16, results: &[Scalar]) {
-        let ([order, scope], space) = (place.order, self.space(place.space));
+        let [order, scope] = place.order;
+        let space = self.space(place.space);
         let letter = if letter == "b" && bits == 8 { "u" } else { letter };
         let is_cached = place.is_invariant && place.space == AddrSpace::GLOBAL && order.is_empty();
-        let cache = if is_cached && self.has(Requirement::new(32, 32)) { ".nc" } else { "" };
-        let kind = if order.is_empty() { Kind::Pure } else { Kind::Effect };
+        let cache = if is_cached && self.try_use(Requirement::new(32, 32)) { ".nc" } else { "" };
         let lanes = vector_suffix(results.len());
-        self.machine.line(kind, |line| {
-            spell!(line, "ld", order, scope, space, cache, lanes, ".", letter, bits, " ");
-            match *results {
-                [only] => Def(only).write(line),
-                _ => Braces(&results.iter().copied().map(Def).collect::<SmallVec<[_; 8]>>())
-                    .write(line),
-            }
-            spell!(line, ", ", place.address, ";");
-        });
+        let mut digits = itoa::Buffer::new();
+        let opcode =
+            Joined(&["ld", order, scope, space, cache, lanes, ".", letter, digits.format(bits)]);
+
+        let kind = if order.is_empty() { InstKind::Pure } else { InstKind::Effect };
+        let results: SmallVec<[_; 8]> = results.iter().copied().map(Def).collect();
+        self.machine.add(kind, opcode, &[&Braces(&results), &place.address]);
     }
 
-    pub(crate) fn store(&mut self, place: Place, cells: &[Cell], values: &[Scalar]) {
+    pub(crate) fn store(&mut self, place: Place, chunks: &[Chunk], values: &[Scalar]) {
         if place.space == AddrSpace::CONSTANT {
             return self.refuse("constant memory (address space 4) cannot be written");
         }
-        let ([order, scope], space) = (place.order, self.space(place.space));
+        let [order, scope] = place.order;
+        let space = self.space(place.space);
         let mut done = 0;
-        while let Some(&cell) = cells.get(done) {
-            let count = self.run_length(place, &cells[done..]);
+        while let Some(&chunk) = chunks.get(done) {
+            let count = self.run_length(place, &chunks[done..]);
             if count == 0 {
-                let fragments = Builder::fragments(place, cell);
-                let piece = |part: &Cell| {
-                    self.field(values[done], (part.offset - cell.offset) as u16 * 8, part.bytes * 8)
+                let fragments = Builder::fragments(place, chunk);
+                let piece = |part: &Chunk| {
+                    self.field(
+                        values[done],
+                        (part.offset - chunk.offset) as u16 * 8,
+                        part.bytes * 8,
+                    )
                 };
                 let pieces: Scalars = fragments.iter().map(piece).collect();
                 self.store(place, &fragments, &pieces);
             } else {
-                let (lanes, bits) = (vector_suffix(count), cell.bytes * 8);
-                let (address, run) =
-                    (place.at(cell.offset).address, Braces(&values[done..][..count]));
-                put!(self, Effect, ["st", order, scope, space, lanes, ".b", bits], address, run);
+                let lanes = vector_suffix(count);
+                let bits = chunk.bytes * 8;
+                let address = place.at(chunk.offset).address;
+                let run = Braces(&values[done..][..count]);
+                inst!(self, Effect, "st{order}{scope}{space}{lanes}.b{bits}", address, run);
             }
             done += count.max(1);
         }
@@ -184,12 +190,12 @@ impl Builder {
     /// `memcpy`, or with `may_overlap` `memmove`; the places' bases are pointers.
     pub(crate) fn copy(&mut self, to: Place, from: Place, length: Scalar, may_overlap: bool) {
         let align = to.align.min(from.align);
-        let transfer = |builder: &mut Builder, [to, from]: [Place; 2], cells: &[Cell]| {
-            let values = builder.load(from, cells);
-            builder.store(to, cells, &values);
+        let transfer = |builder: &mut Builder, [to, from]: [Place; 2], chunks: &[Chunk]| {
+            let values = builder.load(from, chunks);
+            builder.store(to, chunks, &values);
         };
-        if !may_overlap || straight_cells(length, align).is_some() {
-            return self.over_bytes([to, from], length, false, &transfer);
+        if !may_overlap || unrolled_chunks(length, align).is_some() {
+            return self.for_each_chunk([to, from], length, false, &transfer);
         }
         let [target, source] = [to, from].map(|place| {
             let pointer = self.pointer(place.address, 64);
@@ -198,8 +204,8 @@ impl Builder {
         let backwards = self.compare(IntPredicate::Ugt, target, source);
         let forwards = self.not(backwards);
         for (test, is_backwards) in [(backwards, true), (forwards, false)] {
-            self.when(test, [], |builder| {
-                builder.over_bytes([to, from], length, is_backwards, &transfer);
+            self.if_then(test, [], |builder| {
+                builder.for_each_chunk([to, from], length, is_backwards, &transfer);
                 []
             });
         }
@@ -209,56 +215,70 @@ impl Builder {
     pub(crate) fn fill(&mut self, to: Place, byte: Scalar, length: Scalar) {
         let word = self.zero_extend(byte, 32);
         let word = self.binary_with(BinOp::Mul, word, 0x0101_0101);
-        self.over_bytes([to], length, false, &|builder, [to], cells| {
-            let value = |cell: &Cell| builder.any_resize(word, cell.bytes * 8);
-            let values: Scalars = cells.iter().map(value).collect();
-            builder.store(to, cells, &values);
+        self.for_each_chunk([to], length, false, &|builder, [to], chunks| {
+            let value = |chunk: &Chunk| builder.any_resize(word, chunk.bytes * 8);
+            let values: Scalars = chunks.iter().map(value).collect();
+            builder.store(to, chunks, &values);
         });
     }
 
-    /// Has `step` cover `length` bytes of the places: at once if they are few, or else in a loop.
-    fn over_bytes<const N: usize>(
+    /// Runs `step` over `length` bytes of the places: unrolled if they are few, or else in loops.
+    fn for_each_chunk<const N: usize>(
         &mut self,
         places: [Place; N],
         length: Scalar,
         is_backwards: bool,
-        step: &impl Fn(&mut Builder, [Place; N], &[Cell]),
+        step: &impl Fn(&mut Builder, [Place; N], &[Chunk]),
     ) {
         let align = places.iter().map(|place| place.align).min().unwrap_or(Align::ONE);
-        if let Some(cells) = straight_cells(length, align) {
-            return step(self, places, &cells);
+        if let Some(chunks) = unrolled_chunks(length, align) {
+            return step(self, places, &chunks);
         }
         let length = self.zero_extend(length, 64);
         let stride = align.bytes().min(16) as i64;
         let bulk = self.binary_with(BinOp::And, length, -stride);
-        let mut loops = vec![(length.like(0), bulk, stride)];
-        loops.extend((stride > 1).then_some((bulk, length, 1)));
+        let mut loops = vec![(length.constant_like(0), bulk, stride)];
+        if stride > 1 {
+            loops.push((bulk, length, 1));
+        }
         if is_backwards {
             loops.reverse();
         }
         for (start, end, stride) in loops {
-            let align = Align::of(stride as u64);
-            let cells = straight_cells(length.like(stride), align).expect("a stride is short");
-            let (first, last) = if is_backwards { (end, start) } else { (start, end) };
             let has_bytes = self.compare(IntPredicate::Ne, start, end);
-            self.when(has_bytes, [], |builder| {
-                builder.repeat([first], |builder, [position]| {
-                    let delta = if is_backwards { -stride } else { stride };
-                    let next = builder.binary_with(BinOp::Add, position, delta);
-                    let offset = if is_backwards { next } else { position };
-                    let places = places.map(|place| {
-                        let base = builder.pointer(place.address, 64);
-                        let offset = builder.any_resize(offset, base.bits);
-                        let address =
-                            Base::Pointer(builder.binary(BinOp::Add, base, offset)).into();
-                        Place { address, align, ..place }
-                    });
-                    step(builder, places, &cells);
-                    ([next], builder.compare(IntPredicate::Ne, next, last))
-                });
+            self.if_then(has_bytes, [], |builder| {
+                if is_backwards {
+                    builder.strided_loop(places, [end, start], -stride, step);
+                } else {
+                    builder.strided_loop(places, [start, end], stride, step);
+                }
                 []
             });
         }
+    }
+
+    /// Runs `step` on each `stride` bytes between two distinct offsets, downwards if it is negative.
+    fn strided_loop<const N: usize>(
+        &mut self,
+        places: [Place; N],
+        [first, last]: [Scalar; 2],
+        stride: i64,
+        step: &impl Fn(&mut Builder, [Place; N], &[Chunk]),
+    ) {
+        let align = Align::of(stride.unsigned_abs());
+        let chunks = Chunk::covering(stride.unsigned_abs(), align);
+        self.do_while([first], |builder, [position]| {
+            let next = builder.binary_with(BinOp::Add, position, stride);
+            let offset = if stride < 0 { next } else { position };
+            let places = places.map(|place| {
+                let base = builder.pointer(place.address, 64);
+                let offset = builder.any_resize(offset, base.bits);
+                let pointer = builder.binary(BinOp::Add, base, offset);
+                Place { address: Base::Pointer(pointer).into(), align, ..place }
+            });
+            step(builder, places, &chunks);
+            ([next], builder.compare(IntPredicate::Ne, next, last))
+        });
     }
 
     /// `bits` is the width of the resulting pointer.
@@ -280,7 +300,8 @@ impl Builder {
                 }
                 // Outside the windows of the other spaces, a generic address is a global one.
                 if space != AddrSpace::GENERIC && space != AddrSpace::GLOBAL {
-                    let (space, source) = (self.space(space), self.in_register(x));
+                    let space = self.space(space);
+                    let source = self.in_register(x);
                     x = super::op!(self, width, "cvta{direction}{space}.u{width}", source);
                 }
             }
@@ -294,10 +315,9 @@ fn vector_suffix(lanes: usize) -> &'static str {
     ["", ".v2", ".v4", ".v8"][lanes.ilog2() as usize]
 }
 
-/// The cells that cover `length` bytes, if it is a constant and they are few.
-fn straight_cells(length: Scalar, align: Align) -> Option<Vec<Cell>> {
+/// The chunks that cover `length` bytes, if it is a constant and they are few.
+fn unrolled_chunks(length: Scalar, align: Align) -> Option<Vec<Chunk>> {
     let length = u64::try_from(length.constant()?).ok()?;
-    let is_short =
-        length <= LONGEST_STRAIGHT_COPY && length / align.bytes() <= LONGEST_STRAIGHT_COPY / 2;
-    is_short.then(|| Cell::covering(length, align))
+    let is_short = length <= MAX_UNROLLED_BYTES && length / align.bytes() <= MAX_UNROLLED_BYTES / 2;
+    is_short.then(|| Chunk::covering(length, align))
 }

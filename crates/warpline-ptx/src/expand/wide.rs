@@ -2,29 +2,29 @@
 
 use warpline_ir::{BinOp, Extension, IntPredicate};
 
-use super::{Builder, Scalars, op, spell};
+use super::{Builder, Scalars, op};
 use crate::Requirement;
-use crate::machine::{Def, Held, Kind, Scalar};
+use crate::machine::{Arg, Def, InstKind, Scalar, Storage};
 
-const ZERO: Scalar = Scalar { bits: 64, held: Held::Immediate(0) };
+const ZERO: Scalar = Scalar { bits: 64, storage: Storage::Immediate(0) };
 
 impl Builder {
     pub(crate) fn limbs(&self, x: Scalar) -> Scalars {
         let count = usize::from(x.bits.div_ceil(64));
-        match x.held {
-            Held::Limbs(first) => self.limbs[first as usize..][..count].into(),
-            Held::Immediate(value) => {
+        match x.storage {
+            Storage::Limbs(first) => self.limbs[first as usize..][..count].into(),
+            Storage::Immediate(value) => {
                 let limb =
                     |index| Scalar::immediate(64, if index == 0 { value } else { value >> 63 });
                 (0..count).map(limb).collect()
             }
-            Held::Reg(_) => [x].into_iter().collect(),
+            Storage::Reg(_) => [x].into_iter().collect(),
         }
     }
 
     pub(crate) fn join(&mut self, bits: u16, limbs: &[Scalar]) -> Scalar {
         self.limbs.extend_from_slice(limbs);
-        Scalar { bits, held: Held::Limbs((self.limbs.len() - limbs.len()) as u32) }
+        Scalar { bits, storage: Storage::Limbs((self.limbs.len() - limbs.len()) as u32) }
     }
 
     pub(super) fn limb_by_limb(
@@ -67,7 +67,8 @@ impl Builder {
             URem => self.long_division(a, b)[1],
             SDiv | SRem => {
                 let signs = [a, b].map(|x| self.compare_with(IntPredicate::Slt, x, 0));
-                let (a, b) = (self.negate_if(signs[0], a), self.negate_if(signs[1], b));
+                let a = self.negate_if(signs[0], a);
+                let b = self.negate_if(signs[1], b);
                 let [quotient, remainder] = self.long_division(a, b);
                 if op == SRem {
                     return self.negate_if(signs[0], remainder);
@@ -91,19 +92,28 @@ impl Builder {
         }
         let sums: Scalars = pairs.iter().map(|_| self.fresh(64)).collect();
         // The carry flag is no register, so the chain stays or goes as a whole.
-        self.machine.line(Kind::Opaque { is_pure: true }, |machine| {
+        self.machine.add_with(InstKind::Opaque { is_pure: true }, |out| {
             for (index, (&sum, (a, b))) in sums.iter().zip(pairs).enumerate() {
-                let (before, carry_in) = if index == 0 { ("", "") } else { ("\n\t", "c") };
-                write!(machine, "{before}{name}{carry_in}.cc.s64");
-                spell!(machine, " ", Def(sum), ", ", a, ", ", b, ";");
+                if index == 0 {
+                    write!(out, "{name}.cc.s64 ");
+                } else {
+                    write!(out, "\n\t{name}c.cc.s64 ");
+                }
+                Def(sum).write(out);
+                for operand in [a, b] {
+                    out.push(", ");
+                    operand.write(out);
+                }
+                out.push(";");
             }
         });
         self.join(a.bits, &sums)
     }
 
     fn long_multiplication(&mut self, a: Scalar, b: Scalar) -> Scalar {
-        let (left, right) = (self.limbs(a), self.limbs(b));
-        let mut total = a.like(0);
+        let left = self.limbs(a);
+        let right = self.limbs(b);
+        let mut total = a.constant_like(0);
         for (place, &digit) in right.iter().enumerate().filter(|(_, digit)| **digit != ZERO) {
             for (half, offset) in [("lo", place), ("hi", place + 1)] {
                 let mut row = Scalars::from_elem(ZERO, left.len());
@@ -132,15 +142,15 @@ impl Builder {
         });
         let excess = self.binary(BinOp::Sub, above_divisor, above_dividend);
         let excess = self.binary_with(BinOp::SMax, excess, 0);
-        let skipped = self.binary(BinOp::Sub, excess.like((bits - 1).into()), excess);
-        let (unread, read) =
-            (self.shift(BinOp::Shl, dividend, skipped), self.shift(BinOp::LShr, dividend, excess));
+        let skipped = self.binary(BinOp::Sub, excess.constant_like((bits - 1).into()), excess);
+        let unread = self.shift(BinOp::Shl, dividend, skipped);
+        let read = self.shift(BinOp::LShr, dividend, excess);
         let start = [
             unread,
             self.binary_with(BinOp::LShr, read, 1),
             self.binary_with(BinOp::Add, excess, 1),
         ];
-        let [quotient, remainder, _] = self.repeat(start, |builder, [shared, partial, left]| {
+        let [quotient, remainder, _] = self.do_while(start, |builder, [shared, partial, left]| {
             let next_bit = builder.binary_with(BinOp::LShr, shared, (bits - 1).into());
             let partial = builder.binary_with(BinOp::Shl, partial, 1);
             let partial = builder.binary(BinOp::Or, partial, next_bit);
@@ -156,7 +166,6 @@ impl Builder {
         [quotient, remainder]
     }
 
-    /// Moves whole limbs for each high bit of the amount, then the bits within them.
     pub(super) fn wide_shift(&mut self, op: BinOp, x: Scalar, amount: Scalar) -> Scalar {
         let extension = if op == BinOp::AShr { Extension::Sign } else { Extension::Zero };
         let padded = self.resize(x, x.bits.next_multiple_of(64) + 64, extension);
@@ -170,6 +179,16 @@ impl Builder {
         if op == BinOp::Shl {
             limbs.reverse();
         }
+        self.shift_by_limbs(&mut limbs, fill, amount);
+        self.shift_within_limbs(&mut limbs, fill, amount, [forwards, backwards]);
+        if op == BinOp::Shl {
+            limbs.reverse();
+        }
+        self.join(x.bits, &limbs)
+    }
+
+    /// Moves limbs towards the front by `amount / 64`, in one stage for each bit of that.
+    fn shift_by_limbs(&mut self, limbs: &mut [Scalar], fill: Scalar, amount: Scalar) {
         let count = limbs.len();
         for distance in (0..).map(|log| 1usize << log).take_while(|&distance| distance < count) {
             let bit = self.binary_with(BinOp::And, amount, 64 * distance as i64);
@@ -179,27 +198,36 @@ impl Builder {
                 limbs[index] = self.select(moves, behind, limbs[index]);
             }
         }
+    }
+
+    /// Moves bits towards the front by `amount % 64`.
+    fn shift_within_limbs(
+        &mut self,
+        limbs: &mut [Scalar],
+        fill: Scalar,
+        amount: Scalar,
+        [forwards, backwards]: [BinOp; 2],
+    ) {
         let within = self.binary_with(BinOp::And, amount, 63);
-        let rest = self.binary(BinOp::Sub, within.like(64), within);
-        for index in (0..count).filter(|_| within.constant() != Some(0)) {
-            // PTX defines a shift by 64 to give zero, which is what is wanted of `rest`.
-            let pieces = [(forwards, index, within), (backwards, index + 1, rest)];
-            let [own, entering] =
-                pieces.map(|(op, index, amount)| match limbs.get(index).copied().unwrap_or(fill) {
-                    ZERO => ZERO,
-                    limb => self.shift(op, limb, amount),
-                });
+        if within.constant() == Some(0) {
+            return;
+        }
+        // PTX defines a shift by 64 to give zero, which is what is wanted of `rest`.
+        let rest = self.binary(BinOp::Sub, within.constant_like(64), within);
+        for index in 0..limbs.len() {
+            let mut shifted =
+                |op, limb, amount| if limb == ZERO { ZERO } else { self.shift(op, limb, amount) };
+            let behind = limbs.get(index + 1).copied().unwrap_or(fill);
+            let own = shifted(forwards, limbs[index], within);
+            let entering = shifted(backwards, behind, rest);
             limbs[index] = self.binary(BinOp::Or, own, entering);
         }
-        if op == BinOp::Shl {
-            limbs.reverse();
-        }
-        self.join(x.bits, &limbs)
     }
 
     /// The operands fill their limbs. The highest limb that differs decides.
     pub(super) fn wide_compare(&mut self, predicate: IntPredicate, a: Scalar, b: Scalar) -> Scalar {
-        let (a, b) = (self.limbs(a), self.limbs(b));
+        let a = self.limbs(a);
+        let b = self.limbs(b);
         if predicate.is_equality() {
             let difference = a.into_iter().zip(b).fold(ZERO, |so_far, (a, b)| {
                 let difference = self.binary(BinOp::Xor, a, b);

@@ -1,33 +1,98 @@
 //! Gives a phi and its inputs one register where they are never live at once, so that no `mov`
 //! is needed. Likewise a tied operand of assembly and the value that it starts from.
 
-use super::liveness::{Intervals, Liveness, Timeline, lives};
-use super::{Held, Label, Machine, Reg, indices};
+use super::liveness::{Intervals, Liveness, Numbering, def_uses};
+use super::{Edge, Label, MachineFunction, Reg, Storage, indices};
 
-/// How many steps may be taken for each line of the function. Registers that are left over keep
+/// How many steps may be taken for each instruction of the function. Registers that are left over keep
 /// their `mov`s, which bounds the work where many values live through many blocks.
-const STEPS_PER_LINE: usize = 16;
-/// Making room among a group's intervals takes a step for this many that are shifted.
+const STEPS_PER_INST: usize = 16;
+/// Inserting into a group's intervals takes a step for this many that are shifted.
 const SHIFTS_PER_STEP: usize = 256;
 
 const NONE: u32 = u32::MAX;
 
-#[derive(Default)]
-pub(super) struct Sharing {
-    /// For each register that takes part in a copy, its place in `groups`.
-    group_of: Vec<u32>,
-    groups: Vec<Group>,
-    timeline: Timeline,
+pub(super) fn run(machine: &MachineFunction) -> Coalescing {
+    let mut coalescing = Coalescing::default();
+    if machine.copies.is_empty() && machine.ties.is_empty() {
+        return coalescing;
+    }
+    coalescing.add_candidates(machine);
+    let budget = STEPS_PER_INST * (machine.inst_count() + machine.blocks.len());
+    coalescing.compute_liveness(machine, budget);
+    coalescing.join_copies(machine, budget);
+    coalescing
 }
 
+#[derive(Default)]
+pub(super) struct Coalescing {
+    /// For each register that takes part in a copy, its index in `groups`.
+    group_of: Vec<u32>,
+    groups: Vec<Group>,
+    numbering: Numbering,
+}
+
+/// A node of a union-find forest. The registers of one tree never interfere, and share a name.
 struct Group {
     leader: Reg,
     /// Itself, until it joins another.
     parent: usize,
+    /// `None` if the budget ran out before it was computed.
     live: Option<Intervals>,
 }
 
-impl Sharing {
+impl Coalescing {
+    /// Gives each register that takes part in a copy a group of its own.
+    fn add_candidates(&mut self, machine: &MachineFunction) {
+        self.group_of = vec![NONE; machine.registers as usize];
+        self.groups.reserve(machine.copies.len() + machine.ties.len());
+        for copy in &machine.copies {
+            self.add(copy.to);
+            if let Storage::Reg(from) = copy.from {
+                self.add(from);
+            }
+        }
+        for tie in &machine.ties {
+            self.add(tie.to);
+            self.add(tie.from);
+        }
+    }
+
+    fn compute_liveness(&mut self, machine: &MachineFunction, mut steps: usize) {
+        self.numbering = Numbering::new(machine);
+        let def_uses = def_uses(machine, &self.numbering, self.groups.len(), |reg| self.group(reg));
+        let mut liveness = Liveness::new(machine, &self.numbering);
+        for (group, def_use) in self.groups.iter_mut().zip(&def_uses) {
+            group.live = liveness.intervals(def_use, &mut steps);
+        }
+    }
+
+    fn join_copies(&mut self, machine: &MachineFunction, mut steps: usize) {
+        // Ties come first: assembly may still be writing its register when the next instruction
+        // starts, as `wgmma` is, and a copy would have to wait for it.
+        for tie in &machine.ties {
+            self.try_join(tie.to, tie.from, &mut steps);
+        }
+        // Back edges come next, since they run most often.
+        for back_edges in [true, false] {
+            for &label in &machine.layout {
+                for edge in &machine.block(label).edges {
+                    if self.numbering.is_back_edge(label, edge.to) == back_edges {
+                        self.join_along(machine, edge, &mut steps);
+                    }
+                }
+            }
+        }
+    }
+
+    fn join_along(&mut self, machine: &MachineFunction, edge: &Edge, steps: &mut usize) {
+        for copy in &machine.copies[indices(&edge.copies)] {
+            if let Storage::Reg(from) = copy.from {
+                self.try_join(copy.to, from, steps);
+            }
+        }
+    }
+
     fn group(&self, reg: Reg) -> Option<usize> {
         self.group_of.get(reg.index()).filter(|&&group| group != NONE).map(|&group| group as usize)
     }
@@ -59,7 +124,7 @@ impl Sharing {
 
     /// Whether the phi register `reg` may be overwritten just before `block` branches.
     pub(super) fn is_free_at_end(&self, reg: Reg, block: Label) -> bool {
-        let end = self.timeline.end(block).tick;
+        let end = self.numbering.end(block).index;
         let live = &self.groups[self.root_of(reg)].live;
         live.as_ref().is_some_and(|live| !overlaps(live, end, end))
     }
@@ -71,9 +136,9 @@ impl Sharing {
         let (Some(few), Some(many)) = (&mut small.live, &mut large.live) else { return };
         if *steps > 0 && few.iter().all(|&(first, last)| !overlaps(many, first, last)) {
             for interval in std::mem::take(few) {
-                let place = many.partition_point(|&other| other < interval);
-                *steps = steps.saturating_sub((many.len() - place) / SHIFTS_PER_STEP);
-                many.insert(place, interval);
+                let at = many.partition_point(|&other| other < interval);
+                *steps = steps.saturating_sub((many.len() - at) / SHIFTS_PER_STEP);
+                many.insert(at, interval);
             }
             small.parent = roots[1];
         }
@@ -83,53 +148,4 @@ impl Sharing {
 fn overlaps(intervals: &Intervals, first: u32, last: u32) -> bool {
     let begun = &intervals[..intervals.partition_point(|&(start, _)| start <= last)];
     begun.last().is_some_and(|&(_, end)| end >= first)
-}
-
-pub(super) fn run(machine: &Machine) -> Sharing {
-    let mut sharing = Sharing::default();
-    if machine.copies.is_empty() && machine.ties.is_empty() {
-        return sharing;
-    }
-    sharing.group_of = vec![NONE; machine.registers as usize];
-    sharing.groups.reserve(machine.copies.len() + machine.ties.len());
-    for copy in &machine.copies {
-        sharing.add(copy.to);
-        if let Held::Reg(from) = copy.from {
-            sharing.add(from);
-        }
-    }
-    for tie in &machine.ties {
-        sharing.add(tie.to);
-        sharing.add(tie.from);
-    }
-    sharing.timeline = Timeline::new(machine);
-    let allowance = STEPS_PER_LINE * (machine.line_count() + machine.blocks.len());
-    let lives = lives(machine, &sharing.timeline, sharing.groups.len(), |reg| sharing.group(reg));
-    let (mut liveness, mut steps) = (Liveness::new(machine, &sharing.timeline), allowance);
-    for (group, life) in sharing.groups.iter_mut().zip(&lives) {
-        group.live = liveness.of(life, &mut steps);
-    }
-    let mut steps = allowance;
-    // Ties choose first: assembly may still be writing its register when the next line starts, as
-    // `wgmma` is, and a copy would have to wait for it.
-    for tie in &machine.ties {
-        sharing.try_join(tie.to, tie.from, &mut steps);
-    }
-    // Back edges come next, since they run most often.
-    for backwards in [true, false] {
-        for &label in &machine.layout {
-            for edge in &machine.block(label).edges {
-                let [from, to] = [label, edge.to].map(|label| sharing.timeline.start(label).tick);
-                if (to <= from) != backwards {
-                    continue;
-                }
-                for copy in &machine.copies[indices(&edge.copies)] {
-                    if let Held::Reg(from) = copy.from {
-                        sharing.try_join(copy.to, from, &mut steps);
-                    }
-                }
-            }
-        }
-    }
-    sharing
 }

@@ -1,10 +1,10 @@
-//! Plans the way out of each block: the moves that are left of its successors' phis, and only the
+//! Plans the exit from each block: the moves that are left of its successors' phis, and only the
 //! branches that the layout needs.
 
 use std::ops::Range;
 
-use super::coalesce::Sharing;
-use super::{Edge, Held, Kind, Label, Machine, Move, Reg, indices};
+use super::coalesce::Coalescing;
+use super::{Edge, InstKind, Label, MachineFunction, Move, Reg, Storage, indices};
 
 /// The function in the order in which it is printed.
 pub(super) struct Plan {
@@ -13,50 +13,50 @@ pub(super) struct Plan {
 }
 
 pub(super) enum Step {
-    /// A block's own lines.
+    /// A block's own instructions.
     Block(Label),
-    /// These of the plan's moves, all at once.
+    /// A parallel copy, as a range of the plan's moves.
     Moves(Range<u32>),
-    /// With a register, only if it has the given value.
+    /// With a predicate, the branch is taken only if that has the given value.
     Branch(Option<(Reg, bool)>, Label),
-    /// A label that is no block's.
-    Place(Label),
+    /// A label within a block's exit.
+    Label(Label),
 }
 
-/// The moves along an edge, and where it really leads.
-type Way = (Range<u32>, Label);
+/// The moves along an edge, and its target after jump threading.
+type Exit = (Range<u32>, Label);
 
-pub(super) fn plan(machine: &Machine, sharing: &Sharing) -> Plan {
+pub(super) fn plan(machine: &MachineFunction, coalescing: &Coalescing) -> Plan {
     let mut planner = Planner {
         machine,
-        sharing,
+        coalescing,
         destination: (0..machine.blocks.len() as u32).map(Label).collect(),
         plan: Plan { steps: Vec::with_capacity(3 * machine.blocks.len()), moves: Vec::new() },
     };
-    planner.pass_over_jumps();
+    planner.thread_jumps();
     let is_kept = |label: &Label| planner.destination[label.0 as usize] == *label;
     let kept: Vec<_> = machine.layout.iter().copied().filter(is_kept).collect();
     for (index, &label) in kept.iter().enumerate() {
         planner.plan.steps.push(Step::Block(label));
-        planner.leave(label, kept.get(index + 1).copied());
+        planner.plan_exit(label, kept.get(index + 1).copied());
     }
     planner.plan
 }
 
 struct Planner<'a> {
-    machine: &'a Machine,
-    sharing: &'a Sharing,
-    /// Where control really goes: a block that would only jump is passed over.
+    machine: &'a MachineFunction,
+    coalescing: &'a Coalescing,
+    /// By label, where control goes once blocks that only jump are skipped.
     destination: Vec<Label>,
     plan: Plan,
 }
 
 impl<'a> Planner<'a> {
-    fn pass_over_jumps(&mut self) {
+    fn thread_jumps(&mut self) {
         let mut is_settled = vec![false; self.machine.blocks.len()];
         for &label in self.machine.layout.iter().skip(1).rev() {
-            if let Some(to) = self.only_jumps(label)
-                && (is_settled[to.0 as usize] || self.only_jumps(to).is_none())
+            if let Some(to) = self.jump_target(label)
+                && (is_settled[to.0 as usize] || self.jump_target(to).is_none())
             {
                 self.destination[label.0 as usize] = self.destination[to.0 as usize];
             }
@@ -64,73 +64,81 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn only_jumps(&self, label: Label) -> Option<Label> {
+    /// The target of a block that does nothing but jump.
+    fn jump_target(&self, label: Label) -> Option<Label> {
         let block = self.machine.block(label);
         let [edge] = &block.edges[..] else { return None };
-        let lines = &self.machine.lines[indices(&block.lines)];
-        let is_empty = lines.iter().all(|line| line.kind == Kind::Dead);
+        let insts = &self.machine.insts[indices(&block.insts)];
+        let is_empty = insts.iter().all(|inst| inst.kind == InstKind::Dead);
         (is_empty && self.moves_along(edge).next().is_none()).then_some(edge.to)
     }
 
     fn moves_along(&self, edge: &Edge) -> impl Iterator<Item = Move> + use<'a> {
-        let sharing = self.sharing;
+        let coalescing = self.coalescing;
         self.machine.copies[indices(&edge.copies)].iter().filter_map(|copy| {
-            let to = sharing.leader(copy.to);
+            let to = coalescing.leader(copy.to);
             let from = match copy.from {
-                Held::Reg(from) => Held::Reg(sharing.leader(from)),
+                Storage::Reg(from) => Storage::Reg(coalescing.leader(from)),
                 constant => constant,
             };
-            (from != Held::Reg(to)).then_some(Move { to, from })
+            (from != Storage::Reg(to)).then_some(Move { to, from })
         })
     }
 
-    fn follow(&mut self, edge: &Edge) -> Way {
+    fn follow(&mut self, edge: &Edge) -> Exit {
         let first = self.plan.moves.len() as u32;
         self.plan.moves.extend(self.moves_along(edge));
         (first..self.plan.moves.len() as u32, self.destination[edge.to.0 as usize])
     }
 
-    fn make(&mut self, moves: Range<u32>) {
+    fn push_moves(&mut self, moves: Range<u32>) {
         if !moves.is_empty() {
             self.plan.steps.push(Step::Moves(moves));
         }
     }
 
-    fn leave(&mut self, label: Label, next: Option<Label>) {
+    fn plan_exit(&mut self, label: Label, next: Option<Label>) {
         let block = self.machine.block(label);
         let (moves, to) = match (block.test, &block.edges[..]) {
             (Some(test), [if_true, if_false]) => {
-                let ways = [self.follow(if_true), self.follow(if_false)];
-                self.branch_off(label, test, ways, next)
+                let exits = [self.follow(if_true), self.follow(if_false)];
+                self.plan_conditional(label, test, exits, next)
             }
             (_, [only, ..]) => self.follow(only),
             (_, []) => return,
         };
-        self.make(moves);
+        self.push_moves(moves);
         if Some(to) != next {
             self.plan.steps.push(Step::Branch(None, to));
         }
     }
 
-    /// Takes one of two ways if the test says so, and gives the other.
-    fn branch_off(&mut self, from: Label, test: Reg, ways: [Way; 2], next: Option<Label>) -> Way {
-        // The way to branch on is one that leaves no moves behind, and then not the next.
-        let merits = ways.each_ref().map(|(moves, to)| {
+    /// Plans a conditional branch to one of two exits, and gives the other.
+    fn plan_conditional(
+        &mut self,
+        from: Label,
+        test: Reg,
+        exits: [Exit; 2],
+        next: Option<Label>,
+    ) -> Exit {
+        // Prefer an exit whose moves can go before the branch, and then one that is no fall-through.
+        let scores = exits.each_ref().map(|(moves, to)| {
             let mut moves = self.plan.moves[indices(moves)].iter();
-            (moves.all(|copy| self.sharing.is_free_at_end(copy.to, from)), Some(*to) != next)
+            let can_hoist = moves.all(|copy| self.coalescing.is_free_at_end(copy.to, from));
+            (can_hoist, Some(*to) != next)
         });
-        let sense = merits[0] >= merits[1];
-        let [if_true, if_false] = ways;
+        let sense = scores[0] >= scores[1];
+        let [if_true, if_false] = exits;
         let ((moves, to), other) = if sense { (if_true, if_false) } else { (if_false, if_true) };
-        let (can_hoist, _) = merits[usize::from(!sense)];
+        let (can_hoist, _) = scores[usize::from(!sense)];
         if can_hoist {
-            self.make(moves);
+            self.push_moves(moves);
             self.plan.steps.push(Step::Branch(Some((test, sense)), to));
         } else {
             let past = Label(from.0 + self.machine.blocks.len() as u32);
             self.plan.steps.push(Step::Branch(Some((test, !sense)), past));
-            self.make(moves);
-            self.plan.steps.extend([Step::Branch(None, to), Step::Place(past)]);
+            self.push_moves(moves);
+            self.plan.steps.extend([Step::Branch(None, to), Step::Label(past)]);
         }
         other
     }

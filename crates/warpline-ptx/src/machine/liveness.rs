@@ -1,161 +1,223 @@
-//! When the registers that take part in copies are live.
+//! Live intervals of the registers that take part in copies.
 //!
-//! Time is counted along the layout. Each line takes two ticks, one to read and one to write, and
-//! so do the start of a block, where its phis are written, and its end, where it branches.
+//! Program points are numbered along the layout. Each instruction has two, one where it reads and
+//! one where it writes. So do the start of a block, where its phis are written, and its end, where
+//! it branches.
 
 use smallvec::SmallVec;
 
-use super::{Filler, Held, Kind, Label, Machine, Reg, indices};
+use super::{InstKind, Label, MachineFunction, OperandKind, Reg, Storage, indices};
 
-/// In order, each from its first tick to its last.
+/// Sorted, and each from its first program point to its last.
 pub(super) type Intervals = SmallVec<[(u32, u32); 2]>;
 
-/// Where each block stands in the layout, and in time.
+/// The program points of each block.
 #[derive(Default)]
-pub(super) struct Timeline {
-    places: Vec<u32>,
-    /// The first and last tick at each place.
+pub(super) struct Numbering {
+    /// By label, the block's position in the layout.
+    positions: Vec<u32>,
+    /// By position, the block's first and last program point.
     spans: Vec<(u32, u32)>,
 }
 
-impl Timeline {
-    pub(super) fn new(machine: &Machine) -> Timeline {
-        let (mut places, mut next) = (vec![0; machine.blocks.len()], 0);
-        let spans = (0..).zip(&machine.layout).map(|(place, &label)| {
-            places[label.0 as usize] = place;
-            let last = next + 2 * (machine.block(label).lines.len() as u32 + 1);
-            (std::mem::replace(&mut next, last + 2), last)
-        });
-        Timeline { spans: spans.collect(), places }
-    }
-
-    pub(super) fn start(&self, block: Label) -> Moment {
-        let place = self.places[block.0 as usize];
-        Moment { tick: self.spans[place as usize].0, place }
-    }
-
-    pub(super) fn end(&self, block: Label) -> Moment {
-        let place = self.places[block.0 as usize];
-        Moment { tick: self.spans[place as usize].1, place }
-    }
-}
-
 #[derive(Clone, Copy)]
-pub(super) struct Moment {
-    pub(super) tick: u32,
-    /// Of the block that it falls in.
-    place: u32,
+pub(super) struct ProgramPoint {
+    pub(super) index: u32,
+    /// The position in the layout of the block that it is in.
+    block: u32,
 }
 
-/// Where a register is written, and where in each block it is last read.
+impl Numbering {
+    pub(super) fn new(machine: &MachineFunction) -> Numbering {
+        let mut positions = vec![0; machine.blocks.len()];
+        let mut spans = Vec::with_capacity(machine.layout.len());
+        let mut first = 0;
+        for &label in &machine.layout {
+            let last = first + 2 * (machine.block(label).insts.len() as u32 + 1);
+            positions[label.0 as usize] = spans.len() as u32;
+            spans.push((first, last));
+            first = last + 2;
+        }
+        Numbering { positions, spans }
+    }
+
+    pub(super) fn start(&self, label: Label) -> ProgramPoint {
+        let block = self.positions[label.0 as usize];
+        ProgramPoint { index: self.spans[block as usize].0, block }
+    }
+
+    pub(super) fn end(&self, label: Label) -> ProgramPoint {
+        let block = self.positions[label.0 as usize];
+        ProgramPoint { index: self.spans[block as usize].1, block }
+    }
+
+    pub(super) fn is_back_edge(&self, from: Label, to: Label) -> bool {
+        self.positions[to.0 as usize] <= self.positions[from.0 as usize]
+    }
+}
+
+/// A register's definition, and its last use in each block.
 #[derive(Clone, Default)]
-pub(super) struct Life {
-    birth: Option<Moment>,
-    reads: SmallVec<[Moment; 2]>,
+pub(super) struct DefUse {
+    def: Option<ProgramPoint>,
+    uses: SmallVec<[ProgramPoint; 2]>,
 }
 
-/// The lives of the `count` registers that have a number.
-pub(super) fn lives(
-    machine: &Machine,
-    timeline: &Timeline,
+impl DefUse {
+    fn add_use(&mut self, point: ProgramPoint) {
+        match self.uses.last_mut() {
+            Some(last) if last.block == point.block => *last = point,
+            _ => self.uses.push(point),
+        }
+    }
+}
+
+/// The definitions and uses of the `count` registers that have a number.
+pub(super) fn def_uses(
+    machine: &MachineFunction,
+    numbering: &Numbering,
     count: usize,
     number_of: impl Fn(Reg) -> Option<usize>,
-) -> Vec<Life> {
-    let mut lives = vec![Life::default(); count];
-    let mut note = |number: usize, is_write, moment: Moment| match &mut lives[number] {
-        life if is_write => life.birth = Some(moment),
-        life => match life.reads.last_mut() {
-            Some(last) if last.place == moment.place => *last = moment,
-            _ => life.reads.push(moment),
-        },
-    };
+) -> Vec<DefUse> {
+    let mut def_uses = vec![DefUse::default(); count];
     for &label in &machine.layout {
-        let (block, mut now) = (machine.block(label), timeline.start(label));
-        for line in &machine.lines[indices(&block.lines)] {
-            now.tick += 2;
-            for hole in machine.holes_of(line) {
-                if let Filler::Def(reg) | Filler::Use(reg) | Filler::Update(reg) = hole.filler
-                    && let Some(number) = number_of(reg)
-                    && line.kind != Kind::Dead
-                {
-                    let is_write = matches!(hole.filler, Filler::Def(_));
-                    let is_late = is_write && matches!(line.kind, Kind::Pure | Kind::Effect);
-                    note(number, is_write, Moment { tick: now.tick + u32::from(is_late), ..now });
+        let block = machine.block(label);
+        let mut point = numbering.start(label);
+        for inst in &machine.insts[indices(&block.insts)] {
+            point.index += 2;
+            // The results of an opaque instruction interfere with its operands.
+            let def_point = match inst.kind {
+                InstKind::Dead => continue,
+                InstKind::Opaque { .. } => point,
+                InstKind::Pure | InstKind::Effect => {
+                    ProgramPoint { index: point.index + 1, ..point }
+                }
+            };
+            for operand in machine.operands_of(inst) {
+                match operand.kind {
+                    OperandKind::Def(reg) if let Some(number) = number_of(reg) => {
+                        def_uses[number].def = Some(def_point)
+                    }
+                    OperandKind::Use(reg) | OperandKind::Update(reg)
+                        if let Some(number) = number_of(reg) =>
+                    {
+                        def_uses[number].add_use(point)
+                    }
+                    _ => {}
                 }
             }
         }
-        let mut note = |reg, is_write, at| number_of(reg).map(|it| note(it, is_write, at));
-        block.test.and_then(|test| note(test, false, timeline.end(label)));
+
+        let end = numbering.end(label);
+        if let Some(number) = block.test.and_then(&number_of) {
+            def_uses[number].add_use(end);
+        }
         for edge in &block.edges {
             for copy in &machine.copies[indices(&edge.copies)] {
-                note(copy.to, true, timeline.start(edge.to));
-                if let Held::Reg(from) = copy.from {
-                    note(from, false, timeline.end(label));
+                if let Some(number) = number_of(copy.to) {
+                    def_uses[number].def = Some(numbering.start(edge.to));
+                }
+                if let Storage::Reg(from) = copy.from
+                    && let Some(number) = number_of(from)
+                {
+                    def_uses[number].add_use(end);
                 }
             }
         }
     }
-    lives
+    def_uses
 }
 
+/// Computes live intervals, one register at a time. Blocks go by their position in the layout.
 pub(super) struct Liveness<'a> {
-    timeline: &'a Timeline,
-    /// For each place, the ends of the blocks that lead there.
-    entries: Vec<SmallVec<[Moment; 2]>>,
-    /// For the register at hand, a bit for each place that it reaches, and its last live tick there.
-    reached: Vec<u64>,
+    numbering: &'a Numbering,
+    /// For each block, the ends of its predecessors.
+    predecessors: Vec<SmallVec<[ProgramPoint; 2]>>,
+    /// The blocks in which the current register is live, as a bit set.
+    live_blocks: Vec<u64>,
+    /// For each of those, the last point at which it is.
     last_live: Vec<u32>,
-    pending: Vec<Moment>,
+    worklist: Vec<ProgramPoint>,
 }
 
 impl<'a> Liveness<'a> {
-    pub(super) fn new(machine: &Machine, timeline: &'a Timeline) -> Liveness<'a> {
+    pub(super) fn new(machine: &MachineFunction, numbering: &'a Numbering) -> Liveness<'a> {
         let count = machine.layout.len();
-        let mut entries: Vec<_> = std::iter::repeat_with(SmallVec::new).take(count).collect();
+        let mut predecessors: Vec<_> = std::iter::repeat_with(SmallVec::new).take(count).collect();
         for &label in &machine.layout {
             for edge in &machine.block(label).edges {
-                entries[timeline.start(edge.to).place as usize].push(timeline.end(label));
+                predecessors[numbering.start(edge.to).block as usize].push(numbering.end(label));
             }
         }
-        let (reached, last_live) = (vec![0; count.div_ceil(64)], vec![0; count]);
-        Liveness { timeline, entries, reached, last_live, pending: Vec::new() }
+        Liveness {
+            numbering,
+            predecessors,
+            live_blocks: vec![0; count.div_ceil(64)],
+            last_live: vec![0; count],
+            worklist: Vec::new(),
+        }
     }
 
-    /// Walks back from each read to the write, at one of the `steps` for each block.
-    pub(super) fn of(&mut self, life: &Life, steps: &mut usize) -> Option<Intervals> {
-        let birth = life.birth.filter(|_| *steps > 0)?;
-        let Liveness { timeline, entries, reached, last_live, pending } = self;
-        let home = birth.place as usize;
-        let (mut low, mut high, mut visits) = (home, home, 0);
-        reached[home / 64] |= 1 << (home % 64);
-        last_live[home] = birth.tick;
-        let mut reads = life.reads.iter().copied();
-        while let Some(Moment { tick, place }) = pending.pop().or_else(|| reads.next()) {
-            let (place, bit) = (place as usize, 1 << (place % 64));
+    /// Spends one of `steps` on each block that it visits. `None` if none were left.
+    pub(super) fn intervals(&mut self, def_use: &DefUse, steps: &mut usize) -> Option<Intervals> {
+        let def = def_use.def.filter(|_| *steps > 0)?;
+        let (lowest, highest) = self.mark_live_blocks(def, &def_use.uses, steps);
+        Some(self.drain_live_blocks(def, lowest, highest))
+    }
+
+    /// Walks back from each use to the definition. Gives the lowest and the highest block marked.
+    fn mark_live_blocks(
+        &mut self,
+        def: ProgramPoint,
+        uses: &[ProgramPoint],
+        steps: &mut usize,
+    ) -> (usize, usize) {
+        let def_block = def.block as usize;
+        self.live_blocks[def_block / 64] |= 1 << (def_block % 64);
+        self.last_live[def_block] = def.index;
+
+        let mut lowest = def_block;
+        let mut highest = def_block;
+        let mut visits = 0;
+        self.worklist.extend_from_slice(uses);
+        while let Some(point) = self.worklist.pop() {
             visits += 1;
-            if reached[place / 64] & bit != 0 {
-                last_live[place] = last_live[place].max(tick);
+            let block = point.block as usize;
+            let bit = 1 << (block % 64);
+            if self.live_blocks[block / 64] & bit != 0 {
+                self.last_live[block] = self.last_live[block].max(point.index);
                 continue;
             }
-            reached[place / 64] |= bit;
-            (last_live[place], low, high) = (tick, low.min(place), high.max(place));
-            entries[place].iter().for_each(|&entry| pending.push(entry));
+            self.live_blocks[block / 64] |= bit;
+            self.last_live[block] = point.index;
+            lowest = lowest.min(block);
+            highest = highest.max(block);
+            for &end in &self.predecessors[block] {
+                self.worklist.push(end);
+            }
         }
-        *steps = steps.saturating_sub(visits + (high - low) / 64);
+        *steps = steps.saturating_sub(visits + (highest - lowest) / 64);
+        (lowest, highest)
+    }
 
+    /// Turns the marked blocks into intervals, and clears the marks.
+    fn drain_live_blocks(&mut self, def: ProgramPoint, lowest: usize, highest: usize) -> Intervals {
         let mut intervals = Intervals::new();
-        for (word, bits) in (low / 64..).zip(&mut reached[low / 64..=high / 64]) {
-            while *bits != 0 {
-                let place = word * 64 + bits.trailing_zeros() as usize;
-                *bits &= *bits - 1;
-                let first = if place == home { birth.tick } else { timeline.spans[place].0 };
+        for word in lowest / 64..highest / 64 + 1 {
+            let mut bits = std::mem::take(&mut self.live_blocks[word]);
+            while bits != 0 {
+                let block = word * 64 + bits.trailing_zeros() as usize;
+                bits &= bits - 1;
+                let is_live_in = block != def.block as usize;
+                let first = if is_live_in { self.numbering.spans[block].0 } else { def.index };
+                let last = self.last_live[block];
                 match intervals.last_mut() {
-                    // It lives on from the end of one block into the next.
-                    Some((_, end)) if *end + 2 == first && place != home => *end = last_live[place],
-                    _ => intervals.push((first, last_live[place])),
+                    // It is live from the end of one block into the next.
+                    Some((_, end)) if is_live_in && *end + 2 == first => *end = last,
+                    _ => intervals.push((first, last)),
                 }
             }
         }
-        Some(intervals)
+        intervals
     }
 }

@@ -1,8 +1,10 @@
 //! What instructions work on.
 
+use std::fmt;
+
 use warpline_ir::SymbolId;
 
-use super::{Filler, Machine};
+use super::{MachineFunction, OperandKind};
 
 /// A virtual register: its number, and in the low two bits its class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,15 +43,15 @@ impl Reg {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Scalar {
     pub(crate) bits: u16,
-    pub(crate) held: Held,
+    pub(crate) storage: Storage,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Held {
+pub(crate) enum Storage {
     Reg(Reg),
     /// Sign-extended.
     Immediate(i64),
-    /// Wider than any register: the place of its first limb among the builder's.
+    /// Wider than any register: the index of its first limb in the builder.
     Limbs(u32),
 }
 
@@ -57,17 +59,17 @@ impl Scalar {
     /// The low `bits` bits of `value`, or all of it sign-extended.
     pub(crate) fn immediate(bits: u16, value: i64) -> Scalar {
         let unused = 64 - bits.min(64);
-        Scalar { bits, held: Held::Immediate(value << unused >> unused) }
+        Scalar { bits, storage: Storage::Immediate(value << unused >> unused) }
     }
 
-    /// A constant as wide as this.
-    pub(crate) fn like(self, value: i64) -> Scalar {
+    /// A constant of the same width.
+    pub(crate) fn constant_like(self, value: i64) -> Scalar {
         Scalar::immediate(self.bits, value)
     }
 
     pub(crate) fn constant(self) -> Option<i64> {
-        match self.held {
-            Held::Immediate(value) => Some(value),
+        match self.storage {
+            Storage::Immediate(value) => Some(value),
             _ => None,
         }
     }
@@ -87,8 +89,8 @@ impl Scalar {
     }
 
     pub(crate) fn reg(self) -> Reg {
-        match self.held {
-            Held::Reg(reg) => reg,
+        match self.storage {
+            Storage::Reg(reg) => reg,
             _ => unreachable!("{self:?} is not in a register"),
         }
     }
@@ -120,30 +122,9 @@ impl From<Base> for Address {
     }
 }
 
-/// Something that can stand among an instruction's operands.
+/// An opcode or an operand, as it is written into an instruction.
 pub(crate) trait Arg {
-    fn write(&self, machine: &mut Machine);
-}
-
-/// All that follows an opcode: a first operand and the rest, or `()` for none.
-pub(crate) trait Operands {
-    fn write(&self, machine: &mut Machine, separator: &str);
-}
-
-impl Operands for () {
-    #[inline(always)]
-    fn write(&self, machine: &mut Machine, _: &str) {
-        machine.push(";");
-    }
-}
-
-impl<First: Arg, Rest: Operands> Operands for (&First, Rest) {
-    #[inline(always)]
-    fn write(&self, machine: &mut Machine, separator: &str) {
-        machine.push(separator);
-        self.0.write(machine);
-        self.1.write(machine, ", ");
-    }
+    fn write(&self, machine: &mut MachineFunction);
 }
 
 /// A register that is written.
@@ -157,32 +138,34 @@ pub(crate) struct FloatArg(pub(crate) Scalar);
 /// `{a, b}`, or a single operand bare.
 pub(crate) struct Braces<'a, T>(pub(crate) &'a [T]);
 
-/// One operand, spelt in pieces.
+/// The concatenation of some strings.
 pub(crate) struct Joined<'a>(pub(crate) &'a [&'a str]);
 
 impl Arg for Joined<'_> {
-    fn write(&self, machine: &mut Machine) {
-        self.0.iter().for_each(|piece| machine.push(piece));
+    fn write(&self, machine: &mut MachineFunction) {
+        for piece in self.0.iter().filter(|piece| !piece.is_empty()) {
+            machine.push(piece);
+        }
     }
 }
 
 impl Arg for Scalar {
-    fn write(&self, machine: &mut Machine) {
+    fn write(&self, machine: &mut MachineFunction) {
         match self.constant() {
             Some(value) => machine.push(itoa::Buffer::new().format(value)),
-            None => machine.hole(Filler::Use(self.reg())),
+            None => machine.push_operand(OperandKind::Use(self.reg())),
         }
     }
 }
 
 impl Arg for Def {
-    fn write(&self, machine: &mut Machine) {
-        machine.hole(Filler::Def(self.0.reg()));
+    fn write(&self, machine: &mut MachineFunction) {
+        machine.push_operand(OperandKind::Def(self.0.reg()));
     }
 }
 
 impl Arg for FloatArg {
-    fn write(&self, machine: &mut Machine) {
+    fn write(&self, machine: &mut MachineFunction) {
         match (self.0.constant(), self.0.bits) {
             (Some(bits), 32) => write!(machine, "0f{:08X}", bits as u32),
             (Some(bits), 64) => write!(machine, "0d{bits:016X}"),
@@ -192,7 +175,7 @@ impl Arg for FloatArg {
 }
 
 impl<T: Arg> Arg for Braces<'_, T> {
-    fn write(&self, machine: &mut Machine) {
+    fn write(&self, machine: &mut MachineFunction) {
         if let [only] = self.0 {
             return only.write(machine);
         }
@@ -205,12 +188,12 @@ impl<T: Arg> Arg for Braces<'_, T> {
 }
 
 impl Arg for Base {
-    fn write(&self, machine: &mut Machine) {
+    fn write(&self, machine: &mut MachineFunction) {
         match *self {
             Base::Pointer(pointer) => pointer.write(machine),
-            Base::Global(symbol) => machine.hole(Filler::Global(symbol)),
+            Base::Global(symbol) => machine.push_operand(OperandKind::Global(symbol)),
             Base::Param(index) => {
-                machine.hole(Filler::OwnName);
+                machine.push_operand(OperandKind::OwnName);
                 machine.push("_param_");
                 index.write(machine);
             }
@@ -222,7 +205,7 @@ impl Arg for Base {
 }
 
 impl Arg for Address {
-    fn write(&self, machine: &mut Machine) {
+    fn write(&self, machine: &mut MachineFunction) {
         machine.push("[");
         self.base.write(machine);
         if self.offset != 0 {
@@ -234,27 +217,19 @@ impl Arg for Address {
 }
 
 impl Arg for &str {
-    #[inline(always)]
-    fn write(&self, machine: &mut Machine) {
-        if !self.is_empty() {
-            machine.push(self);
-        }
+    fn write(&self, machine: &mut MachineFunction) {
+        machine.push(self);
     }
 }
 
-/// A width.
-impl Arg for u16 {
-    fn write(&self, machine: &mut Machine) {
-        match *self {
-            32 => machine.push("32"),
-            64 => machine.push("64"),
-            other => u32::from(other).write(machine),
-        }
+impl Arg for fmt::Arguments<'_> {
+    fn write(&self, machine: &mut MachineFunction) {
+        machine.write_fmt(*self);
     }
 }
 
 impl Arg for u32 {
-    fn write(&self, machine: &mut Machine) {
+    fn write(&self, machine: &mut MachineFunction) {
         machine.push(itoa::Buffer::new().format(*self));
     }
 }

@@ -4,211 +4,203 @@
 use rustc_hash::FxHashMap;
 use warpline_ir::{Name, SymbolId};
 
-use super::coalesce::Sharing;
-use super::exits::{self, Step};
-use super::page::{Page, Spelling};
-use super::{Filler, Held, Kind, Label, Line, Machine, Move, Reg, indices};
-use crate::text::{Marks, Slot, Text};
+use super::coalesce::Coalescing;
+use super::exits::{self, Plan, Step};
+use super::{
+    InstKind, Label, MachineFunction, MachineInst, Move, OperandKind, Reg, Storage, indices,
+};
+use crate::text::Text;
 
 pub(super) fn run<'a>(
-    machine: &Machine,
-    sharing: &Sharing,
+    machine: &MachineFunction,
+    coalescing: &Coalescing,
     own_name: &'a Name,
     global: &dyn Fn(SymbolId) -> &'a Name,
-    text: &mut Text,
+    out: &mut Text,
 ) {
-    let plan = exits::plan(machine, sharing);
-    let mut is_target = vec![false; machine.blocks.len() * 2];
-    for step in &plan.steps {
-        if let Step::Branch(_, label) = step {
-            is_target[label.0 as usize] = true;
-        }
-    }
     let mut printer = Printer {
         machine,
+        coalescing,
         own_name,
         global,
-        names: Names {
-            sharing,
-            spellings: vec![Spelling::default(); machine.registers as usize],
-            next: Reg::CLASSES.map(|(prefix, _)| Spelling::first(prefix)),
-            counts: [0; 4],
-        },
+        numbers: vec![0; machine.registers as usize],
+        counts: [0; 4],
         readers: Vec::new(),
-        page: Page::with_room(
-            machine.text.len() + 7 * machine.holes.len() + 32 * machine.blocks.len(),
-        ),
-        marks: Marks::with_capacity(machine.lines.len()),
+        body: Text::default(),
     };
-    for step in plan.steps {
-        match step {
-            Step::Block(label) => printer.block(label, is_target[label.0 as usize]),
-            Step::Moves(moves) => match plan.moves[indices(&moves)] {
-                [Move { to, from }] => printer.copy(to, from),
-                ref several => printer.simultaneously(several),
-            },
-            Step::Place(label) => printer.label("$L", label, ":\n"),
-            Step::Branch(None, label) => printer.label("\tbra.uni $L", label, ";\n"),
-            Step::Branch(Some((test, sense)), label) => {
-                printer.page.push(if sense { "\t@" } else { "\t@!" });
-                printer.register(test);
-                printer.label(" bra $L", label, ";\n");
-            }
-        }
-    }
-    for ((prefix, ty), count) in Reg::CLASSES.into_iter().zip(printer.names.counts) {
+    printer
+        .body
+        .string
+        .reserve(machine.text.len() + 7 * machine.operands.len() + 32 * machine.blocks.len());
+    printer.body.origins.reserve(machine.insts.len());
+    printer.print(&exits::plan(machine, coalescing));
+
+    for ((prefix, ty), count) in Reg::CLASSES.into_iter().zip(printer.counts) {
         if count > 0 {
-            writeln!(text, "\t.reg .{ty} {prefix}<{}>;", count + 1);
+            writeln!(out, "\t.reg .{ty} {prefix}<{}>;", count + 1);
         }
     }
-    text.push("\n");
-    text.append(printer.page.as_str(), printer.marks);
-}
-
-/// Numbers the registers within their class, in order of appearance.
-struct Names<'a> {
-    sharing: &'a Sharing,
-    spellings: Vec<Spelling>,
-    next: [Spelling; 4],
-    counts: [u32; 4],
-}
-
-impl Names<'_> {
-    #[inline(always)]
-    fn of(&mut self, reg: Reg) -> Spelling {
-        match self.spellings[reg.index()] {
-            unnamed if unnamed.len() == 0 => self.give(reg),
-            known => known,
-        }
-    }
-
-    #[inline(always)]
-    fn give(&mut self, reg: Reg) -> Spelling {
-        let shared = &mut self.spellings[self.sharing.leader(reg).index()];
-        if shared.len() == 0 {
-            *shared = self.next[reg.class()];
-            self.next[reg.class()].count_up();
-            self.counts[reg.class()] += 1;
-        }
-        let spelling = *shared;
-        self.spellings[reg.index()] = spelling;
-        spelling
-    }
+    out.push("\n");
+    out.append(printer.body);
 }
 
 struct Printer<'a, 'name> {
-    machine: &'a Machine,
+    machine: &'a MachineFunction,
+    coalescing: &'a Coalescing,
     own_name: &'name Name,
     global: &'a dyn Fn(SymbolId) -> &'name Name,
-    names: Names<'a>,
-    /// For each register, how many of the simultaneous moves at hand have yet to read it.
+    /// Each register's number within its class, in order of appearance; 0 until it appears.
+    numbers: Vec<u32>,
+    /// How many registers of each class have a number.
+    counts: [u32; 4],
+    /// For each register, how many moves of the current parallel copy have yet to read it.
     readers: Vec<u32>,
-    page: Page,
-    marks: Marks,
+    body: Text,
 }
 
 impl Printer<'_, '_> {
-    fn block(&mut self, label: Label, is_target: bool) {
-        if is_target {
-            self.label("$L", label, ":\n");
+    fn print(&mut self, plan: &Plan) {
+        // Each block's exit may have a label of its own.
+        let mut is_target = vec![false; self.machine.blocks.len() * 2];
+        for step in &plan.steps {
+            if let Step::Branch(_, label) = step {
+                is_target[label.0 as usize] = true;
+            }
         }
-        let block = self.machine.block(label);
-        let lines = &self.machine.lines[indices(&block.lines)];
-        lines.iter().filter(|line| line.kind != Kind::Dead).for_each(|line| self.line(line));
-        if block.test.is_some() {
-            self.marks.origin(self.page.len(), block.origin);
+        for step in &plan.steps {
+            match *step {
+                Step::Block(label) => {
+                    if is_target[label.0 as usize] {
+                        self.label(label);
+                    }
+                    self.block(label);
+                }
+                Step::Moves(ref moves) => self.parallel_copy(&plan.moves[indices(moves)]),
+                Step::Label(label) => self.label(label),
+                Step::Branch(condition, label) => self.branch(condition, label),
+            }
         }
     }
 
-    #[inline(always)]
-    fn line(&mut self, line: &Line) {
-        let Printer { machine, names, marks, page, .. } = self;
-        let (text, holes) = (machine.text.as_bytes(), machine.holes_of(line));
-        page.write(line.text.len() + holes.len() * Spelling::SIZE + 2, |pen| {
-            marks.origin(pen.at, line.origin);
-            pen.push(b"\t");
-            let mut done = line.text.start;
-            for hole in holes {
-                pen.push_start(&text[done as usize..], (hole.at - done) as usize);
-                done = hole.at;
-                let name = match hole.filler {
-                    Filler::Def(reg) | Filler::Use(reg) => {
-                        pen.spell(&names.of(reg));
-                        continue;
-                    }
-                    Filler::Update(_) => continue,
-                    Filler::Global(symbol) => (self.global)(symbol),
-                    Filler::OwnName => self.own_name,
-                };
-                marks.slot(pen.at, Slot::Global(name.clone()));
+    fn label(&mut self, label: Label) {
+        writeln!(self.body, "$L{}:", label.0);
+    }
+
+    fn branch(&mut self, condition: Option<(Reg, bool)>, target: Label) {
+        if let Some((test, sense)) = condition {
+            self.body.push(if sense { "\t@" } else { "\t@!" });
+            self.register(test);
+            self.body.push(" bra $L");
+        } else {
+            self.body.push("\tbra.uni $L");
+        }
+        self.body.push_number(target.0);
+        self.body.push(";\n");
+    }
+
+    fn block(&mut self, label: Label) {
+        let block = self.machine.block(label);
+        for inst in &self.machine.insts[indices(&block.insts)] {
+            if inst.kind != InstKind::Dead {
+                self.inst(inst);
             }
-            pen.push_start(&text[done as usize..], (line.text.end - done) as usize);
-            pen.push(b"\n");
-        });
+        }
+        if block.test.is_some() {
+            self.body.set_origin(block.origin);
+        }
+    }
+
+    fn inst(&mut self, inst: &MachineInst) {
+        let text = &self.machine.text;
+        self.body.set_origin(inst.origin);
+        self.body.push("\t");
+        let mut done = inst.text.start as usize;
+        for operand in self.machine.operands_of(inst) {
+            self.body.push(&text[done..operand.at as usize]);
+            done = operand.at as usize;
+            match operand.kind {
+                OperandKind::Def(reg) | OperandKind::Use(reg) => self.register(reg),
+                OperandKind::Update(_) => {}
+                OperandKind::Global(symbol) => self.body.push_name((self.global)(symbol)),
+                OperandKind::OwnName => self.body.push_name(self.own_name),
+            }
+        }
+        self.body.push(&text[done..inst.text.end as usize]);
+        self.body.push("\n");
     }
 
     fn register(&mut self, reg: Reg) {
-        self.page.write(Spelling::SIZE, |pen| pen.spell(&self.names.of(reg)));
-    }
-
-    #[inline(always)]
-    fn label(&mut self, before: &str, label: Label, after: &str) {
-        self.page.push(before);
-        self.page.push(itoa::Buffer::new().format(label.0));
-        self.page.push(after);
+        let number = &mut self.numbers[self.coalescing.leader(reg).index()];
+        if *number == 0 {
+            self.counts[reg.class()] += 1;
+            *number = self.counts[reg.class()];
+        }
+        let (prefix, _) = Reg::CLASSES[reg.class()];
+        self.body.push(prefix);
+        self.body.push_number(*number);
     }
 
     /// Phis read all their inputs before any is written, so a register that is both written and
     /// read by a later move is saved first.
-    fn simultaneously(&mut self, moves: &[Move]) {
+    fn parallel_copy(&mut self, moves: &[Move]) {
+        if let [Move { to, from }] = *moves {
+            return self.copy(to, from);
+        }
         self.readers.resize(self.machine.registers as usize, 0);
         for copy in moves {
-            if let Held::Reg(from) = copy.from {
+            if let Storage::Reg(from) = copy.from {
                 self.readers[from.index()] += 1;
             }
         }
-        let mut waiting: FxHashMap<Reg, Held> = FxHashMap::default();
+        let mut waiting: FxHashMap<Reg, Storage> = FxHashMap::default();
         let mut saved = FxHashMap::default();
         let mut ready = Vec::with_capacity(moves.len());
         for copy in moves.iter().rev() {
-            match self.readers[copy.to.index()] > 0 {
-                true => drop(waiting.insert(copy.to, copy.from)),
-                false => ready.push(*copy),
+            if self.readers[copy.to.index()] > 0 {
+                waiting.insert(copy.to, copy.from);
+            } else {
+                ready.push(*copy);
             }
         }
         let mut in_cycles = moves.iter();
         loop {
             while let Some(Move { to, from }) = ready.pop() {
-                let Held::Reg(source) = from else {
+                let Storage::Reg(source) = from else {
                     self.copy(to, from);
                     continue;
                 };
-                self.copy(to, Held::Reg(saved.get(&source).copied().unwrap_or(source)));
+                self.copy(to, Storage::Reg(saved.get(&source).copied().unwrap_or(source)));
                 self.readers[source.index()] -= 1;
-                if self.readers[source.index()] == 0 {
-                    ready.extend(waiting.remove(&source).map(|from| Move { to: source, from }));
+                if self.readers[source.index()] == 0
+                    && let Some(from) = waiting.remove(&source)
+                {
+                    ready.push(Move { to: source, from });
                 }
             }
+            // All moves that still wait are in cycles. Break one with a spare register.
             let Some(&copy) = in_cycles.find(|copy| waiting.remove(&copy.to).is_some()) else {
                 return;
             };
-            let spare = copy.to.with_index(self.names.spellings.len());
-            self.names.spellings.push(Spelling::default());
-            self.copy(spare, Held::Reg(copy.to));
+            let spare = copy.to.with_index(self.numbers.len());
+            self.numbers.push(0);
+            self.copy(spare, Storage::Reg(copy.to));
             saved.insert(copy.to, spare);
             ready.push(copy);
         }
     }
 
-    fn copy(&mut self, to: Reg, from: Held) {
-        ["\tmov.", Reg::CLASSES[to.class()].1, " "].into_iter().for_each(|it| self.page.push(it));
+    fn copy(&mut self, to: Reg, from: Storage) {
+        let (_, ty) = Reg::CLASSES[to.class()];
+        self.body.push("\tmov.");
+        self.body.push(ty);
+        self.body.push(" ");
         self.register(to);
-        self.page.push(", ");
+        self.body.push(", ");
         match from {
-            Held::Reg(from) => self.register(from),
-            Held::Immediate(value) => self.page.push(itoa::Buffer::new().format(value)),
-            Held::Limbs(_) => unreachable!("a wide phi has a register for each limb"),
+            Storage::Reg(from) => self.register(from),
+            Storage::Immediate(value) => self.body.push_number(value),
+            Storage::Limbs(_) => unreachable!("a wide phi has a register for each limb"),
         }
-        self.page.push(";\n");
+        self.body.push(";\n");
     }
 }

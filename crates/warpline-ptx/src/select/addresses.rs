@@ -9,16 +9,16 @@ use warpline_ir::{
 use super::Selector;
 use super::arithmetic::{Factor, Product};
 use crate::Requirement;
-use crate::expand::{Place, put};
+use crate::expand::{Place, inst};
 use crate::machine::{Address, Base, Def, Scalar};
 
 /// Leaves room within 32 bits for the offsets of a value's parts.
-const FARTHEST_OFFSET: i64 = 1 << 30;
-/// Bounds the work on a long chain of constant steps.
-const MOST_STEPS: usize = 8;
+const MAX_OFFSET: i64 = 1 << 30;
+/// Bounds the work on a long chain of constant offsets.
+const MAX_FOLDED_GEPS: usize = 8;
 
-fn moved(offset: i64, step: i64) -> Option<i64> {
-    offset.checked_add(step).filter(|sum| (-FARTHEST_OFFSET..FARTHEST_OFFSET).contains(sum))
+fn add_offset(offset: i64, step: i64) -> Option<i64> {
+    offset.checked_add(step).filter(|sum| (-MAX_OFFSET..MAX_OFFSET).contains(sum))
 }
 
 impl Selector<'_> {
@@ -26,7 +26,7 @@ impl Selector<'_> {
         self.function.type_of(pointer).scalar().space().expect("the verifier asks for a pointer")
     }
 
-    /// `pointer`, and then each pointer that the last is a step or a cast away from.
+    /// `pointer`, and then each pointer that the last is derived from by an offset or a cast.
     pub(super) fn derivation(&self, pointer: Value) -> impl Iterator<Item = Value> {
         const MAX_LENGTH: usize = 64;
         let source = |&pointer: &Value| match self.function.op_of(pointer)? {
@@ -79,9 +79,10 @@ impl Selector<'_> {
             let product = Product { factors, bits };
             // ptxas computes addresses in the small spaces in 32 bits anyway.
             let is_small = !matches!(ty.space(), Some(AddrSpace::GENERIC | AddrSpace::GLOBAL));
-            let address = match is_small && self.widening(product).is_some() {
-                true => self.multiply(product, Some(base)),
-                false => self.multiply_then_add(product, base),
+            let address = if is_small && self.widening(product).is_some() {
+                self.multiply(product, Some(base))
+            } else {
+                self.multiply_then_add(product, base)
             };
             return self.bind(id, &[address]);
         }
@@ -97,8 +98,9 @@ impl Selector<'_> {
     }
 
     pub(super) fn cast_space(&mut self, id: InstId, pointer: Value) {
-        let (from, to) = (self.space_of(pointer), self.space_of(id.into()));
-        if let Some((name, _)) = self.named(pointer, to).filter(|&(_, home)| home == to) {
+        let from = self.space_of(pointer);
+        let to = self.space_of(id.into());
+        if let Some((name, _)) = self.named_variable(pointer, to).filter(|&(_, home)| home == to) {
             let address = self.address_of(name, to, to);
             return self.bind(id, &[address]);
         }
@@ -109,8 +111,8 @@ impl Selector<'_> {
     }
 
     /// The variable that `pointer` is the start of, and where it lives. A parameter that is passed
-    /// by value is seen in place by those who ask for the parameter space.
-    fn named(&self, pointer: Value, seen_from: AddrSpace) -> Option<(Base, AddrSpace)> {
+    /// by value is read in place when `seen_from` is the parameter space.
+    fn named_variable(&self, pointer: Value, seen_from: AddrSpace) -> Option<(Base, AddrSpace)> {
         let id = pointer.as_inst()?;
         match self.function[id].op {
             Op::Param(index) if seen_from == AddrSpace::PARAM => {
@@ -124,47 +126,61 @@ impl Selector<'_> {
         }
     }
 
-    /// `offset` after a step by `index * scale`, if a memory instruction can hold that.
-    fn stepped(&self, offset: i64, index: Value, scale: u32) -> Option<i64> {
-        moved(offset, self.function.small_int(index)?.checked_mul(scale.into())?)
+    /// `offset + index * scale`, if a memory instruction can hold that.
+    fn add_scaled_index(&self, offset: i64, index: Value, scale: u32) -> Option<i64> {
+        add_offset(offset, self.function.small_int(index)?.checked_mul(scale.into())?)
     }
 
-    /// Whether all users of a step are accesses, which take it themselves.
+    /// Whether all users of a `Gep` are loads and stores that fold it into their address.
     pub(super) fn is_folded(&self, id: InstId, index: Value, scale: u32) -> bool {
         let is_access = |&user: &InstId| match self.function[user].op {
             Op::Store { value, .. } => value != id.into(),
             op => matches!(op, Op::Load { .. }),
         };
-        self.stepped(0, index, scale).is_some() && self.uses.users(id).iter().all(is_access)
+        self.add_scaled_index(0, index, scale).is_some()
+            && self.uses.users(id).iter().all(is_access)
     }
 
-    pub(super) fn place(&mut self, mut pointer: Value, align: Align) -> Place {
-        let (function, mut offset) = (self.function, 0);
-        for _ in 0..MOST_STEPS {
-            let Some(Op::Gep { base, index, scale }) = function.op_of(pointer) else { break };
-            let Some(sum) = self.stepped(offset, index, scale) else { break };
-            (pointer, offset) = (base, sum);
-        }
-        let space = self.space_of(pointer);
-        let named = match (function.address(pointer), function.op_of(pointer)) {
-            (Some((symbol, start)), _) => self
-                .home(symbol)
-                .zip(moved(offset, start))
-                .map(|(home, sum)| (Base::Global(symbol), home, sum)),
-            (_, Some(Op::Cast(CastOp::AddrSpace, source))) => {
-                self.named(source, space).map(|(name, home)| (name, home, offset))
-            }
-            _ => self.named(pointer, space).map(|(name, home)| (name, home, offset)),
-        };
-        let named = named.filter(|&(_, home, _)| space == home || space == AddrSpace::GENERIC);
-        let (base, space, offset) = named.unwrap_or_else(|| {
-            let pointer = self.scalar(pointer);
-            (Base::Pointer(self.builder.in_register(pointer)), space, offset)
+    /// The memory operand for an access through `pointer`, with constant offsets folded in.
+    pub(super) fn place(&mut self, pointer: Value, mut align: Align) -> Place {
+        let (pointer, offset) = self.strip_constant_offsets(pointer);
+        let (base, space, offset) = self.symbolic_address(pointer, offset).unwrap_or_else(|| {
+            let address = self.scalar(pointer);
+            (Base::Pointer(self.builder.in_register(address)), self.space_of(pointer), offset)
         });
-        let limit =
-            self.max_param_align.filter(|_| matches!(space, AddrSpace::GENERIC | AddrSpace::PARAM));
-        let align = limit.map_or(align, |limit| align.min(limit));
+        if let Some(limit) = self.max_param_align
+            && matches!(space, AddrSpace::GENERIC | AddrSpace::PARAM)
+        {
+            align = align.min(limit);
+        }
         Place::new(space, Address { base, offset: offset as i32 }, align)
+    }
+
+    fn strip_constant_offsets(&self, mut pointer: Value) -> (Value, i64) {
+        let mut offset = 0;
+        for _ in 0..MAX_FOLDED_GEPS {
+            let Some(Op::Gep { base, index, scale }) = self.function.op_of(pointer) else { break };
+            let Some(sum) = self.add_scaled_index(offset, index, scale) else { break };
+            pointer = base;
+            offset = sum;
+        }
+        (pointer, offset)
+    }
+
+    /// `pointer + offset` as the name of a variable, its space and an offset, if it is that.
+    fn symbolic_address(&self, pointer: Value, offset: i64) -> Option<(Base, AddrSpace, i64)> {
+        let space = self.space_of(pointer);
+        let (name, home, offset) = if let Some((symbol, start)) = self.function.address(pointer) {
+            (Base::Global(symbol), self.home(symbol)?, add_offset(offset, start)?)
+        } else {
+            let object = match self.function.op_of(pointer) {
+                Some(Op::Cast(CastOp::AddrSpace, source)) => source,
+                _ => pointer,
+            };
+            let (name, home) = self.named_variable(object, space)?;
+            (name, home, offset)
+        };
+        (space == home || space == AddrSpace::GENERIC).then_some((name, home, offset))
     }
 
     pub(super) fn add_to_frame(&mut self, size: u64, align: Align) -> u32 {
@@ -173,31 +189,36 @@ impl Selector<'_> {
     }
 
     pub(super) fn alloca(&mut self, id: InstId, size: u32, count: Value, align: Align) {
-        let space = self.space_of(id.into());
-        let runs_once = self.loops.is_reducible()
-            && self.loops.depth(self.function.block_of(id)) == 0
-            || self.function.block_of(id) == Cfg::ENTRY;
-        let total = self
-            .function
-            .int(count)
-            .and_then(|count| u32::try_from(count.unsigned().checked_mul(size.into())?).ok());
+        let block = self.function.block_of(id);
+        let runs_once =
+            block == Cfg::ENTRY || self.loops.is_reducible() && self.loops.depth(block) == 0;
+        let total =
+            self.function.int(count).and_then(|count| count.unsigned().checked_mul(size.into()));
+        let total = total.and_then(|total| u32::try_from(total).ok());
         let align = self.demands.on(id).raise(align, total.map(u64::from), AddrSpace::LOCAL);
-        let pointer = if let Some(total) = total.filter(|_| runs_once) {
+        let pointer = if let Some(total) = total
+            && runs_once
+        {
             let slot = self.add_to_frame(total.into(), align);
             self.frame_slots.insert(id, slot);
-            self.address_of(Base::Frame(slot), AddrSpace::LOCAL, space)
+            self.address_of(Base::Frame(slot), AddrSpace::LOCAL, self.space_of(id.into()))
         } else {
-            self.builder
-                .require(Requirement::new(52, 73), "an `alloca` of varying size, or in a loop,");
-            let bits = self.function.types.layout().pointer_bits(AddrSpace::LOCAL);
-            let count = self.scalar(count);
-            let count = self.builder.zero_extend(count, bits);
-            let bytes = self.builder.binary_with(BinOp::Mul, count, size.into());
-            let local = self.builder.fresh(bits);
-            let align = align.bytes().max(8) as u32;
-            put!(self.builder, Effect, "alloca.u{bits}", Def(local), bytes, align);
-            self.builder.cast_space(local, AddrSpace::LOCAL, space, self.bits(self.function[id].ty))
+            self.dynamic_alloca(id, size, count, align)
         };
         self.bind(id, &[pointer]);
+    }
+
+    fn dynamic_alloca(&mut self, id: InstId, size: u32, count: Value, align: Align) -> Scalar {
+        self.builder
+            .require(Requirement::new(52, 73), "an `alloca` of varying size, or in a loop,");
+        let bits = self.function.types.layout().pointer_bits(AddrSpace::LOCAL);
+        let count = self.scalar(count);
+        let count = self.builder.zero_extend(count, bits);
+        let bytes = self.builder.binary_with(BinOp::Mul, count, size.into());
+        let local = self.builder.fresh(bits);
+        let align = align.bytes().max(8) as u32;
+        inst!(self.builder, Effect, "alloca.u{bits}", Def(local), bytes, align);
+        let space = self.space_of(id.into());
+        self.builder.cast_space(local, AddrSpace::LOCAL, space, self.bits(self.function[id].ty))
     }
 }

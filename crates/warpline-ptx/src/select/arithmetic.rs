@@ -1,10 +1,10 @@
-//! Arithmetic and casts, with the combinations that PTX has one instruction for.
+//! Arithmetic, with the combinations that PTX has one instruction for.
 
-use warpline_ir::{BinOp, CastOp, Extension, Flags, Float, Inst, InstId, Lane, Op, Type, Value};
+use warpline_ir::{BinOp, CastOp, Extension, Flags, InstId, Lane, Op, Type, Value};
 
 use super::Selector;
-use super::values::{is_bitwise, sign};
-use crate::expand::{Builder, FloatOp, Scalars, op};
+use super::values::is_bitwise;
+use crate::expand::{Builder, FloatOp, op};
 use crate::machine::Scalar;
 
 /// A multiplication, of factors that may be half as wide as its result.
@@ -30,8 +30,8 @@ impl Selector<'_> {
             && let Some(product) = self.product(id.into())
             && let Some((extension, factors)) = self.widening(product)
         {
-            let (half, multiply) = (product.bits / 2, Builder::multiply_wide);
-            return self.multiply_lanes(id, factors, half, extension, multiply);
+            let half = product.bits / 2;
+            return self.multiply_lanes(id, factors, half, extension, Builder::multiply_wide);
         }
         let combined = match (inst.ty, op) {
             (Type::Int(16 | 32 | 64), BinOp::Add) => self.multiply_add(id, a, b),
@@ -57,19 +57,19 @@ impl Selector<'_> {
         }
     }
 
-    /// Whether `user` may do the work of `value` in its stead.
+    /// Whether `user` is the only user of `value` and in its block, and so may absorb it.
     fn can_absorb(&self, user: InstId, value: Value) -> bool {
         let block_of = |id| self.function.block_of(id);
         self.uses.is_single(value)
             && value.as_inst().is_some_and(|id| block_of(id) == block_of(user))
     }
 
-    fn factor(&self, value: Value) -> Factor {
+    pub(super) fn factor(&self, value: Value) -> Factor {
         let value = self.function.every_lane(value);
         self.function.small_int(value).map_or(Factor::Value(value), Factor::Constant)
     }
 
-    fn product(&self, value: Value) -> Option<Product> {
+    pub(super) fn product(&self, value: Value) -> Option<Product> {
         let bits = self.function.type_of(value).scalar().int_bits()?;
         let factors = match self.function.op_of(value)? {
             Op::Binary(BinOp::Mul, a, b) => [self.factor(a), self.factor(b)],
@@ -84,7 +84,10 @@ impl Selector<'_> {
 
     fn multiply_add(&mut self, id: InstId, a: Value, b: Value) -> Option<Scalar> {
         let absorbed = |value| self.product(value).filter(|_| self.can_absorb(id, value));
-        let (product, addend) = absorbed(a).zip(Some(b)).or_else(|| absorbed(b).zip(Some(a)))?;
+        let (product, addend) = match absorbed(a) {
+            Some(product) => (product, b),
+            None => (absorbed(b)?, a),
+        };
         let addend = self.scalar(addend);
         Some(self.multiply_then_add(product, addend))
     }
@@ -96,7 +99,8 @@ impl Selector<'_> {
         let value = match factor {
             Factor::Value(value) => value,
             Factor::Constant(value) => {
-                let (value, top) = (i128::from(value), 1 << half);
+                let value = i128::from(value);
+                let top = 1 << half;
                 let range = if is_signed { -top / 2..top / 2 } else { 0..top };
                 return range.contains(&value).then_some(factor);
             }
@@ -121,13 +125,15 @@ impl Selector<'_> {
             .then_some(Factor::Value(source))
     }
 
+    /// The half-width factors for a `mul.wide`, and how that extends them, if there are such.
     pub(super) fn widening(&self, product: Product) -> Option<(Extension, [Factor; 2])> {
-        [Extension::Zero, Extension::Sign].into_iter().filter(|_| product.bits > 16).find_map(
-            |extension| {
-                let [a, b] = product.factors.map(|x| self.narrow(x, product.bits / 2, extension));
-                Some((extension, [a?, b?]))
-            },
-        )
+        if product.bits <= 16 {
+            return None;
+        }
+        [Extension::Zero, Extension::Sign].into_iter().find_map(|extension| {
+            let [a, b] = product.factors.map(|x| self.narrow(x, product.bits / 2, extension));
+            Some((extension, [a?, b?]))
+        })
     }
 
     fn operands(&mut self, factors: [Factor; 2], bits: u16, extension: Extension) -> [Scalar; 2] {
@@ -149,13 +155,13 @@ impl Selector<'_> {
         let [a, b] = self.operands(factors, width, extension);
         let sign = if extension == Extension::Sign { "s" } else { "u" };
         match addend {
-            Some(addend) => op!(self.builder, bits, ["mad.", mode, ".", sign, width], a, b, addend),
-            None => op!(self.builder, bits, ["mul.", mode, ".", sign, width], a, b),
+            Some(addend) => op!(self.builder, bits, "mad.{mode}.{sign}{width}", a, b, addend),
+            None => op!(self.builder, bits, "mul.{mode}.{sign}{width}", a, b),
         }
     }
 
     /// Computes the scalar or vector `id` from factors that are `bits` wide.
-    fn multiply_lanes(
+    pub(super) fn multiply_lanes(
         &mut self,
         id: InstId,
         factors: [Factor; 2],
@@ -213,45 +219,19 @@ impl Selector<'_> {
         (self.function.small_int(amount)? == 32).then_some([word(low)?, word(high)?])
     }
 
-    /// The upper word of a 64-bit value, where `shifted` brings it down.
-    fn upper_word(&mut self, shifted: Value) -> Option<Scalar> {
-        let Inst {
-            op: Op::Binary(BinOp::LShr | BinOp::AShr, whole, amount), ty: Type::I64, ..
-        } = *self.function.definition(shifted)?
-        else {
-            return None;
-        };
-        (self.function.small_int(amount)? == 32 && self.uses.is_single(shifted)).then(|| {
-            let whole = self.scalar(whole);
-            self.builder.cut(whole, 32)[1]
-        })
-    }
-
     /// `(x >> first) & ones`.
     fn bit_field(&mut self, shifted: Value, mask: Value) -> Option<Scalar> {
         let Op::Binary(BinOp::LShr | BinOp::AShr, x, first) = self.function.op_of(shifted)? else {
             return None;
         };
-        let (first, mask) =
-            (self.function.int(first)?.unsigned(), self.function.int(mask)?.unsigned());
+        let first = self.function.int(first)?.unsigned();
+        let mask = self.function.int(mask)?.unsigned();
         let length = mask.trailing_ones();
         let is_field = mask >> length == 0 && first + u128::from(length) <= 32;
         (is_field && self.uses.is_single(shifted)).then(|| {
             let x = self.scalar(x);
             op!(self.builder, 32, "bfe.u32", x, first as u32, length)
         })
-    }
-
-    /// Where `shifted` is the upper half of a product of `bits`-wide values, those.
-    fn high_half(&self, bits: u16, shifted: Value) -> Option<(Extension, [Factor; 2])> {
-        let Op::Binary(BinOp::LShr | BinOp::AShr, whole, amount) = self.function.op_of(shifted)?
-        else {
-            return None;
-        };
-        let product = self.product(whole).filter(|product| product.bits == 2 * bits)?;
-        let is_only_use = self.uses.is_single(whole) && self.uses.is_single(shifted);
-        self.widening(product)
-            .filter(|_| is_only_use && self.factor(amount) == Factor::Constant(bits.into()))
     }
 
     pub(super) fn allows(&self, id: InstId, flag: Flags) -> bool {
@@ -307,8 +287,9 @@ impl Selector<'_> {
     /// The factors of a product that disappears if all the sums that use it absorb it.
     #[inline]
     fn fusable(&self, sum: InstId, product: Value) -> Option<[Value; 2]> {
-        const MOST_SUMS: usize = 4;
-        let (function, id) = (self.function, product.as_inst()?);
+        const MAX_USERS: usize = 4;
+        let function = self.function;
+        let id = product.as_inst()?;
         let Op::Binary(BinOp::FMul, a, b) = function[id].op else { return None };
         let absorbs = |&user: &InstId| {
             matches!(function[user].op, Op::Binary(BinOp::FAdd | BinOp::FSub, ..))
@@ -316,7 +297,7 @@ impl Selector<'_> {
                 && function.block_of(user) == function.block_of(id)
         };
         let users = self.uses.users(id);
-        let vanishes = users.len() <= MOST_SUMS && users.iter().all(absorbs) && absorbs(&sum);
+        let vanishes = users.len() <= MAX_USERS && users.iter().all(absorbs) && absorbs(&sum);
         (vanishes && self.allows(id, Flags::CONTRACT)).then_some([a, b])
     }
 
@@ -337,57 +318,6 @@ impl Selector<'_> {
                 (self.scalar(x), false)
             }
             _ => (self.scalar(test), true),
-        }
-    }
-
-    pub(super) fn cast(&mut self, id: InstId, op: CastOp, x: Value) {
-        let ty = self.function[id].ty;
-        let bits = self.bits(ty);
-        let extension = sign(matches!(op, CastOp::SExt | CastOp::FpToSi | CastOp::SiToFp));
-        match op {
-            // An extending load has made this already.
-            CastOp::ZExt | CastOp::SExt if !self.parts_of[id].is_empty() => {}
-            CastOp::Trunc
-                if matches!(bits, 32 | 64)
-                    && let Some((extension, factors)) = self.high_half(bits, x) =>
-            {
-                self.multiply_lanes(id, factors, bits, extension, Builder::multiply_high);
-            }
-            CastOp::Trunc
-                if ty == Type::I32
-                    && let Some(word) = self.upper_word(x) =>
-            {
-                self.bind(id, &[word]);
-            }
-            CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::PtrToInt | CastOp::IntToPtr => {
-                self.lanewise(id, [x], |builder, [x]| builder.resize(x, bits, extension));
-            }
-            CastOp::FpTrunc | CastOp::FpExt => {
-                let (from, to) = (self.float_of(x), self.float_of(id.into()));
-                if from != Float::Single || !self.spread(ty).is_packed() {
-                    return self.lanewise(id, [x], |builder, [x]| builder.convert(from, to, x));
-                }
-                let lanes = self.lanes(x);
-                let pair = |pair: &[Scalar]| self.builder.convert_pair(to, pair[0], pair[1]);
-                let parts: Scalars = lanes.chunks(2).map(pair).collect();
-                self.bind(id, &parts);
-            }
-            CastOp::FpToUi | CastOp::FpToSi => {
-                let from = self.float_of(x);
-                self.lanewise(id, [x], |builder, [x]| {
-                    builder.float_to_int(extension, from, x, bits)
-                });
-            }
-            CastOp::UiToFp | CastOp::SiToFp => {
-                let to = self.float_of(id.into());
-                self.lanewise(id, [x], |builder, [x]| builder.int_to_float(extension, x, to));
-            }
-            CastOp::Bitcast => {
-                let parts = self.parts(x);
-                let parts = self.regroup(parts, self.spread(ty).part_bits);
-                self.bind(id, &parts);
-            }
-            CastOp::AddrSpace => self.cast_space(id, x),
         }
     }
 }

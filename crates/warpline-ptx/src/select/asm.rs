@@ -5,7 +5,9 @@ use warpline_ir::{InlineAsm, InstId, Type, Value};
 use super::Selector;
 use crate::Requirement;
 use crate::expand::Scalars;
-use crate::machine::{Address, Arg, Base, Braces, Def, FloatArg, Kind, Machine, Scalar};
+use crate::machine::{
+    Address, Arg, Base, Braces, Def, FloatArg, InstKind, MachineFunction, Scalar,
+};
 
 /// What `$n` stands for.
 #[derive(Clone)]
@@ -18,7 +20,7 @@ enum Operand {
     Symbol(Base),
     Memory(Scalar),
     /// A 128-bit register, which exists only around the statement. It has the number of its operand.
-    Quad(usize),
+    B128(usize),
 }
 
 enum Piece<'a> {
@@ -34,9 +36,9 @@ struct Bindings {
     /// Tied registers, and the values that they start with.
     ties: Vec<(Scalar, Scalar)>,
     /// 128-bit inputs, and the limbs that they are made of.
-    before: Vec<(usize, Scalars)>,
+    b128_inputs: Vec<(usize, Scalars)>,
     /// 128-bit outputs, and the limbs that they are read into.
-    after: Vec<(usize, Scalars)>,
+    b128_outputs: Vec<(usize, Scalars)>,
     /// Each output as it is written, and its type.
     results: Vec<(Scalar, Type)>,
 }
@@ -49,7 +51,7 @@ impl Selector<'_> {
             .and_then(|bindings| Ok((parse(&template, bindings.operands.len())?, bindings)));
         let (pieces, bindings) = match parsed {
             Ok(parsed) => parsed,
-            Err(fault) => return self.builder.refuse(format!("this inline assembly {fault}")),
+            Err(reason) => return self.builder.refuse(format!("this inline assembly {reason}")),
         };
         self.serial += 1;
         let is_pure = !bindings.results.is_empty()
@@ -57,13 +59,13 @@ impl Selector<'_> {
         for &(register, value) in &bindings.ties {
             self.builder.machine.tie(register, value);
         }
-        self.builder
-            .machine
-            .line(Kind::Opaque { is_pure }, |line| bindings.write(line, &pieces, self.serial));
+        self.builder.machine.add_with(InstKind::Opaque { is_pure }, |out| {
+            bindings.write(out, &pieces, self.serial)
+        });
         let mut parts = Scalars::new();
         for (register, ty) in bindings.results {
             let whole = self.builder.any_resize(register, self.function.types.bits_of(ty) as u16);
-            parts.extend(self.regroup(smallvec::smallvec![whole], self.spread(ty).part_bits));
+            parts.extend(self.regroup(smallvec::smallvec![whole], self.part_layout(ty).part_bits));
         }
         self.bind(id, &parts);
     }
@@ -88,7 +90,8 @@ impl Selector<'_> {
         constraints: &str,
         args: &[Value],
     ) -> Result<Bindings, String> {
-        let (types, result) = (&self.function.types, self.function[id].ty);
+        let types = &self.function.types;
+        let result = self.function[id].ty;
         let mut outputs = types.leaves(result).into_iter();
         let inputs = args.iter().map(|&arg| self.function.type_of(arg));
         let mut all = outputs.as_slice().iter().map(|output| output.ty).chain(inputs);
@@ -98,43 +101,46 @@ impl Selector<'_> {
                 types.display(ty)
             ));
         }
-        let (mut args, mut bindings) = (args.iter().copied(), Bindings::default());
+        let mut args = args.iter().copied();
+        let mut bindings = Bindings::default();
         let mismatch = || "has constraints that do not match its operands".to_owned();
-        for constraint in
-            constraints.split(',').filter(|code| !code.is_empty() && !code.starts_with('~'))
-        {
-            let (code, number) =
-                (constraint.trim_start_matches(['=', '&', '%', '*']), bindings.operands.len());
+        let is_operand = |code: &&str| !code.is_empty() && !code.starts_with('~');
+        for constraint in constraints.split(',').filter(is_operand) {
+            let code = constraint.trim_start_matches(['=', '&', '%', '*']);
             let operand = if constraint.starts_with('=') && !constraint.contains('*') {
-                let ty = outputs.next().ok_or_else(mismatch)?.ty;
-                let bits = self.register_bits(code)?.max(if code == "r" {
-                    types.bits_of(ty).min(64) as u16
-                } else {
-                    0
-                });
-                let register = self.builder.fresh(bits);
-                bindings.results.push((register, ty));
-                if register.is_wide() {
-                    bindings.after.push((number, self.builder.limbs(register)));
-                    Operand::Quad(number)
-                } else {
-                    Operand::Output(register)
-                }
+                let output = outputs.next().ok_or_else(mismatch)?;
+                self.output(code, output.ty, &mut bindings)?
             } else {
-                let is_plain = |&arg: &Value| {
-                    self.widths(self.function.type_of(arg)).len() == 1
-                        || self.function.type_of(arg).lane_count().is_some()
-                };
-                let arg = args.next().filter(is_plain).ok_or_else(mismatch)?;
+                let arg =
+                    args.next().filter(|&arg| self.is_one_operand(arg)).ok_or_else(mismatch)?;
                 self.input(code, arg, &mut bindings)?
             };
             bindings.operands.push(operand);
         }
         if outputs.next().is_some() || args.next().is_some() {
-            Err(mismatch())
-        } else {
-            Ok(bindings)
+            return Err(mismatch());
         }
+        Ok(bindings)
+    }
+
+    fn is_one_operand(&self, arg: Value) -> bool {
+        let ty = self.function.type_of(arg);
+        self.widths(ty).len() == 1 || ty.lane_count().is_some()
+    }
+
+    fn output(&mut self, code: &str, ty: Type, bindings: &mut Bindings) -> Result<Operand, String> {
+        let mut bits = self.register_bits(code)?;
+        if code == "r" {
+            bits = bits.max(self.function.types.bits_of(ty).min(64) as u16);
+        }
+        let register = self.builder.fresh(bits);
+        bindings.results.push((register, ty));
+        if !register.is_wide() {
+            return Ok(Operand::Output(register));
+        }
+        let number = bindings.operands.len();
+        bindings.b128_outputs.push((number, self.builder.limbs(register)));
+        Ok(Operand::B128(number))
     }
 
     fn input(
@@ -143,94 +149,116 @@ impl Selector<'_> {
         arg: Value,
         bindings: &mut Bindings,
     ) -> Result<Operand, String> {
-        let (value, is_float) =
-            (self.whole(arg), matches!(self.function.type_of(arg), Type::F32 | Type::F64));
-        let quad = match (code.parse::<usize>(), code) {
-            (Ok(tied), _) => match bindings.operands.get(tied) {
-                Some(&Operand::Output(register)) => {
-                    bindings.ties.push((register, self.builder.zero_extend(value, register.bits)));
-                    bindings.operands[tied] = Operand::Tied(register);
-                    return Ok(Operand::Input(register));
+        let value = self.whole(arg);
+        if let Ok(output) = code.parse() {
+            return self.tied_input(output, value, bindings);
+        }
+        match code {
+            "m" => Ok(Operand::Memory(self.builder.in_register(value))),
+            "n" | "i" | "s" | "F" | "X" => self.constant_input(code, arg, value),
+            _ => {
+                let mut bits = self.register_bits(code)?;
+                if bits == 128 {
+                    return Ok(self.b128_input(bindings.operands.len(), value, bindings));
                 }
-                Some(&Operand::Quad(number)) => number,
-                Some(Operand::Tied(_)) => return Err(format!("ties two inputs to operand {tied}")),
-                _ => return Err(format!("ties an input to operand {tied}, which is no output")),
-            },
-            (_, "m") => return Ok(Operand::Memory(self.builder.in_register(value))),
-            (_, "n" | "i" | "s" | "F" | "X") => {
-                return match (self.function.address(arg), value.constant()) {
-                    (Some((symbol, 0)), _) => Ok(Operand::Symbol(Base::Global(symbol))),
-                    (_, Some(_)) if is_float => Ok(Operand::Float(value)),
-                    (_, Some(truth)) if value.bits == 1 => {
-                        Ok(Operand::Input(Scalar::immediate(32, -truth)))
-                    }
-                    (_, Some(_)) => Ok(Operand::Input(value)),
-                    _ if code == "X" && !value.is_wide() => Ok(Operand::Input(value)),
-                    _ => Err(format!("needs a constant for the constraint `{code}`")),
-                };
+                if code == "r" {
+                    bits = bits.max(value.bits.min(64));
+                }
+                let value = self.builder.zero_extend(value, bits);
+                Ok(Operand::Input(self.builder.in_register(value)))
             }
-            _ => match self.register_bits(code)? {
-                128 => bindings.operands.len(),
-                bits => {
-                    let value = self.builder.zero_extend(
-                        value,
-                        if code == "r" { bits.max(value.bits.min(64)) } else { bits },
-                    );
-                    return Ok(Operand::Input(self.builder.in_register(value)));
-                }
-            },
-        };
+        }
+    }
+
+    fn tied_input(
+        &mut self,
+        output: usize,
+        value: Scalar,
+        bindings: &mut Bindings,
+    ) -> Result<Operand, String> {
+        match bindings.operands.get(output) {
+            Some(&Operand::Output(register)) => {
+                bindings.ties.push((register, self.builder.zero_extend(value, register.bits)));
+                bindings.operands[output] = Operand::Tied(register);
+                Ok(Operand::Input(register))
+            }
+            Some(&Operand::B128(number)) => Ok(self.b128_input(number, value, bindings)),
+            Some(Operand::Tied(_)) => Err(format!("ties two inputs to operand {output}")),
+            _ => Err(format!("ties an input to operand {output}, which is no output")),
+        }
+    }
+
+    fn constant_input(&self, code: &str, arg: Value, value: Scalar) -> Result<Operand, String> {
+        if let Some((symbol, 0)) = self.function.address(arg) {
+            return Ok(Operand::Symbol(Base::Global(symbol)));
+        }
+        let is_float = matches!(self.function.type_of(arg), Type::F32 | Type::F64);
+        match value.constant() {
+            Some(_) if is_float => Ok(Operand::Float(value)),
+            Some(truth) if value.bits == 1 => Ok(Operand::Input(Scalar::immediate(32, -truth))),
+            Some(_) => Ok(Operand::Input(value)),
+            None if code == "X" && !value.is_wide() => Ok(Operand::Input(value)),
+            None => Err(format!("needs a constant for the constraint `{code}`")),
+        }
+    }
+
+    fn b128_input(&mut self, number: usize, value: Scalar, bindings: &mut Bindings) -> Operand {
         let value = self.builder.zero_extend(value, 128);
-        bindings.before.push((quad, self.builder.limbs(value)));
-        Ok(Operand::Quad(quad))
+        bindings.b128_inputs.push((number, self.builder.limbs(value)));
+        Operand::B128(number)
     }
 }
 
 impl Arg for Operand {
-    fn write(&self, line: &mut Machine) {
+    fn write(&self, out: &mut MachineFunction) {
         match *self {
-            Operand::Output(register) => Def(register).write(line),
-            Operand::Tied(value) | Operand::Input(value) => value.write(line),
-            Operand::Float(value) => FloatArg(value).write(line),
-            Operand::Symbol(name) => name.write(line),
-            Operand::Memory(pointer) => Address::from(Base::Pointer(pointer)).write(line),
-            Operand::Quad(number) => write!(line, "%q{number}"),
+            Operand::Output(register) => Def(register).write(out),
+            Operand::Tied(value) | Operand::Input(value) => value.write(out),
+            Operand::Float(value) => FloatArg(value).write(out),
+            Operand::Symbol(name) => name.write(out),
+            Operand::Memory(pointer) => Address::from(Base::Pointer(pointer)).write(out),
+            Operand::B128(number) => write!(out, "%q{number}"),
         }
     }
 }
 
 impl Bindings {
-    fn write(&self, line: &mut Machine, pieces: &[Piece], unique: u32) {
-        let has_quads = self.operands.iter().any(|operand| matches!(operand, Operand::Quad(_)));
-        if has_quads {
-            write!(line, "{{ .reg .b128 %q<{}>;\n\t", self.operands.len());
+    fn write(&self, out: &mut MachineFunction, pieces: &[Piece], unique: u32) {
+        let has_b128 = self.operands.iter().any(|operand| matches!(operand, Operand::B128(_)));
+        if has_b128 {
+            write!(out, "{{ .reg .b128 %q<{}>;\n\t", self.operands.len());
         }
-        self.ties.iter().for_each(|&(register, _)| line.update(register));
-        for (number, limbs) in &self.before {
-            write!(line, "mov.b128 %q{number}, ");
-            Braces(limbs).write(line);
-            line.push(";\n\t");
+        for &(register, _) in &self.ties {
+            out.update(register);
         }
-        line.push("// begin inline asm\n\t");
+        for (number, limbs) in &self.b128_inputs {
+            write!(out, "mov.b128 %q{number}, ");
+            Braces(limbs).write(out);
+            out.push(";\n\t");
+        }
+        out.push("// begin inline asm\n\t");
         for piece in pieces {
             match *piece {
-                Piece::Text(text) => line.push(text),
-                Piece::Operand(number) => self.operands[number].write(line),
-                Piece::Unique => unique.write(line),
+                Piece::Text(text) => out.push(text),
+                Piece::Operand(number) => self.operands[number].write(out),
+                Piece::Unique => unique.write(out),
             }
         }
-        line.push("\n\t// end inline asm");
-        for (number, limbs) in &self.after {
-            line.push("\n\tmov.b128 ");
-            Braces(&[Def(limbs[0]), Def(limbs[1])]).write(line);
-            write!(line, ", %q{number};");
+        out.push("\n\t// end inline asm");
+        for (number, limbs) in &self.b128_outputs {
+            out.push("\n\tmov.b128 ");
+            Braces(&[Def(limbs[0]), Def(limbs[1])]).write(out);
+            write!(out, ", %q{number};");
         }
-        line.push(if has_quads { "\n\t}" } else { "" });
+        if has_b128 {
+            out.push("\n\t}");
+        }
     }
 }
 
 fn parse(template: &str, operands: usize) -> Result<Vec<Piece<'_>>, String> {
-    let (mut pieces, mut rest) = (Vec::new(), template);
+    let mut pieces = Vec::new();
+    let mut rest = template;
     while let Some((text, escape)) = rest.split_once('$') {
         let (name, after) = match escape.strip_prefix('{') {
             Some(braced) => braced.split_once('}').ok_or("has a `${` that is never closed")?,

@@ -77,14 +77,14 @@ impl Selector<'_> {
         if self.allows(id, Flags::ELEMENTWISE) {
             bits = bits.min(aligned_bits).min(32).max(self.bits(ty).into());
         }
-        let fault = if !matches!(bits, 8 | 16 | 32 | 64 | 128) {
+        let needs = if !matches!(bits, 8 | 16 | 32 | 64 | 128) {
             "a size of 1, 2, 4, 8 or 16 bytes"
         } else if aligned_bits < bits {
             "an alignment of at least its size"
         } else {
             return Some(bits as u16);
         };
-        self.builder.refuse(format!("an atomic access to `{}` needs {fault}", types.display(ty)));
+        self.builder.refuse(format!("an atomic access to `{}` needs {needs}", types.display(ty)));
         None
     }
 
@@ -106,7 +106,7 @@ impl Selector<'_> {
     }
 
     fn bind_pieces(&mut self, id: InstId, pieces: Scalars) {
-        let parts = self.regroup(pieces, self.spread(self.function[id].ty).part_bits);
+        let parts = self.regroup(pieces, self.part_layout(self.function[id].ty).part_bits);
         self.bind(id, &parts);
     }
 
@@ -148,7 +148,10 @@ fn piece(atomic: Atomic, bits: u16, index: u32) -> Atomic {
 }
 
 fn allocates_stack(function: &Function) -> bool {
-    let names_local = |target: &Target| matches!(target, Target::Asm(asm) if String::from_utf8_lossy(&asm.template).contains(".local"));
+    let names_local = |target: &Target| match target {
+        Target::Asm(asm) => String::from_utf8_lossy(&asm.template).contains(".local"),
+        _ => false,
+    };
     function.insts().any(|(_, inst)| matches!(inst.op, Op::Alloca { .. }))
         || function.callees.iter().any(|(_, callee)| names_local(&callee.target))
 }

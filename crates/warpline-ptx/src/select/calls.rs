@@ -3,13 +3,16 @@
 use warpline_ir::{AddrSpace, Align, Callee, InstId, Param, Signature, Target, Type, Value};
 
 use super::Selector;
-use crate::abi::{self, Slot};
-use crate::expand::{Cell, Place, Scalars};
-use crate::machine::{Arg, Base, Kind, Scalar};
+use crate::abi::{self, MAX_ARGUMENT_BYTES, ParamVar};
+use crate::expand::{Chunk, Place, Scalars, inst};
+use crate::machine::{Arg, Base, InstKind, Scalar};
 
 const RESULT: Base = Base::Named("$result");
-/// Arguments are stored at fixed offsets, so copying one cannot be a loop.
-pub(super) const LARGEST_ARGUMENT: u64 = 1 << 20;
+struct Argument {
+    param: Param,
+    var: ParamVar,
+    parts: Scalars,
+}
 
 impl Selector<'_> {
     pub(super) fn call(&mut self, id: InstId, callee: &Callee, args: &[Value]) {
@@ -32,122 +35,142 @@ impl Selector<'_> {
     }
 
     fn call_function(&mut self, id: InstId, function: Base, signature: &Signature, args: &[Value]) {
+        let arguments = self.evaluate_arguments(signature, args);
+        // The braces are the scope of the call's `.param` variables.
+        self.builder.machine.add_with(InstKind::Effect, |out| out.push("{"));
+        for (index, argument) in arguments.iter().enumerate() {
+            self.pass(Base::Argument(index as u32), argument);
+        }
+        let result = self.param_var(&signature.result);
+        if let Some(var) = result {
+            self.declare(RESULT, var);
+        }
+        let is_indirect = matches!(function, Base::Pointer(_));
+        let prototype = is_indirect.then(|| self.prototype(result, &arguments));
+        self.call_instruction(function, result.is_some(), arguments.len(), prototype);
+        let parts = self.load_param(RESULT, result, signature.result.ty);
+        self.builder.machine.add_with(InstKind::Effect, |out| out.push("}"));
+        self.bind(id, &parts);
+    }
+
+    fn evaluate_arguments(&mut self, signature: &Signature, args: &[Value]) -> Vec<Argument> {
         let (fixed, rest) = args.split_at(signature.params.len());
         let rest = signature.variadic.then(|| self.pack_variadic(rest));
         let mut arguments = Vec::new();
         for (index, param) in abi::passed_params(signature).enumerate() {
-            let Some(slot) = self.slot(&param) else { continue };
+            let Some(var) = self.param_var(&param) else { continue };
             let parts = match fixed.get(index) {
-                Some(&pointer) if param.byval.is_some() => {
-                    self.read_by_value(pointer, &param, slot)
-                }
+                Some(&pointer) if param.byval.is_some() => self.read_by_value(pointer, &param, var),
                 Some(&value) => self.parts(value),
                 None => rest.into_iter().collect(),
             };
-            arguments.push((param, slot, parts));
+            arguments.push(Argument { param, var, parts });
         }
+        arguments
+    }
 
-        self.builder.machine.line(Kind::Effect, |line| line.push("{"));
-        for (index, (param, slot, parts)) in arguments.iter().enumerate() {
-            let name = Base::Argument(index as u32);
-            self.declare(name, *slot);
-            match *slot {
-                Slot::Bytes { size, align } if param.byval.is_some() => {
-                    self.builder.store(
-                        Place::new(AddrSpace::PARAM, name, align),
-                        &byte_cells(size, align),
-                        parts,
-                    );
+    fn pass(&mut self, name: Base, Argument { param, var, parts }: &Argument) {
+        self.declare(name, *var);
+        if let ParamVar::Bytes { size, align } = *var
+            && param.byval.is_some()
+        {
+            let place = Place::new(AddrSpace::PARAM, name, align);
+            self.builder.store(place, &byte_chunks(size, align), parts);
+        } else {
+            self.store_param(name, *var, param, parts);
+        }
+    }
+
+    fn call_instruction(
+        &mut self,
+        function: Base,
+        has_result: bool,
+        argument_count: usize,
+        prototype: Option<u32>,
+    ) {
+        self.builder.machine.add_with(InstKind::Effect, |out| {
+            out.push(if prototype.is_some() { "call " } else { "call.uni " });
+            if has_result {
+                out.push("(");
+                RESULT.write(out);
+                out.push("), ");
+            }
+            function.write(out);
+            out.push(", (");
+            for index in 0..argument_count as u32 {
+                if index > 0 {
+                    out.push(", ");
                 }
-                _ => self.send(name, *slot, param, parts),
+                Base::Argument(index).write(out);
             }
-        }
-        let result = self.slot(&signature.result);
-        result.into_iter().for_each(|slot| self.declare(RESULT, slot));
-        let prototype = matches!(function, Base::Pointer(_))
-            .then(|| self.prototype(result, arguments.iter().map(|argument| argument.1)));
-        self.builder.machine.line(Kind::Effect, |line| {
-            line.push(if prototype.is_some() { "call " } else { "call.uni " });
-            if result.is_some() {
-                line.push("(");
-                RESULT.write(line);
-                line.push("), ");
+            out.push(")");
+            if let Some(number) = prototype {
+                write!(out, ", $prototype{number}");
             }
-            function.write(line);
-            line.push(", (");
-            for index in 0..arguments.len() as u32 {
-                line.push(if index == 0 { "" } else { ", " });
-                Base::Argument(index).write(line);
-            }
-            line.push(")");
-            prototype.into_iter().for_each(|number| write!(line, ", $prototype{number}"));
-            line.push(";");
-        });
-        let parts = self.receive(RESULT, result, signature.result.ty);
-        self.builder.machine.line(Kind::Effect, |line| line.push("}"));
-        self.bind(id, &parts);
-    }
-
-    fn declare(&mut self, name: Base, slot: Slot) {
-        let (before, after) = slot.declarator();
-        self.builder.machine.line(Kind::Effect, |line| {
-            line.push(&before);
-            name.write(line);
-            write!(line, "{after};");
+            out.push(";");
         });
     }
 
-    fn prototype(&mut self, result: Option<Slot>, params: impl Iterator<Item = Slot>) -> u32 {
-        let unnamed = |slot: Slot| {
-            let (before, after) = slot.declarator();
+    fn declare(&mut self, name: Base, var: ParamVar) {
+        let (before, after) = var.declarator();
+        self.builder.machine.add_with(InstKind::Effect, |out| {
+            out.push(&before);
+            name.write(out);
+            write!(out, "{after};");
+        });
+    }
+
+    /// Declares the type of an indirect call, and gives the number in the declaration's label.
+    fn prototype(&mut self, result: Option<ParamVar>, arguments: &[Argument]) -> u32 {
+        let unnamed = |var: ParamVar| {
+            let (before, after) = var.declarator();
             format!("{before}_{after}")
         };
-        let (result, params) =
-            (result.map(unnamed).unwrap_or_default(), params.map(unnamed).collect::<Vec<_>>());
+        let result = result.map(unnamed).unwrap_or_default();
+        let params: Vec<_> = arguments.iter().map(|argument| unnamed(argument.var)).collect();
+        let params = params.join(", ");
         let number = self.serial;
         self.serial += 1;
-        self.builder.machine.line(Kind::Effect, |line| {
-            write!(
-                line,
-                "$prototype{number}: .callprototype ({result}) _ ({});",
-                params.join(", ")
-            );
-        });
+        inst!(self.builder, Effect, "$prototype{number}: .callprototype ({result}) _ ({params})");
         number
     }
 
-    fn read_by_value(&mut self, pointer: Value, param: &Param, slot: Slot) -> Scalars {
-        let Slot::Bytes { size: size @ ..=LARGEST_ARGUMENT, align } = slot else {
-            self.builder.refuse(format!("an argument may have at most {LARGEST_ARGUMENT} bytes"));
+    fn read_by_value(&mut self, pointer: Value, param: &Param, var: ParamVar) -> Scalars {
+        let ParamVar::Bytes { size: size @ ..=MAX_ARGUMENT_BYTES, align } = var else {
+            self.builder.refuse(format!("an argument may have at most {MAX_ARGUMENT_BYTES} bytes"));
             return Scalars::new();
         };
         let natural = param.byval.map_or(Align::ONE, |ty| self.function.types.align_of(ty));
         let place = self.place(pointer, param.align.unwrap_or(natural));
-        self.builder.load(place, &byte_cells(size, align))
+        self.builder.load(place, &byte_chunks(size, align))
     }
 
     /// Lays the variable arguments out in local memory, each at its natural alignment.
     fn pack_variadic(&mut self, args: &[Value]) -> Scalar {
-        let (types, mut size, mut align) = (&self.function.types, 0, Align::of(8));
-        let offsets = args.iter().map(|&arg| {
-            let ty = self.function.type_of(arg);
-            let offset = types.align_of(ty).round_up(size);
-            (size, align) = (offset + types.size_of(ty), align.max(types.align_of(ty)));
-            offset as u32
-        });
-        let offsets: Vec<_> = offsets.collect();
         if args.is_empty() {
             return Scalar::immediate(self.bits(Type::PTR), 0);
         }
+        let types = &self.function.types;
+        let mut size = 0;
+        let mut align = Align::of(8);
+        let mut offsets = Vec::new();
+        for &arg in args {
+            let ty = self.function.type_of(arg);
+            let offset = types.align_of(ty).round_up(size);
+            offsets.push(offset as u32);
+            size = offset + types.size_of(ty);
+            align = align.max(types.align_of(ty));
+        }
         let buffer = Base::Frame(self.add_to_frame(size, align));
         for (&arg, offset) in args.iter().zip(offsets) {
-            let (place, parts) = (Place::new(AddrSpace::LOCAL, buffer, align), self.parts(arg));
+            let place = Place::new(AddrSpace::LOCAL, buffer, align);
+            let parts = self.parts(arg);
             self.write(place.at(offset), self.function.type_of(arg), &parts);
         }
         self.address_of(buffer, AddrSpace::LOCAL, AddrSpace::GENERIC)
     }
 }
 
-fn byte_cells(size: u64, align: Align) -> Vec<Cell> {
-    if size > LARGEST_ARGUMENT { Vec::new() } else { Cell::covering(size, align) }
+fn byte_chunks(size: u64, align: Align) -> Vec<Chunk> {
+    if size > MAX_ARGUMENT_BYTES { Vec::new() } else { Chunk::covering(size, align) }
 }

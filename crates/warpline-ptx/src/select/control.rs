@@ -3,11 +3,11 @@
 use warpline_ir::{BlockId, Flags, IntPredicate, List, Op, Value};
 
 use super::Selector;
-use crate::expand::{Copies, put};
+use crate::expand::{Copies, inst};
 use crate::machine::{Edge, Label, Scalar};
 
 /// Up to this many cases are tried one after another; more are halved first.
-const LONGEST_CHAIN: usize = 3;
+const MAX_LINEAR_CASES: usize = 3;
 
 impl Selector<'_> {
     pub(super) fn start_block(&mut self, block: BlockId) {
@@ -19,15 +19,17 @@ impl Selector<'_> {
         };
         if self.loops.headed_by(block).is_some_and(|id| self.loops[id].latches.iter().any(forbids))
         {
-            put!(self.builder, Effect, ".pragma \"nounroll\"");
+            inst!(self.builder, Effect, ".pragma \"nounroll\"");
         }
     }
 
     fn edge(&mut self, from: BlockId, to: BlockId) -> Edge {
-        let (function, mut copies) = (self.function, Copies::new());
+        let function = self.function;
+        let mut copies = Copies::new();
         let index = function.cfg().phi_index(from, to);
         for (phi, inputs) in function.phis(to) {
-            let (register, value) = (phi.into(), inputs[index]);
+            let register = phi.into();
+            let value = inputs[index];
             if self.is_undefined(value) {
                 continue;
             }
@@ -36,7 +38,7 @@ impl Selector<'_> {
                 continue;
             }
             for (register, value) in self.parts(register).into_iter().zip(self.parts(value)) {
-                self.builder.pair_up(register, value, &mut copies);
+                self.builder.add_copies(register, value, &mut copies);
             }
         }
         self.builder.machine.edge(self.labels[to], &copies)
@@ -62,22 +64,25 @@ impl Selector<'_> {
             }
             Op::Switch(value, cases) => self.switch(block, value, cases),
             Op::Return(value) => {
-                value.into_iter().for_each(|value| self.give_result(value));
-                put!(self.builder, Effect, ["ret"]);
+                if let Some(value) = value {
+                    self.store_result(value);
+                }
+                inst!(self.builder, Effect, "ret");
             }
             // ptxas must see that control ends here, or it takes the next block for a successor.
-            _ => put!(self.builder, Effect, "exit"),
+            _ => inst!(self.builder, Effect, "exit"),
         }
     }
 
     fn switch(&mut self, block: BlockId, value: Value, cases: List) {
-        let (function, successors) = (self.function, self.function.cfg().successors(block));
+        let function = self.function;
+        let successors = self.function.cfg().successors(block);
         let mut cases: Vec<_> =
             function.list(cases).iter().copied().zip(successors[1..].iter().copied()).collect();
         cases.sort_by_key(|&(case, _)| function.int(case).map(|case| case.unsigned()));
         let value = self.scalar(value);
-        let value = self.builder.cleaned(value, warpline_ir::Extension::Zero);
-        self.dispatch(block, value, &cases, 0);
+        let value = self.builder.extend_in_register(value, warpline_ir::Extension::Zero);
+        self.search(block, value, &cases, 0);
     }
 
     fn test_case(&mut self, predicate: IntPredicate, value: Scalar, case: Value) -> Scalar {
@@ -86,22 +91,22 @@ impl Selector<'_> {
         self.builder.compare(predicate, value, case)
     }
 
-    /// Among cases of which one is sure to match.
-    fn choose(&mut self, block: BlockId, value: Scalar, cases: &[(Value, BlockId)]) {
+    /// A binary search among cases of which one is sure to match.
+    fn search_dense(&mut self, block: BlockId, value: Scalar, cases: &[(Value, BlockId)]) {
         if let [(_, target)] = *cases {
             let edge = self.edge(block, target);
             return self.builder.machine.jump(edge);
         }
         let (lower, upper) = cases.split_at(cases.len() / 2);
-        let labels = self.divide(value, upper[0].0);
+        let labels = self.branch_on_pivot(value, upper[0].0);
         for (label, half) in labels.into_iter().zip([lower, upper]) {
             self.builder.machine.start(label);
-            self.choose(block, value, half);
+            self.search_dense(block, value, half);
         }
     }
 
     /// Branches to the first label if the value is below `pivot`, and else to the second.
-    fn divide(&mut self, value: Scalar, pivot: Value) -> [Label; 2] {
+    fn branch_on_pivot(&mut self, value: Scalar, pivot: Value) -> [Label; 2] {
         let is_lower = self.test_case(IntPredicate::Ult, value, pivot);
         let labels = [(); 2].map(|()| self.builder.machine.label());
         let [below, above] = labels.map(|label| self.builder.machine.edge(label, &[]));
@@ -109,29 +114,30 @@ impl Selector<'_> {
         labels
     }
 
-    /// `least` is the smallest value that gets this far.
-    fn dispatch(&mut self, block: BlockId, value: Scalar, cases: &[(Value, BlockId)], least: u128) {
+    /// A binary search that ends in chains of tests. `least` is the smallest value that gets here.
+    fn search(&mut self, block: BlockId, value: Scalar, cases: &[(Value, BlockId)], least: u128) {
         let function = self.function;
         let number = |case| function.int(case).map_or(u128::MAX, |case| case.unsigned());
         // Cases that are too wide to be sorted stay in a chain.
-        if cases.len() > LONGEST_CHAIN && value.bits <= 128 {
+        if cases.len() > MAX_LINEAR_CASES && value.bits <= 128 {
             let (lower, upper) = cases.split_at(cases.len() / 2);
-            let labels = self.divide(value, upper[0].0);
+            let labels = self.branch_on_pivot(value, upper[0].0);
             self.builder.machine.start(labels[0]);
             let is_dense = number(upper[0].0) - least == lower.len() as u128;
             if is_dense {
-                self.choose(block, value, lower)
+                self.search_dense(block, value, lower)
             } else {
-                self.dispatch(block, value, lower, least)
+                self.search(block, value, lower, least)
             }
             self.builder.machine.start(labels[1]);
-            self.dispatch(block, value, upper, number(upper[0].0));
+            self.search(block, value, upper, number(upper[0].0));
             return;
         }
         for &(case, target) in cases {
-            let (matches, next) =
-                (self.test_case(IntPredicate::Eq, value, case), self.builder.machine.label());
-            let (taken, onwards) = (self.edge(block, target), self.builder.machine.edge(next, &[]));
+            let matches = self.test_case(IntPredicate::Eq, value, case);
+            let next = self.builder.machine.label();
+            let taken = self.edge(block, target);
+            let onwards = self.builder.machine.edge(next, &[]);
             self.branch(matches, taken, onwards);
             self.builder.machine.start(next);
         }

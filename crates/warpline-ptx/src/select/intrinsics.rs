@@ -6,7 +6,7 @@ use warpline_ir::{
 
 use super::Selector;
 use super::values::sign;
-use crate::expand::{Builder, FloatOp, Scalars, put};
+use crate::expand::{Builder, FloatOp, Scalars, inst};
 use crate::machine::Scalar;
 
 impl Selector<'_> {
@@ -48,23 +48,10 @@ impl Selector<'_> {
             }
             SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow
             | UMulOverflow => {
-                let pairs = self.lanes(args[0]).into_iter().zip(self.lanes(args[1]));
-                let (results, flags): (Scalars, Scalars) = pairs
-                    .map(|(a, b)| self.builder.overflowing(op, extension, a, b).into())
-                    .unzip();
-                let mut parts = self.pack(self.function.type_of(args[0]), results);
-                parts.extend(flags);
-                self.bind(id, &parts);
+                self.with_overflow(id, op, extension, args);
             }
             SCmp | UCmp => {
-                let less = if intrinsic == SCmp { IntPredicate::Slt } else { IntPredicate::Ult };
-                let bits = self.bits(ty);
-                self.lanewise(id, [args[0], args[1]], |builder, [a, b]| {
-                    let (is_less, is_greater) =
-                        (builder.compare(less, a, b), builder.compare(less, b, a));
-                    let rest = builder.zero_extend(is_greater, bits);
-                    builder.select(is_less, rest.like(-1), rest)
-                });
+                self.three_way_compare(id, extension, args);
             }
             Expect => self.alias(id, args[0]),
             PtrMask => self.lanewise(id, [args[0], args[1]], |builder, [pointer, mask]| {
@@ -82,11 +69,11 @@ impl Selector<'_> {
             Rint | NearbyInt | RoundEven => self.float(id, FloatOp::Round("rni"), args),
             Round => self.float(id, FloatOp::RoundHalfAway, args),
             // The larger of two equal operands is quiet and flushed, which is all that is asked.
-            Canonicalize => self.float(id, FloatOp::Extreme("max"), &[args[0], args[0]]),
-            MinNum | MinimumNum => self.float(id, FloatOp::Extreme("min"), args),
-            MaxNum | MaximumNum => self.float(id, FloatOp::Extreme("max"), args),
-            Minimum => self.float(id, FloatOp::ExtremeOrNan("min"), args),
-            Maximum => self.float(id, FloatOp::ExtremeOrNan("max"), args),
+            Canonicalize => self.float(id, FloatOp::MinMax("max"), &[args[0], args[0]]),
+            MinNum | MinimumNum => self.float(id, FloatOp::MinMax("min"), args),
+            MaxNum | MaximumNum => self.float(id, FloatOp::MinMax("max"), args),
+            Minimum => self.float(id, FloatOp::MinMaxOrNan("min"), args),
+            Maximum => self.float(id, FloatOp::MinMaxOrNan("max"), args),
             CopySign => {
                 let float = self.float_of(args[0]);
                 self.lanewise(id, [args[0], args[1]], |builder, [x, sign]| {
@@ -97,11 +84,13 @@ impl Selector<'_> {
                 let Some(classes) = self.function.int(args[1]) else {
                     return self.builder.refuse("`llvm.is.fpclass` needs a constant mask");
                 };
-                let (float, classes) = (self.float_of(args[0]), classes.unsigned() as u32);
+                let float = self.float_of(args[0]);
+                let classes = classes.unsigned() as u32;
                 self.lanewise(id, [args[0]], |builder, [x]| builder.is_in_class(float, x, classes));
             }
             FpToSiSat | FpToUiSat => {
-                let (float, bits) = (self.float_of(args[0]), self.bits(ty));
+                let float = self.float_of(args[0]);
+                let bits = self.bits(ty);
                 self.lanewise(id, [args[0]], |builder, [x]| {
                     builder.float_to_int_saturating(extension, float, x, bits)
                 });
@@ -117,20 +106,42 @@ impl Selector<'_> {
             ReduceUMax => self.reduce_integers(id, BinOp::UMax, args),
             ReduceFAdd => self.reduce_floats(id, FloatOp::rounded("add"), args),
             ReduceFMul => self.reduce_floats(id, FloatOp::rounded("mul"), args),
-            ReduceFMin => self.reduce_floats(id, FloatOp::Extreme("min"), args),
-            ReduceFMax => self.reduce_floats(id, FloatOp::Extreme("max"), args),
-            ReduceFMinimum => self.reduce_floats(id, FloatOp::ExtremeOrNan("min"), args),
-            ReduceFMaximum => self.reduce_floats(id, FloatOp::ExtremeOrNan("max"), args),
+            ReduceFMin => self.reduce_floats(id, FloatOp::MinMax("min"), args),
+            ReduceFMax => self.reduce_floats(id, FloatOp::MinMax("max"), args),
+            ReduceFMinimum => self.reduce_floats(id, FloatOp::MinMaxOrNan("min"), args),
+            ReduceFMaximum => self.reduce_floats(id, FloatOp::MinMaxOrNan("max"), args),
             Memcpy | Memmove | Memset => self.bulk_memory(id, intrinsic, args),
             VaStart => self.start_variadic(args[0]),
             VaCopy => {
-                let (to, from) = (self.variadic_list(args[0]), self.variadic_list(args[1]));
+                let to = self.variadic_list(args[0]);
+                let from = self.variadic_list(args[1]);
                 let position = self.read(from, Type::PTR);
                 self.write(to, Type::PTR, &position);
             }
             VaEnd | Assume => {}
-            Trap => put!(self.builder, Effect, "trap"),
+            Trap => inst!(self.builder, Effect, "trap"),
         }
+    }
+
+    /// An `llvm.*.with.overflow`, whose result is the wrapped lanes and then their flags.
+    fn with_overflow(&mut self, id: InstId, op: BinOp, extension: Extension, args: &[Value]) {
+        let pairs = self.lanes(args[0]).into_iter().zip(self.lanes(args[1]));
+        let (results, flags): (Scalars, Scalars) =
+            pairs.map(|(a, b)| self.builder.overflowing(op, extension, a, b).into()).unzip();
+        let mut parts = self.pack(self.function.type_of(args[0]), results);
+        parts.extend(flags);
+        self.bind(id, &parts);
+    }
+
+    fn three_way_compare(&mut self, id: InstId, extension: Extension, args: &[Value]) {
+        let less = if extension == Extension::Sign { IntPredicate::Slt } else { IntPredicate::Ult };
+        let bits = self.bits(self.function[id].ty);
+        self.lanewise(id, [args[0], args[1]], |builder, [a, b]| {
+            let is_less = builder.compare(less, a, b);
+            let is_greater = builder.compare(less, b, a);
+            let rest = builder.zero_extend(is_greater, bits);
+            builder.select(is_less, rest.constant_like(-1), rest)
+        });
     }
 
     fn count(&mut self, id: InstId, x: Value, count: fn(&mut Builder, Scalar) -> Scalar) {
@@ -169,7 +180,8 @@ impl Selector<'_> {
             let place = selector.place(args[index], access.align);
             selector.builder.ordered(place, access, index == 0, |_, place| place)
         };
-        let (to, length) = (place(self, 0), self.scalar(args[2]));
+        let to = place(self, 0);
+        let length = self.scalar(args[2]);
         let length = self.builder.zero_extend(length, 64);
         if intrinsic == Intrinsic::Memset {
             let byte = self.scalar(args[1]);

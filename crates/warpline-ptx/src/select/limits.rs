@@ -3,84 +3,84 @@
 
 use warpline_ir::{Function, Inst, Type};
 
-const MOST_BYTES: u64 = 1 << 16;
-const WIDEST_INTEGER: u32 = 1 << 13;
-/// In all of a function's values together, each counted where it is made.
-const MOST_MEMBERS: u64 = 1 << 25;
-const MOST_LINES: usize = 1 << 20;
+const MAX_VALUE_BYTES: u64 = 1 << 16;
+const MAX_INTEGER_BITS: u32 = 1 << 13;
+/// The members and lanes of all of a function's values, each counted at its definition.
+const MAX_MEMBERS: u64 = 1 << 25;
+const MAX_INSTS: usize = 1 << 20;
 /// What each IR instruction adds to those two, so that length alone never reaches them.
 const PER_INSTRUCTION: usize = 64;
 
 /// What one function may still use.
-pub(super) struct Room {
+pub(super) struct Budget {
     members: u64,
-    lines: usize,
+    insts: usize,
     has_composite_constants: bool,
 }
 
-impl Room {
-    pub(super) fn new(function: &Function) -> Room {
-        let earned = PER_INSTRUCTION * function.inst_count();
-        Room {
-            members: MOST_MEMBERS + earned as u64,
-            lines: MOST_LINES + earned,
+impl Budget {
+    pub(super) fn new(function: &Function) -> Budget {
+        let allowance = PER_INSTRUCTION * function.inst_count();
+        Budget {
+            members: MAX_MEMBERS + allowance as u64,
+            insts: MAX_INSTS + allowance,
             has_composite_constants: function.constants.iter().any(|(_, it)| is_composite(it.ty)),
         }
     }
 
-    /// For the instruction's result and its constants.
+    /// Counts the members of the instruction's result and of its constant operands.
     #[inline]
-    pub(super) fn take(&mut self, function: &Function, inst: &Inst) -> Result<(), String> {
-        let mut taken = self.take_value(function, inst.ty);
+    pub(super) fn charge(&mut self, function: &Function, inst: &Inst) -> Result<(), String> {
+        let mut result = self.charge_value(function, inst.ty);
         if !self.has_composite_constants {
-            return taken;
+            return result;
         }
         function.for_each_operand(inst.op, |operand| {
-            if operand.is_const() && taken.is_ok() {
-                taken = self.take_value(function, function.type_of(operand));
+            if operand.is_const() && result.is_ok() {
+                result = self.charge_value(function, function.type_of(operand));
             }
         });
-        taken
+        result
     }
 
     #[inline]
-    fn take_value(&mut self, function: &Function, ty: Type) -> Result<(), String> {
-        if is_composite(ty) { self.take_composite(function, ty) } else { Ok(()) }
+    fn charge_value(&mut self, function: &Function, ty: Type) -> Result<(), String> {
+        if is_composite(ty) { self.charge_composite(function, ty) } else { Ok(()) }
     }
 
-    fn take_composite(&mut self, function: &Function, ty: Type) -> Result<(), String> {
+    fn charge_composite(&mut self, function: &Function, ty: Type) -> Result<(), String> {
         let types = &function.types;
         let too_large = || {
             format!(
-                "a value of type `{}` is too large for registers: the limits are {MOST_BYTES} \
-                 bytes, and {WIDEST_INTEGER} bits for an integer",
+                "a value of type `{}` is too large for registers: the limits are {MAX_VALUE_BYTES} \
+                 bytes, and {MAX_INTEGER_BITS} bits for an integer",
                 types.display(ty)
             )
         };
-        if types.size_of(ty).max(types.leaf_count(ty)) > MOST_BYTES {
+        if types.size_of(ty).max(types.leaf_count(ty)) > MAX_VALUE_BYTES {
             return Err(too_large());
         }
-        let mut take_leaf = |leaf: Type, count: u64| {
+        let mut charge_leaf = |leaf: Type, count: u64| {
             // Lanes that are not whole bytes go to memory as one integer.
             let is_whole = types.bits_of(leaf.scalar()).is_multiple_of(8);
-            if !is_whole && types.bits_of(leaf) > WIDEST_INTEGER {
+            if !is_whole && types.bits_of(leaf) > MAX_INTEGER_BITS {
                 return Err(too_large());
             }
             let left = self.members.checked_sub(count * u64::from(leaf.lane_count().unwrap_or(1)));
-            self.members = left.ok_or_else(|| exceeded("members and lanes", MOST_MEMBERS))?;
+            self.members = left.ok_or_else(|| exceeded("members and lanes", MAX_MEMBERS))?;
             Ok(())
         };
         match types.only_leaf(ty) {
-            Some(leaf) => take_leaf(leaf, types.leaf_count(ty)),
-            None => types.leaves(ty).iter().try_for_each(|leaf| take_leaf(leaf.ty, 1)),
+            Some(leaf) => charge_leaf(leaf, types.leaf_count(ty)),
+            None => types.leaves(ty).iter().try_for_each(|leaf| charge_leaf(leaf.ty, 1)),
         }
     }
 
-    pub(super) fn check_lines(&self, lines: usize) -> Result<(), String> {
-        if lines <= self.lines {
+    pub(super) fn check_inst_count(&self, insts: usize) -> Result<(), String> {
+        if insts <= self.insts {
             Ok(())
         } else {
-            Err(exceeded("PTX instructions", MOST_LINES as u64))
+            Err(exceeded("PTX instructions", MAX_INSTS as u64))
         }
     }
 }
@@ -90,9 +90,9 @@ fn is_composite(ty: Type) -> bool {
 }
 
 #[cold]
-fn exceeded(what: &str, most: u64) -> String {
+fn exceeded(what: &str, limit: u64) -> String {
     format!(
-        "this function needs more {what} than the limit of {most} plus {PER_INSTRUCTION} for each \
+        "this function needs more {what} than the limit of {limit} plus {PER_INSTRUCTION} for each \
          of its own instructions"
     )
 }

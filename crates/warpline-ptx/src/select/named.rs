@@ -4,7 +4,7 @@ use warpline_ir::{AddrSpace, BinOp, Extension, Flags, Float, InstId, IntPredicat
 
 use super::Selector;
 use crate::Requirement;
-use crate::expand::{FloatOp, put};
+use crate::expand::{FloatOp, inst};
 use crate::machine::{Def, Scalar};
 
 impl Selector<'_> {
@@ -21,7 +21,8 @@ impl Selector<'_> {
     }
 
     fn generic_intrinsic(&mut self, id: InstId, name: &str, args: &[Value]) -> Option<()> {
-        let (function, ty) = (self.function, self.function[id].ty);
+        let function = self.function;
+        let ty = self.function[id].ty;
         let mut words = name.split('.').skip(1);
         let first = args.first().map(|&arg| function.type_of(arg));
         let is_float = |ty: Type| matches!(ty.scalar(), Type::Float(_));
@@ -53,8 +54,8 @@ impl Selector<'_> {
             ("allow", "runtime" | "ubsan", _) if ty == Type::I1 => {
                 self.bind(id, &[Scalar::immediate(1, 1)])
             }
-            ("ubsantrap", ..) if ty == Type::Void => put!(self.builder, Effect, "trap"),
-            ("debugtrap", _, []) if ty == Type::Void => put!(self.builder, Effect, "brkpt"),
+            ("ubsantrap", ..) if ty == Type::Void => inst!(self.builder, Effect, "trap"),
+            ("debugtrap", _, []) if ty == Type::Void => inst!(self.builder, Effect, "brkpt"),
             ("readcyclecounter", ..) => self.nvvm(id, "read.ptx.sreg.clock64", args)?,
             ("readsteadycounter", ..) => self.nvvm(id, "read.ptx.sreg.globaltimer", args)?,
             (stem @ ("stacksave" | "stackrestore"), ..) => self.stack_pointer(id, stem, args)?,
@@ -74,7 +75,8 @@ impl Selector<'_> {
                 } else {
                     FloatOp::Round("rni")
                 };
-                let (float, bits) = (self.float_of(x), self.bits(ty));
+                let float = self.float_of(x);
+                let bits = self.bits(ty);
                 self.lanewise(id, [x], |builder, [x]| {
                     let whole = builder.float(op, float, &[x]);
                     builder.float_to_int(Extension::Sign, float, whole, bits)
@@ -125,16 +127,15 @@ impl Selector<'_> {
 
     /// Squares and multiplies; the order of the multiplications is ours to choose.
     fn integer_power(&mut self, id: InstId, x: Value, power: Value) {
-        let (float, multiply) = (self.float_of(x), FloatOp::rounded("mul"));
+        let float = self.float_of(x);
+        let multiply = FloatOp::rounded("mul");
         self.lanewise(id, [x, power], |builder, [x, power]| {
             let one = builder.int_to_float(Extension::Zero, Scalar::immediate(32, 1), float);
             let magnitude = builder.absolute(power);
             let [product, ..] =
-                builder.repeat([one, x, magnitude], |builder, [product, square, left]| {
-                    let (is_odd, grown) = (
-                        builder.any_resize(left, 1),
-                        builder.float(multiply, float, &[product, square]),
-                    );
+                builder.do_while([one, x, magnitude], |builder, [product, square, left]| {
+                    let is_odd = builder.any_resize(left, 1);
+                    let grown = builder.float(multiply, float, &[product, square]);
                     let next = [
                         builder.select(is_odd, grown, product),
                         builder.float(multiply, float, &[square, square]),
@@ -151,20 +152,21 @@ impl Selector<'_> {
 
     fn stack_pointer(&mut self, id: InstId, name: &str, args: &[Value]) -> Option<()> {
         self.builder.require(Requirement::new(52, 73), format_args!("`llvm.{name}`"));
-        let (ty, bits) =
-            (self.function[id].ty, self.function.types.layout().pointer_bits(AddrSpace::LOCAL));
+        let ty = self.function[id].ty;
+        let bits = self.function.types.layout().pointer_bits(AddrSpace::LOCAL);
         match (name, args) {
             ("stacksave", []) => {
                 let top = self.builder.fresh(bits);
-                put!(self.builder, Effect, "stacksave.u{bits}", Def(top));
+                inst!(self.builder, Effect, "stacksave.u{bits}", Def(top));
                 let top =
                     self.builder.cast_space(top, AddrSpace::LOCAL, ty.space()?, self.bits(ty));
                 self.bind(id, &[top]);
             }
             ("stackrestore", &[top]) if ty == Type::Void => {
-                let (space, top) = (self.function.type_of(top).space()?, self.scalar(top));
+                let space = self.function.type_of(top).space()?;
+                let top = self.scalar(top);
                 let top = self.builder.cast_space(top, space, AddrSpace::LOCAL, bits);
-                put!(self.builder, Effect, "stackrestore.u{bits}", top);
+                inst!(self.builder, Effect, "stackrestore.u{bits}", top);
             }
             _ => return None,
         }

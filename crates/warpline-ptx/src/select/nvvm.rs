@@ -53,13 +53,18 @@ impl Selector<'_> {
             return self.nvvm_without_instruction(id, name, args);
         };
         self.builder.require(needs, format_args!("`llvm.nvvm.{name}`"));
-        self.builder.has_samplers |= matches!(name.split_once('.'), Some(("tex" | "tld4", rest)) if !rest.starts_with("unified."));
+        if let Some(("tex" | "tld4", rest)) = name.split_once('.')
+            && !rest.starts_with("unified.")
+        {
+            self.builder.has_samplers = true;
+        }
         self.fill_template(id, &template, args)
     }
 
     /// Those that are ordinary operations under another name.
     fn nvvm_without_instruction(&mut self, id: InstId, name: &str, args: &[Value]) -> Option<()> {
-        let (function, ty) = (self.function, self.function[id].ty);
+        let function = self.function;
+        let ty = self.function[id].ty;
         let first = args.first().map(|&arg| function.type_of(arg));
         let words: Vec<_> = name.split('.').collect();
         match (&words[..], args) {
@@ -67,7 +72,8 @@ impl Selector<'_> {
                 if ty.is_sized() && first?.space().is_some() =>
             {
                 let align = Align::new(function.int(align)?.unsigned() as u64)?;
-                let (space, pointer) = (self.space_of(pointer), self.scalar(pointer));
+                let space = self.space_of(pointer);
+                let pointer = self.scalar(pointer);
                 let pointer =
                     self.builder.cast_space(pointer, space, AddrSpace::GLOBAL, pointer.bits);
                 let base = Base::Pointer(self.builder.in_register(pointer));
@@ -82,8 +88,10 @@ impl Selector<'_> {
             }
             (["move", ..] | ["texsurf", "handle", ..], &[.., x]) => {
                 let is_scalar = |ty: Type| ty.is_sized() && self.widths(ty).len() == 1;
-                (is_scalar(ty) && self.widths(ty) == self.widths(function.type_of(x)))
-                    .then(|| self.alias(id, x))?;
+                if !is_scalar(ty) || self.widths(ty) != self.widths(function.type_of(x)) {
+                    return None;
+                }
+                self.alias(id, x);
             }
             (["rotate", rest @ ..], &[x, amount])
                 if first == Some(ty)

@@ -3,58 +3,83 @@
 use warpline_ir::{AddrSpace, Align, BinOp, CastOp, Extension, InstId, Op, Param, Type, Value};
 
 use super::Selector;
-use super::calls::LARGEST_ARGUMENT;
-use crate::abi::{self, Slot};
-use crate::expand::{Cell, Place, Scalars};
+use crate::abi::{self, MAX_ARGUMENT_BYTES, ParamVar};
+use crate::expand::{Chunk, Place, Scalars};
 use crate::machine::{Base, Scalar};
 
 impl Selector<'_> {
-    pub(super) fn slot(&self, param: &Param) -> Option<Slot> {
-        Slot::of(param, &self.function.types, false)
+    pub(super) fn param_var(&self, param: &Param) -> Option<ParamVar> {
+        ParamVar::of(param, &self.function.types, false)
     }
 
-    pub(super) fn receive(&mut self, name: Base, slot: Option<Slot>, ty: Type) -> Scalars {
-        match slot {
+    pub(super) fn load_param(&mut self, name: Base, var: Option<ParamVar>, ty: Type) -> Scalars {
+        match var {
             None => Scalars::new(),
-            Some(Slot::Bytes { align, .. }) => {
+            Some(ParamVar::Bytes { align, .. }) => {
                 self.read(Place::new(AddrSpace::PARAM, name, align), ty)
             }
-            Some(Slot::Scalar { .. }) => {
+            Some(ParamVar::Scalar { .. }) => {
                 let bytes = self.bits(ty).div_ceil(8).next_power_of_two();
                 let place = Place::new(AddrSpace::PARAM, name, Align::of(bytes.into()));
-                let loaded = self.builder.load(place, &[Cell { offset: 0, bytes }]);
+                let loaded = self.builder.load(place, &[Chunk { offset: 0, bytes }]);
                 smallvec::smallvec![self.builder.any_resize(loaded[0], self.bits(ty))]
             }
         }
     }
 
-    pub(super) fn send(&mut self, name: Base, slot: Slot, param: &Param, parts: &[Scalar]) {
-        match slot {
-            Slot::Bytes { align, .. } => {
+    pub(super) fn store_param(
+        &mut self,
+        name: Base,
+        var: ParamVar,
+        param: &Param,
+        parts: &[Scalar],
+    ) {
+        match var {
+            ParamVar::Bytes { align, .. } => {
                 self.write(Place::new(AddrSpace::PARAM, name, align), param.ty, parts)
             }
-            Slot::Scalar { bits } => {
+            ParamVar::Scalar { bits } => {
                 let value =
                     self.builder.resize(parts[0], bits, param.extension.unwrap_or(Extension::Zero));
                 let place = Place::new(AddrSpace::PARAM, name, Align::of((bits / 8).into()));
-                self.builder.store(place, &[Cell { offset: 0, bytes: bits / 8 }], &[value]);
+                self.builder.store(place, &[Chunk { offset: 0, bytes: bits / 8 }], &[value]);
             }
         }
     }
 
     pub(super) fn parameter(&mut self, id: InstId, index: u32) {
         let header = &self.function.header;
-        let (param, name) = (&header.signature.params[index as usize], Base::Param(index));
-        let slot = Slot::of(param, &self.function.types, header.is_kernel);
-        if matches!(slot, Some(Slot::Bytes { size, .. }) if size > LARGEST_ARGUMENT) {
+        let param = &header.signature.params[index as usize];
+        let name = Base::Param(index);
+        let var = ParamVar::of(param, &self.function.types, header.is_kernel);
+        if matches!(var, Some(ParamVar::Bytes { size, .. }) if size > MAX_ARGUMENT_BYTES) {
             return self
                 .builder
-                .refuse(format!("a parameter may have at most {LARGEST_ARGUMENT} bytes"));
+                .refuse(format!("a parameter may have at most {MAX_ARGUMENT_BYTES} bytes"));
         }
         if param.byval.is_none() {
-            let parts = self.receive(name, slot, param.ty);
+            let parts = self.load_param(name, var, param.ty);
             return self.bind(id, &parts);
         }
+        let pointer = self.byval_pointer(id, param, name, var);
+        if let Some(ParamVar::Bytes { align, .. }) = var
+            && self.demands.on(id).claims_more_than(align)
+            && !self.frame_slots.contains_key(&id)
+        {
+            self.max_param_align = Some(self.max_param_align.map_or(align, |max| max.min(align)));
+        }
+        self.bind(id, &[pointer]);
+    }
+
+    /// The address of a `byval` parameter, or of its copy in the frame if it cannot be used in place.
+    fn byval_pointer(
+        &mut self,
+        id: InstId,
+        param: &Param,
+        name: Base,
+        var: Option<ParamVar>,
+    ) -> Scalar {
+        let header = &self.function.header;
         let space = self.space_of(id.into());
         let reads_in_place = |&user: &InstId| {
             let user = &self.function[user];
@@ -63,12 +88,12 @@ impl Selector<'_> {
         };
         let demand = self.demands.on(id);
         let raised = |size, align| demand.raise(align, Some(size), AddrSpace::LOCAL);
-        let pointer = match slot {
+        match var {
             Some(_) if self.uses.users(id).iter().all(reads_in_place) => {
                 Scalar::immediate(self.bits(param.ty), 0)
             }
             // Taking the address of a device function's parameter puts it in local memory.
-            Some(Slot::Bytes { size, align })
+            Some(ParamVar::Bytes { size, align })
                 if !header.is_kernel && raised(size, align) == align =>
             {
                 self.address_of(name, AddrSpace::LOCAL, space)
@@ -76,7 +101,7 @@ impl Selector<'_> {
             Some(_) if header.is_kernel && (param.grid_constant || space == AddrSpace::PARAM) => {
                 self.address_of(name, AddrSpace::PARAM, space)
             }
-            Some(Slot::Bytes { size, align }) => {
+            Some(ParamVar::Bytes { size, align }) => {
                 let copy = self.add_to_frame(size, raised(size, align));
                 self.frame_slots.insert(id, copy);
                 let to = Place::new(AddrSpace::LOCAL, Base::Frame(copy), align);
@@ -85,21 +110,14 @@ impl Selector<'_> {
                 self.address_of(Base::Frame(copy), AddrSpace::LOCAL, space)
             }
             _ => Scalar::immediate(self.bits(param.ty), 0),
-        };
-        if let Some(Slot::Bytes { align, .. }) = slot
-            && demand.claims_more_than(align)
-            && !self.frame_slots.contains_key(&id)
-        {
-            self.max_param_align = Some(self.max_param_align.map_or(align, |it| it.min(align)));
         }
-        self.bind(id, &[pointer]);
     }
 
-    pub(super) fn give_result(&mut self, value: Value) {
+    pub(super) fn store_result(&mut self, value: Value) {
         let result = &self.function.header.signature.result;
-        if let Some(slot) = self.slot(result).filter(|_| !self.is_undefined(value)) {
+        if let Some(var) = self.param_var(result).filter(|_| !self.is_undefined(value)) {
             let parts = self.parts(value);
-            self.send(Base::Named(abi::RESULT), slot, result, &parts);
+            self.store_param(Base::Named(abi::RESULT), var, result, &parts);
         }
     }
 
@@ -113,15 +131,18 @@ impl Selector<'_> {
         if !signature.variadic {
             return self.builder.refuse("`llvm.va_start` needs a variadic function");
         }
-        let (name, slot) =
-            (Base::Param(signature.params.len() as u32), self.slot(&Param::new(Type::PTR)));
-        let (first, list) = (self.receive(name, slot, Type::PTR), self.variadic_list(list));
+        let name = Base::Param(signature.params.len() as u32);
+        let var = self.param_var(&Param::new(Type::PTR));
+        let first = self.load_param(name, var, Type::PTR);
+        let list = self.variadic_list(list);
         self.write(list, Type::PTR, &first);
     }
 
     pub(super) fn next_variadic(&mut self, id: InstId, list: Value) {
-        let (ty, types) = (self.function[id].ty, &self.function.types);
-        let (align, list) = (types.align_of(ty), self.variadic_list(list));
+        let ty = self.function[id].ty;
+        let types = &self.function.types;
+        let align = types.align_of(ty);
+        let list = self.variadic_list(list);
         let position = self.read(list, Type::PTR)[0];
         let position = self.builder.binary_with(BinOp::Add, position, align.bytes() as i64 - 1);
         let position = self.builder.binary_with(BinOp::And, position, -(align.bytes() as i64));

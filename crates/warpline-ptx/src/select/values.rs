@@ -11,13 +11,13 @@ use crate::machine::Scalar;
 
 /// The parts of a scalar or a vector.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Spread {
+pub(super) struct PartLayout {
     pub(super) parts: u16,
     pub(super) part_bits: u16,
     pub(super) lane_bits: u16,
 }
 
-impl Spread {
+impl PartLayout {
     pub(super) fn is_packed(self) -> bool {
         self.part_bits != self.lane_bits
     }
@@ -35,11 +35,13 @@ impl Selector<'_> {
         }
     }
 
-    pub(super) fn spread(&self, ty: Type) -> Spread {
-        let (lanes, lane_bits) = (ty.lane_count().unwrap_or(1), self.bits(ty));
-        match matches!(lane_bits, 8 | 16) && lanes.is_multiple_of(32 / lane_bits) {
-            true => Spread { parts: lanes / (32 / lane_bits), part_bits: 32, lane_bits },
-            false => Spread { parts: lanes, part_bits: lane_bits, lane_bits },
+    pub(super) fn part_layout(&self, ty: Type) -> PartLayout {
+        let lanes = ty.lane_count().unwrap_or(1);
+        let lane_bits = self.bits(ty);
+        if matches!(lane_bits, 8 | 16) && lanes.is_multiple_of(32 / lane_bits) {
+            PartLayout { parts: lanes / (32 / lane_bits), part_bits: 32, lane_bits }
+        } else {
+            PartLayout { parts: lanes, part_bits: lane_bits, lane_bits }
         }
     }
 
@@ -63,16 +65,14 @@ impl Selector<'_> {
                 .flat_map(|leaf| self.widths(leaf.ty))
                 .collect(),
             Type::Vector(..) => {
-                smallvec::smallvec![self.spread(ty).part_bits; self.spread(ty).parts.into()]
+                smallvec::smallvec![self.part_layout(ty).part_bits; self.part_layout(ty).parts.into()]
             }
             _ => smallvec::smallvec![self.bits(ty)],
         }
     }
 
     pub(super) fn fresh(&mut self, ty: Type) -> Scalars {
-        let mut parts = Scalars::new();
-        self.widths(ty).iter().for_each(|&bits| parts.push(self.builder.fresh(bits)));
-        parts
+        self.widths(ty).iter().map(|&bits| self.builder.fresh(bits)).collect()
     }
 
     #[inline]
@@ -84,7 +84,8 @@ impl Selector<'_> {
 
     pub(super) fn alias(&mut self, id: InstId, value: Value) {
         if let Some(source) = value.as_inst() {
-            return self.parts_of[id] = self.parts_of[source].clone();
+            self.parts_of[id] = self.parts_of[source].clone();
+            return;
         }
         let parts = self.parts(value);
         self.bind(id, &parts);
@@ -157,19 +158,19 @@ impl Selector<'_> {
     }
 
     pub(super) fn unpack(&mut self, ty: Type, parts: Scalars) -> Scalars {
-        let spread = self.spread(ty);
-        if !spread.is_packed() {
+        let layout = self.part_layout(ty);
+        if !layout.is_packed() {
             return parts;
         }
-        parts.into_iter().flat_map(|word| self.builder.cut(word, spread.lane_bits)).collect()
+        parts.into_iter().flat_map(|word| self.builder.split(word, layout.lane_bits)).collect()
     }
 
     pub(super) fn pack(&mut self, ty: Type, lanes: Scalars) -> Scalars {
-        let spread = self.spread(ty);
-        if !spread.is_packed() {
+        let layout = self.part_layout(ty);
+        if !layout.is_packed() {
             return lanes;
         }
-        let words = lanes.chunks((32 / spread.lane_bits).into());
+        let words = lanes.chunks((32 / layout.lane_bits).into());
         words.map(|lanes| self.builder.concatenate(lanes)).collect()
     }
 
@@ -206,7 +207,9 @@ impl Selector<'_> {
     ) {
         if self.function[id].ty.lane_count().is_none() && self.function[id].ty.lane().is_some() {
             let mut scalars = [Scalar::immediate(1, 0); 3];
-            operands.iter().enumerate().for_each(|(at, &x)| scalars[at] = self.scalar(x));
+            for (scalar, &operand) in scalars.iter_mut().zip(operands) {
+                *scalar = self.scalar(operand);
+            }
             let result = compute(&mut self.builder, &scalars[..operands.len()]);
             return self.bind(id, &[result]);
         }
@@ -231,7 +234,7 @@ impl Selector<'_> {
         let common =
             (1..=from.min(bits)).rfind(|&n| from.is_multiple_of(n) && bits.is_multiple_of(n));
         let common = common.expect("1 divides both");
-        let pieces = parts.into_iter().flat_map(|part| self.builder.cut(part, common)).collect();
+        let pieces = parts.into_iter().flat_map(|part| self.builder.split(part, common)).collect();
         self.regroup(pieces, bits)
     }
 

@@ -9,15 +9,15 @@ use crate::machine::Scalar;
 impl Selector<'_> {
     /// A lane past the end is poison.
     fn lane(&mut self, vector: Value, index: usize) -> Scalar {
-        let spread = self.spread(self.function.type_of(vector));
-        let (parts, per_part) =
-            (self.parts(vector), usize::from(spread.part_bits / spread.lane_bits));
+        let layout = self.part_layout(self.function.type_of(vector));
+        let parts = self.parts(vector);
+        let per_part = usize::from(layout.part_bits / layout.lane_bits);
         match parts.get(index / per_part) {
-            Some(&word) if spread.is_packed() => {
-                self.builder.cut(word, spread.lane_bits)[index % per_part]
+            Some(&word) if layout.is_packed() => {
+                self.builder.split(word, layout.lane_bits)[index % per_part]
             }
             Some(&lane) => lane,
-            None => Scalar::immediate(spread.lane_bits, 0),
+            None => Scalar::immediate(layout.lane_bits, 0),
         }
     }
 
@@ -45,17 +45,19 @@ impl Selector<'_> {
     }
 
     pub(super) fn insert_element(&mut self, id: InstId, vector: Value, lane: Value, index: Value) {
-        let (ty, new) = (self.function[id].ty, self.scalar(lane));
+        let ty = self.function[id].ty;
+        let new = self.scalar(lane);
         let Some(index) = self.function.int(index).map(|index| index.unsigned() as usize) else {
             let lanes = self.lanes(vector);
             let choices = self.names_lane(index, lanes.len()).into_iter().zip(lanes);
             let lanes = choices.map(|(test, old)| self.builder.select(test, new, old)).collect();
             return self.bind_lanes(id, lanes);
         };
-        let (spread, mut parts) = (self.spread(ty), self.parts(vector));
-        let per_part = usize::from(spread.part_bits / spread.lane_bits);
+        let layout = self.part_layout(ty);
+        let mut parts = self.parts(vector);
+        let per_part = usize::from(layout.part_bits / layout.lane_bits);
         if let Some(part) = parts.get_mut(index / per_part) {
-            let mut lanes = self.builder.cut(*part, spread.lane_bits);
+            let mut lanes = self.builder.split(*part, layout.lane_bits);
             lanes[index % per_part] = new;
             *part = self.builder.concatenate(&lanes);
         }
@@ -64,7 +66,8 @@ impl Selector<'_> {
 
     pub(super) fn shuffle(&mut self, id: InstId, a: Value, b: Value, mask: Value) {
         let mask = self.function.shuffle_mask(mask);
-        let (from, to) = (self.spread(self.function.type_of(a)), self.spread(self.function[id].ty));
+        let from = self.part_layout(self.function.type_of(a));
+        let to = self.part_layout(self.function[id].ty);
         let words: Scalars = [a, b].into_iter().flat_map(|vector| self.parts(vector)).collect();
         if from.is_packed() && to.is_packed() {
             let groups = mask.chunks((32 / to.lane_bits).into());
@@ -75,13 +78,16 @@ impl Selector<'_> {
             }
         }
         let lanes = self.unpack(self.function.type_of(a), words);
-        let pick = |index: Option<usize>| index.map_or(lanes[0].like(0), |index| lanes[index]);
+        let pick =
+            |index: Option<usize>| index.map_or(lanes[0].constant_like(0), |index| lanes[index]);
         self.bind_lanes(id, mask.into_iter().map(pick).collect());
     }
 
     /// One word with the given lanes of `words`, if they lie in at most two of them.
     fn permute(&mut self, words: &[Scalar], lanes: &[Option<usize>]) -> Option<Scalar> {
-        let (per_word, mut sources, mut selector) = (lanes.len(), Vec::new(), 0u32);
+        let per_word = lanes.len();
+        let mut sources = Vec::new();
+        let mut selector = 0u32;
         for byte in 0..4 {
             let lane_bytes = 4 / per_word;
             let Some(lane) = lanes[byte / lane_bytes] else {
@@ -97,8 +103,8 @@ impl Selector<'_> {
             selector |= ((4 * side + lane % per_word * lane_bytes + byte % lane_bytes) as u32)
                 << (4 * byte);
         }
-        let (first, second) =
-            (*sources.first().unwrap_or(&words[0]), *sources.last().unwrap_or(&words[0]));
+        let first = *sources.first().unwrap_or(&words[0]);
+        let second = *sources.last().unwrap_or(&words[0]);
         Some(if selector == 0x3210 {
             first
         } else {
@@ -109,12 +115,12 @@ impl Selector<'_> {
     fn first_part(&mut self, aggregate: Type, leaf: u32) -> usize {
         let types = &self.function.types;
         if let Some(ty) = types.only_leaf(aggregate) {
-            return leaf as usize * usize::from(self.spread(ty).parts);
+            return leaf as usize * usize::from(self.part_layout(ty).parts);
         }
         if !self.leaf_starts.contains_key(&aggregate) {
             let mut starts = vec![0];
             for leaf in types.leaves(aggregate) {
-                starts.push(starts[starts.len() - 1] + u32::from(self.spread(leaf.ty).parts));
+                starts.push(starts[starts.len() - 1] + u32::from(self.part_layout(leaf.ty).parts));
             }
             self.leaf_starts.insert(aggregate, starts);
         }
@@ -131,7 +137,8 @@ impl Selector<'_> {
 
     pub(super) fn insert_value(&mut self, id: InstId, aggregate: Value, member: Value, leaf: u32) {
         let first = self.first_part(self.function[id].ty, leaf);
-        let (mut parts, member) = (self.parts(aggregate), self.parts(member));
+        let mut parts = self.parts(aggregate);
+        let member = self.parts(member);
         parts[first..][..member.len()].copy_from_slice(&member);
         self.bind(id, &parts);
     }

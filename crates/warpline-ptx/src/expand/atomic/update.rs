@@ -5,7 +5,7 @@ use warpline_ir::{Align, Float, FloatPredicate, IntPredicate, RmwOp};
 
 use crate::Requirement;
 use crate::expand::float::{number, suffix};
-use crate::expand::{Builder, FloatOp, Place, Scalars, put};
+use crate::expand::{Builder, FloatOp, Place, Scalars, inst};
 use crate::machine::{Base, Def, Scalar};
 
 /// 2^-101. Flushing makes no difference to the sum of any `f32` and one of at least this magnitude:
@@ -53,7 +53,7 @@ impl Builder {
                     (Float::BFloat, 16 | 32) => Requirement::new(90, 78),
                     _ => return None,
                 };
-                self.has(needs).then(|| self.add_floats(place, float, value))
+                self.try_use(needs).then(|| self.add_floats(place, float, value))
             }
             _ if update.ignores_lanes() => self.update_integer(place, op, value),
             _ => None,
@@ -68,7 +68,7 @@ impl Builder {
         let opcode = format!("atom{order}{scope}{space}.add{keep}.{}{lanes}", suffix(float));
         let old = self.fresh(addend.bits);
         let addend = self.float_arg(float, addend);
-        put!(self, Effect, "{opcode}", Def(old), place.address, addend);
+        inst!(self, Effect, "{opcode}", Def(old), place.address, addend);
         old
     }
 
@@ -97,7 +97,7 @@ impl Builder {
     /// and so does any tiny addend once the total is of ordinary size.
     fn add_tiny(&mut self, place: Place, addend: Scalar) -> Scalar {
         let first = [number(Float::Single, -0.0), addend];
-        let [old, _] = self.repeat(first, |builder, [guess, sum]| {
+        let [old, _] = self.do_while(first, |builder, [guess, sum]| {
             let found = builder.atom("cas", place, &[guess, sum]);
             let sum = builder.float(FloatOp::rounded("add"), Float::Single, &[found, addend]);
             let has_failed = builder.compare(IntPredicate::Ne, found, guess);
@@ -117,8 +117,8 @@ impl Builder {
             (RmwOp::UDecWrap, 32) => ("dec.u", value),
             (_, ..32 | 65..) => return None,
             (RmwOp::Add, _) => ("add.u", value),
-            (RmwOp::Sub, _) => ("add.u", self.binary(Sub, value.like(0), value)),
-            (_, 64) if !self.has(Requirement::new(32, 32)) => return None,
+            (RmwOp::Sub, _) => ("add.u", self.binary(Sub, value.constant_like(0), value)),
+            (_, 64) if !self.try_use(Requirement::new(32, 32)) => return None,
             (RmwOp::And, _) => ("and.b", value),
             (RmwOp::Or, _) => ("or.b", value),
             (RmwOp::Xor, _) => ("xor.b", value),
@@ -129,7 +129,7 @@ impl Builder {
             _ => return None,
         };
         let old = self.fresh(bits);
-        put!(
+        inst!(
             self,
             Effect,
             "atom{order}{scope}{space}.{name}{bits}",
@@ -147,7 +147,8 @@ impl Builder {
         bits: u16,
         update: impl Fn(&mut Builder, Scalar) -> Scalar,
     ) -> Scalar {
-        let (mut word_place, mut position) = (place, Scalar::immediate(32, 0));
+        let mut word_place = place;
+        let mut position = Scalar::immediate(32, 0);
         if bits < 32 && place.align.bytes() < 4 {
             let pointer = self.pointer(place.address, 64);
             word_place.address = Base::Pointer(self.binary_with(And, pointer, -4)).into();
@@ -162,7 +163,7 @@ impl Builder {
             let lowered = builder.shift(LShr, word, position);
             builder.any_resize(lowered, bits)
         };
-        let [seen] = self.repeat([guess], |builder, [word]| {
+        let [seen] = self.do_while([guess], |builder, [word]| {
             let old = part_of(builder, word);
             let mut new = update(builder, old);
             if bits < word_bits {
@@ -178,17 +179,17 @@ impl Builder {
     }
 
     /// What the update makes of `old`.
-    pub(super) fn updated(&mut self, update: Update, old: Scalar) -> Scalar {
+    pub(super) fn apply_update(&mut self, update: Update, old: Scalar) -> Scalar {
         if update.ignores_lanes() {
-            return self.updated_lane(update, old);
+            return self.apply_update_to_lane(update, old);
         }
-        let [olds, values] = [old, update.value].map(|x| self.cut(x, update.lane_bits));
-        let lane = |(old, value)| self.updated_lane(Update { value, ..update }, old);
+        let [olds, values] = [old, update.value].map(|x| self.split(x, update.lane_bits));
+        let lane = |(old, value)| self.apply_update_to_lane(Update { value, ..update }, old);
         let lanes: Scalars = olds.into_iter().zip(values).map(lane).collect();
         self.concatenate(&lanes)
     }
 
-    fn updated_lane(&mut self, update: Update, old: Scalar) -> Scalar {
+    fn apply_update_to_lane(&mut self, update: Update, old: Scalar) -> Scalar {
         use IntPredicate::{Uge, Ult};
         let Update { op, value, .. } = update;
         let integer = |builder: &mut Builder, op: BinOp| builder.binary(op, old, value);
@@ -212,8 +213,9 @@ impl Builder {
                 self.not(both)
             }
             RmwOp::UIncWrap => {
-                let (wraps, next) = (self.compare(Uge, old, value), self.binary_with(Add, old, 1));
-                self.select(wraps, old.like(0), next)
+                let wraps = self.compare(Uge, old, value);
+                let next = self.binary_with(Add, old, 1);
+                self.select(wraps, old.constant_like(0), next)
             }
             RmwOp::UDecWrap => {
                 // From zero, `next` wraps to the largest value, so one test covers both cases.
@@ -222,15 +224,20 @@ impl Builder {
                 self.select(stays, next, value)
             }
             RmwOp::USubCond | RmwOp::USubSat => {
-                let (fits, difference) = (self.compare(Uge, old, value), integer(self, Sub));
-                self.select(fits, difference, if op == RmwOp::USubSat { old.like(0) } else { old })
+                let fits = self.compare(Uge, old, value);
+                let difference = integer(self, Sub);
+                self.select(
+                    fits,
+                    difference,
+                    if op == RmwOp::USubSat { old.constant_like(0) } else { old },
+                )
             }
             RmwOp::FAdd => float(self, FloatOp::rounded("add")),
             RmwOp::FSub => float(self, FloatOp::rounded("sub")),
-            RmwOp::FMax => float(self, FloatOp::Extreme("max")),
-            RmwOp::FMin => float(self, FloatOp::Extreme("min")),
-            RmwOp::FMaximum => float(self, FloatOp::ExtremeOrNan("max")),
-            RmwOp::FMinimum => float(self, FloatOp::ExtremeOrNan("min")),
+            RmwOp::FMax => float(self, FloatOp::MinMax("max")),
+            RmwOp::FMin => float(self, FloatOp::MinMax("min")),
+            RmwOp::FMaximum => float(self, FloatOp::MinMaxOrNan("max")),
+            RmwOp::FMinimum => float(self, FloatOp::MinMaxOrNan("min")),
         }
     }
 }

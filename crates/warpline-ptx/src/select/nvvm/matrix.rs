@@ -30,9 +30,9 @@ pub(super) fn template(name: &str) -> Option<(String, Requirement)> {
         "ldmatrix" | "stmatrix" | "movmatrix" => {
             TRANSFERS.iter().find_map(|row| row.instantiate(name))
         }
-        "mma" => Words::of(rest)?.multiply(false),
-        "wmma" if rest.contains(".mma.") => Words::of(rest)?.multiply(true),
-        "wmma" => Words::of(rest)?.transfer(),
+        "mma" => ParsedName::parse(rest)?.multiply(false),
+        "wmma" if rest.contains(".mma.") => ParsedName::parse(rest)?.multiply(true),
+        "wmma" => ParsedName::parse(rest)?.transfer(),
         _ => None,
     }
 }
@@ -50,16 +50,16 @@ fn element_bits(ty: &str) -> Option<u32> {
 }
 
 /// The parts of a name, sorted by what they say.
-struct Words<'a> {
+struct ParsedName<'a> {
     shape: &'a str,
     sizes: [u32; 3],
     layouts: Vec<&'a str>,
     types: Vec<&'a str>,
-    others: Vec<&'a str>,
+    modifiers: Vec<&'a str>,
 }
 
-impl<'a> Words<'a> {
-    fn of(name: &'a str) -> Option<Words<'a>> {
+impl<'a> ParsedName<'a> {
+    fn parse(name: &'a str) -> Option<ParsedName<'a>> {
         let sizes = |word: &str| {
             let (m, rest) = word.strip_prefix('m')?.split_once('n')?;
             let (n, k) = rest.split_once('k')?;
@@ -67,13 +67,18 @@ impl<'a> Words<'a> {
             Some([m?, n?, k?])
         };
         let (shape, sizes) = name.split('.').find_map(|word| Some((word, sizes(word)?)))?;
-        let mut words =
-            Words { shape, sizes, layouts: Vec::new(), types: Vec::new(), others: Vec::new() };
+        let mut words = ParsedName {
+            shape,
+            sizes,
+            layouts: Vec::new(),
+            types: Vec::new(),
+            modifiers: Vec::new(),
+        };
         for word in name.split('.').filter(|&word| word != shape) {
             match word {
                 "row" | "col" => words.layouts.push(word),
                 _ if element_bits(word).is_some() => words.types.push(word),
-                _ if MODIFIERS.contains(&word) => words.others.push(word),
+                _ if MODIFIERS.contains(&word) => words.modifiers.push(word),
                 _ if word
                     .strip_prefix('p')
                     .is_some_and(|space| space.starts_with(|c: char| c.is_ascii_digit())) => {}
@@ -84,7 +89,7 @@ impl<'a> Words<'a> {
     }
 
     fn has(&self, word: &str) -> bool {
-        self.others.contains(&word)
+        self.modifiers.contains(&word)
     }
 
     /// The other kinds give each narrow element a whole byte.
@@ -96,7 +101,7 @@ impl<'a> Words<'a> {
     fn suffixes(&self, words: &[&str]) -> String {
         words
             .iter()
-            .filter(|word| self.others.contains(word))
+            .filter(|word| self.modifiers.contains(word))
             .flat_map(|word| [".", word])
             .collect()
     }
@@ -136,7 +141,7 @@ impl<'a> Words<'a> {
 
     fn transfer(&self) -> Option<(String, Requirement)> {
         let (&[layout], &[ty], &[verb, fragment, ..]) =
-            (&self.layouts[..], &self.types[..], &self.others[..])
+            (&self.layouts[..], &self.types[..], &self.modifiers[..])
         else {
             return None;
         };
@@ -156,40 +161,20 @@ impl<'a> Words<'a> {
     }
 
     fn multiply(&self, is_wmma: bool) -> Option<(String, Requirement)> {
-        let sum_of = |ty| match ty {
-            "f64" => "f64",
-            "bf16" | "tf32" => "f32",
-            _ => "s32",
-        };
-        let [d, a, b, c] = match self.types[..] {
-            [d @ ("f16" | "f32"), c] => [d, "f16", "f16", c],
-            [a] => [sum_of(a), a, a, sum_of(a)],
-            [a, b] => [sum_of(a), a, b, sum_of(a)],
-            [d, a, b, c] => [d, a, b, c],
-            _ => return None,
-        };
-        let ([m, n, k], &[row, column]) = (self.sizes, &self.layouts[..]) else { return None };
-        let [mut of_a, mut of_b, mut of_c] =
-            [registers(m * k, a)?, registers(k * n, b)?, registers(m * n, c)?];
-        match (a, is_wmma, k) {
-            // These hold each element more than once.
-            ("f16", true, _) => (of_a, of_b) = (8, 8),
-            // This one does four products at a time.
-            ("f16", false, 4) => (of_a, of_b, of_c) = (2, 2, of_c * 4),
-            _ if self.has_packed_nibbles() => (of_a, of_b) = (of_a / 2, of_b / 2),
-            _ => {}
-        }
+        let [d, a, b, c] = self.operand_types()?;
+        let [row, column] = self.layouts[..] else { return None };
+        let [of_a, of_b, of_c] = self.register_counts([a, b, c], is_wmma)?;
         let (sparsity, metadata) = match (self.has("sp"), self.has("ordered")) {
             (false, _) => ("", ""),
             (true, false) => (".sp", ", #r, #n"),
             (true, true) => (".sp::ordered_metadata", ", #r, #n"),
         };
-        // A sparse matrix holds half of its elements.
-        of_a /= 1 + u32::from(self.has("sp"));
-        let (shape, bitwise) = (self.shape, self.suffixes(&["and", "xor", "popc"]));
-        let (rounding, saturation) =
-            (self.suffixes(&["rn", "rz", "rm", "rp"]), self.suffixes(&["satfinite"]));
-        let (kind, scale_type) = (self.kind(), self.suffixes(&["ue8m0", "ue4m3"]));
+        let shape = self.shape;
+        let bitwise = self.suffixes(&["and", "xor", "popc"]);
+        let rounding = self.suffixes(&["rn", "rz", "rm", "rp"]);
+        let saturation = self.suffixes(&["satfinite"]);
+        let kind = self.kind();
+        let scale_type = self.suffixes(&["ue8m0", "ue4m3"]);
         let scales = if self.has("block") { ", #r, #h*2, #r, #h*2" } else { "" };
         let opcode = match (is_wmma, a) {
             (true, "f16") => {
@@ -204,6 +189,40 @@ impl<'a> Words<'a> {
         };
         let operands = format!("#V*, #v*{of_a}, #v*{of_b}, #v*{of_c}{metadata}{scales}");
         Some((format!("{opcode} {operands}"), self.needs(a, is_wmma)))
+    }
+
+    /// The element types in `D = A * B + C`, in that order.
+    fn operand_types(&self) -> Option<[&'a str; 4]> {
+        let sum_of = |ty| match ty {
+            "f64" => "f64",
+            "bf16" | "tf32" => "f32",
+            _ => "s32",
+        };
+        Some(match self.types[..] {
+            [d @ ("f16" | "f32"), c] => [d, "f16", "f16", c],
+            [a] => [sum_of(a), a, a, sum_of(a)],
+            [a, b] => [sum_of(a), a, b, sum_of(a)],
+            [d, a, b, c] => [d, a, b, c],
+            _ => return None,
+        })
+    }
+
+    /// How many registers each thread holds of `A`, `B` and `C`.
+    fn register_counts(&self, [a, b, c]: [&str; 3], is_wmma: bool) -> Option<[u32; 3]> {
+        let [m, n, k] = self.sizes;
+        let of_a = registers(m * k, a)?;
+        let of_b = registers(k * n, b)?;
+        let of_c = registers(m * n, c)?;
+        let [of_a, of_b, of_c] = match (a, is_wmma, k) {
+            // These hold each element more than once.
+            ("f16", true, _) => [8, 8, of_c],
+            // This one does four products at a time.
+            ("f16", false, 4) => [2, 2, of_c * 4],
+            _ if self.has_packed_nibbles() => [of_a / 2, of_b / 2, of_c],
+            _ => [of_a, of_b, of_c],
+        };
+        // A sparse matrix holds half of its elements.
+        Some([if self.has("sp") { of_a / 2 } else { of_a }, of_b, of_c])
     }
 
     /// Which narrow formats may be mixed, and how blocks of them are scaled.

@@ -39,12 +39,12 @@ impl Row {
         let mut needs = self.needs;
         let mut texts = SmallVec::<[_; 8]>::new();
         for choice in choices {
-            let (choice, since) = cut(choice, b'@');
+            let (choice, since) = split_once(choice, b'@');
             if let Some((sm, ptx)) = str::from_utf8(since).ok()?.split_once('.') {
                 needs = needs.and(Requirement::new(sm.parse().ok()?, ptx.parse().ok()?));
             }
-            texts
-                .push(cut(if choice.contains(&b'=') { cut(choice, b'=').1 } else { choice }, b'/'));
+            let text = if choice.contains(&b'=') { split_once(choice, b'=').1 } else { choice };
+            texts.push(split_once(text, b'/'));
         }
         let mut pieces = self.template.as_bytes().split(|&byte| byte == b'$');
         let mut template = Vec::with_capacity(2 * self.template.len());
@@ -63,19 +63,19 @@ impl Row {
 type Choices = SmallVec<[&'static [u8]; 8]>;
 
 /// What is before the first `separator`, and what is after it.
-fn cut(text: &[u8], separator: u8) -> (&[u8], &[u8]) {
+fn split_once(text: &[u8], separator: u8) -> (&[u8], &[u8]) {
     let at = text.iter().position(|&byte| byte == separator);
     at.map_or((text, &[]), |at| (&text[..at], &text[at + 1..]))
 }
 
-/// Every call is tried against every row, so this works on bytes and gives up at the first.
+/// Every call is tried against every row, so this works on bytes and stops at a mismatch.
 fn matches(pattern: &'static [u8], name: &[u8], choices: &mut Choices) -> bool {
     let common = std::iter::zip(pattern, name).take_while(|(a, b)| a == b && **a != b'{').count();
     match (&pattern[common..], &name[common..]) {
         ([] | b"*", []) => true,
         (b"*", [b'.', overloads @ ..]) => overloads.split(|&byte| byte == b'.').all(is_type),
         ([b'{', rest @ ..], name) => {
-            let (options, rest) = cut(rest, b'}');
+            let (options, rest) = split_once(rest, b'}');
             options.split(|&byte| byte == b'|').any(|option| {
                 let common = std::iter::zip(option, name).take_while(|(a, b)| a == b).count();
                 if !matches!(option.get(common), None | Some(b'=' | b'@')) {
@@ -83,7 +83,9 @@ fn matches(pattern: &'static [u8], name: &[u8], choices: &mut Choices) -> bool {
                 }
                 choices.push(option);
                 let is_match = matches(rest, &name[common..], choices);
-                choices.truncate(choices.len() - usize::from(!is_match));
+                if !is_match {
+                    choices.pop();
+                }
                 is_match
             })
         }

@@ -1,9 +1,11 @@
 //! Puts a call's operands into a template, checking their types on the way.
 
+use std::ops::Range;
+
 use warpline_ir::{InstId, Type, Value};
 
 use crate::expand::Scalars;
-use crate::machine::{Arg, Def, FloatArg, Kind, Scalar};
+use crate::machine::{Arg, Def, FloatArg, InstKind, Scalar};
 use crate::select::Selector;
 
 enum Piece<'a> {
@@ -17,8 +19,8 @@ struct Operands<'a> {
     /// The parts of the arguments, each with the type of its lanes.
     arguments: Vec<(Scalar, Type)>,
     results: Scalars,
-    /// The next argument and the next result.
-    next: [usize; 2],
+    next_argument: usize,
+    next_result: usize,
     opcode: &'a str,
 }
 
@@ -38,8 +40,13 @@ impl Selector<'_> {
         }
         let template = choose(template, &arguments)?;
         let opcode = template.split(' ').next()?;
-        let mut operands =
-            Operands { arguments, results: self.fresh(function[id].ty), next: [0; 2], opcode };
+        let mut operands = Operands {
+            arguments,
+            results: self.fresh(function[id].ty),
+            next_argument: 0,
+            next_result: 0,
+            opcode,
+        };
         let mut chunks = template.split('#');
         let mut pieces = Vec::with_capacity(16);
         pieces.push(Piece::Text(chunks.next()?));
@@ -47,24 +54,29 @@ impl Selector<'_> {
             let rest = self.operand(chunk, &mut operands, &mut pieces)?;
             pieces.push(Piece::Text(rest));
         }
-        if operands.next[1] != operands.results.len() {
+        if operands.next_result != operands.results.len() {
             return None;
         }
-        let kind = match function.effects(&function[id].op).is_removable() {
-            _ if template.contains(';') => Kind::Opaque { is_pure: false },
-            true if !operands.results.is_empty() => Kind::Pure,
-            _ => Kind::Effect,
+        let is_removable = function.effects(&function[id].op).is_removable();
+        let kind = if template.contains(';') {
+            InstKind::Opaque { is_pure: false }
+        } else if is_removable && !operands.results.is_empty() {
+            InstKind::Pure
+        } else {
+            InstKind::Effect
         };
-        self.builder.machine.line(kind, |line| {
+        self.builder.machine.add_with(kind, |out| {
             for piece in pieces {
                 match piece {
-                    Piece::Text(text) => line.push(text),
-                    Piece::Result(register) => Def(register).write(line),
-                    Piece::Argument(value) => value.write(line),
-                    Piece::Float(value) => FloatArg(value).write(line),
+                    Piece::Text(text) => out.push(text),
+                    Piece::Result(register) => Def(register).write(out),
+                    Piece::Argument(value) => value.write(out),
+                    Piece::Float(value) => FloatArg(value).write(out),
                 }
             }
-            line.push(if template.ends_with("; }") { "" } else { ";" });
+            if !template.ends_with("; }") {
+                out.push(";");
+            }
         });
         self.bind(id, &operands.results);
         Some(())
@@ -77,7 +89,8 @@ impl Selector<'_> {
         operands: &mut Operands,
         pieces: &mut Vec<Piece<'a>>,
     ) -> Option<&'a str> {
-        let (letter, rest) = (*chunk.as_bytes().first()?, &chunk[1..]);
+        let letter = *chunk.as_bytes().first()?;
+        let rest = &chunk[1..];
         if letter == b's' {
             let space = operands.arguments.iter().find_map(|(_, ty)| ty.space())?;
             pieces.push(Piece::Text(self.builder.space(space)));
@@ -88,67 +101,101 @@ impl Selector<'_> {
             pieces.push(Piece::Text(if pointer.bits == 64 { "64" } else { "32" }));
             return Some(rest);
         }
-        let side = usize::from(letter.is_ascii_uppercase());
-        let available = [operands.arguments.len(), operands.results.len()][side];
-        let (first, rest) = position(rest, available).unwrap_or((operands.next[side], rest));
-        // Flags, which come last, are never part of a list.
-        let left = || match side {
-            0 => operands.arguments.iter().skip(first).take_while(|(x, _)| x.bits > 1).count(),
-            _ => available.saturating_sub(first),
-        };
-        let (count, rest) = match rest.strip_prefix('*').map(number) {
-            Some((count, rest)) => (Some(count.unwrap_or_else(left)), rest),
-            None => (None, rest),
-        };
-        let end = first + Some(count.unwrap_or(1)).filter(|&count| count > 0)?;
-        operands.next[side] = operands.next[side].max(end);
+        let (selection, rest) = operands.select(letter.is_ascii_uppercase(), rest)?;
+        let Selection { range, is_list } = selection;
         // An image's three coordinates are written as four.
-        let padding =
-            (count == Some(3) && !operands.opcode.starts_with("cp.")).then_some(first + 2);
-        for (place, index) in (first..end).chain(padding).enumerate() {
-            pieces.extend(count.map(|_| Piece::Text(if place == 0 { "{" } else { ", " })));
-            let (value, ty) = match side {
-                0 => *operands.arguments.get(index)?,
-                _ => (*operands.results.get(index)?, Type::Void),
-            };
-            let fits = match letter.to_ascii_lowercase() {
-                b'p' => value.bits == 1,
-                b'h' => value.bits == 16,
-                b'r' => value.bits == 32,
-                b'l' => value.bits == 64,
-                b't' => Some(value.width()) == type_width(operands.opcode, 0),
-                b'u' => Some(value.width()) == type_width(operands.opcode, 1),
-                b'a' => ty.space().is_some(),
-                b'n' => value.constant().is_some(),
-                _ => true,
-            };
-            if !fits {
-                return None;
+        let is_padded = range.len() == 3 && !operands.opcode.starts_with("cp.");
+        let padding = is_padded.then(|| range.end - 1);
+        for (position, index) in range.chain(padding).enumerate() {
+            if is_list {
+                pieces.push(Piece::Text(if position == 0 { "{" } else { ", " }));
             }
+            let (value, ty) = operands.checked(letter, index)?;
             let limbs = if value.is_wide() {
                 self.builder.limbs(value)
             } else {
                 smallvec::smallvec![value]
             };
-            for (limb, value) in limbs.into_iter().enumerate() {
-                pieces.extend((limb > 0).then_some(Piece::Text(", ")));
+            for (index, limb) in limbs.into_iter().enumerate() {
+                if index > 0 {
+                    pieces.push(Piece::Text(", "));
+                }
                 pieces.push(match ty {
-                    Type::Void => Piece::Result(value),
-                    _ if letter == b'n' => Piece::Argument(self.builder.zero_extend(value, 64)),
-                    Type::F32 | Type::F64 if count.is_none() => Piece::Float(value),
-                    Type::Int(16..)
-                        if count.is_none()
-                            && !operands.opcode.contains("f16")
-                            && !operands.opcode.contains("x2") =>
-                    {
-                        Piece::Argument(value)
+                    Type::Void => Piece::Result(limb),
+                    _ if letter == b'n' => Piece::Argument(self.builder.zero_extend(limb, 64)),
+                    Type::F32 | Type::F64 if !is_list => Piece::Float(limb),
+                    Type::Int(16..) if !is_list && operands.allows_integer_literals() => {
+                        Piece::Argument(limb)
                     }
-                    _ => Piece::Argument(self.builder.in_register(value)),
+                    _ => Piece::Argument(self.builder.in_register(limb)),
                 });
             }
         }
-        pieces.extend(count.map(|_| Piece::Text("}")));
+        if is_list {
+            pieces.push(Piece::Text("}"));
+        }
         Some(rest)
+    }
+}
+
+/// The arguments or the results that one `#` stands for.
+struct Selection {
+    range: Range<usize>,
+    /// Whether they are written in braces.
+    is_list: bool,
+}
+
+impl Operands<'_> {
+    /// Reads the index and the count that may follow a letter, and gives the text after them.
+    fn select<'t>(&mut self, is_result: bool, text: &'t str) -> Option<(Selection, &'t str)> {
+        let (available, next) = if is_result {
+            (self.results.len(), &mut self.next_result)
+        } else {
+            (self.arguments.len(), &mut self.next_argument)
+        };
+        let (first, rest) = position(text, available).unwrap_or((*next, text));
+        let list = rest.strip_prefix('*').map(number);
+        let (count, rest) = match list {
+            None => (1, rest),
+            Some((Some(count), rest)) => (count, rest),
+            Some((None, rest)) if is_result => (available.saturating_sub(first), rest),
+            Some((None, rest)) => {
+                // Flags, which come last, are never part of a list.
+                let remaining = self.arguments.iter().skip(first);
+                (remaining.take_while(|(value, _)| value.bits > 1).count(), rest)
+            }
+        };
+        if count == 0 {
+            return None;
+        }
+        *next = usize::max(*next, first + count);
+        Some((Selection { range: first..first + count, is_list: list.is_some() }, rest))
+    }
+
+    /// An argument with its type, or a result with `void`, if it is what `letter` asks for.
+    fn checked(&self, letter: u8, index: usize) -> Option<(Scalar, Type)> {
+        let (value, ty) = if letter.is_ascii_uppercase() {
+            (*self.results.get(index)?, Type::Void)
+        } else {
+            *self.arguments.get(index)?
+        };
+        let fits = match letter.to_ascii_lowercase() {
+            b'p' => value.bits == 1,
+            b'h' => value.bits == 16,
+            b'r' => value.bits == 32,
+            b'l' => value.bits == 64,
+            b't' => Some(value.width()) == type_width(self.opcode, 0),
+            b'u' => Some(value.width()) == type_width(self.opcode, 1),
+            b'a' => ty.space().is_some(),
+            b'n' => value.constant().is_some(),
+            _ => true,
+        };
+        fits.then_some((value, ty))
+    }
+
+    /// 16-bit floats and packed pairs have no literals.
+    fn allows_integer_literals(&self) -> bool {
+        !self.opcode.contains("f16") && !self.opcode.contains("x2")
     }
 }
 
@@ -173,7 +220,7 @@ fn type_width(opcode: &str, from_end: usize) -> Option<u16> {
     Some(u16::max(bits * lanes, 16))
 }
 
-/// Settles each `<argument:first|second|..>`.
+/// Resolves each `<argument:first|second|..>`.
 fn choose(template: &str, arguments: &[(Scalar, Type)]) -> Option<String> {
     let mut chunks = template.split('<');
     let mut chosen = chunks.next()?.to_owned();
