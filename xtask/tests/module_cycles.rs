@@ -11,7 +11,7 @@ use camino::Utf8Path;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use walkdir::WalkDir;
 
-const CRATES: &[&str] = &["warpline-ptx"];
+const CRATES: &[&str] = &["warpline-exec", "warpline-ptx"];
 
 #[test]
 fn crates_have_no_module_cycles() {

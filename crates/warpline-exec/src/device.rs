@@ -11,19 +11,12 @@ use std::fmt;
 
 use warpline_ir::{Axis, Geometry, Origin, Span};
 
-pub(crate) use self::block::{Context, Meeting, Offer, Pause, Reply, Thread, WARP_SIZE, Warp};
+pub(crate) use self::block::{
+    Context, LaneOperands, Pause, SyncOp, SyncResult, Thread, WARP_SIZE, WarpOperands,
+};
 pub(crate) use self::memory::{Memory, Space, Stack};
-use crate::launch::{Contents, Launch};
+use crate::launch::{Buffer, Contents, Launch, Outcome};
 use crate::semantics::Unsupported;
-
-/// What a launch left behind.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Outcome {
-    /// In the order of the launch's buffers.
-    pub buffers: Vec<Contents>,
-    /// The instructions that all threads executed.
-    pub steps: u64,
-}
 
 /// Why a module cannot be loaded, or a launch cannot go on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,7 +43,8 @@ pub enum Trouble {
     Unsupported(String),
 }
 
-pub(crate) type Fallible<T> = Result<T, Trouble>;
+/// The place of an error is added by the caller that knows it.
+pub(crate) type Result<T, E = Trouble> = std::result::Result<T, E>;
 
 macro_rules! fault {
     ($($message:tt)*) => {
@@ -64,13 +58,13 @@ macro_rules! unsupported {
 }
 pub(crate) use {fault, unsupported};
 
-/// A module that is ready to run.
+/// A loaded module.
 pub(crate) trait Program {
     type Thread<'a>: Thread + Clone
     where
         Self: 'a;
 
-    /// The module's variables as a launch finds them.
+    /// The module's variables at the start of a launch.
     fn memory(&self) -> &Memory;
 
     /// A thread at the start of the kernel.
@@ -79,7 +73,7 @@ pub(crate) trait Program {
         kernel: &str,
         arguments: &[Vec<u8>],
         context: &mut Context,
-    ) -> Fallible<Self::Thread<'_>>;
+    ) -> Result<Self::Thread<'_>>;
 }
 
 /// Where a thread is in its launch.
@@ -101,28 +95,33 @@ pub(crate) fn run(
     let addresses = context.memory.add_launch(launch)?;
     let arguments: Vec<_> = launch.arguments.iter().map(|arg| arg.lay_out(&addresses).0).collect();
     let first = program.start(&launch.kernel, &arguments, &mut context)?;
-    let (stack, mut steps) = (context.memory.stack().clone(), 0);
+    let stack = context.memory.stack().clone();
+    let mut steps = 0;
     for block in points(launch.grid) {
         context.position.block = block;
         context.memory.clear_shared();
         steps += block::run(&mut context, &first, &stack, step_limit)?;
     }
-    let contents = launch.buffers.iter().zip(addresses).map(|(buffer, address)| {
-        let size = buffer.element.size() as u64;
-        let mut contents = Contents::with_capacity(buffer.element, buffer.count);
-        for at in 0..buffer.count as u64 {
-            let (bits, is_poison) = context.memory.read(address + at * size, size)?;
-            contents.push((!is_poison).then_some(bits as u64));
-        }
-        Ok(contents)
-    });
-    Ok(Outcome { buffers: contents.collect::<Fallible<_>>()?, steps })
+    let buffers = launch.buffers.iter().zip(addresses);
+    let buffers = buffers.map(|(buffer, address)| read_buffer(&context.memory, buffer, address));
+    Ok(Outcome { buffers: buffers.collect::<Result<_>>()?, steps })
+}
+
+fn read_buffer(memory: &Memory, buffer: &Buffer, address: u64) -> Result<Contents> {
+    let size = buffer.element.size() as u64;
+    let mut contents = Contents::with_capacity(buffer.element, buffer.count);
+    for index in 0..buffer.count as u64 {
+        let (bits, is_poison) = memory.read(address + index * size, size)?;
+        contents.push((!is_poison).then_some(bits as u64));
+    }
+    Ok(contents)
 }
 
 /// Checks a launch's arguments against the sizes of the kernel's parameters.
-pub(crate) fn check_arguments(kernel: &str, arguments: &[Vec<u8>], sizes: &[u64]) -> Fallible<()> {
+pub(crate) fn check_arguments(kernel: &str, arguments: &[Vec<u8>], sizes: &[u64]) -> Result<()> {
     if arguments.len() != sizes.len() {
-        let (given, wanted) = (arguments.len(), sizes.len());
+        let given = arguments.len();
+        let wanted = sizes.len();
         return Err(fault!("`{kernel}` takes {wanted} arguments, but the launch gives {given}"));
     }
     for (index, (argument, &wanted)) in arguments.iter().zip(sizes).enumerate() {
@@ -154,7 +153,8 @@ impl Position {
 
     /// The thread's number within its block.
     pub(crate) fn rank(&self) -> usize {
-        let ([x, y, z], [width, height, _]) = (self.thread, self.block_size);
+        let [x, y, z] = self.thread;
+        let [width, height, _] = self.block_size;
         (x + width * (y + height * z)) as usize
     }
 

@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 use std::time::Duration;
 
 use self::driver::{DriverError, Handle};
-use crate::device::{Fallible, check_arguments, fault, unsupported};
+use crate::device::{Result, check_arguments, fault, unsupported};
 use crate::launch::{Buffer, Contents, Launch};
 use crate::{Failure, Outcome, Trouble};
 
@@ -102,9 +102,10 @@ impl Gpu {
     }
 }
 
-fn load(ptx: &[u8]) -> Fallible<Owned<Handle>> {
+fn load(ptx: &[u8]) -> Result<Owned<Handle>> {
     let ptx = CString::new(ptx).map_err(|_| fault!("PTX cannot hold a zero byte"))?;
-    let (mut module, mut log) = (null_mut(), vec![0u8; 8192]);
+    let mut module = null_mut();
+    let mut log = vec![0u8; 8192];
     let mut options = [driver::JIT_ERROR_LOG_BUFFER, driver::JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
     let mut values = [log.as_mut_ptr().cast(), std::ptr::without_provenance_mut(log.len())];
     // SAFETY: the text ends in a zero, and the log has the size that is stated.
@@ -127,7 +128,8 @@ fn find_kernel(module: Handle, name: &str) -> Option<Handle> {
 
 fn parameter_sizes(kernel: Handle) -> Vec<u64> {
     let size = |index| {
-        let (mut offset, mut size) = (0, 0);
+        let mut offset = 0;
+        let mut size = 0;
         // SAFETY: the kernel is loaded; an index past its last parameter only gives an error.
         unsafe { driver::parameter(kernel, index, &mut offset, &mut size) }.ok()?;
         Some(size as u64)
@@ -149,7 +151,8 @@ unsafe fn timed_launch(
         arguments.iter_mut().map(|it| it.as_mut_ptr().cast()).collect();
     let start = new_event()?;
     let end = new_event()?;
-    let ([grid_x, grid_y, grid_z], [x, y, z]) = (launch.grid, launch.block);
+    let [grid_x, grid_y, grid_z] = launch.grid;
+    let [x, y, z] = launch.block;
     let stream = null_mut();
     let mut milliseconds = 0.0;
     // SAFETY: as the caller promises.

@@ -17,7 +17,7 @@ use warpline_ir::{AddrSpace, ConstId, Function, Global, InstId, Module, Name, Ta
 use self::assembly::Assembly;
 use self::numbers::{Numbers, Values};
 use self::thread::IrThread;
-use crate::device::{self, Context, Fallible, Memory, Program, Space, fault, unsupported};
+use crate::device::{self, Context, Memory, Program, Result, Space, fault, unsupported};
 use crate::launch::Launch;
 use crate::simulate::Symbols;
 use crate::{Failure, Outcome};
@@ -36,8 +36,8 @@ pub struct Interpreter<'m> {
 struct Routine<'m> {
     function: &'m Function,
     index: usize,
-    constants: Table<ConstId, OnceCell<Fallible<Values>>>,
-    assembly: Table<InstId, OnceCell<Fallible<Box<Assembly>>>>,
+    constants: Table<ConstId, OnceCell<Result<Values>>>,
+    assembly: Table<InstId, OnceCell<Result<Box<Assembly>>>>,
 }
 
 impl<'m> Interpreter<'m> {
@@ -47,29 +47,36 @@ impl<'m> Interpreter<'m> {
     ) -> Result<Interpreter<'m>, Failure> {
         let bodies: FxHashMap<_, _> =
             functions.iter().enumerate().map(|(index, each)| (&each.header.name, index)).collect();
-        let (mut memory, mut addresses, mut callees) =
-            (Memory::default(), FxHashMap::default(), Vec::new());
+        let mut addresses = FxHashMap::default();
+        let mut callees = Vec::new();
         for header in module.functions() {
             addresses.insert(header.name.clone(), Memory::function_address(callees.len()));
-            callees.push((
-                &header.name,
-                bodies.get(&header.name).map(|&at| Routine::new(functions[at], at)),
-            ));
+            let routine =
+                bodies.get(&header.name).map(|&index| Routine::new(functions[index], index));
+            callees.push((&header.name, routine));
         }
+
+        let mut memory = Memory::default();
         let variables = || module.variables().filter(|(name, _)| !name.starts_with("llvm."));
         for (name, variable) in variables() {
-            let address = place(module, name, variable, &mut memory)?;
-            addresses.extend(address.map(|address| (name.clone(), address)));
-        }
-        for (name, global) in &module.globals {
-            if let Global::Alias(alias) = global {
-                addresses.extend(addresses.get(&alias.target).map(|&at| (name.clone(), at)));
+            if let Some(address) = place(module, name, variable, &mut memory)? {
+                addresses.insert(name.clone(), address);
             }
         }
+        for (name, global) in &module.globals {
+            if let Global::Alias(alias) = global
+                && let Some(&address) = addresses.get(&alias.target)
+            {
+                addresses.insert(name.clone(), address);
+            }
+        }
+
         let symbols =
             addresses.iter().map(|(name, &address)| (name.to_string(), address)).collect();
         let mut interpreter = Interpreter { callees, addresses, symbols, memory };
-        variables().try_for_each(|(name, variable)| interpreter.initialise(name, variable))?;
+        for (name, variable) in variables() {
+            interpreter.initialise(name, variable)?;
+        }
         Ok(interpreter)
     }
 
@@ -83,7 +90,7 @@ impl<'m> Interpreter<'m> {
         device::run(self, launch, step_limit, printed)
     }
 
-    fn initialise(&mut self, name: &Name, variable: &Variable) -> Fallible<()> {
+    fn initialise(&mut self, name: &Name, variable: &Variable) -> Result<()> {
         let (Some(initializer), Some(&start)) = (&variable.initializer, self.addresses.get(name))
         else {
             return Ok(());
@@ -95,9 +102,10 @@ impl<'m> Interpreter<'m> {
             let bytes = bits.wrapping_add_signed(pointer.offset).to_le_bytes();
             self.memory.preset(start + pointer.position, &bytes[..pointer.size as usize])?;
         }
-        match variable.is_constant || variable.space == AddrSpace::CONSTANT {
-            true => self.memory.forbid_writes(start),
-            false => Ok(()),
+        if variable.is_constant || variable.space == AddrSpace::CONSTANT {
+            self.memory.forbid_writes(start)
+        } else {
+            Ok(())
         }
     }
 
@@ -121,7 +129,7 @@ impl Program for Interpreter<'_> {
         name: &str,
         arguments: &[Vec<u8>],
         context: &mut Context,
-    ) -> Fallible<IrThread<'_>> {
+    ) -> Result<IrThread<'_>> {
         let mut kernels = self.callees.iter().filter_map(|callee| callee.1.as_ref());
         let kernel = kernels.find(|routine| {
             routine.function.header.is_kernel
@@ -146,7 +154,7 @@ fn place(
     name: &Name,
     variable: &Variable,
     memory: &mut Memory,
-) -> Fallible<Option<u64>> {
+) -> Result<Option<u64>> {
     let space = match variable.space {
         AddrSpace::SHARED if variable.initializer.is_none() => {
             return Ok(Some(Memory::dynamic_shared()));

@@ -16,7 +16,7 @@ use crate::Random;
 #[derive(Clone, Debug)]
 pub struct LaunchFile {
     pub launches: Vec<Launch>,
-    /// Keys that mean nothing here, which may be slips.
+    /// Keys that mean nothing here, which may be typos.
     pub unknown_keys: Vec<String>,
     json: Box<RawValue>,
 }
@@ -52,6 +52,15 @@ pub struct Buffer {
     fill: Fill,
     /// Of a random fill.
     seed: u64,
+}
+
+/// What a launch left behind.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Outcome {
+    /// In the order of the launch's buffers.
+    pub buffers: Vec<Contents>,
+    /// The instructions that all threads executed.
+    pub steps: u64,
 }
 
 /// What is wrong with a launch file, and at which byte.
@@ -144,7 +153,8 @@ impl Argument {
                 Argument::Scalar(Element::I64, addresses[index]).lay_out(&[])
             }
             Argument::Struct(ref fields) => {
-                let (mut whole, mut largest) = (Vec::new(), 1);
+                let mut whole = Vec::new();
+                let mut largest = 1;
                 for (bytes, align) in fields.iter().map(|field| field.lay_out(addresses)) {
                     whole.resize(whole.len().next_multiple_of(align), 0);
                     whole.extend(bytes);

@@ -1,7 +1,7 @@
 //! Runs kernels on the CPU, and decides whether one function refines another. Internal: no stable
 //! API.
 //!
-//! This crate is the compiler's judge, so it shares nothing with the optimiser or the emitter.
+//! This crate checks the compiler, so it shares nothing with the optimiser or the emitter.
 //!
 //! - [`Interpreter`] runs IR and [`Simulator`] runs PTX, both on one model of a device.
 //! - `Gpu` runs PTX on a real one.
@@ -19,9 +19,10 @@ mod random;
 mod semantics;
 mod simulate;
 
-pub use device::{Failure, Outcome, Site, Trouble};
+pub use device::{Failure, Site, Trouble};
 #[cfg(feature = "cuda")]
 pub use gpu::Gpu;
 pub use interpret::Interpreter;
+pub use launch::Outcome;
 pub use random::Random;
 pub use simulate::Simulator;

@@ -4,29 +4,33 @@
 //! is defined too, makes the same calls and other events in the same order, and gives them and its
 //! caller the same values and the same memory, wherever the old one's are not poison.
 //!
-//! `walk` turns a function into formulas. `matching` then looks for a proof in small steps, which
+//! `symbolic` turns a function into formulas. `matching` then looks for a proof in small steps, which
 //! settles most rewrites of large functions; `search` decides the rest, or finds a counterexample.
 //!
 //! What is not understood gives no proof: `promises` keeps the new function from adding any to an
 //! instruction, and `interface` compares all that no formula shows.
 
-mod doubts;
+mod describe;
 mod escape;
 mod formulas;
 mod guard;
 mod history;
 mod interface;
 mod lemmas;
+mod matcher;
 mod matching;
+mod mismatch;
 mod objects;
 mod promises;
 mod report;
 mod samples;
 mod search;
 mod smt;
+mod spurious;
+mod symbolic;
 mod term;
+mod trace;
 mod undef;
-mod walk;
 mod z3;
 
 use std::cell::{Cell, RefCell};
@@ -43,8 +47,8 @@ use self::history::Histories;
 pub use self::interface::{Declaration, declaration_change, unread_change};
 use self::objects::{Object, Objects};
 use self::promises::Promises;
-use self::term::{Realm, Side, Term, Terms};
-use self::walk::Unrolling;
+use self::symbolic::Unrolling;
+use self::term::{Region, Side, Term, Terms};
 use self::z3::Z3;
 pub use self::z3::check_solver;
 use crate::semantics::Unsupported;
@@ -119,7 +123,7 @@ enum Method {
 
 /// Why a method gives no verdict.
 #[derive(Debug)]
-enum Stuck {
+enum ProofError {
     Unsupported(String),
     TooLarge,
     /// So is the old function alone.
@@ -127,7 +131,7 @@ enum Stuck {
     TooHard,
     LongLoop,
     Unmatched,
-    Doubtful(String),
+    MaybeSpurious(String),
     /// With the reason.
     Unproved(String),
 }
@@ -157,7 +161,7 @@ struct Pair<'a> {
     objects: Objects<'a>,
     histories: Histories,
     callees: RefCell<IndexSet<String>>,
-    realms: RefCell<IndexSet<Realm>>,
+    regions: RefCell<IndexSet<Region>>,
     steps: Cell<usize>,
     /// Of steps, and of terms.
     budget: usize,
@@ -203,50 +207,51 @@ fn decide(
         z3: Z3::new(&limits.z3),
     };
     let (matched, size) = prover.run(Method::Matching, 1);
-    let search = |least_bound| {
+    let search = |min_bound| {
         // It needs all that matching has built, and more.
         if size > limits.budget(Method::Searching) {
-            return Err(Stuck::TooLarge);
+            return Err(ProofError::TooLarge);
         }
-        prover.run(Method::Searching, least_bound).0
+        prover.run(Method::Searching, min_bound).0
     };
     let decided = match matched {
-        Ok(_) | Err(Stuck::OldTooLarge) => matched,
+        Ok(_) | Err(ProofError::OldTooLarge) => matched,
         // No change can be proved, and a lower bound would reach still less of the code.
-        Err(Stuck::LongLoop) => search(limits.bound).map_err(Stuck::blame_old),
+        Err(ProofError::LongLoop) => search(limits.bound).map_err(ProofError::blame_old),
         Err(_) => search(1),
     };
-    decided.unwrap_or_else(|stuck| {
-        Verdict::Undecided(match stuck {
-            Stuck::Unsupported(what) => format!("it has {what}, which is not modelled"),
-            Stuck::OldTooLarge => return Verdict::TooLarge,
-            Stuck::TooLarge => TOO_LARGE.into(),
-            Stuck::TooHard | Stuck::Unmatched => "z3 reached its limit".into(),
-            Stuck::LongLoop => "a loop does not end within the bound".into(),
-            Stuck::Doubtful(cause) => format!("there is a difference, but {cause}"),
-            Stuck::Unproved(reason) => reason,
+    decided.unwrap_or_else(|error| {
+        Verdict::Undecided(match error {
+            ProofError::Unsupported(what) => format!("it has {what}, which is not modelled"),
+            ProofError::OldTooLarge => return Verdict::TooLarge,
+            ProofError::TooLarge => TOO_LARGE.into(),
+            ProofError::TooHard | ProofError::Unmatched => "z3 reached its limit".into(),
+            ProofError::LongLoop => "a loop does not end within the bound".into(),
+            ProofError::MaybeSpurious(cause) => format!("there is a difference, but {cause}"),
+            ProofError::Unproved(reason) => reason,
         })
     })
 }
 
 impl Prover<'_> {
-    /// An attempt that grows too large is made again with less unrolling, down to `least_bound`.
+    /// An attempt that grows too large is made again with less unrolling, down to `min_bound`.
     /// Also gives the number of terms in the last one.
-    fn run(&self, method: Method, least_bound: u32) -> (Result<Verdict, Stuck>, usize) {
+    fn run(&self, method: Method, min_bound: u32) -> (Result<Verdict, ProofError>, usize) {
         let mut bound = self.limits.bound;
         loop {
             let terms = Terms::new();
             let result = self.attempt(method, bound, &terms);
             tracing::debug!(?method, bound, terms = terms.len(), ?result);
-            let is_too_large = matches!(result, Err(Stuck::TooLarge | Stuck::OldTooLarge));
-            if !is_too_large || bound <= least_bound || !self.before.cfg().has_cycle() {
+            let is_too_large =
+                matches!(result, Err(ProofError::TooLarge | ProofError::OldTooLarge));
+            if !is_too_large || bound <= min_bound || !self.before.cfg().has_cycle() {
                 return (result, terms.len());
             }
             bound /= 2;
         }
     }
 
-    fn attempt(&self, method: Method, bound: u32, terms: &Terms) -> Result<Verdict, Stuck> {
+    fn attempt(&self, method: Method, bound: u32, terms: &Terms) -> Result<Verdict, ProofError> {
         let &Prover { before, after, promises, context, limits, ref escapes, ref z3 } = self;
         let budget = limits.budget(method);
         let pair = Pair {
@@ -261,7 +266,7 @@ impl Prover<'_> {
             objects: Objects::new(terms, before, escapes, &context.sizes),
             histories: Histories::default(),
             callees: RefCell::default(),
-            realms: RefCell::default(),
+            regions: RefCell::default(),
             steps: Cell::new(0),
             budget,
         };
@@ -272,7 +277,7 @@ impl Prover<'_> {
             Method::Searching => search::decide(&pair, unrolling, z3),
         };
         match result {
-            Err(Stuck::OldTooLarge) => result,
+            Err(ProofError::OldTooLarge) => result,
             // Once the budget is spent, the formulas mean nothing.
             _ => pair.spend().and(result),
         }
@@ -282,11 +287,11 @@ impl Prover<'_> {
 impl Limits {
     /// Grows with the effort. Without z3 a search can only try inputs, which is worth little time.
     fn budget(&self, method: Method) -> usize {
-        let (least, effort_per_step) = match method {
+        let (min, effort_per_step) = match method {
             Method::Matching => (100_000, 2),
             Method::Searching => (15_000, 10),
         };
-        (least + self.effort / effort_per_step).min(MAX_BUDGET as u64) as usize
+        (min + self.effort / effort_per_step).min(MAX_BUDGET as u64) as usize
     }
 }
 
@@ -307,11 +312,11 @@ impl<'a> Version<'a> {
 
 impl<'a> Pair<'a> {
     /// Counts a step of work, and fails once there has been too much.
-    fn spend(&self) -> Result<(), Stuck> {
+    fn spend(&self) -> Result<(), ProofError> {
         self.steps.set(self.steps.get() + 1);
         let is_spent =
             self.steps.get().max(self.terms.len()) > self.budget || self.guards.is_exhausted();
-        if is_spent { Err(Stuck::TooLarge) } else { Ok(()) }
+        if is_spent { Err(ProofError::TooLarge) } else { Ok(()) }
     }
 
     fn formulas(&'a self, chooser: Option<Side>) -> Formulas<'a> {
@@ -322,8 +327,8 @@ impl<'a> Pair<'a> {
         self.callees.borrow_mut().insert_full(description).0
     }
 
-    fn realm_number(&self, realm: Realm) -> usize {
-        self.realms.borrow_mut().insert_full(realm).0
+    fn region_number(&self, region: Region) -> usize {
+        self.regions.borrow_mut().insert_full(region).0
     }
 
     fn are_comparable(&self, a: &[Formula], b: &[Formula]) -> bool {
@@ -356,14 +361,14 @@ impl<'a> Pair<'a> {
     }
 }
 
-impl Stuck {
-    fn blame_old(self) -> Stuck {
-        if matches!(self, Stuck::TooLarge) { Stuck::OldTooLarge } else { self }
+impl ProofError {
+    fn blame_old(self) -> ProofError {
+        if matches!(self, ProofError::TooLarge) { ProofError::OldTooLarge } else { self }
     }
 }
 
-impl From<Unsupported> for Stuck {
-    fn from(Unsupported(what): Unsupported) -> Stuck {
-        Stuck::Unsupported(what)
+impl From<Unsupported> for ProofError {
+    fn from(Unsupported(what): Unsupported) -> ProofError {
+        ProofError::Unsupported(what)
     }
 }

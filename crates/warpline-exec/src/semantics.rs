@@ -34,7 +34,8 @@ impl<D: Domain> Semantics<'_, D> {
         inst: &Inst,
         operands: &[Lanes<D>],
     ) -> Result<Option<Lanes<D>>, Unsupported> {
-        let (d, ty) = (self.domain, inst.ty);
+        let d = self.domain;
+        let ty = inst.ty;
         self.check_supported(ty)?;
         let type_of = |value| self.function.type_of(value).scalar();
         let result = match inst.op {
@@ -65,7 +66,8 @@ impl<D: Domain> Semantics<'_, D> {
                 lanewise::<D, _>(operands, |[base, index]| self.offset(inst, base, index, scale))
             }
             Op::ExtractElement(..) => {
-                let (lanes, index) = (operands[0].iter().enumerate(), operands[1][0]);
+                let lanes = operands[0].iter().enumerate();
+                let index = operands[1][0];
                 let poison = d.poison(self.lane_width(ty));
                 let lane = lanes.fold(poison, |rest, (at, &lane)| {
                     d.choose(self.is_index(index, at), lane, rest)
@@ -73,7 +75,8 @@ impl<D: Domain> Semantics<'_, D> {
                 smallvec![d.poison_if(index.poison, lane)]
             }
             Op::InsertElement(..) => {
-                let (element, index) = (operands[1][0], operands[2][0]);
+                let element = operands[1][0];
+                let index = operands[2][0];
                 let hits: Vec<_> =
                     (0..operands[0].len()).map(|at| self.is_index(index, at)).collect();
                 let misses = d.or(index.poison, d.not(d.any(hits.iter().copied())));
@@ -110,7 +113,8 @@ impl<D: Domain> Semantics<'_, D> {
     }
 
     pub(crate) fn constant(&self, value: Value) -> Result<Lanes<D>, Unsupported> {
-        let (d, ty) = (self.domain, self.function.type_of(value));
+        let d = self.domain;
+        let ty = self.function.type_of(value);
         self.check_supported(ty)?;
         let each = |lane: &dyn Fn(u16) -> ScalarOf<D>| {
             self.lane_types(ty)
@@ -125,7 +129,8 @@ impl<D: Domain> Semantics<'_, D> {
             ConstKind::Poison => each(&|width| d.poison(width)),
             ConstKind::Address { symbol, offset } => {
                 let symbol = &self.function.symbols[symbol];
-                let (start, width) = (d.symbol(symbol)?, self.lane_width(ty));
+                let start = d.symbol(symbol)?;
+                let width = self.lane_width(ty);
                 let space = ty.space().unwrap_or(symbol.space);
                 let address = d.address_in(space, start.bits, width);
                 smallvec![Scalar { bits: d.add(address, d.number(width, offset as u128)), ..start }]
@@ -149,7 +154,8 @@ impl<D: Domain> Semantics<'_, D> {
 
     /// A value as it is passed or returned under the attributes of `param`.
     pub(crate) fn passed(&self, param: &warpline_ir::Param, value: Lanes<D>) -> Lanes<D> {
-        let (d, mut value) = (self.domain, self.within(param.range, value));
+        let d = self.domain;
+        let mut value = self.within(param.range, value);
         if let (Some(align), None, [pointer]) = (param.align, param.byval, &mut value[..]) {
             *pointer = d.poison_if(d.is_misaligned(pointer.bits, align), *pointer);
         }
@@ -161,7 +167,8 @@ impl<D: Domain> Semantics<'_, D> {
     }
 
     fn within(&self, range: Option<Range>, mut lanes: Lanes<D>) -> Lanes<D> {
-        let (d, Some(Range { start, end })) = (self.domain, range) else { return lanes };
+        let Some(Range { start, end }) = range else { return lanes };
+        let d = self.domain;
         for lane in lanes.iter_mut().filter(|lane| d.width(lane.bits) == start.width()) {
             let distance = |to| d.sub(to, d.int(start));
             let outside = d.compare(IntPredicate::Uge, distance(lane.bits), distance(d.int(end)));
@@ -171,14 +178,15 @@ impl<D: Domain> Semantics<'_, D> {
     }
 
     fn is_index(&self, index: ScalarOf<D>, at: usize) -> D::Bits {
-        let (d, width) = (self.domain, self.domain.width(index.bits));
+        let d = self.domain;
+        let width = self.domain.width(index.bits);
         let fits = at.checked_shr(width.into()).unwrap_or(0) == 0;
         d.and(d.truth(fits), d.equal(index.bits, d.number(width, at as u128)))
     }
 
     /// Each lane of a value must fit an [`Int`](warpline_ir::Int), and so must a packed vector.
     pub(crate) fn check_supported(&self, ty: Type) -> Result<(), Unsupported> {
-        const MOST_LEAVES: u64 = 1 << 16;
+        const MAX_LEAVES: u64 = 1 << 16;
         let types = &self.function.types;
         let is_supported = |ty: Type| match ty.lane() {
             Some(Lane::Int(bits)) if bits % 8 != 0 => types.bits_of(ty) <= 128,
@@ -187,13 +195,15 @@ impl<D: Domain> Semantics<'_, D> {
         };
         let supported = match ty {
             Type::Aggregate(_) => {
-                types.leaf_count(ty) <= MOST_LEAVES
+                types.leaf_count(ty) <= MAX_LEAVES
                     && types.leaves(ty).iter().all(|leaf| is_supported(leaf.ty))
             }
             _ => is_supported(ty),
         };
-        let refusal = || Unsupported(format!("a value of type `{}`", types.display(ty)));
-        supported.then_some(()).ok_or_else(refusal)
+        if !supported {
+            return Err(Unsupported(format!("a value of type `{}`", types.display(ty))));
+        }
+        Ok(())
     }
 }
 

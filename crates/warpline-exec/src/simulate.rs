@@ -14,9 +14,9 @@ use rustc_hash::FxHashMap;
 use warpline_ir::Span;
 
 use self::decode::Routine;
-use self::syntax::{Initial, Operand, Variable};
+use self::syntax::{InitialValue, Operand, Variable};
 pub(crate) use self::thread::PtxThread;
-use crate::device::{self, Context, Fallible, Memory, Program, Space, fault, unsupported};
+use crate::device::{self, Context, Memory, Program, Result, Space, fault, unsupported};
 use crate::launch::Launch;
 use crate::{Failure, Outcome};
 
@@ -35,18 +35,23 @@ pub(crate) struct Fragment(Routine);
 impl Simulator {
     pub fn load(text: &[u8]) -> Result<Simulator, Failure> {
         let module = syntax::parse(text)?;
-        let (mut memory, mut symbols) = (Memory::default(), Symbols::default());
+        let mut memory = Memory::default();
+        let mut symbols = Symbols::default();
         for (index, function) in module.functions.iter().enumerate() {
             if function.body.is_some() || !symbols.contains_key(function.name) {
                 symbols.insert(function.name.into(), Memory::function_address(index));
             }
         }
         for &(alias, target) in &module.aliases {
-            symbols.extend(symbols.get(target).map(|&address| (alias.into(), address)));
+            if let Some(&address) = symbols.get(target) {
+                symbols.insert(alias.into(), address);
+            }
         }
         for variable in &module.variables {
             let address = place(variable, &mut memory).map_err(|cause| cause.at(variable.span))?;
-            symbols.extend(address.map(|address| (variable.name.into(), address)));
+            if let Some(address) = address {
+                symbols.insert(variable.name.into(), address);
+            }
         }
         for variable in module.variables.iter().filter(|variable| !variable.is_external) {
             initialise(variable, symbols[variable.name], &symbols, &mut memory)
@@ -80,10 +85,10 @@ impl Program for Simulator {
         name: &str,
         arguments: &[Vec<u8>],
         context: &mut Context,
-    ) -> Fallible<PtxThread<'_>> {
-        let is_it =
+    ) -> Result<PtxThread<'_>> {
+        let is_match =
             |routine: &&Routine| routine.is_kernel && routine.is_defined && routine.name == name;
-        let kernel = self.routines.iter().find(is_it);
+        let kernel = self.routines.iter().find(is_match);
         let kernel = kernel.ok_or_else(|| fault!("the module has no kernel `{name}`"))?;
         PtxThread::launch(&self.routines, kernel, arguments, &mut context.memory)
     }
@@ -91,7 +96,7 @@ impl Program for Simulator {
 
 impl Fragment {
     /// `widths` are those of the operands' registers.
-    pub(crate) fn new(instructions: &str, widths: &[u16], symbols: &Symbols) -> Fallible<Fragment> {
+    pub(crate) fn new(instructions: &str, widths: &[u16], symbols: &Symbols) -> Result<Fragment> {
         let declare = |(index, &width): (usize, &u16)| match width {
             1 => format!(".reg .pred %operand{index};"),
             _ => format!(".reg .b{width} %operand{index};"),
@@ -103,15 +108,16 @@ impl Fragment {
         let mut memory = Memory::default();
         let routine =
             decode::routine(&module.functions[0], symbols, &mut memory).map_err(unreadable)?;
-        match routine.has_statics {
-            true => Err(unsupported!("a variable that is declared in inline assembly")),
-            false => Ok(Fragment(routine)),
+        if routine.has_statics {
+            Err(unsupported!("a variable that is declared in inline assembly"))
+        } else {
+            Ok(Fragment(routine))
         }
     }
 }
 
 /// `None` for a variable that another module defines.
-fn place(variable: &Variable, memory: &mut Memory) -> Fallible<Option<u64>> {
+fn place(variable: &Variable, memory: &mut Memory) -> Result<Option<u64>> {
     let Variable { name, space, size, align, .. } = *variable;
     match space {
         Space::Shared if variable.is_external => Ok(Some(Memory::dynamic_shared())),
@@ -126,9 +132,9 @@ fn initialise(
     address: u64,
     symbols: &Symbols,
     memory: &mut Memory,
-) -> Fallible<()> {
+) -> Result<()> {
     let mut bytes = Vec::new();
-    for Initial { value, is_generic, mask } in &variable.initial {
+    for InitialValue { value, is_generic, mask } in &variable.initial {
         let bits = match *value {
             Operand::Name(name, offset) => {
                 let &generic = symbols.get(name).ok_or_else(|| {

@@ -1,19 +1,20 @@
-//! Runs the threads of one block, and brings together those that wait for each other.
+//! Runs the threads of one block, and synchronises them.
 
 use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::{Failure, Fallible, Memory, Position, Site, Stack, Trouble, fault, points};
+use super::{Failure, Memory, Position, Result, Site, Stack, Trouble, fault, points};
 use crate::launch::Launch;
 
 pub(crate) const WARP_SIZE: usize = 32;
+const BARRIERS: usize = 16;
 /// A thread that spins on a lock must let its holder run.
-const STEPS_IN_A_TURN: u32 = 2000;
+const TIME_SLICE: u32 = 2000;
 
 pub(crate) trait Thread {
     /// Executes one instruction, or completes the one that it waited in.
-    fn step(&mut self, context: &mut Context) -> Fallible<Option<Pause>>;
+    fn step(&mut self, context: &mut Context) -> Result<Option<Pause>>;
 
     /// The instruction that it is at.
     fn site(&self) -> Site;
@@ -26,17 +27,18 @@ pub(crate) struct Context<'a> {
     pub(crate) dynamic_shared_size: u32,
     /// The steps taken in this block.
     pub(crate) clock: u64,
-    /// Set when the meeting that the thread waited for has taken place.
-    pub(crate) reply: Option<Reply>,
+    /// Set once the synchronisation that the thread waited for is complete.
+    pub(crate) sync_result: Option<SyncResult>,
     pub(crate) printed: &'a mut Vec<u8>,
 }
 
 pub(crate) enum Pause {
     Exit,
-    Wait(Meeting),
+    Wait(SyncOp),
 }
 
-pub(crate) enum Meeting {
+/// What a thread waits for.
+pub(crate) enum SyncOp {
     Barrier {
         id: u32,
         /// How many threads take part, if not all.
@@ -50,34 +52,41 @@ pub(crate) enum Meeting {
     Warp {
         /// Without one, it is of the lanes that come to the same instruction.
         mask: Option<u32>,
-        /// Lanes meet only for the same operation.
+        /// Lanes synchronise only on the same operation.
         operation: Rc<str>,
-        offer: Offer,
+        operands: LaneOperands,
     },
 }
 
-/// The operands that a lane brings.
-pub(crate) type Offer = SmallVec<[i128; 4]>;
+/// One lane's operands of a warp operation.
+pub(crate) type LaneOperands = SmallVec<[i128; 4]>;
 /// By lane; `None` for one that takes no part.
-pub(crate) type Warp = [Option<Offer>; WARP_SIZE];
+pub(crate) type WarpOperands = [Option<LaneOperands>; WARP_SIZE];
 
 #[derive(Clone)]
-pub(crate) enum Reply {
-    Votes { ayes: usize, all: usize },
-    Warp(Rc<Warp>),
+pub(crate) enum SyncResult {
+    Votes { true_count: usize, all: usize },
+    Warp(Rc<WarpOperands>),
 }
 
 enum State {
-    Ready(Option<Reply>),
-    Waiting(Meeting),
+    Ready(Option<SyncResult>),
+    Waiting(SyncOp),
     Exited,
+}
+
+/// A thread that waits at a barrier.
+struct Waiter {
+    rank: usize,
+    vote: bool,
+    is_aligned: bool,
 }
 
 struct Block<T> {
     threads: Vec<Option<(T, Stack)>>,
     states: Vec<State>,
     /// By barrier, the threads that have arrived and gone on.
-    passers_by: [Vec<usize>; 16],
+    arrivals: [Vec<usize>; BARRIERS],
 }
 
 /// Gives the number of steps taken.
@@ -91,10 +100,10 @@ pub(super) fn run<T: Thread + Clone>(
     let mut block = Block {
         threads: vec![None; ids.len()],
         states: ids.iter().map(|_| State::Ready(None)).collect(),
-        passers_by: Default::default(),
+        arrivals: Default::default(),
     };
     let block_id = context.position.block;
-    let blame = |block: &Block<T>, rank: usize, trouble| Failure {
+    let locate = |block: &Block<T>, rank: usize, trouble| Failure {
         trouble,
         site: block.site(rank),
         thread: Some([block_id, ids[rank]]),
@@ -103,18 +112,20 @@ pub(super) fn run<T: Thread + Clone>(
     loop {
         let mut has_run = false;
         for (rank, &id) in ids.iter().enumerate() {
-            let State::Ready(reply) = &mut block.states[rank] else { continue };
-            (context.reply, context.position.thread, has_run) = (reply.take(), id, true);
+            let State::Ready(sync_result) = &mut block.states[rank] else { continue };
+            context.sync_result = sync_result.take();
+            context.position.thread = id;
+            has_run = true;
             block.threads[rank].get_or_insert_with(|| (first.clone(), first_stack.clone()));
-            let turn = block.take_turn(rank, context, step_limit);
-            turn.map_err(|trouble| blame(&block, rank, trouble))?;
+            let turn = block.run_time_slice(rank, context, step_limit);
+            turn.map_err(|trouble| locate(&block, rank, trouble))?;
         }
-        let has_met =
-            block.hold_meetings().map_err(|(rank, trouble)| blame(&block, rank, trouble))?;
-        if !has_run && !has_met {
+        let has_synchronised =
+            block.synchronise().map_err(|(rank, trouble)| locate(&block, rank, trouble))?;
+        if !has_run && !has_synchronised {
             return match block.states.iter().position(|state| matches!(state, State::Waiting(_))) {
                 Some(rank) => {
-                    Err(blame(&block, rank, fault!("deadlock: those it waits for never arrive")))
+                    Err(locate(&block, rank, fault!("deadlock: those it waits for never arrive")))
                 }
                 None => Ok(context.clock),
             };
@@ -127,7 +138,7 @@ impl<'a> Context<'a> {
         let position =
             Position { block_size: launch.block, grid_size: launch.grid, ..Position::default() };
         let dynamic_shared_size = launch.shared;
-        Context { memory, position, dynamic_shared_size, clock: 0, reply: None, printed }
+        Context { memory, position, dynamic_shared_size, clock: 0, sync_result: None, printed }
     }
 }
 
@@ -136,15 +147,23 @@ impl<T: Thread> Block<T> {
         self.threads[rank].as_ref().map(|(thread, _)| thread.site())
     }
 
-    fn take_turn(&mut self, rank: usize, context: &mut Context, step_limit: u64) -> Fallible<()> {
+    fn run_time_slice(
+        &mut self,
+        rank: usize,
+        context: &mut Context,
+        step_limit: u64,
+    ) -> Result<()> {
         let (thread, stack) = self.threads[rank].as_mut().expect("a ready thread exists");
         std::mem::swap(stack, context.memory.stack());
         let mut pause = None;
-        for _ in 0..STEPS_IN_A_TURN {
+        for _ in 0..TIME_SLICE {
             if context.clock >= step_limit {
                 return Err(fault!("endless loop: the block still runs after {step_limit} steps"));
             }
-            context.clock += u64::from(context.reply.is_none());
+            // Completing the instruction that it waited in is no new step.
+            if context.sync_result.is_none() {
+                context.clock += 1;
+            }
             pause = thread.step(context)?;
             if pause.is_some() {
                 break;
@@ -157,51 +176,53 @@ impl<T: Thread> Block<T> {
                 self.threads[rank] = None;
                 State::Exited
             }
-            Some(Pause::Wait(Meeting::Barrier { id: id @ 16.., .. })) => {
+            Some(Pause::Wait(SyncOp::Barrier { id, .. })) if id as usize >= BARRIERS => {
                 return Err(fault!("there is no barrier {id}"));
             }
-            Some(Pause::Wait(Meeting::Barrier { id, only_arrives: true, .. })) => {
-                self.passers_by[id as usize].push(rank);
-                State::Ready(Some(Reply::Votes { ayes: 0, all: 0 }))
+            Some(Pause::Wait(SyncOp::Barrier { id, only_arrives: true, .. })) => {
+                self.arrivals[id as usize].push(rank);
+                State::Ready(Some(SyncResult::Votes { true_count: 0, all: 0 }))
             }
-            Some(Pause::Wait(Meeting::Warp { mask: Some(mask), .. }))
+            Some(Pause::Wait(SyncOp::Warp { mask: Some(mask), .. }))
                 if mask >> (rank % WARP_SIZE) & 1 == 0 =>
             {
                 return Err(fault!("the lane is missing from its own member mask {mask:#x}"));
             }
-            Some(Pause::Wait(meeting)) => State::Waiting(meeting),
+            Some(Pause::Wait(sync)) => State::Waiting(sync),
         };
         Ok(())
     }
 
-    /// Releases all whose company is complete, and says whether there were any.
-    fn hold_meetings(&mut self) -> Result<bool, (usize, Trouble)> {
-        let (mut has_met, mut is_tried) = (false, [false; 16]);
+    /// Releases the threads whose barrier or warp operation is complete. Says if there were any.
+    fn synchronise(&mut self) -> Result<bool, (usize, Trouble)> {
+        let mut has_synchronised = false;
+        let mut is_tried = [false; BARRIERS];
         for rank in 0..self.states.len() {
-            has_met |= match self.states[rank] {
-                State::Waiting(Meeting::Warp { .. }) => self.meet_in_warp(rank),
-                State::Waiting(Meeting::Barrier { id, count, .. }) => {
-                    !std::mem::replace(&mut is_tried[id as usize], true)
-                        && self.meet_at_barrier(id, count)?
+            has_synchronised |= match self.states[rank] {
+                State::Waiting(SyncOp::Warp { .. }) => self.sync_warp(rank),
+                State::Waiting(SyncOp::Barrier { id, count, .. }) if !is_tried[id as usize] => {
+                    is_tried[id as usize] = true;
+                    self.sync_barrier(id, count)?
                 }
                 _ => false,
             };
         }
-        Ok(has_met)
+        Ok(has_synchronised)
     }
 
-    fn meet_in_warp(&mut self, rank: usize) -> bool {
-        let State::Waiting(Meeting::Warp { mask, operation, .. }) = &self.states[rank] else {
+    fn sync_warp(&mut self, rank: usize) -> bool {
+        let State::Waiting(SyncOp::Warp { mask, operation, .. }) = &self.states[rank] else {
             return false;
         };
-        let (first, mut warp) = (rank - rank % WARP_SIZE, Warp::default());
+        let first = rank - rank % WARP_SIZE;
+        let mut warp = WarpOperands::default();
         for (lane, state) in self.states.iter().skip(first).take(WARP_SIZE).enumerate() {
             match state {
-                State::Waiting(Meeting::Warp { mask: theirs, operation: wanted, offer })
+                State::Waiting(SyncOp::Warp { mask: theirs, operation: wanted, operands })
                     if (theirs, wanted) == (mask, operation)
                         && (mask.is_some() || self.site(first + lane) == self.site(rank)) =>
                 {
-                    warp[lane] = Some(offer.clone());
+                    warp[lane] = Some(operands.clone());
                 }
                 State::Exited => {}
                 _ if mask.is_some_and(|mask| mask >> lane & 1 == 1) => return false,
@@ -210,55 +231,77 @@ impl<T: Thread> Block<T> {
         }
         let warp = Rc::new(warp);
         for lane in (0..WARP_SIZE).filter(|&lane| warp[lane].is_some()) {
-            self.states[first + lane] = State::Ready(Some(Reply::Warp(warp.clone())));
+            self.states[first + lane] = State::Ready(Some(SyncResult::Warp(warp.clone())));
         }
         true
     }
 
     /// A barrier counts whole warps, and waits for no thread that has exited.
-    fn meet_at_barrier(
-        &mut self,
-        barrier: u32,
-        count: Option<u32>,
-    ) -> Result<bool, (usize, Trouble)> {
-        let waits = |rank: usize| match self.states[rank] {
-            State::Waiting(Meeting::Barrier { id, vote, is_aligned, .. }) if id == barrier => {
-                Some((rank, vote, is_aligned))
-            }
-            _ => None,
-        };
-        let passers_by = &self.passers_by[barrier as usize];
-        let (mut complete_warps, mut is_everyone, mut members) = (Vec::new(), true, Vec::new());
+    fn sync_barrier(&mut self, barrier: u32, count: Option<u32>) -> Result<bool, (usize, Trouble)> {
+        let has_enough =
+            |warps: usize| count.is_some_and(|count| warps * WARP_SIZE >= count as usize);
+        let mut complete_warps = Vec::new();
+        let mut waiters = Vec::new();
+        let mut is_everyone = true;
         for first in (0..self.states.len()).step_by(WARP_SIZE) {
             let ranks = first..self.states.len().min(first + WARP_SIZE);
-            let has_arrived = |rank: &usize| waits(*rank).is_some() || passers_by.contains(rank);
-            let is_gone = |rank: &usize| matches!(self.states[*rank], State::Exited);
-            if !ranks.clone().all(|rank| has_arrived(&rank) || is_gone(&rank)) {
+            let has_arrived = |rank| self.has_arrived(rank, barrier);
+            let has_exited = |rank: usize| matches!(self.states[rank], State::Exited);
+            if !ranks.clone().all(|rank| has_arrived(rank) || has_exited(rank)) {
                 is_everyone = false;
-            } else if ranks.clone().any(|rank| has_arrived(&rank))
-                && count.is_none_or(|count| complete_warps.len() * WARP_SIZE < count as usize)
-            {
-                let mut aligned = ranks.clone().filter_map(waits).filter(|waiter| waiter.2);
-                let leader = aligned.next().and_then(|waiter| self.site(waiter.0));
-                if let Some((rank, ..)) = aligned.find(|waiter| self.site(waiter.0) != leader) {
-                    return Err((rank, fault!("lanes of one warp wait at different barriers")));
-                }
-                members.extend(ranks.filter_map(waits));
-                complete_warps.push(first / WARP_SIZE);
+            } else if ranks.clone().any(has_arrived) && !has_enough(complete_warps.len()) {
+                let in_warp: Vec<_> =
+                    ranks.clone().filter_map(|rank| self.waiter(rank, barrier)).collect();
+                self.check_convergence(&in_warp)?;
+                waiters.extend(in_warp);
+                complete_warps.push(ranks);
             }
         }
-        if !count.map_or(is_everyone, |count| complete_warps.len() * WARP_SIZE >= count as usize) {
-            return Ok(false);
+        let is_complete =
+            if count.is_some() { has_enough(complete_warps.len()) } else { is_everyone };
+        if is_complete {
+            self.release(barrier, &waiters, complete_warps.into_iter().flatten());
         }
-        let ayes = members.iter().filter(|member| member.1).count();
-        for &(rank, ..) in &members {
-            self.states[rank] = State::Ready(Some(Reply::Votes { ayes, all: members.len() }));
+        Ok(is_complete)
+    }
+
+    fn waiter(&self, rank: usize, barrier: u32) -> Option<Waiter> {
+        match self.states[rank] {
+            State::Waiting(SyncOp::Barrier { id, vote, is_aligned, .. }) if id == barrier => {
+                Some(Waiter { rank, vote, is_aligned })
+            }
+            _ => None,
         }
-        for rank in complete_warps.iter().flat_map(|warp| warp * WARP_SIZE..(warp + 1) * WARP_SIZE)
-        {
-            let passers_by = &mut self.passers_by[barrier as usize];
-            passers_by.iter().position(|&passer| passer == rank).map(|at| passers_by.remove(at));
+    }
+
+    fn has_arrived(&self, rank: usize, barrier: u32) -> bool {
+        self.waiter(rank, barrier).is_some() || self.arrivals[barrier as usize].contains(&rank)
+    }
+
+    /// The lanes of a warp must all wait at the same `.aligned` instruction.
+    fn check_convergence(&self, warp: &[Waiter]) -> Result<(), (usize, Trouble)> {
+        let mut aligned = warp.iter().filter(|waiter| waiter.is_aligned);
+        let site = aligned.next().and_then(|waiter| self.site(waiter.rank));
+        match aligned.find(|waiter| self.site(waiter.rank) != site) {
+            Some(waiter) => {
+                Err((waiter.rank, fault!("lanes of one warp wait at different barriers")))
+            }
+            None => Ok(()),
         }
-        Ok(true)
+    }
+
+    /// Lets the waiters go on, and uses up one arrival of each of `ranks` that did not wait.
+    fn release(&mut self, barrier: u32, waiters: &[Waiter], ranks: impl Iterator<Item = usize>) {
+        let true_count = waiters.iter().filter(|waiter| waiter.vote).count();
+        for waiter in waiters {
+            self.states[waiter.rank] =
+                State::Ready(Some(SyncResult::Votes { true_count, all: waiters.len() }));
+        }
+        let arrivals = &mut self.arrivals[barrier as usize];
+        for rank in ranks {
+            if let Some(index) = arrivals.iter().position(|&other| other == rank) {
+                arrivals.remove(index);
+            }
+        }
     }
 }

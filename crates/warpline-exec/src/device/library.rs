@@ -2,9 +2,9 @@
 
 use fish_printf::Arg;
 
-use super::{Context, Fallible, Memory, Space, fault, unsupported};
+use super::{Context, Memory, Result, Space, fault, unsupported};
 
-pub(crate) fn call(context: &mut Context, name: &str, args: &[u64]) -> Fallible<u64> {
+pub(crate) fn call(context: &mut Context, name: &str, args: &[u64]) -> Result<u64> {
     let memory = &mut context.memory;
     match (name, args) {
         ("vprintf", &[format, values]) => {
@@ -20,37 +20,40 @@ pub(crate) fn call(context: &mut Context, name: &str, args: &[u64]) -> Fallible<
         ("free", &[0]) => Ok(0),
         ("free", &[address]) => memory.free(address).map(|()| 0),
         ("__assertfail", &[message, file, line, ..]) => {
-            let (message, file) = (string_at(memory, message)?, string_at(memory, file)?);
+            let message = string_at(memory, message)?;
+            let file = string_at(memory, file)?;
             Err(fault!("the assertion `{message}` at {file}:{} fails", line as u32))
         }
         _ => Err(unsupported!("a call of `{name}`, which the module does not define")),
     }
 }
 
-fn string_at(memory: &Memory, address: u64) -> Fallible<String> {
+fn string_at(memory: &Memory, address: u64) -> Result<String> {
     let bytes = (address..).map(|at| memory.read(at, 1).map(|(byte, _)| byte as u8));
-    let bytes: Fallible<Vec<_>> = bytes.take_while(|byte| byte != &Ok(0)).collect();
+    let bytes: Result<Vec<_>> = bytes.take_while(|byte| byte != &Ok(0)).collect();
     Ok(String::from_utf8_lossy(&bytes?).into_owned())
 }
 
 /// The text, and how many values it took. Each of those lies at its natural alignment.
-fn print(memory: &Memory, format: &str, mut values: u64) -> Fallible<(String, u64)> {
+fn print(memory: &Memory, format: &str, mut values: u64) -> Result<(String, u64)> {
     let mut next = |size: u64| {
         values = values.saturating_add(size - 1) / size * size;
         let (bits, _) = memory.read(values, size)?;
         values += size;
-        Fallible::Ok(bits as u64)
+        Result::<_>::Ok(bits as u64)
     };
-    let (mut args, mut rest) = (Vec::new(), format);
+    let mut args = Vec::new();
+    let mut rest = format;
     while let Some((_, conversion)) = rest.split_once('%') {
         rest = conversion.trim_start_matches(|c| "-+ #0123456789.*hlzjt".contains(c));
         let modifiers = &conversion[..conversion.len() - rest.len()];
         for _ in modifiers.matches('*') {
             args.push(Arg::SInt((next(4)? as i32).into(), 32));
         }
-        let width = match modifiers.contains(['l', 'z', 'j', 't']) {
-            true => 64,
-            false => 32 >> modifiers.matches('h').count().min(2),
+        let width = if modifiers.contains(['l', 'z', 'j', 't']) {
+            64
+        } else {
+            32 >> modifiers.matches('h').count().min(2)
         };
         let mut integer = || next(if width == 64 { 8 } else { 4 }).map(|bits| bits << (64 - width));
         let mut letters = rest.chars();

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use warpline_ir::AddrSpace;
 
-use super::{Fallible, fault, unsupported};
+use super::{Result, fault, unsupported};
 use crate::launch::Launch;
 
 /// What memory and registers hold before they are written.
@@ -90,7 +90,7 @@ impl Space {
     }
 
     /// The generic form of an address that claims to be in this space.
-    pub(crate) fn generic(self, address: u64) -> Fallible<u64> {
+    pub(crate) fn generic(self, address: u64) -> Result<u64> {
         let generic = self.window().wrapping_add(address);
         let is_in_use = |space: &Space| space.addresses().contains(&address);
         let actual = Self::ALL.into_iter().find(is_in_use).unwrap_or(Space::containing(address));
@@ -146,12 +146,12 @@ impl Memory {
         name: Arc<str>,
         size: u64,
         align: u64,
-    ) -> Fallible<u64> {
-        const MOST_BYTES: u64 = 1 << 28;
+    ) -> Result<u64> {
+        const MAX_BYTES: u64 = 1 << 28;
         let region = &self.regions[space as usize].0;
         let used =
             region.first().zip(region.last()).map_or(0, |(first, last)| last.end() - first.start);
-        if used.saturating_add(size) > MOST_BYTES {
+        if used.saturating_add(size) > MAX_BYTES {
             return Err(unsupported!("{name}, with which the variables pass the limit of 256 MiB"));
         }
         self.allocate(space, name, size, align)
@@ -164,8 +164,9 @@ impl Memory {
         name: Arc<str>,
         size: u64,
         align: u64,
-    ) -> Fallible<u64> {
-        let (region, addresses) = (&mut self.regions[space as usize].0, space.addresses());
+    ) -> Result<u64> {
+        let region = &mut self.regions[space as usize].0;
+        let addresses = space.addresses();
         let free = region.last().map_or(space.window() + addresses.start, Allocation::end);
         let start = (free + GAP).next_multiple_of(2 * align) - if align < GAP { align } else { 0 };
         let limit = if space == Space::Shared { DYNAMIC_SHARED.start } else { addresses.end };
@@ -182,7 +183,7 @@ impl Memory {
     }
 
     /// Adds a launch's shared memory and its buffers, and gives the addresses of those.
-    pub(super) fn add_launch(&mut self, launch: &Launch) -> Fallible<Vec<u64>> {
+    pub(super) fn add_launch(&mut self, launch: &Launch) -> Result<Vec<u64>> {
         if u64::from(launch.shared) > DYNAMIC_SHARED.end - DYNAMIC_SHARED.start {
             return Err(fault!("no GPU has {} bytes of shared memory for a block", launch.shared));
         }
@@ -193,7 +194,8 @@ impl Memory {
             is_writable: true,
         });
         let add = |buffer: &crate::launch::Buffer| {
-            let (name, bytes) = (format!("`{}`", buffer.name()), buffer.image());
+            let name = format!("`{}`", buffer.name());
+            let bytes = buffer.image();
             let start = self.allocate(Space::Global, name.into(), bytes.len() as u64, GAP)?;
             self.preset(start, &bytes).map(|()| start)
         };
@@ -201,22 +203,27 @@ impl Memory {
     }
 
     /// Sets what memory holds when the launch begins.
-    pub(crate) fn preset(&mut self, address: u64, values: &[u8]) -> Fallible<()> {
+    pub(crate) fn preset(&mut self, address: u64, values: &[u8]) -> Result<()> {
         let (allocation, range) = self.find_mut(address, values.len() as u64)?;
         let bytes = allocation.bytes[range].iter_mut();
-        bytes.zip(values).for_each(|(byte, &value)| *byte = Byte::preset(value));
+        for (byte, &value) in bytes.zip(values) {
+            *byte = Byte::preset(value);
+        }
         Ok(())
     }
 
-    pub(crate) fn forbid_writes(&mut self, start: u64) -> Fallible<()> {
-        self.find_mut(start, 0).map(|(allocation, _)| allocation.is_writable = false)
+    pub(crate) fn forbid_writes(&mut self, start: u64) -> Result<()> {
+        let (allocation, _) = self.find_mut(start, 0)?;
+        allocation.is_writable = false;
+        Ok(())
     }
 
     /// Leaves a stub, so that the address is not given out again.
-    pub(crate) fn free(&mut self, start: u64) -> Fallible<()> {
+    pub(crate) fn free(&mut self, start: u64) -> Result<()> {
         match self.find_mut(start, 0) {
             Ok((allocation, Range { start: 0, .. })) if *allocation.name == *Memory::HEAP => {
-                (allocation.name, allocation.bytes) = ("freed memory".into(), Vec::new());
+                allocation.name = "freed memory".into();
+                allocation.bytes = Vec::new();
                 Ok(())
             }
             _ => Err(fault!("`free` is given {start:#x}, which is not a live result of `malloc`")),
@@ -253,7 +260,7 @@ impl Memory {
     }
 
     /// Up to 16 bytes, and whether any of them is poison.
-    pub(crate) fn read(&self, address: u64, size: u64) -> Fallible<(u128, bool)> {
+    pub(crate) fn read(&self, address: u64, size: u64) -> Result<(u128, bool)> {
         let (allocation, range) = self.find(address, size)?;
         let bytes = allocation.bytes[range].iter().rev();
         Ok(bytes.fold((0, false), |(bits, is_poison), byte| {
@@ -267,7 +274,7 @@ impl Memory {
         size: u64,
         bits: u128,
         is_poison: bool,
-    ) -> Fallible<()> {
+    ) -> Result<()> {
         let state = if is_poison { State::Poison } else { State::Written };
         for (byte, value) in self.writable(address, size)?.iter_mut().zip(bits.to_le_bytes()) {
             *byte = Byte { value, state };
@@ -275,45 +282,47 @@ impl Memory {
         Ok(())
     }
 
-    pub(crate) fn copy(&mut self, to: u64, from: u64, size: u64) -> Fallible<()> {
+    pub(crate) fn copy(&mut self, to: u64, from: u64, size: u64) -> Result<()> {
         let (source, range) = self.find(from, size)?;
         let copied = source.bytes[range].iter().map(|&byte| match byte.state {
             State::Preset => Byte { state: State::Written, ..byte },
             State::Written | State::Poison => byte,
         });
         let copied: Vec<_> = copied.collect();
-        self.writable(to, size).map(|bytes| bytes.copy_from_slice(&copied))
+        self.writable(to, size)?.copy_from_slice(&copied);
+        Ok(())
     }
 
     /// For a load that takes memory to be constant, as one through the read-only cache does.
-    pub(crate) fn check_unwritten(&self, address: u64, size: u64) -> Fallible<()> {
+    pub(crate) fn check_unwritten(&self, address: u64, size: u64) -> Result<()> {
         let (allocation, range) = self.find(address, size)?;
-        match allocation.bytes[range].iter().any(|byte| byte.state != State::Preset) {
-            true => Err(fault!("{} is read as constant after it was written", allocation.name)),
-            false => Ok(()),
+        if allocation.bytes[range].iter().any(|byte| byte.state != State::Preset) {
+            Err(fault!("{} is read as constant after it was written", allocation.name))
+        } else {
+            Ok(())
         }
     }
 
-    fn writable(&mut self, address: u64, size: u64) -> Fallible<&mut [Byte]> {
+    fn writable(&mut self, address: u64, size: u64) -> Result<&mut [Byte]> {
         match self.find_mut(address, size)? {
             (allocation, range) if allocation.is_writable => Ok(&mut allocation.bytes[range]),
             (allocation, _) => Err(fault!("{} is constant, but is written", allocation.name)),
         }
     }
 
-    fn find(&self, address: u64, size: u64) -> Fallible<(&Allocation, Range<usize>)> {
+    fn find(&self, address: u64, size: u64) -> Result<(&Allocation, Range<usize>)> {
         let region = &self.regions[Space::containing(address) as usize];
         region.locate(address, size).map(|(index, range)| (&region.0[index], range))
     }
 
-    fn find_mut(&mut self, address: u64, size: u64) -> Fallible<(&mut Allocation, Range<usize>)> {
+    fn find_mut(&mut self, address: u64, size: u64) -> Result<(&mut Allocation, Range<usize>)> {
         let region = &mut self.regions[Space::containing(address) as usize];
         region.locate(address, size).map(|(index, range)| (&mut region.0[index], range))
     }
 }
 
 impl Region {
-    fn locate(&self, address: u64, size: u64) -> Fallible<(usize, Range<usize>)> {
+    fn locate(&self, address: u64, size: u64) -> Result<(usize, Range<usize>)> {
         let after = self.0.partition_point(|allocation| allocation.start <= address);
         if let Some(index) = after.checked_sub(1)
             && address.saturating_add(size) <= self.0[index].end()
@@ -321,15 +330,16 @@ impl Region {
             let offset = (address - self.0[index].start) as usize;
             return Ok((index, offset..offset + size as usize));
         }
-        Err(self.stray(address, size))
+        Err(self.out_of_bounds(address, size))
     }
 
     #[cold]
-    fn stray(&self, address: u64, size: u64) -> super::Trouble {
-        const FARTHEST_NEIGHBOUR: u64 = 1 << 20;
+    fn out_of_bounds(&self, address: u64, size: u64) -> super::Trouble {
+        const MAX_NEIGHBOUR_DISTANCE: u64 = 1 << 20;
         let distance =
             |to: &&Allocation| to.start.abs_diff(address).min(to.end().abs_diff(address));
-        match self.0.iter().min_by_key(distance).filter(|to| distance(to) < FARTHEST_NEIGHBOUR) {
+        match self.0.iter().min_by_key(distance).filter(|to| distance(to) < MAX_NEIGHBOUR_DISTANCE)
+        {
             Some(Allocation { start, name, bytes, .. }) => fault!(
                 "out of bounds: {size} bytes at offset {} of {name}, which has {}",
                 address.wrapping_sub(*start) as i64,

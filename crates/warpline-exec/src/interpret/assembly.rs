@@ -5,7 +5,7 @@ use warpline_ir::{Callee, Field, InlineAsm, Target, Type};
 use super::numbers::{Values, number};
 use super::nvvm;
 use super::thread::IrThread;
-use crate::device::{Context, Fallible, Pause, Thread, unsupported};
+use crate::device::{Context, Pause, Result, Thread, unsupported};
 use crate::simulate::{Fragment, PtxThread};
 
 pub(super) struct Assembly {
@@ -22,8 +22,9 @@ impl<'a> IrThread<'a> {
         callee: &Callee,
         operands: &[Values],
         context: &mut Context,
-    ) -> Fallible<Option<Pause>> {
-        let (function, ty) = (self.function(), callee.signature.result.ty);
+    ) -> Result<Option<Pause>> {
+        let function = self.function();
+        let ty = callee.signature.result.ty;
         let cell = &self.frame.routine.assembly[self.frame.at];
         let assembly = cell.get_or_init(|| self.assemble(callee)).as_ref().map_err(Clone::clone)?;
         let mut registers = vec![0; assembly.results.len() + operands.len()];
@@ -39,9 +40,9 @@ impl<'a> IrThread<'a> {
         let only_computes =
             matches!(callee.target, Target::Intrinsic(_)) && callee.effects.is_empty();
         if only_computes && operands.iter().flatten().any(|lane| lane.is_poison()) {
-            return self.take_result(poison, context).map(|()| None);
+            return self.complete_call(poison, context).map(|()| None);
         }
-        let thread = PtxThread::within(
+        let thread = PtxThread::for_fragment(
             &assembly.fragment,
             registers.into_iter(),
             self.carry,
@@ -51,8 +52,9 @@ impl<'a> IrThread<'a> {
         self.continue_assembly(context)
     }
 
-    pub(super) fn continue_assembly(&mut self, context: &mut Context) -> Fallible<Option<Pause>> {
-        let (function, cell) = (self.function(), &self.frame.routine.assembly[self.frame.at]);
+    pub(super) fn continue_assembly(&mut self, context: &mut Context) -> Result<Option<Pause>> {
+        let function = self.function();
+        let cell = &self.frame.routine.assembly[self.frame.at];
         let (Some(thread), Some(Ok(assembly))) = (&mut self.assembly, cell.get()) else {
             unreachable!("the assembly has been started")
         };
@@ -71,10 +73,10 @@ impl<'a> IrThread<'a> {
         })?;
         self.carry = thread.carry;
         self.assembly = None;
-        self.take_result(result, context).map(|()| None)
+        self.complete_call(result, context).map(|()| None)
     }
 
-    fn assemble(&self, callee: &Callee) -> Fallible<Box<Assembly>> {
+    fn assemble(&self, callee: &Callee) -> Result<Box<Assembly>> {
         let function = self.function();
         let results = function.types.leaves(callee.signature.result.ty);
         let arguments: Vec<Type> =
@@ -87,7 +89,7 @@ impl<'a> IrThread<'a> {
                 Err(unsupported!("an operand of type `{}` in assembly", function.types.display(ty)))
             }
         };
-        let mut widths = types.map(width).collect::<Fallible<Vec<_>>>()?;
+        let mut widths = types.map(width).collect::<Result<Vec<_>>>()?;
         let mut registers: Vec<_> = (results.len()..widths.len()).collect();
         let template = match &callee.target {
             Target::Asm(asm) => {
@@ -124,7 +126,8 @@ fn apply_constraints(asm: &InlineAsm, widths: &mut [u16], registers: &mut [usize
 
 /// Puts registers in place of `$0` and `${0}`, and undoes the other escapes.
 fn substitute(template: &str) -> String {
-    let (mut text, mut rest) = (String::new(), template);
+    let mut text = String::new();
+    let mut rest = template;
     while let Some((before, escape)) = rest.split_once('$') {
         let (name, after) = match escape.strip_prefix('{').and_then(|braced| braced.split_once('}'))
         {

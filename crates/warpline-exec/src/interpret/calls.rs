@@ -1,14 +1,14 @@
 //! Entering and leaving functions.
 
 use smallvec::smallvec;
-use warpline_ir::{Align, Callee, Op, Target, Type, Value};
+use warpline_ir::{Align, Callee, Function, Op, Target, Type, Value};
 
 use super::numbers::{self, Values, number};
 use super::thread::{Frame, IrThread};
 use super::{Interpreter, Routine};
-use crate::device::{self, Context, Fallible, Memory, Pause, Space, fault, library};
+use crate::device::{self, Context, Memory, Pause, Result, Space, fault, library};
 
-const DEEPEST_CALL: usize = 4096;
+const MAX_CALL_DEPTH: usize = 4096;
 
 impl<'a> IrThread<'a> {
     pub(super) fn launch(
@@ -16,8 +16,9 @@ impl<'a> IrThread<'a> {
         kernel: &'a Routine<'a>,
         arguments: &[Vec<u8>],
         context: &mut Context,
-    ) -> Fallible<IrThread<'a>> {
-        let (header, types) = (&kernel.function.header, &kernel.function.types);
+    ) -> Result<IrThread<'a>> {
+        let header = &kernel.function.header;
+        let types = &kernel.function.types;
         let params = &header.signature.params;
         let sizes: Vec<_> =
             params.iter().map(|param| types.size_of(param.byval.unwrap_or(param.ty))).collect();
@@ -26,7 +27,8 @@ impl<'a> IrThread<'a> {
         let mut thread =
             IrThread { program, frame, callers: Vec::new(), assembly: None, carry: false };
         for (index, (param, bytes)) in params.iter().zip(arguments).enumerate() {
-            let (name, memory) = (format!("parameter {index}").into(), &mut context.memory);
+            let name = format!("parameter {index}").into();
+            let memory = &mut context.memory;
             let address = memory.allocate(Space::Param, name, bytes.len() as u64, 256)?;
             memory.preset(address, bytes)?;
             memory.forbid_writes(address)?;
@@ -46,7 +48,7 @@ impl<'a> IrThread<'a> {
     }
 
     /// The value of a parameter.
-    pub(super) fn receive(&mut self, index: usize, context: &mut Context) -> Fallible<Values> {
+    pub(super) fn parameter(&mut self, index: usize, context: &mut Context) -> Result<Values> {
         let function = self.function();
         let param = &function.header.signature.params[index];
         let argument = std::mem::take(&mut self.frame.arguments[index]);
@@ -55,8 +57,9 @@ impl<'a> IrThread<'a> {
             return numbers.evaluate(function, |semantics| Ok(semantics.passed(param, argument)));
         };
         let window = param.ty.space().map_or(0, numbers::window);
-        let original = (argument[0].required("a `byval` argument")? as u64).wrapping_add(window);
-        let (size, natural) = (function.types.size_of(ty), function.types.align_of(ty));
+        let original = (argument[0].non_poison("a `byval` argument")? as u64).wrapping_add(window);
+        let size = function.types.size_of(ty);
+        let natural = function.types.align_of(ty);
         let align = natural.max(param.align.max(param.slot_align).unwrap_or(natural));
         let name = format!("parameter {index}").into();
         let copy = context.memory.allocate(Space::Local, name, size, align.bytes())?;
@@ -76,8 +79,9 @@ impl<'a> IrThread<'a> {
         callee: &Callee,
         mut operands: &[Values],
         context: &mut Context,
-    ) -> Fallible<Option<Pause>> {
-        let (function, params) = (self.function(), &callee.signature.params);
+    ) -> Result<Option<Pause>> {
+        let function = self.function();
+        let params = &callee.signature.params;
         let address = match &callee.target {
             Target::Asm(_) | Target::Intrinsic(_) => {
                 return self.start_assembly(callee, operands, context);
@@ -87,7 +91,7 @@ impl<'a> IrThread<'a> {
             }
             Target::Indirect => {
                 let address = operands.split_off_last().expect("an indirect call has an address");
-                address[0].required("the function that is called")? as u64
+                address[0].non_poison("the function that is called")? as u64
             }
         };
         let found = Memory::function_at(address).and_then(|index| self.program.callees.get(index));
@@ -102,24 +106,17 @@ impl<'a> IrThread<'a> {
         })?;
         let Some(routine) = routine else {
             let bits =
-                operands.iter().flatten().map(|x| x.required("an argument").map(|x| x as u64));
+                operands.iter().flatten().map(|x| x.non_poison("an argument").map(|x| x as u64));
             let result =
-                library::call(context, &name.to_string(), &bits.collect::<Fallible<Vec<_>>>()?)?;
+                library::call(context, &name.to_string(), &bits.collect::<Result<Vec<_>>>()?)?;
             let value = match function.types.bits_of(callee.signature.result.ty) {
                 width @ 1..=64 => smallvec![number(width as u16, result.into(), false)],
                 _ => Values::new(),
             };
-            return self.take_result(value, context).map(|()| None);
+            return self.complete_call(value, context).map(|()| None);
         };
-        let mut types = function.types.clone();
-        let declared =
-            routine.function.header.signature.import(&routine.function.types, &mut types);
-        if !declared.is_ok_and(|declared| declared.has_types_of(&callee.signature)) {
-            return Err(fault!(
-                "undefined behaviour: `@{name}` is called as a function of another type"
-            ));
-        }
-        if self.callers.len() == DEEPEST_CALL {
+        check_callee_type(function, callee, routine.function)?;
+        if self.callers.len() == MAX_CALL_DEPTH {
             return Err(fault!("the stack overflows"));
         }
         let mut frame = Frame::new(routine, fixed, context.memory.stack_top());
@@ -137,11 +134,14 @@ impl<'a> IrThread<'a> {
         sources: &[Value],
         values: &[Values],
         context: &mut Context,
-    ) -> Fallible<u64> {
-        let (types, mut size, mut align) = (&self.function().types, 0, Align::ONE);
+    ) -> Result<u64> {
+        let types = &self.function().types;
+        let mut size = 0;
+        let mut align = Align::ONE;
         let mut place = |ty: Type| {
             let offset = types.align_of(ty).round_up(size);
-            (size, align) = (offset + types.size_of(ty), align.max(types.align_of(ty)));
+            size = offset + types.size_of(ty);
+            align = align.max(types.align_of(ty));
             (ty, offset)
         };
         let places: Vec<_> =
@@ -158,11 +158,7 @@ impl<'a> IrThread<'a> {
         Ok(start)
     }
 
-    pub(super) fn leave(
-        &mut self,
-        result: Values,
-        context: &mut Context,
-    ) -> Fallible<Option<Pause>> {
+    pub(super) fn leave(&mut self, result: Values, context: &mut Context) -> Result<Option<Pause>> {
         let function = self.function();
         let result = self.program.numbers(context).evaluate(function, |semantics| {
             Ok(semantics.passed(&function.header.signature.result, result))
@@ -170,11 +166,11 @@ impl<'a> IrThread<'a> {
         let Some(caller) = self.callers.pop() else { return Ok(Some(Pause::Exit)) };
         context.memory.pop_stack(self.frame.stack_base);
         self.frame = caller;
-        self.take_result(result, context).map(|()| None)
+        self.complete_call(result, context).map(|()| None)
     }
 
     /// Completes the current call.
-    pub(super) fn take_result(&mut self, result: Values, context: &Context) -> Fallible<()> {
+    pub(super) fn complete_call(&mut self, result: Values, context: &Context) -> Result<()> {
         let function = self.function();
         let inst = &function[self.frame.at];
         let Op::Call { callee, .. } = inst.op else { unreachable!("only calls are waited for") };
@@ -184,7 +180,19 @@ impl<'a> IrThread<'a> {
                 semantics.promised(inst, result),
             ))
         })?;
-        self.give(result);
+        self.complete(result);
         Ok(())
     }
+}
+
+fn check_callee_type(caller: &Function, callee: &Callee, definition: &Function) -> Result<()> {
+    let mut types = caller.types.clone();
+    let declared = definition.header.signature.import(&definition.types, &mut types);
+    if !declared.is_ok_and(|declared| declared.has_types_of(&callee.signature)) {
+        let name = &definition.header.name;
+        return Err(fault!(
+            "undefined behaviour: `@{name}` is called as a function of another type"
+        ));
+    }
+    Ok(())
 }

@@ -5,23 +5,24 @@ use warpline_ir::{AddrSpace, Align, BinOp, Inst, Int, Intrinsic, Op, RmwOp, Type
 
 use super::numbers::{Number, Values, number, pointer_to};
 use super::thread::IrThread;
-use crate::device::{Context, Fallible, Space, fault, unsupported};
+use crate::device::{Context, Result, Space, fault, unsupported};
 use crate::float::{Arithmetic, Operation};
 
 impl IrThread<'_> {
-    pub(super) fn touch_memory(
+    pub(super) fn execute_memory_op(
         &self,
         inst: &Inst,
         operands: &[Values],
         context: &mut Context,
-    ) -> Fallible<Values> {
-        let (function, types) = (self.function(), &self.function().types);
+    ) -> Result<Values> {
+        let function = self.function();
+        let types = &self.function().types;
         let target = |pointer, ty, align| {
             self.address(pointer, operands[0][0], types.store_size(ty), align, context)
         };
         match inst.op {
             Op::Alloca { size, align, .. } => {
-                let count = operands[0][0].required("the size of an `alloca`")?;
+                let count = operands[0][0].non_poison("the size of an `alloca`")?;
                 let size = count.saturating_mul(size.into()).try_into().unwrap_or(u64::MAX);
                 let start = context.memory.allocate(
                     Space::Local,
@@ -54,12 +55,12 @@ impl IrThread<'_> {
                 self.store(inst.ty, &new, address, context).map(|()| old)
             }
             Op::CmpXchg { operands: list, access } => {
-                let (pointer, ty) =
-                    (function.list(list)[0], function.type_of(function.list(list)[1]));
+                let pointer = function.list(list)[0];
+                let ty = function.type_of(function.list(list)[1]);
                 let address = target(pointer, ty, access.align)?;
                 let old = self.load(ty, address, context)?[0];
-                let is_equal = old.required("what `cmpxchg` finds")?
-                    == operands[1][0].required("what `cmpxchg` expects")?;
+                let is_equal = old.non_poison("what `cmpxchg` finds")?
+                    == operands[1][0].non_poison("what `cmpxchg` expects")?;
                 if is_equal {
                     self.store(ty, &operands[2], address, context)?;
                 }
@@ -90,12 +91,12 @@ impl IrThread<'_> {
         operands: &[Values],
         aligns: [Align; 2],
         context: &mut Context,
-    ) -> Fallible<()> {
+    ) -> Result<()> {
         let size = match intrinsic {
             Intrinsic::Trap => return Err(fault!("the kernel traps")),
             Intrinsic::VaEnd => 0,
             Intrinsic::VaStart | Intrinsic::VaCopy => 8,
-            _ => operands[2][0].required("a length")?.try_into().unwrap_or(u64::MAX),
+            _ => operands[2][0].non_poison("a length")?.try_into().unwrap_or(u64::MAX),
         };
         if size == 0 {
             return Ok(());
@@ -106,20 +107,21 @@ impl IrThread<'_> {
         match intrinsic {
             Intrinsic::VaStart => context.memory.write(to, 8, self.frame.variadic.into(), false),
             Intrinsic::Memset => {
-                let (bits, is_poison) =
-                    (operands[1][0].bits.unsigned(), operands[1][0].is_poison());
-                (to..)
-                    .take(size as usize)
-                    .try_for_each(|at| context.memory.write(at, 1, bits, is_poison))
-            }
-            _ => match address(1)? {
-                from if intrinsic == Intrinsic::Memcpy
-                    && (1..size).contains(&from.abs_diff(to)) =>
-                {
-                    Err(fault!("undefined behaviour: `memcpy` is given memory that overlaps"))
+                let byte = operands[1][0];
+                for at in (to..).take(size as usize) {
+                    context.memory.write(at, 1, byte.bits.unsigned(), byte.is_poison())?;
                 }
-                from => context.memory.copy(to, from, size),
-            },
+                Ok(())
+            }
+            _ => {
+                let from = address(1)?;
+                if intrinsic == Intrinsic::Memcpy && (1..size).contains(&from.abs_diff(to)) {
+                    return Err(fault!(
+                        "undefined behaviour: `memcpy` is given memory that overlaps"
+                    ));
+                }
+                context.memory.copy(to, from, size)
+            }
         }
     }
 
@@ -136,8 +138,8 @@ impl IrThread<'_> {
         size: u64,
         align: Align,
         context: &Context,
-    ) -> Fallible<u64> {
-        let bits = pointer.required("the address")? as u64;
+    ) -> Result<u64> {
+        let bits = pointer.non_poison("the address")? as u64;
         let address = match self.function().type_of(source).space() {
             Some(AddrSpace::GENERIC) | None => bits,
             // A `byval` parameter is a copy on the stack here, whichever space it is read in.
@@ -166,14 +168,16 @@ impl IrThread<'_> {
         }
     }
 
-    pub(super) fn load(&self, ty: Type, address: u64, context: &Context) -> Fallible<Values> {
+    pub(super) fn load(&self, ty: Type, address: u64, context: &Context) -> Result<Values> {
         self.program.numbers(context).evaluate(self.function(), |semantics| {
             semantics.check_supported(ty)?;
             let mut outcome = Ok(());
             let value = semantics.load(ty, |offset, size| {
                 let read = context.memory.read(address.wrapping_add(offset), size.into());
-                let (bits, is_poison) =
-                    read.map_err(|trouble| outcome = Err(trouble)).unwrap_or_default();
+                let (bits, is_poison) = read.unwrap_or_else(|error| {
+                    outcome = Err(error);
+                    (0, false)
+                });
                 number(8 * size, bits, is_poison)
             });
             outcome.map(|()| value)
@@ -186,14 +190,15 @@ impl IrThread<'_> {
         value: &[Number],
         address: u64,
         context: &mut Context,
-    ) -> Fallible<()> {
+    ) -> Result<()> {
         let mut pieces = smallvec::SmallVec::<[_; 4]>::new();
         self.program.numbers(context).evaluate(self.function(), |semantics| {
             semantics.store(ty, value, |offset, piece| pieces.push((offset, piece)));
             Ok(())
         })?;
         pieces.into_iter().try_for_each(|(offset, piece)| {
-            let (size, bits) = ((piece.bits.width() / 8).into(), piece.bits.unsigned());
+            let size = (piece.bits.width() / 8).into();
+            let bits = piece.bits.unsigned();
             context.memory.write(address.wrapping_add(offset), size, bits, piece.is_poison())
         })
     }
@@ -201,7 +206,8 @@ impl IrThread<'_> {
 
 /// What an atomic operation leaves in memory.
 fn updated(op: RmwOp, ty: Type, old: Number, x: Number) -> Number {
-    let (a, b) = (old.bits.unsigned(), x.bits.unsigned());
+    let a = old.bits.unsigned();
+    let b = x.bits.unsigned();
     let integer = |op: BinOp| op.fold(old.bits, x.bits).map_or(0, Int::unsigned);
     let float = |operation| match ty.scalar() {
         Type::Float(format) => Arithmetic::new(format).apply(operation, &[a, b]),

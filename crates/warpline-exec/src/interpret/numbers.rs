@@ -8,7 +8,7 @@ use warpline_ir::{
     AddrSpace, Axis, BinOp, Extension, Function, Geometry, Int, IntPredicate, Name, Symbol,
 };
 
-use crate::device::{Fallible, Memory, Position, Space, fault};
+use crate::device::{Memory, Position, Result, Space, fault};
 use crate::float::{Arithmetic, Operation};
 use crate::semantics::{self, Domain, Scalar, Semantics, Unsupported};
 
@@ -39,8 +39,8 @@ impl<'a> Numbers<'a> {
     pub(super) fn evaluate<T>(
         self,
         function: &Function,
-        work: impl FnOnce(&Semantics<Self>) -> Fallible<T>,
-    ) -> Fallible<T> {
+        work: impl FnOnce(&Semantics<Self>) -> Result<T>,
+    ) -> Result<T> {
         let result = work(&Semantics { domain: &self, function });
         self.undefined.get().map_or(result, |reason| Err(fault!("undefined behaviour: {reason}")))
     }
@@ -74,10 +74,11 @@ impl Number {
     }
 
     /// The bits of a value that must not be poison, as `what` must not.
-    pub(super) fn required(&self, what: &str) -> Fallible<u128> {
-        match self.is_poison() {
-            true => Err(fault!("undefined behaviour: {what} is poison")),
-            false => Ok(self.bits.unsigned()),
+    pub(super) fn non_poison(&self, what: &str) -> Result<u128> {
+        if self.is_poison() {
+            Err(fault!("undefined behaviour: {what} is poison"))
+        } else {
+            Ok(self.bits.unsigned())
         }
     }
 }

@@ -155,7 +155,8 @@ fn arithmetic(words: &[&str], all: &str, result: Type) -> Option<String> {
         _ => {
             let (from, to) =
                 name.split_once('2').filter(|_| rest.iter().all(|word| is_modifier(&word)))?;
-            let (from, to) = (type_name(from)?, type_name(to)?);
+            let from = type_name(from)?;
+            let to = type_name(to)?;
             let (mode, others) = modifiers.split_at_checked(3).unwrap_or_default();
             format!("cvt{mode}{}{others}.{to}.{from}", if to.starts_with('f') { "" } else { "i" })
         }

@@ -1,11 +1,11 @@
 //! One thread of an IR program: its calls, its values, and where it is.
 
 use smallvec::SmallVec;
-use warpline_ir::{BlockId, Function, Id, InstId, Op, Table, Value};
+use warpline_ir::{BlockId, Function, Id, Inst, InstId, Op, Table, Value};
 
 use super::numbers::Values;
 use super::{Interpreter, Routine};
-use crate::device::{Context, Fallible, Pause, Site, Thread, fault};
+use crate::device::{Context, Pause, Result, Site, Thread, fault};
 use crate::simulate::PtxThread;
 
 #[derive(Clone)]
@@ -48,7 +48,7 @@ impl<'a> IrThread<'a> {
     }
 
     #[inline]
-    pub(super) fn value(&self, value: Value, context: &Context) -> Fallible<Values> {
+    pub(super) fn value(&self, value: Value, context: &Context) -> Result<Values> {
         let Some(id) = value.as_const() else {
             return Ok(value.as_inst().map(|id| self.frame.values[id].clone()).unwrap_or_default());
         };
@@ -60,50 +60,74 @@ impl<'a> IrThread<'a> {
     }
 
     /// Completes the current instruction.
-    pub(super) fn give(&mut self, result: Values) {
+    pub(super) fn complete(&mut self, result: Values) {
         self.frame.values[self.frame.at] = result;
         self.frame.at = Id::new(self.frame.at.index() + 1);
     }
 
-    fn follow_edge(&mut self, successor: usize, context: &Context) -> Fallible<()> {
+    fn operands(&self, op: Op, context: &Context) -> Result<SmallVec<[Values; 3]>> {
+        let mut sources = SmallVec::<[Value; 4]>::new();
+        match op {
+            Op::Switch(value, _) => sources.push(value),
+            op => self.function().for_each_operand(op, |value| sources.push(value)),
+        }
+        let mut operands = SmallVec::new();
+        for source in sources {
+            operands.push(self.value(source, context)?);
+        }
+        Ok(operands)
+    }
+
+    /// The result of an instruction that is neither a terminator nor a call.
+    fn execute(
+        &mut self,
+        inst: &Inst,
+        operands: &[Values],
+        context: &mut Context,
+    ) -> Result<Values> {
+        let numbers = self.program.numbers(context);
+        let computed = numbers
+            .evaluate(self.function(), |semantics| Ok(semantics.evaluate(inst, operands)?))?;
+        match (computed, inst.op) {
+            (Some(result), _) => Ok(result),
+            (None, Op::Param(index)) => self.parameter(index as usize, context),
+            (None, _) => self.execute_memory_op(inst, operands, context),
+        }
+    }
+
+    fn follow_edge(&mut self, successor: usize, context: &Context) -> Result<()> {
         let function = self.function();
         let from = function.block_of(self.frame.at);
         let to: BlockId = function.cfg().successors(from)[successor];
         let index = function.cfg().phi_index(from, to);
         let incoming = function.phis(to).map(|(_, values)| self.value(values[index], context));
-        let incoming: SmallVec<[_; 4]> = incoming.collect::<Fallible<_>>()?;
+        let incoming: SmallVec<[_; 4]> = incoming.collect::<Result<_>>()?;
         self.frame.at = function.insts_in(to).start();
-        incoming.into_iter().for_each(|value| self.give(value));
+        for value in incoming {
+            self.complete(value);
+        }
         Ok(())
     }
 }
 
 impl Thread for IrThread<'_> {
-    fn step(&mut self, context: &mut Context) -> Fallible<Option<Pause>> {
+    fn step(&mut self, context: &mut Context) -> Result<Option<Pause>> {
         if self.assembly.is_some() {
             return self.continue_assembly(context);
         }
         let function = self.function();
         let inst = &function[self.frame.at];
-        let mut sources = SmallVec::<[Value; 4]>::new();
-        match inst.op {
-            Op::Switch(value, _) => sources.push(value),
-            op => function.for_each_operand(op, |value| sources.push(value)),
-        }
-        let mut operands = SmallVec::<[Values; 3]>::new();
-        for source in sources {
-            operands.push(self.value(source, context)?);
-        }
+        let mut operands = self.operands(inst.op, context)?;
         let successor = match inst.op {
             Op::Jump => 0,
             Op::Branch(_) => {
-                usize::from(operands[0][0].required("the condition of a branch")? == 0)
+                usize::from(operands[0][0].non_poison("the condition of a branch")? == 0)
             }
             Op::Switch(_, cases) => {
-                let value = operands[0][0].required("the value of a switch")?;
-                let is_it =
+                let value = operands[0][0].non_poison("the value of a switch")?;
+                let is_match =
                     |&case: &Value| function.int(case).is_some_and(|x| x.unsigned() == value);
-                function.list(cases).iter().position(is_it).map_or(0, |case| case + 1)
+                function.list(cases).iter().position(is_match).map_or(0, |case| case + 1)
             }
             Op::Unreachable => return Err(fault!("undefined behaviour: `unreachable` is reached")),
             Op::Return(_) => return self.leave(operands.pop().unwrap_or_default(), context),
@@ -111,15 +135,8 @@ impl Thread for IrThread<'_> {
                 return self.call(&function.callees[callee], &operands, context);
             }
             _ => {
-                let numbers = self.program.numbers(context);
-                let computed = numbers
-                    .evaluate(function, |semantics| Ok(semantics.evaluate(inst, &operands)?))?;
-                let result = match (computed, inst.op) {
-                    (Some(result), _) => result,
-                    (None, Op::Param(index)) => self.receive(index as usize, context)?,
-                    (None, _) => self.touch_memory(inst, &operands, context)?,
-                };
-                self.give(result);
+                let result = self.execute(inst, &operands, context)?;
+                self.complete(result);
                 return Ok(None);
             }
         };

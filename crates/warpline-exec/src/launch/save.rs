@@ -6,8 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Contents, LaunchFile};
-use crate::Outcome;
+use super::{Contents, LaunchFile, Outcome};
 
 #[derive(Serialize)]
 #[serde(untagged)]

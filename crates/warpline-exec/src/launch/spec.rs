@@ -149,7 +149,8 @@ impl TryFrom<Fields<'_>> for ArgumentSpec {
     type Error = String;
 
     fn try_from(mut fields: Fields) -> Result<ArgumentSpec, String> {
-        let (mut kinds, mut unknown_keys) = (Vec::new(), Vec::new());
+        let mut kinds = Vec::new();
+        let mut unknown_keys = Vec::new();
         for (key, value) in std::mem::take(&mut fields.rest) {
             match Element::deserialize(StrDeserializer::<serde_json::Error>::new(&key)) {
                 Ok(element) => kinds.push(Kind::Scalar(element, element.parse(&value)?)),

@@ -1,11 +1,11 @@
-//! Which pointers the function keeps to itself, and which of those it writes through.
+//! Escape analysis: which pointers the function keeps to itself, and which of those it writes through.
 
 use warpline_ir::{CastOp, Function, Id, InstId, Intrinsic, Op, Table, Value};
 
 /// A longer `memcpy`, `memmove` or `memset` is an event, not a row of loads and stores.
-const LONGEST_BULK: i64 = 512;
+const MAX_BULK_BYTES: i64 = 512;
 
-/// Pointers that are derived from each other form a family, and share their fate.
+/// Pointers that are derived from each other form a class, which escapes or is written as a whole.
 pub(super) struct Escapes {
     parents: Table<InstId, InstId>,
     escapes: Table<InstId, bool>,
@@ -20,7 +20,8 @@ impl Escapes {
             escapes: function.inst_table(false),
             is_written: function.inst_table(false),
         };
-        let (mut escaping, mut written) = (Vec::new(), Vec::new());
+        let mut escaping = Vec::new();
+        let mut written = Vec::new();
         for (id, inst) in function.insts() {
             match inst.op {
                 Op::Gep { .. }
@@ -34,7 +35,8 @@ impl Escapes {
                         if let (Some(source), Some(_)) =
                             (operand.as_inst(), function.type_of(operand).space())
                         {
-                            let (a, b) = (all.family(source), all.family(id));
+                            let a = all.class(source);
+                            let b = all.class(id);
                             all.parents[a.max(b)] = a.min(b);
                         }
                     });
@@ -54,17 +56,17 @@ impl Escapes {
             }
         }
         for id in escaping.into_iter().filter_map(Value::as_inst) {
-            let family = all.family(id);
-            all.escapes[family] = true;
+            let class = all.class(id);
+            all.escapes[class] = true;
         }
         for id in written.into_iter().filter_map(Value::as_inst) {
-            let family = all.family(id);
-            all.is_written[family] = true;
+            let class = all.class(id);
+            all.is_written[class] = true;
         }
         all
     }
 
-    fn family(&self, mut id: InstId) -> InstId {
+    fn class(&self, mut id: InstId) -> InstId {
         while self.parents[id] != id {
             id = self.parents[id];
         }
@@ -72,7 +74,7 @@ impl Escapes {
     }
 
     pub(super) fn escapes(&self, id: InstId) -> bool {
-        self.escapes[self.family(id)]
+        self.escapes[self.class(id)]
     }
 
     pub(super) fn param_escapes(&self, index: usize) -> bool {
@@ -80,7 +82,7 @@ impl Escapes {
     }
 
     pub(super) fn param_is_written(&self, index: usize) -> bool {
-        self.is_written[self.family(Id::new(index))]
+        self.is_written[self.class(Id::new(index))]
     }
 }
 
@@ -92,5 +94,5 @@ pub(super) fn bulk_length(
 ) -> Option<u64> {
     let is_plain = intrinsic.is_bulk_memory() && function.small_int(args[3]) == Some(0);
     let length = is_plain.then(|| function.small_int(args[2])).flatten()?;
-    (0..=LONGEST_BULK).contains(&length).then_some(length as u64)
+    (0..=MAX_BULK_BYTES).contains(&length).then_some(length as u64)
 }

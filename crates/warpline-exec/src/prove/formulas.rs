@@ -77,8 +77,8 @@ fn limits(bounds: &LaunchBounds, register: Geometry, axis: Axis) -> Range {
         }
     };
     match (register, sizes) {
-        (Geometry::ThreadId | Geometry::BlockId, (_, most)) => Range { least: 0, most: most - 1 },
-        (_, (least, most)) => Range { least, most },
+        (Geometry::ThreadId | Geometry::BlockId, (_, max)) => Range { min: 0, max: max - 1 },
+        (_, (min, max)) => Range { min, max },
     }
 }
 
@@ -183,9 +183,9 @@ impl Domain for Formulas<'_> {
                 _ => known,
             }
         }
-        const DEEPEST_CHOICE: u32 = 6;
+        const MAX_CHOICE_DEPTH: u32 = 6;
         let fallback =
             self.pair.objects.add(Object::Found(self.generic_address(space, x.bits), space));
-        Scalar { object: found(self, x.object, fallback, DEEPEST_CHOICE), ..x }
+        Scalar { object: found(self, x.object, fallback, MAX_CHOICE_DEPTH), ..x }
     }
 }

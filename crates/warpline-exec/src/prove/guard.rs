@@ -148,11 +148,10 @@ impl Tables {
     }
 
     fn decide(&mut self, level: u32, then: Guard, otherwise: Guard) -> Guard {
-        match then == otherwise {
-            true => then,
-            false => {
-                Guard(self.decisions.insert_full(Decision { level, then, otherwise }).0 as u32)
-            }
+        if then == otherwise {
+            then
+        } else {
+            Guard(self.decisions.insert_full(Decision { level, then, otherwise }).0 as u32)
         }
     }
 
@@ -202,7 +201,8 @@ impl Tables {
                 self.restrict(guard, either)
             }
             ([a, b], [first, second]) => {
-                let (then, otherwise) = (self.restrict(a, first), self.restrict(b, second));
+                let then = self.restrict(a, first);
+                let otherwise = self.restrict(b, second);
                 self.decide(level, then, otherwise)
             }
         };

@@ -12,25 +12,25 @@ use warpline_ir::{AddrSpace, Int};
 use super::formulas::{Formula, Formulas};
 use super::guard::Guard;
 use super::objects::ObjectId;
-use super::term::{Input, Realm, Term};
+use super::term::{Input, Region, Term};
 use super::{Method, Pair};
 use crate::semantics::{Domain, Scalar};
 
 /// How far back an entry may move to its normal position.
-const FARTHEST_MOVE: usize = 256;
+const MAX_MOVE_DISTANCE: usize = 256;
 /// With [`Method::Matching`], a read looks at no more writes that it may overlap.
-const MOST_SUSPECTS: usize = 3;
+const MAX_MAY_ALIASES: usize = 3;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct History(usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Place {
-    pub(super) realm: Realm,
+    pub(super) region: Region,
     pub(super) object: ObjectId,
     /// The generic space, if its own is not known.
     pub(super) space: AddrSpace,
-    /// Generic, or in a private realm an offset.
+    /// Generic, or in a private region an offset.
     pub(super) address: Term,
     pub(super) size: u16,
 }
@@ -74,8 +74,9 @@ impl Pair<'_> {
     }
 
     pub(super) fn append(&self, history: History, new: Entry) -> History {
-        let (mut passed, mut rest) = (Vec::new(), history);
-        for (_, old) in self.entries(history).take(FARTHEST_MOVE) {
+        let mut passed = Vec::new();
+        let mut rest = history;
+        for (_, old) in self.entries(history).take(MAX_MOVE_DISTANCE) {
             match (old.change, new.change) {
                 (Change::Write(a, _), Change::Write(b, _))
                     if a == b && self.guards.implies(old.guard, new.guard) => {}
@@ -122,7 +123,7 @@ impl Pair<'_> {
             space => Some(space),
         };
         let are_in_different_spaces = space(a).zip(space(b)).is_some_and(|(a, b)| a != b);
-        if a.realm != b.realm
+        if a.region != b.region
             || are_in_different_spaces
             || self.objects.are_apart(a.object, b.object)
         {
@@ -147,30 +148,16 @@ impl Formulas<'_> {
         place: Place,
         mut guard: Guard,
     ) -> Formula {
-        let (pair, terms, guards) = (self.pair, self.pair.terms, &self.pair.guards);
-        let byte = |at: u16| Place {
-            address: terms.linear(1, place.address, at.into()),
-            size: 1,
-            ..place
-        };
-        let join = |read: &dyn Fn(Place) -> Formula| {
-            (1..place.size).map(|at| read(byte(at))).fold(read(byte(0)), |low, high| Scalar {
-                object: low.object,
-                ..self.derived(self.concatenate(high.bits, low.bits), &[low, high])
-            })
-        };
-        let unknown = |input, identity: &[Term]| {
-            join(&|byte| pair.input(input, &[identity, &[byte.address]].concat(), 8))
-        };
-        let part = |value: Formula, at: u16, size: u16| Scalar {
-            bits: terms.slice(value.bits, 8 * at, 8 * size),
-            ..value
-        };
-        let (mut layers, mut suspects) = (Vec::new(), 0);
+        let pair = self.pair;
+        let terms = pair.terms;
+        let guards = &pair.guards;
+        // The values that may be read, newest first, each with the condition under which it is.
+        let mut layers = Vec::new();
+        let mut may_aliases = 0;
         for (history, entry) in pair.entries(history) {
             let overlap = match entry.change {
                 Change::Write(written, _) => pair.overlap(written, place),
-                Change::Event { writes: true, .. } if place.realm.is_shared() => Overlap::Unknown,
+                Change::Event { writes: true, .. } if place.region.is_shared() => Overlap::Unknown,
                 Change::Event { .. } => Overlap::None,
             };
             if matches!(overlap, Overlap::None) || !guards.overlap(guard, entry.guard) {
@@ -179,35 +166,38 @@ impl Formulas<'_> {
             let mut covered = entry.guard;
             let value = match (entry.change, overlap) {
                 (Change::Event { identity, .. }, _) => {
-                    unknown(Input::AfterEvent(place.realm), &[identity])
+                    self.read_unknown(place, Input::AfterEvent(place.region), &[identity])
                 }
                 (Change::Write(written, value), Overlap::At(at @ 0..))
                     if at as u16 + place.size <= written.size =>
                 {
-                    part(value, at as u16, place.size)
+                    self.bytes_of(value, at as u16, place.size)
                 }
                 (_, Overlap::Unknown) if method == Method::Matching => {
-                    suspects += 1;
-                    covered = if suspects < MOST_SUSPECTS { covered } else { guard };
-                    unknown(
+                    may_aliases += 1;
+                    if may_aliases >= MAX_MAY_ALIASES {
+                        covered = guard;
+                    }
+                    self.read_unknown(
+                        place,
                         Input::Snapshot(history.0),
-                        &[terms.number(32, pair.realm_number(place.realm) as u128)],
+                        &[terms.number(32, pair.region_number(place.region) as u128)],
                     )
                 }
                 (Change::Write(written, value), _) if place.size == 1 => {
-                    let (runs, distance) = (
-                        guards.term_given(entry.guard, guard),
-                        terms.subtract(place.address, written.address),
-                    );
+                    let runs = guards.term_given(entry.guard, guard);
+                    let distance = terms.subtract(place.address, written.address);
                     let hits = |at: u16| {
                         terms.and(runs, terms.equal(distance, terms.number(64, at.into())))
                     };
-                    layers.extend((0..written.size).map(|at| (hits(at), part(value, at, 1))));
+                    layers.extend(
+                        (0..written.size).map(|at| (hits(at), self.bytes_of(value, at, 1))),
+                    );
                     continue;
                 }
                 _ => {
                     covered = guard;
-                    join(&|byte| self.read(method, history, byte, guard))
+                    self.read_bytes(place, |byte| self.read(method, history, byte, guard))
                 }
             };
             layers.push((guards.term_given(covered, guard), value));
@@ -216,11 +206,38 @@ impl Formulas<'_> {
                 break;
             }
         }
-        let oldest = layers
-            .pop_if(|_| guard == Guard::NEVER)
-            .map_or_else(|| unknown(Input::Initial(place.realm), &[]), |layer| layer.1);
+        let oldest = layers.pop_if(|_| guard == Guard::NEVER).map_or_else(
+            || self.read_unknown(place, Input::Initial(place.region), &[]),
+            |layer| layer.1,
+        );
         layers
             .into_iter()
             .rfold(oldest, |older, (condition, newer)| self.choose(condition, newer, older))
+    }
+
+    /// The value of `place`, from that of each of its bytes.
+    fn read_bytes(&self, place: Place, read: impl Fn(Place) -> Formula) -> Formula {
+        let byte = |at: u16| {
+            read(Place {
+                address: self.pair.terms.linear(1, place.address, at.into()),
+                size: 1,
+                ..place
+            })
+        };
+        (1..place.size).map(byte).fold(byte(0), |low, high| Scalar {
+            object: low.object,
+            ..self.derived(self.concatenate(high.bits, low.bits), &[low, high])
+        })
+    }
+
+    /// The value of `place`, whose bytes are an unknown function of `identity` and their address.
+    fn read_unknown(&self, place: Place, input: Input, identity: &[Term]) -> Formula {
+        self.read_bytes(place, |byte| {
+            self.pair.input(input, &[identity, &[byte.address]].concat(), 8)
+        })
+    }
+
+    fn bytes_of(&self, value: Formula, offset: u16, size: u16) -> Formula {
+        Scalar { bits: self.pair.terms.slice(value.bits, 8 * offset, 8 * size), ..value }
     }
 }

@@ -16,17 +16,17 @@ use super::formulas::Formula;
 use super::guard::Guard;
 use super::smt::{Detail, Query};
 use super::term::{Kind, Node, Term, Valuation};
-use super::walk::Trace;
+use super::trace::Trace;
 use super::z3::{Answer, Z3};
 use super::{Pair, samples};
 
-const MOST_FACTS: usize = 120;
-const MOST_QUERIES: u32 = 1500;
+const MAX_FACTS: usize = 120;
+const MAX_QUERIES: u32 = 1500;
 /// After so many queries that z3 gives up on, it is asked no more.
-const MOST_FAILURES: u32 = 4;
+const MAX_FAILURES: u32 = 4;
 
 /// A term's operator, and the values of its operands on the sample input.
-type Look = (Kind, SmallVec<[Int; 2]>);
+type Fingerprint = (Kind, SmallVec<[Int; 2]>);
 
 pub(super) struct Lemmas<'a> {
     pair: &'a Pair<'a>,
@@ -38,7 +38,7 @@ pub(super) struct Lemmas<'a> {
     refuted: IndexMap<Term, Guard, FxBuildHasher>,
     /// Those of them that are not taken apart.
     literals: Vec<Term>,
-    lookalikes: FxHashMap<Look, Vec<Term>>,
+    by_fingerprint: FxHashMap<Fingerprint, Vec<Term>>,
     equations: Equations,
     /// Whether a term is zero under a guard.
     verdicts: FxHashMap<(Term, Guard), bool>,
@@ -55,14 +55,14 @@ impl<'a> Lemmas<'a> {
             impossible: Guard::NEVER,
             refuted: IndexMap::default(),
             literals: Vec::new(),
-            lookalikes: FxHashMap::default(),
+            by_fingerprint: FxHashMap::default(),
             equations: Equations::default(),
             verdicts: FxHashMap::default(),
             queries: 0,
             failures: 0,
         };
-        for hazard in &before.hazards {
-            lemmas.learn(hazard.condition, hazard.guard);
+        for ub in &before.ub_conditions {
+            lemmas.learn(ub.condition, ub.guard);
         }
         for condition in
             before.branches.iter().flat_map(|branch| [branch.1, pair.terms.not(branch.1)])
@@ -80,14 +80,16 @@ impl<'a> Lemmas<'a> {
     }
 
     fn is_known_false(&self, condition: Term, guard: Guard) -> bool {
-        let (guards, known) = (&self.pair.guards, self.refuted.get(&condition).copied());
+        let guards = &self.pair.guards;
+        let known = self.refuted.get(&condition).copied();
         condition == Term::FALSE
             || guards.implies(guards.without(guard, known.unwrap_or(Guard::NEVER)), self.impossible)
     }
 
     /// The conditions that must all be false for this one to be, each with where it matters.
     fn parts(&self, condition: Term, guard: Guard) -> Option<[(Term, Guard); 2]> {
-        let (guards, node) = (&self.pair.guards, self.pair.terms.node(condition));
+        let guards = &self.pair.guards;
+        let node = self.pair.terms.node(condition);
         match (&node.kind, &node.args[..]) {
             (Kind::Binary(BinOp::Or), &[a, b]) => Some([(a, guard), (b, guard)]),
             (Kind::Select, &[which, a, b]) => Some([
@@ -107,25 +109,30 @@ impl<'a> Lemmas<'a> {
             return;
         }
         let known = self.refuted.entry(condition).or_insert(Guard::NEVER);
-        let is_new = std::mem::replace(known, guards.or(*known, guard)) == Guard::NEVER;
+        let is_new = *known == Guard::NEVER;
+        *known = guards.or(*known, guard);
         match self.parts(condition, guard) {
-            Some(parts) => parts.into_iter().for_each(|(part, guard)| self.learn(part, guard)),
+            Some(parts) => {
+                for (part, guard) in parts {
+                    self.learn(part, guard);
+                }
+            }
             None if is_new => {
                 self.literals.push(condition);
                 self.equations.add(self.pair.terms, condition);
-                let look = self.look(condition);
-                self.lookalikes.entry(look).or_default().push(condition);
+                let fingerprint = self.fingerprint(condition);
+                self.by_fingerprint.entry(fingerprint).or_default().push(condition);
             }
             None => {}
         }
     }
 
-    fn look(&mut self, condition: Term) -> Look {
+    fn fingerprint(&mut self, condition: Term) -> Fingerprint {
         let node = self.pair.terms.node(condition);
         let mut operands: SmallVec<_> = SmallVec::new();
         for &arg in &node.args {
             match self.pair.terms.width(arg) {
-                1 => operands.extend(self.look_inside(arg)),
+                1 => operands.extend(self.hash_condition(arg)),
                 _ => operands.push(self.sample(arg)),
             }
         }
@@ -133,8 +140,8 @@ impl<'a> Lemmas<'a> {
         (node.kind.clone(), operands)
     }
 
-    /// Truth values all look alike, so it takes a hash of what they compare.
-    fn look_inside(&mut self, condition: Term) -> Option<Int> {
+    /// A truth value tells too little, so this is a hash of what it compares.
+    fn hash_condition(&mut self, condition: Term) -> Option<Int> {
         let terms = self.pair.terms;
         let is_truth =
             |node: &Node| node.width == 1 && !node.kind.is_opaque() && node.kind != Kind::Select;
@@ -158,30 +165,37 @@ impl<'a> Lemmas<'a> {
             None => {
                 let simpler = self.simplify(condition, guard);
                 self.is_known_false(simpler, guard)
-                    || self.has_false_twin(condition, guard)
+                    || self.is_congruent_to_false(condition, guard)
                     || self.ask(simpler, guard)
             }
         };
-        match holds {
-            true => self.learn(condition, guard),
-            false => drop(self.verdicts.insert((condition, guard), false)),
-        }
+        self.record(condition, guard, holds);
         holds
     }
 
-    fn has_false_twin(&mut self, condition: Term, guard: Guard) -> bool {
-        let look = self.look(condition);
-        let twins = self.lookalikes.get(&look).into_iter().flatten().copied();
-        let is_related =
-            |&twin: &Term| self.pair.terms.support(twin) & self.pair.terms.support(condition) != 0;
-        let twins: Vec<_> = twins
+    fn record(&mut self, condition: Term, guard: Guard, is_false: bool) {
+        if is_false {
+            self.learn(condition, guard);
+        } else {
+            self.verdicts.insert((condition, guard), false);
+        }
+    }
+
+    /// Whether the condition is congruent to one with its fingerprint that is known to be false.
+    fn is_congruent_to_false(&mut self, condition: Term, guard: Guard) -> bool {
+        let fingerprint = self.fingerprint(condition);
+        let candidates = self.by_fingerprint.get(&fingerprint).into_iter().flatten().copied();
+        let is_related = |&candidate: &Term| {
+            self.pair.terms.support(candidate) & self.pair.terms.support(condition) != 0
+        };
+        let candidates: Vec<_> = candidates
             .filter(is_related)
-            .filter(|&twin| self.is_known_false(twin, guard))
+            .filter(|&candidate| self.is_known_false(candidate, guard))
             .take(2)
             .collect();
-        // All that hold are zero alike, so equations cannot be told apart by their look.
-        look.1.iter().any(|value| value.unsigned() != 0)
-            && twins.into_iter().any(|twin| self.congruent(twin, condition, guard))
+        // Every equation that holds is zero, so fingerprints do not tell those apart.
+        fingerprint.1.iter().any(|value| value.unsigned() != 0)
+            && candidates.into_iter().any(|candidate| self.congruent(candidate, condition, guard))
     }
 
     pub(super) fn same_guard(&mut self, a: Guard, b: Guard) -> bool {
@@ -207,13 +221,15 @@ impl<'a> Lemmas<'a> {
     }
 
     pub(super) fn equal(&mut self, a: Term, b: Term, guard: Guard) -> bool {
-        let terms = self.pair.terms;
-        self.congruent(a, b, guard) || {
-            let is_opaque =
-                |term| terms.node(term).kind.is_opaque() && !terms.node(term).args.is_empty();
-            let differ = terms.not(terms.is_zero(self.simplify(terms.subtract(a, b), guard)));
-            !(is_opaque(a) && is_opaque(b)) && self.never_by_solver(differ, guard)
+        if self.congruent(a, b, guard) {
+            return true;
         }
+        let terms = self.pair.terms;
+        let is_opaque =
+            |term| terms.node(term).kind.is_opaque() && !terms.node(term).args.is_empty();
+        let difference = self.simplify(terms.subtract(a, b), guard);
+        let differ = terms.not(terms.is_zero(difference));
+        !(is_opaque(a) && is_opaque(b)) && self.never_by_solver(differ, guard)
     }
 
     fn never_by_solver(&mut self, condition: Term, guard: Guard) -> bool {
@@ -222,16 +238,14 @@ impl<'a> Lemmas<'a> {
         }
         let holds =
             self.verdicts.get(&(condition, guard)) != Some(&false) && self.ask(condition, guard);
-        match holds {
-            true => self.learn(condition, guard),
-            false => drop(self.verdicts.insert((condition, guard), false)),
-        }
+        self.record(condition, guard, holds);
         holds
     }
 
     /// Equality by structure and algebra. z3 is asked only about the operands of opaque terms.
     fn congruent(&mut self, a: Term, b: Term, guard: Guard) -> bool {
-        let (terms, guards) = (self.pair.terms, &self.pair.guards);
+        let terms = self.pair.terms;
+        let guards = &self.pair.guards;
         if a == b || guards.implies(guard, self.impossible) {
             return true;
         }
@@ -276,7 +290,7 @@ impl<'a> Lemmas<'a> {
             opposites.sort_by_key(|&at| self.sample(rest.monomials[at].0) != self.sample(term));
             match opposites.first() {
                 Some(&at) if self.congruent(rest.monomials[at].0, term, guard) => {
-                    _ = rest.monomials.remove(at)
+                    rest.monomials.remove(at);
                 }
                 _ => return false,
             }
@@ -285,14 +299,17 @@ impl<'a> Lemmas<'a> {
     }
 
     fn have_equal_operands(&mut self, a: Term, b: Term, guard: Guard) -> bool {
-        let (terms, guards) = (self.pair.terms, &self.pair.guards);
-        let (left, right) = (terms.node(a), terms.node(b));
+        let terms = self.pair.terms;
+        let guards = &self.pair.guards;
+        let left = terms.node(a);
+        let right = terms.node(b);
         let widths =
             |node: &Node| node.args.iter().map(|&arg| terms.width(arg)).collect::<Vec<_>>();
         if left.kind != right.kind || widths(&left) != widths(&right) {
             return false;
         }
-        let (mut ours, mut theirs) = (left.args.clone(), right.args.clone());
+        let mut ours = left.args.clone();
+        let mut theirs = right.args.clone();
         let unordered = match left.kind {
             Kind::Sum(_) => return false,
             Kind::Select => {
@@ -317,7 +334,8 @@ impl<'a> Lemmas<'a> {
 
     /// Takes each case of a selection on its own.
     fn split(&mut self, a: Term, b: Term, guard: Guard) -> bool {
-        let (terms, guards) = (self.pair.terms, &self.pair.guards);
+        let terms = self.pair.terms;
+        let guards = &self.pair.guards;
         let selections =
             [(a.max(b), a.min(b)), (a.min(b), a.max(b))].map(|(it, other)| (terms.node(it), other));
         let is_decided = |node: &Node| {
@@ -338,13 +356,15 @@ impl<'a> Lemmas<'a> {
 
     /// Whether z3 finds that the condition cannot hold under the guard.
     fn ask(&mut self, condition: Term, guard: Guard) -> bool {
-        let (terms, guards) = (self.pair.terms, &self.pair.guards);
-        if self.queries >= MOST_QUERIES || self.failures >= MOST_FAILURES {
+        let terms = self.pair.terms;
+        let guards = &self.pair.guards;
+        if self.queries >= MAX_QUERIES || self.failures >= MAX_FAILURES {
             return false;
         }
         let path = guards.term(guards.without(guard, self.impossible));
         let claim = terms.and(path, condition);
-        let (own, around) = (terms.support(condition), terms.support(claim));
+        let own = terms.support(condition);
+        let around = terms.support(claim);
         let bears = |&&fact: &&Term| {
             let support = terms.support(fact);
             support & !around == 0
@@ -356,7 +376,7 @@ impl<'a> Lemmas<'a> {
         let hold = |&fact: &Term| {
             terms.not(terms.and(guards.term_given(self.refuted[&fact], guard), fact))
         };
-        let formula = terms.and(claim, terms.all(facts.iter().take(MOST_FACTS).map(hold)));
+        let formula = terms.and(claim, terms.all(facts.iter().take(MAX_FACTS).map(hold)));
         if formula != Term::FALSE && self.sample.holds(formula) {
             return false;
         }
@@ -364,13 +384,13 @@ impl<'a> Lemmas<'a> {
             let query = Query::new(terms, formula, detail);
             self.queries += 1;
             match self.z3.check(&query, self.pair.limits.effort / 10) {
-                Answer::Impossible => return true,
+                Answer::Unsat => return true,
                 Answer::Unknown => {
                     self.failures += 1;
                     return false;
                 }
-                Answer::Possible(_) if query.hides_arithmetic => {}
-                Answer::Possible(_) => return false,
+                Answer::Sat(_) if query.hides_arithmetic => {}
+                Answer::Sat(_) => return false,
             }
         }
         false

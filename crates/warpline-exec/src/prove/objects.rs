@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use warpline_ir::{AddrSpace, Align, Extension, Function, Name, Symbol, SymbolKind};
 
 use super::escape::Escapes;
-use super::term::{Input, Realm, Term, Terms, Unknown};
+use super::term::{Input, Region, Term, Terms, Unknown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct ObjectId(u32);
@@ -19,7 +19,7 @@ pub(super) enum Object {
     Param(u32),
     Symbol(Name, AddrSpace, SymbolKind),
     /// The `nth` that is alike.
-    Slot {
+    StackSlot {
         size: Term,
         align: Align,
         escapes: bool,
@@ -28,9 +28,9 @@ pub(super) enum Object {
     /// Whatever is at this generic address, which was loaded, returned or made from an integer.
     Found(Term, AddrSpace),
     Either(Term, ObjectId, ObjectId),
-    /// Stands for every object in a realm, or only for those that outlive the call.
+    /// Stands for every object in a region, or only for those that outlive the call.
     Any {
-        realm: Realm,
+        region: Region,
         outlives_call: bool,
     },
 }
@@ -44,12 +44,12 @@ pub(super) struct Extent {
     pub(super) size: Term,
     /// The generic space, if its own is not known.
     pub(super) space: AddrSpace,
-    pub(super) realm: Realm,
-    pub(super) origin: Origin,
+    pub(super) region: Region,
+    pub(super) provenance: Provenance,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Origin {
+pub(super) enum Provenance {
     /// It exists only during this call.
     Stack,
     /// A variable that shares its memory with no other.
@@ -64,7 +64,7 @@ pub(super) struct Objects<'a> {
     before: &'a Function,
     sizes: &'a FxHashMap<Name, u64>,
     /// By parameter.
-    realms: Vec<Realm>,
+    regions: Vec<Region>,
     table: RefCell<IndexSet<Object, FxBuildHasher>>,
     extents: RefCell<Vec<Option<Extent>>>,
 }
@@ -80,22 +80,22 @@ impl<'a> Objects<'a> {
         escapes: &[Escapes; 2],
         sizes: &'a FxHashMap<Name, u64>,
     ) -> Objects<'a> {
-        let realm = |(index, param): (usize, &warpline_ir::Param)| {
+        let region = |(index, param): (usize, &warpline_ir::Param)| {
             let is_kept = !escapes.iter().any(|it| it.param_escapes(index));
             let is_written = escapes.iter().any(|it| it.param_is_written(index));
             match param.noalias {
-                _ if param.byval.is_some() && is_kept => Realm::ByValue(index as u32),
-                true if param.readonly || is_kept && !is_written => Realm::ReadOnly(index as u32),
-                true if is_kept => Realm::Exclusive(index as u32),
-                _ => Realm::World,
+                _ if param.byval.is_some() && is_kept => Region::ByValue(index as u32),
+                true if param.readonly || is_kept && !is_written => Region::ReadOnly(index as u32),
+                true if is_kept => Region::Exclusive(index as u32),
+                _ => Region::World,
             }
         };
-        let realms = before.header.signature.params.iter().enumerate().map(realm).collect();
+        let regions = before.header.signature.params.iter().enumerate().map(region).collect();
         let objects = Objects {
             terms,
             before,
             sizes,
-            realms,
+            regions,
             table: RefCell::default(),
             extents: RefCell::default(),
         };
@@ -106,7 +106,7 @@ impl<'a> Objects<'a> {
     pub(super) fn add(&self, object: Object) -> ObjectId {
         let (index, is_new) = self.table.borrow_mut().insert_full(object.clone());
         if is_new {
-            let extent = self.measure(index, object);
+            let extent = self.new_extent(index, object);
             self.extents.borrow_mut().push(extent);
         }
         ObjectId(index as u32)
@@ -125,7 +125,8 @@ impl<'a> Objects<'a> {
     }
 
     pub(super) fn all(&self) -> Vec<(Object, Extent)> {
-        let (table, extents) = (self.table.borrow(), self.extents.borrow());
+        let table = self.table.borrow();
+        let extents = self.extents.borrow();
         table
             .iter()
             .zip(&*extents)
@@ -133,9 +134,9 @@ impl<'a> Objects<'a> {
             .collect()
     }
 
-    pub(super) fn shared_realms(&self) -> impl Iterator<Item = Realm> {
-        let exclusive = self.realms.iter().filter(|realm| matches!(realm, Realm::Exclusive(_)));
-        exclusive.copied().chain([Realm::World])
+    pub(super) fn shared_regions(&self) -> impl Iterator<Item = Region> {
+        let exclusive = self.regions.iter().filter(|region| matches!(region, Region::Exclusive(_)));
+        exclusive.copied().chain([Region::World])
     }
 
     pub(super) fn window(&self, space: AddrSpace) -> Term {
@@ -178,102 +179,125 @@ impl<'a> Objects<'a> {
         self.terms.less(Extension::Zero, extent.size, self.terms.subtract(address, extent.start))
     }
 
-    /// For two objects of one realm.
+    /// For two objects of one region.
     pub(super) fn are_apart(&self, a: ObjectId, b: ObjectId) -> bool {
         let excludes =
-            |a: ObjectId, b: ObjectId| match (self.extent(a).origin, self.extent(b).origin) {
-                (Origin::Stack, Origin::Unknown) => {
+            |a: ObjectId, b: ObjectId| match (self.extent(a).provenance, self.extent(b).provenance)
+            {
+                (Provenance::Stack, Provenance::Unknown) => {
                     matches!(self.get(b), Object::Any { outlives_call: true, .. })
                 }
-                (Origin::Stack, _) | (Origin::Variable, Origin::Variable) => true,
+                (Provenance::Stack, _) | (Provenance::Variable, Provenance::Variable) => true,
                 _ => false,
             };
         a != b && (excludes(a, b) || excludes(b, a))
     }
 
-    fn measure(&self, index: usize, object: Object) -> Option<Extent> {
+    fn new_extent(&self, index: usize, object: Object) -> Option<Extent> {
         let terms = self.terms;
-        let around = |anchor, space, realm, origin| Extent {
-            anchor,
-            start: terms.subtract(anchor, terms.unknown(Unknown::Offset, &[anchor], 64)),
-            size: terms.unknown(Unknown::Size, &[anchor], 64),
-            space,
-            realm,
-            origin,
-        };
-        let placed = |space, align: Align, size: Option<Term>, realm, origin| {
-            let (width, end) =
-                if space == AddrSpace::GLOBAL { (64, 1 << 43) } else { (32, 1 << 30) };
-            let most = (end / i128::from(align.bytes())).max(2);
-            let units = terms.unknown(Unknown::Placement { object: index, most }, &[], width);
-            let units = terms.extend(Extension::Sign, units, 64);
-            let start = terms.add(self.window(space), terms.linear(align.bytes().into(), units, 0));
-            let size = size.unwrap_or_else(|| terms.unknown(Unknown::Size, &[start], 64));
-            Extent { anchor: start, start, size, space, realm, origin }
-        };
         let nowhere = terms.number(64, 0);
         Some(match object {
             Object::Either(..) => return None,
-            Object::None => around(nowhere, AddrSpace::GENERIC, Realm::World, Origin::Unknown),
-            Object::Any { realm, .. } => {
-                around(nowhere, AddrSpace::GENERIC, realm, Origin::Unknown)
+            Object::None => {
+                self.around(nowhere, AddrSpace::GENERIC, Region::World, Provenance::Unknown)
+            }
+            Object::Any { region, .. } => {
+                self.around(nowhere, AddrSpace::GENERIC, region, Provenance::Unknown)
             }
             Object::Found(address, space) if address == nowhere => Extent {
                 start: nowhere,
                 size: nowhere,
-                ..around(nowhere, space, Realm::World, Origin::Unknown)
+                ..self.around(nowhere, space, Region::World, Provenance::Unknown)
             },
-            Object::Found(address, space) => around(address, space, Realm::World, Origin::Unknown),
-            Object::Slot { size, align, escapes, nth } => {
-                let realm = if escapes { Realm::World } else { Realm::Slot { size, nth } };
-                placed(AddrSpace::LOCAL, align, Some(size), realm, Origin::Stack)
+            Object::Found(address, space) => {
+                self.around(address, space, Region::World, Provenance::Unknown)
             }
-            Object::Symbol(_, _, SymbolKind::Function) => placed(
+            Object::StackSlot { size, align, escapes, nth } => {
+                let region = if escapes { Region::World } else { Region::StackSlot { size, nth } };
+                self.placed(index, AddrSpace::LOCAL, align, Some(size), region, Provenance::Stack)
+            }
+            Object::Symbol(_, _, SymbolKind::Function) => self.placed(
+                index,
                 AddrSpace::GLOBAL,
                 Align::ONE,
                 Some(nowhere),
-                Realm::Constant,
-                Origin::Variable,
+                Region::Constant,
+                Provenance::Variable,
             ),
             Object::Symbol(name, space, SymbolKind::Variable { align, constant, distinct }) => {
                 let space = if space == AddrSpace::GENERIC { AddrSpace::GLOBAL } else { space };
-                let realm = match space {
-                    _ if constant => Realm::Initialised,
-                    AddrSpace::CONSTANT => Realm::Constant,
-                    _ => Realm::World,
+                let region = match space {
+                    _ if constant => Region::Initialised,
+                    AddrSpace::CONSTANT => Region::Constant,
+                    _ => Region::World,
                 };
                 let size = self.sizes.get(&name).map(|&size| terms.number(64, size.into()));
-                placed(
+                self.placed(
+                    index,
                     space,
                     align,
                     size,
-                    realm,
-                    if distinct { Origin::Variable } else { Origin::Outside },
+                    region,
+                    if distinct { Provenance::Variable } else { Provenance::Outside },
                 )
             }
-            Object::Param(number) => {
-                let (header, types) = (&self.before.header, &self.before.types);
-                let (param, realm) =
-                    (&header.signature.params[number as usize], self.realms[number as usize]);
-                let space = param.ty.space()?;
-                if let Some(ty) = param.byval {
-                    let size = terms.number(64, types.size_of(ty).into());
-                    let align = types
-                        .align_of(ty)
-                        .max(param.align.max(param.slot_align).unwrap_or(Align::ONE));
-                    let extent = placed(AddrSpace::LOCAL, align, Some(size), realm, Origin::Stack);
-                    // It may be read where it was passed, as well as from a copy.
-                    return Some(Extent { space: AddrSpace::PARAM, ..extent });
-                }
-                let input = Input::Param { index: number, lane: 0, is_pointer: true };
-                let bits = terms.unknown(Unknown::Bits(input), &[], types.bits_of(param.ty) as u16);
-                let known = if header.is_kernel && space == AddrSpace::GENERIC {
-                    AddrSpace::GLOBAL
-                } else {
-                    space
-                };
-                around(self.generic(space, bits), known, realm, Origin::Outside)
-            }
+            Object::Param(number) => self.param_extent(index, number)?,
         })
+    }
+
+    fn param_extent(&self, index: usize, number: u32) -> Option<Extent> {
+        let terms = self.terms;
+        let Function { header, types, .. } = self.before;
+        let param = &header.signature.params[number as usize];
+        let region = self.regions[number as usize];
+        let space = param.ty.space()?;
+        if let Some(ty) = param.byval {
+            let size = terms.number(64, types.size_of(ty).into());
+            let stated = param.align.max(param.slot_align).unwrap_or(Align::ONE);
+            let align = types.align_of(ty).max(stated);
+            let extent =
+                self.placed(index, AddrSpace::LOCAL, align, Some(size), region, Provenance::Stack);
+            // It may be read where it was passed, as well as from a copy.
+            return Some(Extent { space: AddrSpace::PARAM, ..extent });
+        }
+        let input = Input::Param { index: number, lane: 0, is_pointer: true };
+        let bits = terms.unknown(Unknown::Bits(input), &[], types.bits_of(param.ty) as u16);
+        let is_from_host = header.is_kernel && space == AddrSpace::GENERIC;
+        let known = if is_from_host { AddrSpace::GLOBAL } else { space };
+        Some(self.around(self.generic(space, bits), known, region, Provenance::Outside))
+    }
+
+    /// An object of unknown start and size that holds the address `anchor`.
+    fn around(
+        &self,
+        anchor: Term,
+        space: AddrSpace,
+        region: Region,
+        provenance: Provenance,
+    ) -> Extent {
+        let terms = self.terms;
+        let start = terms.subtract(anchor, terms.unknown(Unknown::Offset, &[anchor], 64));
+        let size = terms.unknown(Unknown::Size, &[anchor], 64);
+        Extent { anchor, start, size, space, region, provenance }
+    }
+
+    /// The object numbered `index`, at an unknown aligned address in `space`.
+    fn placed(
+        &self,
+        index: usize,
+        space: AddrSpace,
+        align: Align,
+        size: Option<Term>,
+        region: Region,
+        provenance: Provenance,
+    ) -> Extent {
+        let terms = self.terms;
+        let (width, end) = if space == AddrSpace::GLOBAL { (64, 1 << 43) } else { (32, 1 << 30) };
+        let max = (end / i128::from(align.bytes())).max(2);
+        let units = terms.unknown(Unknown::Placement { object: index, max }, &[], width);
+        let units = terms.extend(Extension::Sign, units, 64);
+        let start = terms.add(self.window(space), terms.linear(align.bytes().into(), units, 0));
+        let size = size.unwrap_or_else(|| terms.unknown(Unknown::Size, &[start], 64));
+        Extent { anchor: start, start, size, space, region, provenance }
     }
 }

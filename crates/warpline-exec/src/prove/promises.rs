@@ -16,9 +16,10 @@ use warpline_ir::{
     Table, Type, Unread, UnreadKind,
 };
 
+use super::describe::describe;
 use super::escape::bulk_length;
-use super::term::Side;
-use super::{Version, interface, walk};
+use super::term::{PromiseId, Side};
+use super::{Version, interface};
 
 /// The flags for which `semantics` gives poison.
 const MODELLED_FLAGS: Flags = Flags::NO_WRAP
@@ -37,9 +38,6 @@ const LOOSE_INTRINSICS: [(Intrinsic, Intrinsic); 3] = [
     (Intrinsic::MinNum, Intrinsic::MinimumNum),
     (Intrinsic::MaxNum, Intrinsic::MaximumNum),
 ];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct PromiseId(u32);
 
 /// What a promise is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -81,15 +79,6 @@ struct Baseline {
     /// The flags that all instructions with an operator have.
     common_flags: FxHashMap<Operator, Flags>,
     convergent_calls: FxHashSet<String>,
-}
-
-impl PromiseId {
-    /// No other thread touches the bytes that are stored to.
-    pub(super) const NO_DATA_RACE: PromiseId = PromiseId(u32::MAX);
-    /// The object that is accessed has not been freed.
-    pub(super) const NOT_FREED: PromiseId = PromiseId(u32::MAX - 1);
-    /// The function's attributes let it read this variable.
-    pub(super) const MAY_READ: PromiseId = PromiseId(u32::MAX - 2);
 }
 
 impl Promises {
@@ -235,7 +224,7 @@ fn of_call(
     let Callee { target: _, signature: _, effects } = &function.callees[callee];
     if effects.contains(Effects::CONVERGENT) {
         add(Subject::Threads, "convergent".into());
-    } else if baseline.convergent_calls.contains(&walk::describe(function, inst)) {
+    } else if baseline.convergent_calls.contains(&describe(function, inst)) {
         add(Subject::Operation, "not-convergent".into());
     }
 }
@@ -249,7 +238,7 @@ impl Baseline {
                 *common_flags.entry(operator(inst)).or_insert(inst.flags) &= inst.flags;
             }
             if function.effects(&inst.op).contains(Effects::CONVERGENT) {
-                convergent_calls.insert(walk::describe(function, inst));
+                convergent_calls.insert(describe(function, inst));
             }
         }
         Baseline { common_flags, convergent_calls }

@@ -3,21 +3,21 @@
 use warpline_ir::{Id, Int, Type};
 
 use super::formulas::Formula;
-use super::search::{Difference, Finding};
+use super::mismatch::{Difference, Mismatch};
 use super::term::{Input, Kind, Term, Unknown, Valuation};
 use super::{Counterexample, Pair};
 use crate::float::Arithmetic;
 use crate::semantics::Semantics;
 
-const MOST_DETAILS: usize = 16;
+const MAX_DETAILS: usize = 16;
 
 pub(super) fn counterexample(
     pair: &Pair,
-    finding: &Finding,
+    mismatch: &Mismatch,
     values: &mut Valuation,
 ) -> Counterexample {
     let mut both = |formulas: &[Formula; 2]| formulas.map(|each| show(values, each, None));
-    let difference = match &finding.difference {
+    let difference = match &mismatch.difference {
         Difference::Undefined(reason) => {
             format!("it has undefined behaviour that it did not have: {reason}")
         }
@@ -36,26 +36,28 @@ pub(super) fn counterexample(
             }
         },
         Difference::Memory(event, address, formulas) => {
-            let ([old, new], address) = (both(formulas), values.value(*address).unsigned());
+            let [old, new] = both(formulas);
+            let address = values.value(*address).unsigned();
             format!("when it {}, the byte at {address:#x} is {new} in place of {old}", event.action)
         }
     };
-    let grounds = values.grounds(finding.condition);
+    let relevant_terms = values.relevant_terms(mismatch.condition);
     let mut details = Vec::new();
-    for &term in &grounds {
+    for &term in &relevant_terms {
         details.extend(detail(pair, term, values).filter(|new| !details.contains(new)));
     }
-    details.truncate(MOST_DETAILS);
+    details.truncate(MAX_DETAILS);
     Counterexample {
         difference,
-        origin: finding.origin,
+        origin: mismatch.origin,
         arguments: arguments(pair, values),
         details,
     }
 }
 
 fn arguments(pair: &Pair, values: &mut Valuation) -> Vec<String> {
-    let (formulas, header) = (pair.formulas(None), &pair.before.header);
+    let formulas = pair.formulas(None);
+    let header = &pair.before.header;
     let semantics = Semantics { domain: &formulas, function: pair.before };
     let argument = |(id, param): (warpline_ir::InstId, &warpline_ir::Param)| {
         let lanes = semantics.lane_types(param.ty).into_iter().enumerate().map(|(lane, ty)| {
@@ -80,10 +82,10 @@ fn arguments(pair: &Pair, values: &mut Valuation) -> Vec<String> {
 fn detail(pair: &Pair, term: Term, values: &mut Valuation) -> Option<String> {
     let node = pair.terms.node(term);
     let Kind::Unknown(unknown) = node.kind else { return None };
-    let (value, operand) =
-        (values.value(term), node.args.last().map_or(0, |&arg| values.value(arg).unsigned()));
+    let value = values.value(term);
+    let operand = node.args.last().map_or(0, |&arg| values.value(arg).unsigned());
     let subject = |input| match input {
-        Input::Initial(realm) if realm.is_private() => Some(format!("byte {operand} of a copy")),
+        Input::Initial(region) if region.is_private() => Some(format!("byte {operand} of a copy")),
         Input::Initial(_) | Input::AfterEvent(_) => Some(format!("the byte at {operand:#x}")),
         Input::EventResult { .. } => Some(format!("the result of event {operand}")),
         Input::CallResult { .. } => Some("the result of a call".into()),

@@ -25,8 +25,8 @@ pub(super) fn benign(terms: &Terms) -> Valuation<'_> {
     })
 }
 
-/// Numbers at which arithmetic changes its ways.
-pub(super) fn awkward(terms: &Terms, seed: u64) -> Valuation<'_> {
+/// Numbers at the edges of their ranges, where arithmetic wraps.
+pub(super) fn edge_cases(terms: &Terms, seed: u64) -> Valuation<'_> {
     let mut random = Random::new(seed);
     let boldness = 1 + seed % 4;
     Valuation::new(terms, move |_, unknown, width| {
@@ -56,8 +56,8 @@ pub(super) fn ordinary(unknown: Unknown) -> Option<u128> {
         Unknown::Bits(Input::Param { index, lane, is_pointer: true }) => {
             (1 + u128::from(index) + 64 * lane as u128) << 44
         }
-        Unknown::Placement { object, most } => {
-            (most as u128 >> 8).max(1) * (1 + object as u128 % 255)
+        Unknown::Placement { object, max } => {
+            (max as u128 >> 8).max(1) * (1 + object as u128 % 255)
         }
         _ => return None,
     })

@@ -41,78 +41,103 @@ impl Query {
         detail: Detail,
         universal: &[Term],
     ) -> Query {
-        let is_hidden = |node: &Node| match detail {
-            Detail::Linear => node.kind.is_opaque() || is_hard(terms, node),
-            Detail::Arithmetic => node.kind.is_opaque(),
-            Detail::Full => node.kind.is_opaque() && node.args.is_empty(),
-        };
-        let (mut declarations, mut bindings, mut constraints) =
-            (String::new(), Vec::new(), String::new());
-        let (mut functions, mut wanted, mut hides_arithmetic) =
-            (FxHashMap::default(), Vec::new(), false);
-        for term in terms.cone(&[formula], |node| !is_hidden(node)) {
-            let (node, name) = (terms.node(term), name(term));
-            let is_asked = detail == Detail::Full
-                && universal.is_empty()
-                && matches!(node.kind, Kind::Unknown(_));
-            wanted.extend(is_asked.then_some(term));
+        let mut script = Script::default();
+        let mut wanted = Vec::new();
+        let mut hides_arithmetic = false;
+        let wants_model = detail == Detail::Full && universal.is_empty();
+        for term in terms.cone(&[formula], |node| !detail.hides(terms, node)) {
             if universal.contains(&term) {
                 continue;
             }
-            let mut definition = (!is_hidden(&node)).then(|| match node.kind.is_opaque() {
-                true => {
-                    let sorts: Vec<_> =
-                        node.args.iter().map(|&arg| sort(terms.width(arg))).collect();
-                    let (signature, count) =
-                        (format!("({}) {}", sorts.join(" "), sort(node.width)), functions.len());
-                    let number = *functions
-                        .entry((node.kind.clone(), signature.clone()))
-                        .or_insert_with(|| {
-                            _ = writeln!(declarations, "(declare-fun f{count} {signature})");
-                            count
-                        });
-                    format!(
-                        "(f{number}{})",
-                        node.args
-                            .iter()
-                            .map(|&arg| format!(" {}", self::name(arg)))
-                            .collect::<String>()
-                    )
+            let node = terms.node(term);
+            let is_hidden = detail.hides(terms, &node);
+            let is_wanted = wants_model && matches!(node.kind, Kind::Unknown(_));
+            if is_wanted {
+                wanted.push(term);
+            }
+            hides_arithmetic |= is_hidden && !node.kind.is_opaque();
+
+            let name = name(term);
+            let value = (!is_hidden).then(|| script.value(terms, &node));
+            match value {
+                Some(value) if !is_wanted => {
+                    script.bindings.push(format!("(let (({name} {value}))\n"))
                 }
-                false => expression(terms, &node),
-            });
-            if definition.is_none() || is_asked {
-                _ = writeln!(declarations, "(declare-const {name} {})", sort(node.width));
-                definition.take().inspect(|value| _ = writeln!(constraints, "(= {name} {value})"));
-                hides_arithmetic |= !node.kind.is_opaque();
+                _ => script.declare(&name, node.width, value),
             }
-            let range = terms.range(term);
-            if (definition.is_none() || node.kind.is_opaque()) && range != Range::full(node.width) {
-                let [least, most] =
-                    [range.least, range.most].map(|end| literal(Int::from_signed(node.width, end)));
-                _ = writeln!(constraints, "(bvsle {least} {name}) (bvsle {name} {most})");
+            if is_hidden || node.kind.is_opaque() {
+                script.constrain_range(&name, node.width, terms.range(term));
             }
-            bindings.extend(definition.map(|value| format!("(let (({name} {value}))\n")));
         }
-        let mut body = format!(
-            "{}(and {constraints}{}){}",
-            bindings.concat(),
-            name(formula),
-            ")".repeat(bindings.len())
-        );
-        let logic = if functions.is_empty() { "BV" } else { "UFBV" };
+        Query { script: script.finish(terms, formula, universal), wanted, hides_arithmetic }
+    }
+}
+
+impl Detail {
+    fn hides(self, terms: &Terms, node: &Node) -> bool {
+        match self {
+            Detail::Linear => node.kind.is_opaque() || is_hard(terms, node),
+            Detail::Arithmetic => node.kind.is_opaque(),
+            Detail::Full => node.kind.is_opaque() && node.args.is_empty(),
+        }
+    }
+}
+
+/// The parts of a query's text.
+#[derive(Default)]
+struct Script {
+    declarations: String,
+    /// Each opens a `let`.
+    bindings: Vec<String>,
+    constraints: String,
+    /// The numbers of the uninterpreted functions, by operator and signature.
+    functions: FxHashMap<(Kind, String), usize>,
+}
+
+impl Script {
+    /// The expression for a term. An opaque one applies an uninterpreted function.
+    fn value(&mut self, terms: &Terms, node: &Node) -> String {
+        if !node.kind.is_opaque() {
+            return expression(terms, node);
+        }
+        let sorts: Vec<_> = node.args.iter().map(|&arg| sort(terms.width(arg))).collect();
+        let signature = format!("({}) {}", sorts.join(" "), sort(node.width));
+        let next = self.functions.len();
+        let number = *self.functions.entry((node.kind.clone(), signature.clone())).or_insert(next);
+        if number == next {
+            _ = writeln!(self.declarations, "(declare-fun f{number} {signature})");
+        }
+        let args: String = node.args.iter().map(|&arg| format!(" {}", name(arg))).collect();
+        format!("(f{number}{args})")
+    }
+
+    fn declare(&mut self, name: &str, width: u16, value: Option<String>) {
+        _ = writeln!(self.declarations, "(declare-const {name} {})", sort(width));
+        if let Some(value) = value {
+            _ = writeln!(self.constraints, "(= {name} {value})");
+        }
+    }
+
+    fn constrain_range(&mut self, name: &str, width: u16, range: Range) {
+        if range != Range::full(width) {
+            let [min, max] =
+                [range.min, range.max].map(|end| literal(Int::from_signed(width, end)));
+            _ = writeln!(self.constraints, "(bvsle {min} {name}) (bvsle {name} {max})");
+        }
+    }
+
+    fn finish(self, terms: &Terms, formula: Term, universal: &[Term]) -> String {
+        let Script { declarations, bindings, constraints, functions } = self;
+        let ends = ")".repeat(bindings.len());
+        let mut body = format!("{}(and {constraints}{}){ends}", bindings.concat(), name(formula));
         if !universal.is_empty() {
-            let variables = universal
-                .iter()
-                .map(|&term| format!("({} {})", name(term), sort(terms.width(term))));
-            body = format!("(forall ({}) {body})", variables.collect::<String>());
+            let variable = |&term: &Term| format!("({} {})", name(term), sort(terms.width(term)));
+            let variables: String = universal.iter().map(variable).collect();
+            body = format!("(forall ({variables}) {body})");
         }
         let prefix = if universal.is_empty() { "QF_" } else { "" };
-        Query {
-            script: format!("(set-logic {prefix}{logic})\n{declarations}(assert {body})\n"),
-            wanted,
-            hides_arithmetic,
-        }
+        let logic = if functions.is_empty() { "BV" } else { "UFBV" };
+        format!("(set-logic {prefix}{logic})\n{declarations}(assert {body})\n")
     }
 }
 
@@ -159,7 +184,8 @@ fn expression(terms: &Terms, node: &Node) -> String {
         Kind::Less(Extension::Sign) => return format!("(bvslt {} {})", bits(0), bits(1)),
         Kind::Less(Extension::Zero) => return format!("(bvult {} {})", bits(0), bits(1)),
         Kind::Overflows(op, sign) => {
-            let (by, name) = (if op == BinOp::Mul { inner } else { 1 }, op.keyword());
+            let by = if op == BinOp::Mul { inner } else { 1 };
+            let name = op.keyword();
             let narrow = extend(sign, by, format!("(bv{name} {} {})", bits(0), bits(1)));
             return format!(
                 "(distinct {narrow} (bv{name} {} {}))",

@@ -20,7 +20,7 @@ use warpline_ir::{BinOp, Extension, Int};
 
 pub(super) use self::evaluate::Valuation;
 pub(super) use self::range::Range;
-pub(super) use self::unknown::{Choice, Input, Realm, Side, Unknown};
+pub(super) use self::unknown::{Choice, Input, PromiseId, Region, Side, Unknown};
 use crate::float::{Arithmetic, Operation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -157,13 +157,14 @@ impl Terms {
             return Term(index as u32);
         }
         let range = self.range_of(&node);
-        if range.least == range.most && !matches!(node.kind, Kind::Constant(_)) {
-            return self.int(Int::from_signed(width, range.least));
+        if range.min == range.max && !matches!(node.kind, Kind::Constant(_)) {
+            return self.int(Int::from_signed(width, range.min));
         }
         let term = Term(self.len() as u32);
-        let support = match node.kind.is_opaque() {
-            true => 1 << (term.0.wrapping_mul(0x9e37_79b9) >> 25),
-            false => args.iter().fold(0, |all, &arg| all | self.support(arg)),
+        let support = if node.kind.is_opaque() {
+            1 << (term.0.wrapping_mul(0x9e37_79b9) >> 25)
+        } else {
+            args.iter().fold(0, |all, &arg| all | self.support(arg))
         };
         let has_undef = matches!(node.kind, Kind::Unknown(unknown) if unknown.is_undef())
             || args.iter().any(|&arg| self.has_undef(arg));
@@ -174,11 +175,12 @@ impl Terms {
 
     /// The terms that `roots` are made of, operands first. It looks inside those that `opens`.
     pub(super) fn cone(&self, roots: &[Term], opens: impl Fn(&Node) -> bool) -> Vec<Term> {
-        let (mut seen, mut pending) = (FxHashSet::default(), roots.to_vec());
-        while let Some(term) = pending.pop() {
+        let mut seen = FxHashSet::default();
+        let mut worklist = roots.to_vec();
+        while let Some(term) = worklist.pop() {
             let node = self.node(term);
             if seen.insert(term) && opens(&node) {
-                pending.extend(&node.args);
+                worklist.extend(&node.args);
             }
         }
         let mut cone: Vec<_> = seen.into_iter().collect();

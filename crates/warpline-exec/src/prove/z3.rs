@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::smt::{self, Query};
 use super::term::Term;
 
-const MEGABYTES: u32 = 2048;
+const MAX_MEGABYTES: u32 = 2048;
 /// Work is counted in z3's own units, so that answers do not depend on the machine. The clock is
 /// only for the few steps that z3 does not count, and allows far more.
 const UNITS_IN_A_MILLISECOND: u64 = 200;
@@ -23,8 +23,8 @@ pub(super) struct Z3<'a> {
 
 pub(super) enum Answer {
     /// With the values of the unknowns that were wanted.
-    Possible(FxHashMap<Term, u128>),
-    Impossible,
+    Sat(FxHashMap<Term, u128>),
+    Unsat,
     Unknown,
 }
 
@@ -52,36 +52,29 @@ impl<'a> Z3<'a> {
             return Answer::Unknown;
         }
         let _span = tracing::trace_span!("z3", bytes = query.script.len()).entered();
-        self.converse(query, effort.min(u32::MAX.into())).unwrap_or_else(|error| {
+        self.solve(query, effort.min(u32::MAX.into())).unwrap_or_else(|error| {
             tracing::warn!(%error, "z3 failed");
             self.stop();
             Answer::Unknown
         })
     }
 
-    fn converse(&self, query: &Query, effort: u64) -> io::Result<Answer> {
+    fn solve(&self, query: &Query, effort: u64) -> io::Result<Answer> {
         let timeout = 2000 + effort / UNITS_IN_A_MILLISECOND;
         let options =
             format!("(reset)(set-option :rlimit {effort})(set-option :timeout {timeout})");
         let verdict = self.send(&format!("{options}\n{}(check-sat)", query.script))?;
         tracing::trace!(verdict = verdict.trim());
         match verdict.trim() {
-            "unsat" => Ok(Answer::Impossible),
+            "unsat" => Ok(Answer::Unsat),
             "unknown" => Ok(Answer::Unknown),
-            "sat" if query.wanted.is_empty() => Ok(Answer::Possible(FxHashMap::default())),
+            "sat" if query.wanted.is_empty() => Ok(Answer::Sat(FxHashMap::default())),
             "sat" => {
                 let names: Vec<_> = query.wanted.iter().map(|&term| smt::name(term)).collect();
                 let pairs =
                     self.send(&format!("(set-option :rlimit 0)(get-value ({}))", names.join(" ")))?;
-                let values = pairs.split([' ', '\r', '\n', '(', ')']).filter_map(|word| match word
-                    .split_at_checked(
-                    2,
-                )? {
-                    ("#x", digits) => u128::from_str_radix(digits, 16).ok(),
-                    ("#b", digits) => u128::from_str_radix(digits, 2).ok(),
-                    _ => word.parse::<bool>().ok().map(u128::from),
-                });
-                Ok(Answer::Possible(query.wanted.iter().copied().zip(values).collect()))
+                let values = pairs.split([' ', '\r', '\n', '(', ')']).filter_map(parse_value);
+                Ok(Answer::Sat(query.wanted.iter().copied().zip(values).collect()))
             }
             other => Err(io::Error::other(other.to_owned())),
         }
@@ -93,7 +86,7 @@ impl<'a> Z3<'a> {
             Some(child) => child,
             none => none.insert(
                 Command::new(self.program)
-                    .args(["-in", "-smt2", &format!("-memory:{MEGABYTES}")])
+                    .args(["-in", "-smt2", &format!("-memory:{MAX_MEGABYTES}")])
                     .stdin(Stdio::piped())
                     .stdout(Stdio::piped())
                     .stderr(Stdio::null())
@@ -123,5 +116,13 @@ impl<'a> Z3<'a> {
 impl Drop for Z3<'_> {
     fn drop(&mut self) {
         self.stop();
+    }
+}
+
+fn parse_value(word: &str) -> Option<u128> {
+    match word.split_at_checked(2)? {
+        ("#x", digits) => u128::from_str_radix(digits, 16).ok(),
+        ("#b", digits) => u128::from_str_radix(digits, 2).ok(),
+        _ => word.parse::<bool>().ok().map(u128::from),
     }
 }

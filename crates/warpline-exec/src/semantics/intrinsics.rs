@@ -1,7 +1,7 @@
 //! The intrinsics that only compute.
 
 use smallvec::smallvec;
-use warpline_ir::Extension::{Sign, Zero};
+use warpline_ir::Extension::{self, Sign, Zero};
 use warpline_ir::{BinOp, Flags, Inst, IntPredicate, Intrinsic, Type};
 
 use super::{Domain, Lanes, Scalar, ScalarOf, Semantics, Unsupported, lanewise};
@@ -72,20 +72,7 @@ impl<D: Domain> Semantics<'_, D> {
                 d.derived(self.funnel(intrinsic == Fshl, all.map(|x| x.bits)), &all)
             }),
             SAddSat | UAddSat | SSubSat | USubSat | SShlSat | UShlSat => {
-                lanewise::<D, _>(args, |[a, b]| {
-                    let (x, y, smallest) = (a.bits, b.bits, self.sign_bit(a.bits));
-                    let limit = match (sign, op) {
-                        (Sign, _) => d.select(d.is_negative(x), smallest, d.not(smallest)),
-                        (Zero, BinOp::Sub) => d.like(x, 0),
-                        (Zero, _) => d.like(x, -1),
-                    };
-                    let overflows = match op {
-                        BinOp::Shl => self.shift_overflows(sign, x, y),
-                        _ => d.overflows(op, sign, x, y),
-                    };
-                    let result = d.derived(d.select(overflows, limit, d.binary(op, x, y)), &[a, b]);
-                    d.poison_if(self.breaks_flags(op, Flags::empty(), x, y), result)
-                })
+                lanewise::<D, _>(args, |[a, b]| self.saturating(op, sign, a, b))
             }
             SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow
             | UMulOverflow => {
@@ -155,8 +142,33 @@ impl<D: Domain> Semantics<'_, D> {
         }))
     }
 
+    fn saturating(
+        &self,
+        op: BinOp,
+        sign: Extension,
+        a: ScalarOf<D>,
+        b: ScalarOf<D>,
+    ) -> ScalarOf<D> {
+        let d = self.domain;
+        let x = a.bits;
+        let y = b.bits;
+        let smallest = self.sign_bit(a.bits);
+        let limit = match (sign, op) {
+            (Sign, _) => d.select(d.is_negative(x), smallest, d.not(smallest)),
+            (Zero, BinOp::Sub) => d.like(x, 0),
+            (Zero, _) => d.like(x, -1),
+        };
+        let overflows = match op {
+            BinOp::Shl => self.shift_overflows(sign, x, y),
+            _ => d.overflows(op, sign, x, y),
+        };
+        let result = d.derived(d.select(overflows, limit, d.binary(op, x, y)), &[a, b]);
+        d.poison_if(self.breaks_flags(op, Flags::empty(), x, y), result)
+    }
+
     fn leading_zeros(&self, x: D::Bits) -> D::Bits {
-        let (d, width) = (self.domain, self.domain.width(x));
+        let d = self.domain;
+        let width = self.domain.width(x);
         (0..width).fold(d.like(x, width.into()), |below, at| {
             d.select(d.slice(x, at, 1), d.like(x, (width - 1 - at).into()), below)
         })
@@ -170,7 +182,8 @@ impl<D: Domain> Semantics<'_, D> {
     }
 
     fn funnel(&self, is_left: bool, [high, low, amount]: [D::Bits; 3]) -> D::Bits {
-        let (d, unshifted) = (self.domain, if is_left { high } else { low });
+        let d = self.domain;
+        let unshifted = if is_left { high } else { low };
         if d.width(amount) == 1 {
             return unshifted;
         }
@@ -184,7 +197,9 @@ impl<D: Domain> Semantics<'_, D> {
 
     /// From the lowest bit, the classes are the two kinds of NaN, then -∞ up to +∞.
     fn is_in_classes(&self, ty: Type, x: D::Bits, classes: D::Bits) -> D::Bits {
-        let (d, how, magnitude) = (self.domain, self.arithmetic(ty), self.magnitude(x));
+        let d = self.domain;
+        let how = self.arithmetic(ty);
+        let magnitude = self.magnitude(x);
         let class = |bit| d.slice(classes, bit, 1);
         let signed =
             |positive: u16| d.select(d.is_negative(x), class(11 - positive), class(positive));

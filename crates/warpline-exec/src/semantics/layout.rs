@@ -7,10 +7,12 @@ use super::{Domain, Lanes, Scalar, ScalarOf, Semantics};
 impl<D: Domain> Semantics<'_, D> {
     /// Puts a value together from pieces of whole bytes, which `read` gives by offset and size.
     pub(crate) fn load(&self, ty: Type, mut read: impl FnMut(u64, u16) -> ScalarOf<D>) -> Lanes<D> {
-        let (d, types) = (self.domain, &self.function.types);
+        let d = self.domain;
+        let types = &self.function.types;
         let mut lanes = Lanes::<D>::new();
         for leaf in types.leaves(ty) {
-            let (width, total) = (self.lane_width(leaf.ty), types.bits_of(leaf.ty));
+            let width = self.lane_width(leaf.ty);
+            let total = types.bits_of(leaf.ty);
             if width.is_multiple_of(8) {
                 let offsets = (0..u64::from(total / 8)).step_by((width / 8).into());
                 let pieces = offsets.map(|offset| read(leaf.offset + offset, width / 8));
@@ -39,13 +41,17 @@ impl<D: Domain> Semantics<'_, D> {
         mut value: &[ScalarOf<D>],
         mut write: impl FnMut(u64, ScalarOf<D>),
     ) {
-        let (d, types) = (self.domain, &self.function.types);
+        let d = self.domain;
+        let types = &self.function.types;
         for leaf in types.leaves(ty) {
-            let (width, total) = (self.lane_width(leaf.ty), types.bits_of(leaf.ty));
+            let width = self.lane_width(leaf.ty);
+            let total = types.bits_of(leaf.ty);
             let lanes = value.split_off(..lane_count(leaf.ty)).expect("the value has this type");
             if width.is_multiple_of(8) {
                 let offsets = (leaf.offset..).step_by((width / 8).into());
-                offsets.zip(lanes).for_each(|(offset, &lane)| write(offset, lane));
+                for (offset, &lane) in offsets.zip(lanes) {
+                    write(offset, lane);
+                }
             } else {
                 let packed = self.regroup(lanes, total as u16)[0];
                 let bits = d.resize(Extension::Zero, packed.bits, total.next_multiple_of(8) as u16);
@@ -57,10 +63,12 @@ impl<D: Domain> Semantics<'_, D> {
     /// The same bits in lanes of another width, each poison if any of its bits is.
     pub(crate) fn regroup(&self, lanes: &[ScalarOf<D>], width: u16) -> Lanes<D> {
         let d = self.domain;
-        let (old, new) = (usize::from(d.width(lanes[0].bits)), usize::from(width));
+        let old = usize::from(d.width(lanes[0].bits));
+        let new = usize::from(width);
         let gather = |start: usize| {
             let parts = (start / old..(start + new).div_ceil(old)).map(|at| {
-                let (from, to) = (start.max(at * old), (start + new).min((at + 1) * old));
+                let from = start.max(at * old);
+                let to = (start + new).min((at + 1) * old);
                 let bits = d.slice(lanes[at].bits, (from - at * old) as u16, (to - from) as u16);
                 Scalar { bits, ..lanes[at] }
             });

@@ -105,14 +105,17 @@ impl<D: Domain> Semantics<'_, D> {
     }
 
     pub(super) fn cast(&self, inst: &Inst, op: CastOp, from: Type, a: ScalarOf<D>) -> ScalarOf<D> {
-        let (d, to, width) = (self.domain, inst.ty.scalar(), self.lane_width(inst.ty));
+        let d = self.domain;
+        let to = inst.ty.scalar();
+        let width = self.lane_width(inst.ty);
         let sign = match op {
             CastOp::SExt | CastOp::FpToSi | CastOp::SiToFp => Sign,
             _ => Zero,
         };
-        let a = match inst.flags.contains(Flags::NNEG) {
-            true => d.poison_if(d.is_negative(a.bits), a),
-            false => a,
+        let a = if inst.flags.contains(Flags::NNEG) {
+            d.poison_if(d.is_negative(a.bits), a)
+        } else {
+            a
         };
         match op {
             CastOp::Trunc => d.derived(d.slice(a.bits, 0, width), &[self.fitted(inst, a, width)]),
@@ -148,7 +151,8 @@ impl<D: Domain> Semantics<'_, D> {
 
     /// `x`, but poison if cutting it to `width` bits would break the instruction's wrap flags.
     fn fitted(&self, inst: &Inst, x: ScalarOf<D>, width: u16) -> ScalarOf<D> {
-        let (d, whole) = (self.domain, self.domain.width(x.bits));
+        let d = self.domain;
+        let whole = self.domain.width(x.bits);
         let flags = WRAP_FLAGS.into_iter().filter(|&(flag, _)| inst.flags.contains(flag));
         flags.filter(|_| width < whole).fold(x, |x, (_, sign)| {
             d.poison_if(d.differ(d.extend(sign, d.slice(x.bits, 0, width), whole), x.bits), x)
@@ -162,8 +166,11 @@ impl<D: Domain> Semantics<'_, D> {
         index: ScalarOf<D>,
         scale: u32,
     ) -> ScalarOf<D> {
-        let (d, width, flags) = (self.domain, self.lane_width(inst.ty), inst.flags);
-        let (steps, scale) = (d.resize(Sign, index.bits, width), d.number(width, scale.into()));
+        let d = self.domain;
+        let width = self.lane_width(inst.ty);
+        let flags = inst.flags;
+        let steps = d.resize(Sign, index.bits, width);
+        let scale = d.number(width, scale.into());
         let offset = d.binary(BinOp::Mul, steps, scale);
         let bits = d.add(base.bits, offset);
         let mut broken = self.fitted(inst, index, width).poison;
@@ -219,7 +226,8 @@ impl<D: Domain> Semantics<'_, D> {
         operands: &[ScalarOf<D>],
         result: ScalarOf<D>,
     ) -> ScalarOf<D> {
-        let (d, Type::Float(format)) = (self.domain, ty.scalar()) else { return result };
+        let Type::Float(format) = ty.scalar() else { return result };
+        let d = self.domain;
         let predicate = match (inst.flags.contains(Flags::NNAN), inst.flags.contains(Flags::NINF)) {
             (false, false) => return result,
             (true, false) => IntPredicate::Ugt,

@@ -27,7 +27,7 @@ use super::ty::Ty;
 use super::{Symbols, initialise, place};
 use crate::Failure;
 use crate::device::{
-    Context, Fallible, Meeting, Memory, Reply, Space, Trouble, fault, unsupported,
+    Context, Memory, Result, Space, SyncOp, SyncResult, Trouble, fault, unsupported,
 };
 
 /// A function or a kernel.
@@ -38,14 +38,15 @@ pub(super) struct Routine {
     /// Whether it declares variables that outlive a call.
     pub(super) has_statics: bool,
     /// The results, the parameters, and then the other variables.
-    pub(super) slots: Vec<Slot>,
+    pub(super) locals: Vec<LocalVariable>,
     pub(super) results: usize,
     pub(super) params: usize,
     pub(super) registers: usize,
     pub(super) code: Vec<Instruction>,
 }
 
-pub(super) struct Slot {
+/// A `.param` variable, or one that a function declares.
+pub(super) struct LocalVariable {
     pub(super) name: Arc<str>,
     pub(super) size: u64,
     pub(super) align: u64,
@@ -61,17 +62,17 @@ pub(super) struct Instruction {
     pub(super) action: Action,
 }
 
-type Effect = dyn Fn(&mut Context, &[i128], &mut [i128]) -> Fallible<()>;
-type Invitation = dyn Fn(&[i128]) -> Meeting;
-type Conclusion = dyn Fn(&mut Context, &Reply, &[i128], &mut [i128]) -> Fallible<()>;
+type Effect = dyn Fn(&mut Context, &[i128], &mut [i128]) -> Result<()>;
+type BeginSync = dyn Fn(&[i128]) -> SyncOp;
+type FinishSync = dyn Fn(&mut Context, &SyncResult, &[i128], &mut [i128]) -> Result<()>;
 
 pub(super) enum Action {
     Apply(Box<Effect>),
     /// Waits for other threads, and then gives the outputs.
-    Meet(Box<Invitation>, Box<Conclusion>),
+    Sync(Box<BeginSync>, Box<FinishSync>),
     /// To the target that the input picks, or to the only one.
     Jump(Vec<usize>),
-    /// The input is the callee's address, and these are the caller's slots.
+    /// The input is the callee's address, and these are the caller's variables.
     Call {
         results: Vec<usize>,
         arguments: Vec<usize>,
@@ -86,26 +87,33 @@ pub(super) fn routine(
     symbols: &Symbols,
     memory: &mut Memory,
 ) -> Result<Routine, Failure> {
-    let mut slot = |variable: &syntax::Variable| {
+    let mut local = |variable: &syntax::Variable| {
         let address = match variable.space {
             Space::Local | Space::Param => None,
             _ => place(variable, memory)?,
         };
-        address.map_or(Ok(()), |address| initialise(variable, address, symbols, memory))?;
+        if let Some(address) = address {
+            initialise(variable, address, symbols, memory)?;
+        }
         let name = format!("`{}`", variable.name).into();
-        Fallible::Ok(Slot { name, size: variable.size, align: variable.align, address })
+        Ok::<_, Trouble>(LocalVariable {
+            name,
+            size: variable.size,
+            align: variable.align,
+            address,
+        })
     };
-    let slots =
-        function.variables.iter().map(|each| slot(each).map_err(|cause| cause.at(each.span)));
-    let slots: Vec<Slot> = slots.collect::<Result<_, _>>()?;
+    let locals =
+        function.variables.iter().map(|each| local(each).map_err(|cause| cause.at(each.span)));
+    let locals: Vec<LocalVariable> = locals.collect::<Result<_, _>>()?;
     let statements = function.body.iter().flatten();
     let code = statements.map(|statement| Decoder::decode(function, symbols, statement));
     Ok(Routine {
         name: function.name.into(),
         is_kernel: function.is_kernel,
         is_defined: function.body.is_some(),
-        has_statics: slots.iter().any(|slot| slot.address.is_some()),
-        slots,
+        has_statics: locals.iter().any(|local| local.address.is_some()),
+        locals,
         results: function.results,
         params: function.params,
         registers: function.registers,
@@ -132,7 +140,9 @@ impl<'a> Decoder<'a> {
     ) -> Instruction {
         let mut words = statement.opcode.split('.');
         let name = words.next().unwrap_or_default();
-        let (operands, inputs, outputs) = (&statement.operands[..], Vec::new(), Vec::new());
+        let operands = &statement.operands[..];
+        let inputs = Vec::new();
+        let outputs = Vec::new();
         let modifiers = words.collect();
         let mut decoder =
             Decoder { function, symbols, statement, modifiers, operands, inputs, outputs };
@@ -145,7 +155,7 @@ impl<'a> Decoder<'a> {
         Instruction { span: statement.span, guard, inputs, outputs, action }
     }
 
-    fn action(&mut self, name: &str) -> Fallible<Action> {
+    fn action(&mut self, name: &str) -> Result<Action> {
         let is_float =
             self.modifiers.last().and_then(|word| Ty::named(word)).is_some_and(Ty::is_float);
         let action = match name {
@@ -192,12 +202,12 @@ impl<'a> Decoder<'a> {
         Some(self.modifiers.remove(at))
     }
 
-    fn require(&mut self, choices: &[&str]) -> Fallible<&'a str> {
+    fn require(&mut self, choices: &[&str]) -> Result<&'a str> {
         self.take_any(choices).ok_or_else(|| self.unknown())
     }
 
     /// The first type that is left.
-    fn ty(&mut self) -> Fallible<Ty> {
+    fn ty(&mut self) -> Result<Ty> {
         let mut words = self.modifiers.iter().enumerate();
         let found = words.find_map(|(at, word)| Some((at, Ty::named(word)?)));
         let (at, ty) = found.ok_or_else(|| self.unknown())?;
@@ -205,13 +215,14 @@ impl<'a> Decoder<'a> {
         Ok(ty)
     }
 
-    fn operand(&mut self) -> Fallible<&'a Operand<'a>> {
+    fn operand(&mut self) -> Result<&'a Operand<'a>> {
         let opcode = self.statement.opcode;
         self.operands.split_off_first().ok_or_else(|| fault!("`{opcode}` has too few operands"))
     }
 
     fn nothing(&mut self) -> Action {
-        (self.modifiers, self.operands) = (Vec::new(), &[]);
+        self.modifiers.clear();
+        self.operands = &[];
         effect(|_, _, _| Ok(()))
     }
 
@@ -221,9 +232,11 @@ impl<'a> Decoder<'a> {
         result: Ty,
         operands: &[Ty],
         function: impl Fn(&[i128]) -> i128 + 'static,
-    ) -> Fallible<Action> {
+    ) -> Result<Action> {
         self.write(result)?;
-        operands.iter().try_for_each(|&ty| self.read(ty))?;
+        for &ty in operands {
+            self.read(ty)?;
+        }
         Ok(pure(move |inputs, outputs| outputs[0] = function(inputs)))
     }
 
@@ -239,8 +252,6 @@ fn pure(function: impl Fn(&[i128], &mut [i128]) + 'static) -> Action {
     })
 }
 
-fn effect(
-    function: impl Fn(&mut Context, &[i128], &mut [i128]) -> Fallible<()> + 'static,
-) -> Action {
+fn effect(function: impl Fn(&mut Context, &[i128], &mut [i128]) -> Result<()> + 'static) -> Action {
     Action::Apply(Box::new(function))
 }

@@ -15,7 +15,8 @@ pub(super) struct Token<'a> {
 /// The last token is empty.
 pub(super) fn tokens(text: &[u8]) -> Vec<Token<'_>> {
     let mut at = if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-    let (mut tokens, mut starts_line) = (Vec::new(), true);
+    let mut tokens = Vec::new();
+    let mut starts_line = true;
     while at < text.len() {
         let rest = &text[at..];
         let through = |end: &[u8], from: usize| {

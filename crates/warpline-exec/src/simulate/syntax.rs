@@ -8,7 +8,7 @@ use super::ty::Ty;
 use crate::Failure;
 use crate::device::{Space, fault, unsupported};
 
-const DEEPEST_NESTING: usize = 100;
+const MAX_NESTING: usize = 100;
 
 #[derive(Default)]
 pub(super) struct Module<'a> {
@@ -26,12 +26,12 @@ pub(super) struct Variable<'a> {
     pub(super) size: u64,
     pub(super) align: u64,
     pub(super) is_external: bool,
-    pub(super) initial: Vec<Initial<'a>>,
+    pub(super) initial: Vec<InitialValue<'a>>,
 }
 
 /// One element of an initialiser.
 #[derive(Clone)]
-pub(super) struct Initial<'a> {
+pub(super) struct InitialValue<'a> {
     pub(super) value: Operand<'a>,
     pub(super) is_generic: bool,
     /// Picks some bytes of an address.
@@ -54,13 +54,13 @@ pub(super) struct Function<'a> {
 #[derive(Default)]
 pub(super) struct Scope<'a> {
     parent: Option<usize>,
-    names: FxHashMap<&'a str, Meaning<'a>>,
+    names: FxHashMap<&'a str, Binding<'a>>,
     /// `%r<9>` by its stem, as its first register, its type and its count.
     ranges: FxHashMap<&'a str, (usize, Ty, usize)>,
 }
 
 #[derive(Clone)]
-pub(super) enum Meaning<'a> {
+pub(super) enum Binding<'a> {
     Register(usize, Ty),
     Variable(usize),
     /// The statement that follows it.
@@ -93,7 +93,8 @@ type Parsed<T> = Result<T, Failure>;
 
 pub(super) fn parse(text: &[u8]) -> Parsed<Module<'_>> {
     let mut parser = Parser { tokens: tokens(text), at: 0, depth: 0 };
-    let (mut module, mut is_external) = (Module::default(), false);
+    let mut module = Module::default();
+    let mut is_external = false;
     loop {
         let token = parser.next();
         match token.text {
@@ -108,7 +109,9 @@ pub(super) fn parse(text: &[u8]) -> Parsed<Module<'_>> {
                 continue;
             }
             ".alias" => {
-                let (alias, _, target) = (parser.name()?, parser.expect(",")?, parser.name()?);
+                let alias = parser.name()?;
+                parser.expect(",")?;
+                let target = parser.name()?;
                 module.aliases.push((alias, target));
                 parser.expect(";")?;
             }
@@ -126,14 +129,14 @@ pub(super) fn parse(text: &[u8]) -> Parsed<Module<'_>> {
 }
 
 impl<'a> Function<'a> {
-    pub(super) fn look_up(&self, scope: usize, name: &str) -> Option<Meaning<'a>> {
+    pub(super) fn look_up(&self, scope: usize, name: &str) -> Option<Binding<'a>> {
         let scopes = std::iter::successors(Some(scope), |&inner| self.scopes[inner].parent);
         scopes.map(|scope| &self.scopes[scope]).find_map(|scope| {
             let numbered = |stem_len: usize| {
                 let &(first, ty, count) = scope.ranges.get(&name[..stem_len])?;
                 let number =
                     name[stem_len..].parse::<usize>().ok().filter(|&number| number < count)?;
-                Some(Meaning::Register(first + number, ty))
+                Some(Binding::Register(first + number, ty))
             };
             let shortest_stem = name.trim_end_matches(|c: char| c.is_ascii_digit()).len();
             let in_range = || (shortest_stem..name.len()).find_map(numbered);
@@ -142,7 +145,7 @@ impl<'a> Function<'a> {
     }
 
     fn declare(&mut self, scope: usize, variable: Variable<'a>) {
-        self.scopes[scope].names.insert(variable.name, Meaning::Variable(self.variables.len()));
+        self.scopes[scope].names.insert(variable.name, Binding::Variable(self.variables.len()));
         self.variables.push(variable);
     }
 }
@@ -163,11 +166,17 @@ impl<'a> Parser<'a> {
     }
 
     fn next(&mut self) -> Token<'a> {
-        (self.token(), self.at += 1).0
+        let token = self.token();
+        self.at += 1;
+        token
     }
 
     fn eat(&mut self, text: &str) -> bool {
-        (self.peek() == text).then(|| self.at += 1).is_some()
+        let is_next = self.peek() == text;
+        if is_next {
+            self.at += 1;
+        }
+        is_next
     }
 
     fn expected(&self, what: &str) -> Failure {
@@ -182,15 +191,19 @@ impl<'a> Parser<'a> {
     }
 
     fn name(&mut self) -> Parsed<&'a str> {
-        match self.peek().starts_with(|c: char| c.is_ascii_alphabetic() || "_$%".contains(c)) {
-            true => Ok(self.next().text),
-            false => Err(self.expected("a name")),
+        if self.peek().starts_with(|c: char| c.is_ascii_alphabetic() || "_$%".contains(c)) {
+            Ok(self.next().text)
+        } else {
+            Err(self.expected("a name"))
         }
     }
 
     fn count(&mut self) -> Parsed<u64> {
         match number(self.peek()) {
-            Some(Operand::Integer(count @ 0..=0xffff_ffff)) => Ok((count as u64, self.at += 1).0),
+            Some(Operand::Integer(count @ 0..=0xffff_ffff)) => {
+                self.at += 1;
+                Ok(count as u64)
+            }
             _ => Err(self.expected("a count")),
         }
     }
@@ -221,21 +234,26 @@ impl<'a> Parser<'a> {
     }
 
     fn nested<T>(&mut self, item: fn(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.depth == DEEPEST_NESTING {
-            return Err(unsupported!("nesting deeper than {DEEPEST_NESTING}").at(self.token().span));
+        if self.depth == MAX_NESTING {
+            return Err(unsupported!("nesting deeper than {MAX_NESTING}").at(self.token().span));
         }
         self.depth += 1;
-        (item(self), self.depth -= 1).0
+        let result = item(self);
+        self.depth -= 1;
+        result
     }
 
     fn function(&mut self, is_kernel: bool) -> Parsed<Function<'a>> {
-        let parameters = |parser: &mut Self| match parser.eat("(") {
-            true => {
+        let parameters = |parser: &mut Self| {
+            if parser.eat("(") {
                 parser.list(")", |parser| parser.head().and_then(|head| parser.declarator(head)))
+            } else {
+                Ok(Vec::new())
             }
-            false => Ok(Vec::new()),
         };
-        let (results, name, params) = (parameters(self)?, self.name()?, parameters(self)?);
+        let results = parameters(self)?;
+        let name = self.name()?;
+        let params = parameters(self)?;
         let mut function = Function {
             name,
             is_kernel,
@@ -246,7 +264,9 @@ impl<'a> Parser<'a> {
             scopes: vec![Scope::default()],
             body: None,
         };
-        results.into_iter().chain(params).for_each(|variable| function.declare(0, variable));
+        for variable in results.into_iter().chain(params) {
+            function.declare(0, variable);
+        }
         // What stands here only tunes performance.
         while !matches!(self.peek(), "{" | ";" | "") {
             if self.next().text == ".pragma" {
@@ -261,7 +281,8 @@ impl<'a> Parser<'a> {
     }
 
     fn body(&mut self, function: &mut Function<'a>) -> Parsed<Vec<Statement<'a>>> {
-        let (mut statements, mut current) = (Vec::new(), Some(0));
+        let mut statements = Vec::new();
+        let mut current = Some(0);
         while let Some(scope) = current {
             let is_label = self.tokens.get(self.at + 1).is_some_and(|token| token.text == ":");
             if self.eat("{") {
@@ -276,46 +297,62 @@ impl<'a> Parser<'a> {
             } else if self.eat(".reg") {
                 self.registers(function, scope)?;
             } else if self.peek().starts_with('.') {
-                self.variables(false)?.into_iter().for_each(|each| function.declare(scope, each));
-            } else if is_label {
-                let (name, _) = (self.name()?, self.next());
-                let meaning = match self.eat(".branchtargets") {
-                    true => Meaning::Labels(self.list(";", Self::operand)?),
-                    false => Meaning::Label(statements.len()),
-                };
-                if self.eat(".callprototype") || self.eat(".calltargets") {
-                    self.skip_through(";")?;
+                for variable in self.variables(false)? {
+                    function.declare(scope, variable);
                 }
-                function.scopes[scope].names.insert(name, meaning);
+            } else if is_label {
+                self.label(function, scope, statements.len())?;
             } else {
-                let start = self.token().span;
-                let guard = self.eat("@").then(|| self.primary()).transpose()?;
-                let opcode = self.name().map_err(|_| self.expected("an instruction"))?;
-                let operands = self.list(";", Self::operand)?;
-                let span = start.to(self.tokens[self.at - 1].span);
-                statements.push(Statement { span, scope, guard, opcode, operands });
+                statements.push(self.statement(scope)?);
             }
         }
         Ok(statements)
     }
 
+    /// `next` is the index of the statement that follows.
+    fn label(&mut self, function: &mut Function<'a>, scope: usize, next: usize) -> Parsed<()> {
+        let name = self.name()?;
+        self.expect(":")?;
+        let binding = if self.eat(".branchtargets") {
+            Binding::Labels(self.list(";", Self::operand)?)
+        } else {
+            Binding::Label(next)
+        };
+        if self.eat(".callprototype") || self.eat(".calltargets") {
+            self.skip_through(";")?;
+        }
+        function.scopes[scope].names.insert(name, binding);
+        Ok(())
+    }
+
+    fn statement(&mut self, scope: usize) -> Parsed<Statement<'a>> {
+        let start = self.token().span;
+        let guard = self.eat("@").then(|| self.primary()).transpose()?;
+        let opcode = self.name().map_err(|_| self.expected("an instruction"))?;
+        let operands = self.list(";", Self::operand)?;
+        let span = start.to(self.tokens[self.at - 1].span);
+        Ok(Statement { span, scope, guard, opcode, operands })
+    }
+
     fn registers(&mut self, function: &mut Function<'a>, scope: usize) -> Parsed<()> {
-        const MOST_REGISTERS: usize = 1 << 22;
+        const MAX_REGISTERS: usize = 1 << 22;
         let Token { text, span, .. } = self.next();
         let ty = text.strip_prefix('.').and_then(Ty::named);
         let ty = ty.ok_or_else(|| unsupported!("registers of type `{text}`").at(span))?;
         loop {
-            let (name, first) = (self.name()?, function.registers);
+            let name = self.name()?;
+            let first = function.registers;
             if self.eat("<") {
-                let (count, _) = (self.count()? as usize, self.expect(">")?);
+                let count = self.count()? as usize;
+                self.expect(">")?;
                 function.scopes[scope].ranges.insert(name, (first, ty, count));
                 function.registers += count;
             } else {
-                function.scopes[scope].names.insert(name, Meaning::Register(first, ty));
+                function.scopes[scope].names.insert(name, Binding::Register(first, ty));
                 function.registers += 1;
             }
-            if function.registers > MOST_REGISTERS {
-                return Err(unsupported!("more than {MOST_REGISTERS} registers").at(span));
+            if function.registers > MAX_REGISTERS {
+                return Err(unsupported!("more than {MAX_REGISTERS} registers").at(span));
             }
             if !self.eat(",") {
                 return self.expect(";");
@@ -324,7 +361,8 @@ impl<'a> Parser<'a> {
     }
 
     fn variables(&mut self, is_external: bool) -> Parsed<Vec<Variable<'a>>> {
-        let (head, mut variables) = (Variable { is_external, ..self.head()? }, Vec::new());
+        let head = Variable { is_external, ..self.head()? };
+        let mut variables = Vec::new();
         while variables.is_empty() || self.eat(",") {
             variables.push(self.declarator(head.clone())?);
         }
@@ -344,11 +382,16 @@ impl<'a> Parser<'a> {
             _ => return Err(self.expected("a declaration")),
         };
         self.at += 1;
-        let (mut ty, mut lanes, mut align, mut is_of_pointee) = (None, 1, 1, false);
+        let mut ty = None;
+        let mut lanes = 1;
+        let mut align = 1;
+        let mut is_of_pointee = false;
         while let Some(word) = self.peek().strip_prefix('.') {
             self.at += 1;
             match word {
-                "align" if is_of_pointee => drop(self.count()?),
+                "align" if is_of_pointee => {
+                    self.count()?;
+                }
                 "align" => align = self.count()?.next_power_of_two(),
                 "ptr" => is_of_pointee = true,
                 "attribute" => self.skip_through(")")?,
@@ -358,7 +401,8 @@ impl<'a> Parser<'a> {
             }
         }
         let ty = ty.ok_or_else(|| self.expected("a type"))?;
-        let (size, initial) = (ty.size() * lanes, Vec::new());
+        let size = ty.size() * lanes;
+        let initial = Vec::new();
         let align = align.max(size);
         Ok(Variable { name: "", span, space, ty, size, align, is_external: false, initial })
     }
@@ -368,7 +412,8 @@ impl<'a> Parser<'a> {
         let mut dimensions = 0;
         while self.eat("[") {
             let len = if self.peek() == "]" { 0 } else { self.count()? };
-            (variable.size, dimensions) = (variable.size.saturating_mul(len), dimensions + 1);
+            variable.size = variable.size.saturating_mul(len);
+            dimensions += 1;
             self.expect("]")?;
         }
         if self.eat("=") {
@@ -384,26 +429,29 @@ impl<'a> Parser<'a> {
         Ok(variable)
     }
 
-    fn initial(&mut self) -> Parsed<Initial<'a>> {
+    fn initial(&mut self) -> Parsed<InitialValue<'a>> {
         if self.eat("generic") {
-            let (_, name, _) = (self.expect("(")?, self.name()?, self.expect(")")?);
+            self.expect("(")?;
+            let name = self.name()?;
+            self.expect(")")?;
             let value = self.sum(Operand::Name(name, 0))?;
-            return Ok(Initial { value, is_generic: true, mask: None });
+            return Ok(InitialValue { value, is_generic: true, mask: None });
         }
         match self.operand()? {
             Operand::Integer(mask) if mask != 0 && self.eat("(") => {
                 let inner = self.nested(Self::initial)?;
-                self.expect(")").map(|()| Initial { mask: Some(mask as u64), ..inner })
+                self.expect(")").map(|()| InitialValue { mask: Some(mask as u64), ..inner })
             }
-            value => Ok(Initial { value, is_generic: false, mask: None }),
+            value => Ok(InitialValue { value, is_generic: false, mask: None }),
         }
     }
 
     fn operand(&mut self) -> Parsed<Operand<'a>> {
         let first = self.primary()?;
-        match self.eat("|") {
-            true => Ok(Operand::List(vec![first, self.primary()?])),
-            false => self.sum(first),
+        if self.eat("|") {
+            Ok(Operand::List(vec![first, self.primary()?]))
+        } else {
+            self.sum(first)
         }
     }
 

@@ -7,10 +7,10 @@ use super::Fragment;
 use super::decode::{Action, Input, Output, Routine, Source};
 use super::ty::Ty;
 use crate::device::{
-    self, Context, Fallible, Memory, Pause, Site, Space, Thread, fault, library, unsupported,
+    self, Context, Memory, Pause, Result, Site, Space, Thread, fault, library, unsupported,
 };
 
-const DEEPEST_CALL: usize = 4096;
+const MAX_CALL_DEPTH: usize = 4096;
 const UNSET: i128 = i128::from_le_bytes([0xcd; 16]);
 
 #[derive(Clone)]
@@ -26,21 +26,22 @@ struct Frame<'a> {
     routine: &'a Routine,
     at: usize,
     registers: Vec<i128>,
-    /// The generic addresses of the routine's slots.
-    slots: Vec<u64>,
+    /// The generic addresses of the routine's variables.
+    locals: Vec<u64>,
     stack_base: u64,
 }
 
 impl<'a> Frame<'a> {
-    /// `placed` are the addresses of the first slots, where those are not on the stack.
-    fn new(routine: &'a Routine, placed: Vec<u64>, memory: &mut Memory) -> Fallible<Frame<'a>> {
-        let (stack_base, mut slots) = (memory.stack_top(), placed);
-        for slot in &routine.slots[slots.len()..] {
+    /// `placed` are the addresses of the first variables, where those are not on the stack.
+    fn new(routine: &'a Routine, placed: Vec<u64>, memory: &mut Memory) -> Result<Frame<'a>> {
+        let stack_base = memory.stack_top();
+        let mut locals = placed;
+        for local in &routine.locals[locals.len()..] {
             let on_stack =
-                || memory.allocate(Space::Local, slot.name.clone(), slot.size, slot.align);
-            slots.push(slot.address.map_or_else(on_stack, Ok)?);
+                || memory.allocate(Space::Local, local.name.clone(), local.size, local.align);
+            locals.push(local.address.map_or_else(on_stack, Ok)?);
         }
-        Ok(Frame { routine, at: 0, registers: vec![UNSET; routine.registers], slots, stack_base })
+        Ok(Frame { routine, at: 0, registers: vec![UNSET; routine.registers], locals, stack_base })
     }
 }
 
@@ -50,8 +51,8 @@ impl<'a> PtxThread<'a> {
         kernel: &'a Routine,
         arguments: &[Vec<u8>],
         memory: &mut Memory,
-    ) -> Fallible<PtxThread<'a>> {
-        let params = &kernel.slots[..kernel.params];
+    ) -> Result<PtxThread<'a>> {
+        let params = &kernel.locals[..kernel.params];
         let sizes: Vec<_> = params.iter().map(|param| param.size).collect();
         device::check_arguments(&kernel.name, arguments, &sizes)?;
         let mut placed = Vec::new();
@@ -66,23 +67,26 @@ impl<'a> PtxThread<'a> {
         Ok(PtxThread { routines, frame, callers: Vec::new(), carry: false })
     }
 
-    pub(crate) fn within(
+    pub(crate) fn for_fragment(
         fragment: &'a Fragment,
         operands: impl Iterator<Item = u128>,
         carry: bool,
         memory: &mut Memory,
-    ) -> Fallible<PtxThread<'a>> {
+    ) -> Result<PtxThread<'a>> {
         let mut frame = Frame::new(&fragment.0, Vec::new(), memory)?;
-        frame.registers.iter_mut().zip(operands).for_each(|(register, x)| *register = x as i128);
+        for (register, operand) in frame.registers.iter_mut().zip(operands) {
+            *register = operand as i128;
+        }
         Ok(PtxThread { routines: &[], frame, callers: Vec::new(), carry })
     }
 
     /// A fragment's operands, once it has run to its end.
     pub(crate) fn results(&self, memory: &mut Memory) -> Option<&[i128]> {
-        (self.frame.at == self.frame.routine.code.len()).then(|| {
-            memory.pop_stack(self.frame.stack_base);
-            &self.frame.registers[..]
-        })
+        if self.frame.at != self.frame.routine.code.len() {
+            return None;
+        }
+        memory.pop_stack(self.frame.stack_base);
+        Some(&self.frame.registers)
     }
 
     #[inline]
@@ -93,8 +97,8 @@ impl<'a> PtxThread<'a> {
             Source::Carry => self.carry.into(),
             Source::Constant(value) => value,
             Source::Special(ref read) => read(context).into(),
-            Source::Slot(slot) => {
-                let generic = self.frame.slots[slot];
+            Source::LocalVariable(local) => {
+                let generic = self.frame.locals[local];
                 (generic - Space::containing(generic).window()).into()
             }
         };
@@ -104,8 +108,8 @@ impl<'a> PtxThread<'a> {
     #[inline]
     fn write(&mut self, output: &Output, value: i128) {
         match *output {
-            Output::Register(register, held, ty) => {
-                self.frame.registers[register] = Ty::unsigned(held.bits).wrap(ty.wrap(value));
+            Output::Register(register, declared, ty) => {
+                self.frame.registers[register] = Ty::unsigned(declared.bits).wrap(ty.wrap(value));
             }
             Output::Carry => self.carry = value != 0,
             Output::Discard => {}
@@ -118,15 +122,16 @@ impl<'a> PtxThread<'a> {
         results: &[usize],
         arguments: &[usize],
         context: &mut Context,
-    ) -> Fallible<()> {
+    ) -> Result<()> {
         let callee = Memory::function_at(address).and_then(|index| self.routines.get(index));
         let callee = callee.ok_or_else(|| match self.routines {
             [] => unsupported!("a call in inline assembly"),
             _ => fault!("there is no function at {address:#x} to call"),
         })?;
-        let own = |&slot: &usize| (self.frame.slots[slot], self.frame.routine.slots[slot].size);
-        let given = results.iter().chain(arguments).map(|slot| own(slot).1);
-        let wanted = callee.slots[..callee.results + callee.params].iter().map(|slot| slot.size);
+        let own =
+            |&local: &usize| (self.frame.locals[local], self.frame.routine.locals[local].size);
+        let given = results.iter().chain(arguments).map(|local| own(local).1);
+        let wanted = callee.locals[..callee.results + callee.params].iter().map(|local| local.size);
         if callee.is_kernel || results.len() != callee.results || !given.eq(wanted) {
             return Err(fault!(
                 "the call does not agree with the declaration of `{}`",
@@ -137,7 +142,7 @@ impl<'a> PtxThread<'a> {
         if !callee.is_defined {
             let read =
                 |(address, size): (u64, u64)| Ok(memory.read(address, size.min(8))?.0 as u64);
-            let args = arguments.iter().map(own).map(read).collect::<Fallible<Vec<_>>>()?;
+            let args = arguments.iter().map(own).map(read).collect::<Result<Vec<_>>>()?;
             let result = library::call(context, &callee.name, &args)?;
             for (address, size) in results.iter().map(own) {
                 context.memory.write(address, size, result.into(), false)?;
@@ -145,13 +150,13 @@ impl<'a> PtxThread<'a> {
             self.frame.at += 1;
             return Ok(());
         }
-        if self.callers.len() == DEEPEST_CALL {
+        if self.callers.len() == MAX_CALL_DEPTH {
             return Err(fault!("the stack overflows"));
         }
         // The callee writes its results straight into the caller's variables.
-        let frame = Frame::new(callee, results.iter().map(|slot| own(slot).0).collect(), memory)?;
+        let frame = Frame::new(callee, results.iter().map(|local| own(local).0).collect(), memory)?;
         for (&copy, (original, size)) in
-            frame.slots[results.len()..].iter().zip(arguments.iter().map(own))
+            frame.locals[results.len()..].iter().zip(arguments.iter().map(own))
         {
             memory.copy(copy, original, size)?;
         }
@@ -168,7 +173,7 @@ impl<'a> PtxThread<'a> {
 }
 
 impl Thread for PtxThread<'_> {
-    fn step(&mut self, context: &mut Context) -> Fallible<Option<Pause>> {
+    fn step(&mut self, context: &mut Context) -> Result<Option<Pause>> {
         let Some(instruction) = self.frame.routine.code.get(self.frame.at) else {
             return Ok(self.leave(&mut context.memory));
         };
@@ -181,9 +186,9 @@ impl Thread for PtxThread<'_> {
         let mut outputs: SmallVec<[i128; 4]> = smallvec![0; instruction.outputs.len()];
         match &instruction.action {
             Action::Apply(effect) => effect(context, &inputs, &mut outputs)?,
-            Action::Meet(meeting, conclude) => match context.reply.take() {
-                None => return Ok(Some(Pause::Wait(meeting(&inputs)))),
-                Some(reply) => conclude(context, &reply, &inputs, &mut outputs)?,
+            Action::Sync(sync, finish) => match context.sync_result.take() {
+                None => return Ok(Some(Pause::Wait(sync(&inputs)))),
+                Some(sync_result) => finish(context, &sync_result, &inputs, &mut outputs)?,
             },
             Action::Jump(targets) => {
                 let index = inputs.first().map_or(0, |&index| index as usize);
@@ -199,11 +204,9 @@ impl Thread for PtxThread<'_> {
             Action::Exit => return Ok(Some(Pause::Exit)),
             Action::Stop(trouble) => return Err(trouble.clone()),
         }
-        instruction
-            .outputs
-            .iter()
-            .zip(outputs)
-            .for_each(|(output, value)| self.write(output, value));
+        for (output, value) in instruction.outputs.iter().zip(outputs) {
+            self.write(output, value);
+        }
         self.frame.at += 1;
         Ok(None)
     }

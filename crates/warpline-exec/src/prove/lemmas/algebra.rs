@@ -9,8 +9,8 @@ use warpline_ir::{Extension, Int};
 
 use crate::prove::term::{Kind, Term, Terms};
 
-const MOST_EQUATIONS: usize = 96;
-const MOST_TERMS: usize = 600;
+const MAX_EQUATIONS: usize = 96;
+const MAX_TERMS: usize = 600;
 
 /// By the term that they are solved for: a condition, and what is zero wherever that is false.
 #[derive(Default)]
@@ -26,13 +26,14 @@ struct Rewriter<'a> {
 
 impl Equations {
     pub(super) fn add(&mut self, terms: &Terms, condition: Term) {
-        let (node, opposite) = (terms.node(condition), terms.node(terms.not(condition)));
-        let is_natural = |term| terms.constant(term).is_some_and(|bound| bound.signed() >= 0);
+        let node = terms.node(condition);
+        let opposite = terms.node(terms.not(condition));
+        let is_non_negative = |term| terms.constant(term).is_some_and(|bound| bound.signed() >= 0);
         let zero = match (&node.kind, &opposite.kind) {
             (_, Kind::IsZero) => opposite.args[0],
             // What is not negative has one extension.
             (Kind::Less(Extension::Sign), _)
-                if terms.width(node.args[0]) < 64 && is_natural(node.args[1]) =>
+                if terms.width(node.args[0]) < 64 && is_non_negative(node.args[1]) =>
             {
                 let [zero, sign] =
                     [Extension::Zero, Extension::Sign].map(|it| terms.extend(it, node.args[0], 64));
@@ -57,20 +58,21 @@ impl Equations {
             rules: FxHashMap::default(),
             done: FxHashMap::default(),
         };
-        let (mut pending, mut zeros) = (std::collections::VecDeque::from([term]), Vec::new());
-        while let Some(term) = pending.pop_front().filter(|_| rewriter.scope.len() < MOST_TERMS) {
+        let mut worklist = std::collections::VecDeque::from([term]);
+        let mut zeros = Vec::new();
+        while let Some(term) = worklist.pop_front().filter(|_| rewriter.scope.len() < MAX_TERMS) {
             if !rewriter.scope.insert(term) {
                 continue;
             }
             let known =
                 self.0.get(&term).into_iter().flatten().filter(|equation| is_false(equation.0));
-            for &(_, zero) in known.take(MOST_EQUATIONS - zeros.len()) {
+            for &(_, zero) in known.take(MAX_EQUATIONS - zeros.len()) {
                 zeros.push((complexity(terms, term), zero));
-                pending.push_front(zero);
+                worklist.push_front(zero);
             }
             let node = terms.node(term);
-            pending.extend(widest(terms, term));
-            pending.extend(node.args.iter().filter(|_| !node.kind.is_opaque()));
+            worklist.extend(widest(terms, term));
+            worklist.extend(node.args.iter().filter(|_| !node.kind.is_opaque()));
         }
         if zeros.is_empty() {
             return term;
@@ -95,7 +97,8 @@ impl Rewriter<'_> {
         }
         // Should the rules go round in a circle, it ends here.
         self.done.insert(term, term);
-        let (terms, node) = (self.terms, self.terms.node(term));
+        let terms = self.terms;
+        let node = self.terms.node(term);
         let result = match (self.rules.get(&term), widest(terms, term)) {
             (Some(&value), _) => self.rewrite(value),
             _ if node.kind.is_opaque() || !self.scope.contains(&term) => term,

@@ -78,7 +78,7 @@ impl Terms {
             BinOp::URem if let Some(n) = exponent => {
                 self.binary(BinOp::And, a, self.number(width, (1 << n) - 1))
             }
-            BinOp::SDiv | BinOp::SRem if self.is_natural(a) && self.is_natural(b) => {
+            BinOp::SDiv | BinOp::SRem if self.is_non_negative(a) && self.is_non_negative(b) => {
                 self.binary(if op == BinOp::SDiv { BinOp::UDiv } else { BinOp::URem }, a, b)
             }
             BinOp::SDiv if let Some(n) = exponent.filter(|n| (1..width - 1).contains(n)) => {
@@ -103,14 +103,14 @@ impl Terms {
         }
     }
 
-    fn is_natural(&self, x: Term) -> bool {
-        self.range(x).least >= 0
+    fn is_non_negative(&self, x: Term) -> bool {
+        self.range(x).min >= 0
     }
 
     /// Whether all the bits that `low` may have are below those that `high` may have.
     fn lies_below(&self, low: Term, high: Term) -> bool {
-        self.is_natural(low)
-            && 128 - self.range(low).most.leading_zeros() <= self.trailing_zeros(high)
+        self.is_non_negative(low)
+            && 128 - self.range(low).max.leading_zeros() <= self.trailing_zeros(high)
     }
 
     pub(crate) fn equal(&self, a: Term, b: Term) -> Term {
@@ -118,11 +118,12 @@ impl Terms {
     }
 
     pub(crate) fn is_zero(&self, x: Term) -> Term {
-        let (node, range) = (self.node(x), self.range(x));
+        let node = self.node(x);
+        let range = self.range(x);
         let is_constant = |&arm: &Term| self.constant(arm).is_some();
         match node.kind {
             _ if node.width == 1 => self.not(x),
-            _ if range.least > 0 || range.most < 0 => Term::FALSE,
+            _ if range.min > 0 || range.max < 0 => Term::FALSE,
             Kind::Extend(_) => self.is_zero(node.args[0]),
             Kind::Select if node.args[1..].iter().all(is_constant) => {
                 self.select(node.args[0], self.is_zero(node.args[1]), self.is_zero(node.args[2]))
@@ -136,18 +137,20 @@ impl Terms {
     }
 
     pub(crate) fn less(&self, sign: Extension, a: Term, b: Term) -> Term {
-        let (left, right, width) = (self.range(a), self.range(b), self.width(a));
+        let left = self.range(a);
+        let right = self.range(b);
+        let width = self.width(a);
         let largest =
-            Int::from_signed(width, if sign == Sign { Range::full(width).most } else { -1 });
+            Int::from_signed(width, if sign == Sign { Range::full(width).max } else { -1 });
         let smallest = Int::new(width, !largest.unsigned());
         match (sign, self.constant(a), self.constant(b)) {
             (_, Some(a), _) if a == largest => Term::FALSE,
             (_, _, Some(b)) if b == smallest => Term::FALSE,
             _ if a == b => Term::FALSE,
-            (Zero, ..) if left.least >= 0 && right.least >= 0 => self.less(Sign, a, b),
-            (Zero, ..) if left.least >= 0 && right.most < 0 => Term::TRUE,
-            (Sign, ..) if left.most < right.least => Term::TRUE,
-            (Sign, ..) if left.least >= right.most => Term::FALSE,
+            (Zero, ..) if left.min >= 0 && right.min >= 0 => self.less(Sign, a, b),
+            (Zero, ..) if left.min >= 0 && right.max < 0 => Term::TRUE,
+            (Sign, ..) if left.max < right.min => Term::TRUE,
+            (Sign, ..) if left.min >= right.max => Term::FALSE,
             (_, Some(_), None) => self.not(self.less(sign, b, self.linear(1, a, 1))),
             _ => self.make(Kind::Less(sign), &[a, b], 1),
         }
@@ -168,9 +171,9 @@ impl Terms {
     pub(crate) fn overflows(&self, op: BinOp, sign: Extension, a: Term, b: Term) -> Term {
         let width = self.width(a);
         let exact = self.range(a).exact(op, self.range(b)).filter(|range| range.fits(width));
-        let is_natural =
-            |range: Range| range.least >= 0 && self.is_natural(a) && self.is_natural(b);
-        if exact.is_some_and(|range| sign == Sign || is_natural(range)) {
+        let is_non_negative =
+            |range: Range| range.min >= 0 && self.is_non_negative(a) && self.is_non_negative(b);
+        if exact.is_some_and(|range| sign == Sign || is_non_negative(range)) {
             return Term::FALSE;
         }
         if width <= 32 {
@@ -223,7 +226,7 @@ impl Terms {
             || node.args.iter().map(|&arg| self.extend(Sign, arg, width)).collect::<Vec<_>>();
         match node.kind {
             _ if width == node.width => x,
-            _ if sign == Zero && self.is_natural(x) => self.extend(Sign, x, width),
+            _ if sign == Zero && self.is_non_negative(x) => self.extend(Sign, x, width),
             Kind::Extend(inner) if sign == Sign => self.extend(inner, node.args[0], width),
             _ if sign == Zero || self.unwrapped(&node).is_none() => {
                 self.make(Kind::Extend(sign), &[x], width)
@@ -246,7 +249,8 @@ impl Terms {
     }
 
     pub(crate) fn concatenate(&self, high: Term, low: Term) -> Term {
-        let (node, below) = (self.node(high), self.width(low));
+        let node = self.node(high);
+        let below = self.width(low);
         let width = node.width + below;
         match node.kind {
             Kind::Constant(0) => self.extend(Zero, low, width),
@@ -280,9 +284,9 @@ impl Terms {
         let magnitude = |x| self.extend(Zero, self.slice(x, 0, width - 1), width);
         let is_nan = |x| self.less(Zero, self.number(width, how.infinity()), magnitude(x));
         let rank = |x| {
-            let least = self.number(width, if how.flushes { how.smallest_normal() } else { 0 });
+            let min = self.number(width, if how.flushes { how.smallest_normal() } else { 0 });
             let size = self.select(
-                self.less(Zero, magnitude(x), least),
+                self.less(Zero, magnitude(x), min),
                 self.number(width, 0),
                 magnitude(x),
             );
@@ -303,6 +307,7 @@ impl Terms {
 
 /// Where it starts and how long it is, if the ones of `mask` are all next to each other.
 fn run_of_ones(mask: u128) -> Option<(u16, u16)> {
-    let (lowest, length) = (mask.trailing_zeros(), mask.count_ones());
+    let lowest = mask.trailing_zeros();
+    let length = mask.count_ones();
     (lowest + length + mask.leading_zeros() == 128).then_some((lowest as u16, length as u16))
 }

@@ -41,8 +41,7 @@ impl<'a> Valuation<'a> {
             Kind::Unknown(unknown) => {
                 *self.chosen.entry((unknown, node.width, args)).or_insert_with(|| {
                     let value = Int::new(node.width, (self.choose)(term, unknown, node.width));
-                    let within =
-                        |range: super::Range| value.signed().clamp(range.least, range.most);
+                    let within = |range: super::Range| value.signed().clamp(range.min, range.max);
                     unknown
                         .range()
                         .map_or(value, |range| Int::from_signed(node.width, within(range)))
@@ -64,24 +63,25 @@ impl<'a> Valuation<'a> {
     }
 
     /// The terms on whose values that of `root` rests: any other could change without changing it.
-    pub(crate) fn grounds(&mut self, root: Term) -> Vec<Term> {
-        let (mut seen, mut pending) = (FxHashSet::default(), vec![root]);
-        while let Some(term) = pending.pop() {
+    pub(crate) fn relevant_terms(&mut self, root: Term) -> Vec<Term> {
+        let mut seen = FxHashSet::default();
+        let mut worklist = vec![root];
+        while let Some(term) = worklist.pop() {
             let node = self.terms.node(term);
             match (&node.kind, &node.args[..]) {
                 _ if !seen.insert(term) => {}
                 (Kind::Select, &[condition, a, b]) => {
-                    pending.extend([condition, if self.holds(condition) { a } else { b }]);
+                    worklist.extend([condition, if self.holds(condition) { a } else { b }]);
                 }
                 (Kind::Binary(BinOp::Or), &[a, b]) if node.width == 1 && self.holds(term) => {
-                    pending.push(if self.holds(a) { a } else { b });
+                    worklist.push(if self.holds(a) { a } else { b });
                 }
-                (_, args) => pending.extend(args),
+                (_, args) => worklist.extend(args),
             }
         }
-        let mut grounds: Vec<_> = seen.into_iter().collect();
-        grounds.sort_unstable();
-        grounds
+        let mut relevant_terms: Vec<_> = seen.into_iter().collect();
+        relevant_terms.sort_unstable();
+        relevant_terms
     }
 }
 

@@ -6,8 +6,8 @@ use warpline_ir::{BinOp, Int};
 use super::{Kind, Term, Terms};
 
 /// Beyond these limits a sum or a product counts as one factor, and is not taken apart.
-const MOST_MONOMIALS: usize = 48;
-const HIGHEST_DEGREE: usize = 5;
+const MAX_MONOMIALS: usize = 48;
+const MAX_DEGREE: usize = 5;
 
 pub(crate) struct Polynomial {
     /// In ascending order of term, each with a coefficient other than zero.
@@ -34,7 +34,8 @@ impl Terms {
     pub(crate) fn sum(&self, Polynomial { mut monomials, constant, width }: Polynomial) -> Term {
         let wrap = |bits| Int::new(width, bits).unsigned();
         monomials.sort_unstable();
-        let (mut terms, mut coefficients) = (SmallVec::<[Term; 8]>::new(), Vec::new());
+        let mut terms = SmallVec::<[Term; 8]>::new();
+        let mut coefficients = Vec::new();
         for alike in monomials.chunk_by(|a, b| a.0 == b.0) {
             let coefficient = wrap(alike.iter().fold(0, |sum, each| each.1.wrapping_add(sum)));
             if coefficient != 0 {
@@ -58,7 +59,7 @@ impl Terms {
             Polynomial { monomials: SmallVec::new(), constant: coefficients[terms.len()], width };
         for (&term, &factor) in terms.iter().zip(coefficients) {
             let mut part = self.polynomial(term);
-            if part.monomials.len() > MOST_MONOMIALS {
+            if part.monomials.len() > MAX_MONOMIALS {
                 part = self.polynomial(self.make(Kind::Product, &[term], width));
             }
             all.monomials
@@ -94,15 +95,15 @@ impl Terms {
             let factored = monomials.into_iter().map(|(term, n)| (self.factors(term), n));
             factored.chain((constant != 0).then(|| (SmallVec::new(), constant))).collect::<Vec<_>>()
         };
-        let (left, right) = (expand(a), expand(b));
+        let left = expand(a);
+        let right = expand(b);
         let degree =
             |side: &[(SmallVec<_>, _)]| side.iter().map(|each| each.0.len()).max().unwrap_or(0);
-        if left.len() * right.len() > MOST_MONOMIALS
-            || degree(&left) + degree(&right) > HIGHEST_DEGREE
-        {
+        if left.len() * right.len() > MAX_MONOMIALS || degree(&left) + degree(&right) > MAX_DEGREE {
             return self.make(Kind::Product, &[a.min(b), a.max(b)], width);
         }
-        let (mut terms, mut coefficients) = (Vec::new(), Vec::new());
+        let mut terms = Vec::new();
+        let mut coefficients = Vec::new();
         for ((these, m), (those, n)) in left.iter().flat_map(|x| right.iter().map(move |y| (x, y)))
         {
             let mut factors = [&these[..], those].concat();

@@ -3,7 +3,6 @@
 use warpline_ir::{AddrSpace, Axis, Geometry};
 
 use super::{Range, Term};
-use crate::prove::promises::PromiseId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Unknown {
@@ -26,7 +25,7 @@ pub(crate) enum Unknown {
     /// Where a variable or a stack slot lies in its space, in units of its alignment.
     Placement {
         object: usize,
-        most: i128,
+        max: i128,
     },
     /// Of a pointer: how far into its object it points.
     Offset,
@@ -57,9 +56,9 @@ pub(crate) enum Input {
         is_pointer: bool,
     },
     /// Of an address: a byte at the start.
-    Initial(Realm),
+    Initial(Region),
     /// Of an event's identity and an address: a byte after that event.
-    AfterEvent(Realm),
+    AfterEvent(Region),
     /// Of an address: a byte after a history of writes that we do not look into.
     Snapshot(usize),
     /// Of an event's identity.
@@ -76,7 +75,7 @@ pub(crate) enum Input {
 
 /// A part of memory that overlaps no other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Realm {
+pub(crate) enum Region {
     /// All that is in no other.
     World,
     /// What a `noalias` parameter reaches.
@@ -90,7 +89,7 @@ pub(crate) enum Realm {
     /// A `byval` parameter whose address stays in the function.
     ByValue(u32),
     /// The `nth` stack slot of this size whose address stays in the function.
-    Slot { size: Term, nth: u32 },
+    StackSlot { size: Term, nth: u32 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -99,12 +98,25 @@ pub(crate) enum Side {
     After,
 }
 
+/// A promise whose meaning the formulas do not know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct PromiseId(pub(crate) u32);
+
+impl PromiseId {
+    /// No other thread touches the bytes that are stored to.
+    pub(crate) const NO_DATA_RACE: PromiseId = PromiseId(u32::MAX);
+    /// The object that is accessed has not been freed.
+    pub(crate) const NOT_FREED: PromiseId = PromiseId(u32::MAX - 1);
+    /// The function's attributes let it read this variable.
+    pub(crate) const MAY_READ: PromiseId = PromiseId(u32::MAX - 2);
+}
+
 impl Unknown {
     pub(crate) fn is_undef(self) -> bool {
         matches!(
             self,
             Unknown::Choice(Choice { is_undef: true, .. })
-                | Unknown::Bits(Input::Initial(Realm::Slot { .. }))
+                | Unknown::Bits(Input::Initial(Region::StackSlot { .. }))
         )
     }
 
@@ -116,29 +128,29 @@ impl Unknown {
     }
 
     pub(crate) fn range(self) -> Option<Range> {
-        let (least, most) = match self {
+        let (min, max) = match self {
             Unknown::Geometry(_, _, range) => return Some(range),
             // Each space has a stretch of its own, above all global memory.
             Unknown::Window(AddrSpace(space)) => {
-                let least = (i128::from(space) + 1) << 20;
-                (least, least + (1 << 19))
+                let min = (i128::from(space) + 1) << 20;
+                (min, min + (1 << 19))
             }
-            Unknown::Placement { most, .. } => (1, most),
+            Unknown::Placement { max, .. } => (1, max),
             Unknown::Size => (0, i64::MAX.into()),
             _ => return None,
         };
-        Some(Range { least, most })
+        Some(Range { min, max })
     }
 }
 
-impl Realm {
+impl Region {
     /// Whether it is the function's own, and its addresses are offsets.
     pub(crate) fn is_private(self) -> bool {
-        matches!(self, Realm::ByValue(_) | Realm::Slot { .. })
+        matches!(self, Region::ByValue(_) | Region::StackSlot { .. })
     }
 
     /// Whether events and the caller see and change it.
     pub(crate) fn is_shared(self) -> bool {
-        matches!(self, Realm::World | Realm::Exclusive(_))
+        matches!(self, Region::World | Region::Exclusive(_))
     }
 }

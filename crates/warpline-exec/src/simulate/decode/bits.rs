@@ -1,13 +1,13 @@
 //! Logic, shifts, bit fields, moves and selection.
 
 use super::{Action, Decoder, Ty, pure};
-use crate::device::Fallible;
+use crate::device::Result;
 
 const U32: Ty = Ty::U32;
 const BYTE: Ty = Ty::unsigned(8);
 
 impl Decoder<'_> {
-    pub(super) fn bits(&mut self, name: &str) -> Fallible<Action> {
+    pub(super) fn bits(&mut self, name: &str) -> Result<Action> {
         let ty = self.ty()?;
         let width = i128::from(ty.bits);
         if width > 64 {
@@ -29,7 +29,8 @@ impl Decoder<'_> {
             "shl" => self.compute(ty, &[ty, U32], move |x| x[0] << x[1].min(width)),
             "shr" => self.compute(ty, &[ty, U32], move |x| x[0] >> x[1].min(width)),
             "shf" => {
-                let (is_left, limit) = (self.require(&["l", "r"])? == "l", self.limiter()?);
+                let is_left = self.require(&["l", "r"])? == "l";
+                let limit = self.shift_clamp()?;
                 self.compute(U32, &[U32; 3], move |x| {
                     (x[1] << 32 | x[0]) >> if is_left { 32 - limit(x[2]) } else { limit(x[2]) }
                 })
@@ -55,11 +56,11 @@ impl Decoder<'_> {
                 x[1] & !field | x[0] << x[2].min(width) & field
             }),
             "bmsk" => {
-                let limit = self.limiter()?;
+                let limit = self.shift_clamp()?;
                 self.compute(U32, &[U32; 2], move |x| ones(limit(x[1])) << limit(x[0]))
             }
             "szext" => {
-                let limit = self.limiter()?;
+                let limit = self.shift_clamp()?;
                 self.compute(ty, &[ty, U32], move |x| match limit(x[1]) {
                     0 => 0,
                     len => ty.with_bits(len as u16).wrap(x[0]),
@@ -70,11 +71,11 @@ impl Decoder<'_> {
     }
 
     /// What becomes of an amount above 31.
-    fn limiter(&mut self) -> Fallible<fn(i128) -> i128> {
+    fn shift_clamp(&mut self) -> Result<fn(i128) -> i128> {
         Ok(if self.require(&["clamp", "wrap"])? == "clamp" { |n| n.min(32) } else { |n| n % 32 })
     }
 
-    fn permute(&mut self) -> Fallible<Action> {
+    fn permute(&mut self) -> Result<Action> {
         // From the selector and a byte of the result, to a byte of the source and its sign flag.
         let select: fn(i128, i128) -> i128 =
             match self.take_any(&["f4e", "b4e", "rc8", "ecl", "ecr", "rc16"]) {
@@ -94,24 +95,29 @@ impl Decoder<'_> {
         })
     }
 
-    pub(super) fn mov(&mut self) -> Fallible<Action> {
-        let (ty, results, sources) = (self.ty()?, self.length_of(0), self.length_of(1));
+    pub(super) fn mov(&mut self) -> Result<Action> {
+        let ty = self.ty()?;
+        let results = self.length_of(0);
+        let sources = self.length_of(1);
         if !matches!((results, sources), (1, 1 | 2 | 4) | (2 | 4, 1))
             || ty == Ty::PRED && results + sources > 2
         {
             return Err(self.unknown());
         }
         let part = |count| if count == 1 { ty } else { Ty::unsigned(ty.bits / count as u16) };
-        let (to, from) = (part(results), part(sources));
+        let to = part(results);
+        let from = part(sources);
         self.write_each(to, results)?;
         self.read_each(from, sources)?;
         Ok(pure(move |inputs, outputs| {
             let whole = from.pack(inputs.iter().copied());
-            outputs.iter_mut().enumerate().for_each(|(at, output)| *output = to.field(whole, at));
+            for (index, output) in outputs.iter_mut().enumerate() {
+                *output = to.field(whole, index);
+            }
         }))
     }
 
-    pub(super) fn select(&mut self, name: &str) -> Fallible<Action> {
+    pub(super) fn select(&mut self, name: &str) -> Result<Action> {
         let ty = self.ty()?;
         if name == "selp" {
             return self.compute(ty, &[ty, ty, Ty::PRED], |x| if x[2] != 0 { x[0] } else { x[1] });

@@ -1,28 +1,28 @@
 //! Branches and calls.
 
 use super::{Action, Decoder, Ty};
-use crate::device::{Fallible, fault, unsupported};
-use crate::simulate::syntax::{Meaning, Operand};
+use crate::device::{Result, fault, unsupported};
+use crate::simulate::syntax::{Binding, Operand};
 
 impl<'a> Decoder<'a> {
-    pub(super) fn control(&mut self, name: &str) -> Fallible<Action> {
+    pub(super) fn control(&mut self, name: &str) -> Result<Action> {
         self.take("uni");
         Ok(match name {
             "bra" => Action::Jump(vec![self.operand().and_then(|label| self.label(label))?]),
             "brx" => {
                 self.require(&["idx"])?;
                 self.read(Ty::U32)?;
-                let Some(Meaning::Labels(labels)) =
+                let Some(Binding::Labels(labels)) =
                     self.operand().map(|list| self.named_by(list))?
                 else {
                     return Err(fault!("`brx.idx` needs a `.branchtargets` list"));
                 };
-                Action::Jump(labels.iter().map(|label| self.label(label)).collect::<Fallible<_>>()?)
+                Action::Jump(labels.iter().map(|label| self.label(label)).collect::<Result<_>>()?)
             }
             "call" => {
-                let results = self.slots()?;
+                let results = self.locals()?;
                 self.read(Ty::U64)?;
-                let arguments = self.slots()?;
+                let arguments = self.locals()?;
                 // The call is checked against the callee itself, not against a prototype.
                 self.operands = &[];
                 Action::Call { results, arguments }
@@ -33,25 +33,25 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    fn named_by(&self, operand: &Operand) -> Option<Meaning<'a>> {
-        if let Operand::Name(name, 0) = operand { self.meaning(name) } else { None }
+    fn named_by(&self, operand: &Operand) -> Option<Binding<'a>> {
+        if let Operand::Name(name, 0) = operand { self.binding(name) } else { None }
     }
 
-    fn label(&self, operand: &Operand) -> Fallible<usize> {
+    fn label(&self, operand: &Operand) -> Result<usize> {
         match self.named_by(operand) {
-            Some(Meaning::Label(target)) => Ok(target),
+            Some(Binding::Label(target)) => Ok(target),
             _ => Err(fault!("the branch leads to no label of this function")),
         }
     }
 
     /// The variables in the next operand, if that is a list.
-    fn slots(&mut self) -> Fallible<Vec<usize>> {
+    fn locals(&mut self) -> Result<Vec<usize>> {
         let [Operand::List(list), rest @ ..] = self.operands else { return Ok(Vec::new()) };
         self.operands = rest;
-        let slot = |operand| match self.named_by(operand) {
-            Some(Meaning::Variable(slot)) => Ok(slot),
+        let local = |operand| match self.named_by(operand) {
+            Some(Binding::Variable(local)) => Ok(local),
             _ => Err(unsupported!("a call with operands other than `.param` variables")),
         };
-        list.iter().map(slot).collect()
+        list.iter().map(local).collect()
     }
 }

@@ -3,12 +3,13 @@
 use warpline_ir::{Extension, Float};
 
 use super::{Action, Decoder, Ty};
-use crate::device::Fallible;
+use crate::device::Result;
 use crate::float::{Arithmetic, Operation};
 
 impl Decoder<'_> {
-    pub(super) fn convert(&mut self) -> Fallible<Action> {
-        let (to, from) = (self.ty()?, self.ty()?);
+    pub(super) fn convert(&mut self) -> Result<Action> {
+        let to = self.ty()?;
+        let from = self.ty()?;
         if to.bits > 64 || from.bits > 64 || from.lane() != from {
             return Err(self.unknown());
         }
@@ -19,7 +20,8 @@ impl Decoder<'_> {
             }
             (None, None) => self.compute(to, &[from], |x| x[0]),
             (None, Some(format)) => {
-                let (how, clamp) = (self.arithmetic(format, ""), self.clamp(format));
+                let how = self.arithmetic(format, "");
+                let clamp = self.clamp(format);
                 let operation = Operation::FromInt(extension(from), from.bits);
                 self.compute(to, &[from], move |x| {
                     clamp(how.apply(operation, &[x[0] as u128])) as i128
@@ -27,7 +29,8 @@ impl Decoder<'_> {
             }
             (Some(format), None) => {
                 // It saturates whether or not it says so.
-                let (how, _) = (self.arithmetic(format, "i"), self.take("sat"));
+                self.take("sat");
+                let how = self.arithmetic(format, "i");
                 let of_nan =
                     if format == Float::Double || to.bits == 64 { 1 << (to.bits - 1) } else { 0 };
                 self.compute(to, &[from], move |x| match Ty::unsigned(from.bits - 1).wrap(x[0]) {
@@ -41,13 +44,7 @@ impl Decoder<'_> {
         }
     }
 
-    fn convert_floats(
-        &mut self,
-        from: Ty,
-        source: Float,
-        to: Ty,
-        format: Float,
-    ) -> Fallible<Action> {
+    fn convert_floats(&mut self, from: Ty, source: Float, to: Ty, format: Float) -> Result<Action> {
         let is_integral = source == format && self.modifiers.iter().any(|word| word.ends_with('i'));
         let how = self.arithmetic(source, if is_integral { "i" } else { "" });
         let operation =
@@ -59,7 +56,8 @@ impl Decoder<'_> {
             }
             _ => x,
         };
-        let (clamp, keeping) = (self.clamp(format), Arithmetic { flushes: false, ..how });
+        let clamp = self.clamp(format);
+        let keeping = Arithmetic { flushes: false, ..how };
         let count = usize::from(to.bits / format.bits());
         self.compute(to, &[from; 2][..count], move |x| {
             let convert = |&x: &i128| keeping.apply(operation, &[flush(source, x as u128)]);

@@ -6,10 +6,10 @@ use smallvec::SmallVec;
 use warpline_ir::{Float, FloatPredicate};
 
 use super::{Action, Decoder, Ty, pure};
-use crate::device::Fallible;
+use crate::device::Result;
 use crate::float::{Arithmetic, Operation, Rounding};
 
-type Scalar = Box<dyn Fn(&[u128]) -> u128>;
+type LaneOperation = Box<dyn Fn(&[u128]) -> u128>;
 
 impl Decoder<'_> {
     /// Takes `.ftz`, and a rounding mode that ends in `suffix`.
@@ -27,28 +27,47 @@ impl Decoder<'_> {
 
     /// Takes `.sat` and `.relu`, and gives what they make of a result.
     pub(super) fn clamp(&mut self, format: Float) -> impl Fn(u128) -> u128 + use<> {
-        let (how, mode) = (Arithmetic::new(format), self.take_any(&["sat", "relu"]));
-        let (saturates, rectifies, one) =
-            (mode == Some("sat"), mode == Some("relu"), how.encode(1.0));
-        move |x| match () {
-            () if saturates => {
+        let how = Arithmetic::new(format);
+        let mode = self.take_any(&["sat", "relu"]);
+        let saturates = mode == Some("sat");
+        let rectifies = mode == Some("relu");
+        let one = how.encode(1.0);
+        move |x| {
+            if saturates {
                 how.apply(Operation::Min, &[how.apply(Operation::Max, &[x, 0]), one])
+            } else if rectifies {
+                how.apply(Operation::Maximum, &[x, 0])
+            } else {
+                x
             }
-            () if rectifies => how.apply(Operation::Maximum, &[x, 0]),
-            () => x,
         }
     }
 
-    pub(super) fn float(&mut self, name: &str) -> Fallible<Action> {
+    pub(super) fn float(&mut self, name: &str) -> Result<Action> {
         let ty = self.ty()?;
-        let (lane, format) = (ty.lane(), ty.format().ok_or_else(|| self.unknown())?);
-        let (how, sign) = (self.arithmetic(format, ""), 1 << (lane.bits - 1));
+        let lane = ty.lane();
+        let format = ty.format().ok_or_else(|| self.unknown())?;
+        let how = self.arithmetic(format, "");
         if name == "testp" {
             return self.test(ty, how);
         }
-        let exact = |operation| Box::new(move |x: &[u128]| how.apply(operation, x)) as Scalar;
+        let (arity, function) = self.lane_operation(name, how)?;
+        let clamp = self.clamp(format);
+        self.compute(ty, &[ty; 3][..arity], move |x| {
+            lane.pack((0..usize::from(ty.bits / lane.bits)).map(|at| {
+                let args: SmallVec<[_; 3]> = x.iter().map(|&x| lane.field(x, at) as u128).collect();
+                clamp(function(&args)) as i128
+            }))
+        })
+    }
+
+    /// How many operands an instruction takes, and what it computes for one lane.
+    fn lane_operation(&mut self, name: &str, how: Arithmetic) -> Result<(usize, LaneOperation)> {
+        let sign = 1 << (how.format.bits() - 1);
+        let exact =
+            |operation| Box::new(move |x: &[u128]| how.apply(operation, x)) as LaneOperation;
         let through = |function: fn(f64) -> f64| {
-            Box::new(move |x: &[u128]| how.encode(function(how.decode(x[0])))) as Scalar
+            Box::new(move |x: &[u128]| how.encode(function(how.decode(x[0])))) as LaneOperation
         };
         let flushed = move |x: u128| {
             let is_tiny = how.flushes && x & !sign < how.smallest_normal();
@@ -59,13 +78,13 @@ impl Decoder<'_> {
             let is_nan = move |x: u128| x & (sign - 1) > how.infinity();
             Box::new(
                 move |x: &[u128]| if is_nan(x[0]) { sign - 1 } else { change(flushed(x[0]), sign) },
-            ) as Scalar
+            ) as LaneOperation
         };
         let is_approximate = matches!(
             name,
             "div" | "rcp" | "sqrt" | "rsqrt" | "sin" | "cos" | "lg2" | "ex2" | "tanh"
         ) && self.take_any(&["approx", "full"]).is_some();
-        let (arity, function): (usize, Scalar) = match name {
+        Ok(match name {
             "add" => (2, exact(Operation::Add)),
             "sub" => (2, exact(Operation::Sub)),
             "mul" => (2, exact(Operation::Mul)),
@@ -95,18 +114,12 @@ impl Decoder<'_> {
             "ex2" if is_approximate => (1, through(f64::exp2)),
             "tanh" if is_approximate => (1, through(f64::tanh)),
             _ => return Err(self.unknown()),
-        };
-        let clamp = self.clamp(format);
-        self.compute(ty, &[ty; 3][..arity], move |x| {
-            lane.pack((0..usize::from(ty.bits / lane.bits)).map(|at| {
-                let args: SmallVec<[_; 3]> = x.iter().map(|&x| lane.field(x, at) as u128).collect();
-                clamp(function(&args)) as i128
-            }))
         })
     }
 
-    fn test(&mut self, ty: Ty, how: Arithmetic) -> Fallible<Action> {
-        let (normal, infinity) = (how.smallest_normal(), how.infinity());
+    fn test(&mut self, ty: Ty, how: Arithmetic) -> Result<Action> {
+        let normal = how.smallest_normal();
+        let infinity = how.infinity();
         let classes = ["finite", "infinite", "number", "notanumber", "normal", "subnormal"];
         let (magnitudes, has_zero) = match self.require(&classes)? {
             "finite" => (0..infinity, true),
@@ -122,7 +135,7 @@ impl Decoder<'_> {
         })
     }
 
-    pub(super) fn compare(&mut self, name: &str) -> Fallible<Action> {
+    pub(super) fn compare(&mut self, name: &str) -> Result<Action> {
         if self.modifiers.is_empty() {
             return Err(self.unknown());
         }
@@ -135,13 +148,16 @@ impl Decoder<'_> {
         };
         let result = if name == "set" { self.ty()? } else { Ty::PRED };
         let ty = self.ty()?;
-        let (lane, holds) = (ty.lane(), self.relation(relation, ty.lane())?);
+        let lane = ty.lane();
+        let holds = self.relation(relation, ty.lane())?;
         let truth =
             result.format().map_or(-1, |format| Arithmetic::new(format).encode(1.0) as i128);
         self.write_with_predicate(result)?;
-        [ty, ty, Ty::PRED][..2 + usize::from(combine.is_some())]
-            .iter()
-            .try_for_each(|&ty| self.read(ty))?;
+        self.read(ty)?;
+        self.read(ty)?;
+        if combine.is_some() {
+            self.read(Ty::PRED)?;
+        }
         Ok(pure(move |x, outputs| {
             let in_lane = |at| holds(lane.field(x[0], at), lane.field(x[1], at));
             let first = in_lane(0);
@@ -159,7 +175,7 @@ impl Decoder<'_> {
         &mut self,
         name: &str,
         ty: Ty,
-    ) -> Fallible<impl Fn(i128, i128) -> bool + use<>> {
+    ) -> Result<impl Fn(i128, i128) -> bool + use<>> {
         use FloatPredicate::*;
         let predicate = match (name, ty.is_float()) {
             ("eq", _) => Oeq,

@@ -1,10 +1,10 @@
 //! Integer arithmetic.
 
 use super::{Action, Decoder, Output, Ty, pure};
-use crate::device::Fallible;
+use crate::device::Result;
 
 impl Decoder<'_> {
-    pub(super) fn integer(&mut self, name: &str) -> Fallible<Action> {
+    pub(super) fn integer(&mut self, name: &str) -> Result<Action> {
         if matches!(name, "dp4a" | "dp2a") {
             return self.dot_product(name);
         }
@@ -32,16 +32,19 @@ impl Decoder<'_> {
     }
 
     /// All of these are a first term or a product, plus or minus a second term and a carry.
-    fn sum_or_product(&mut self, name: &str, ty: Ty) -> Fallible<Action> {
-        let (multiplies, subtracts) = (name.starts_with('m'), name.starts_with("sub"));
+    fn sum_or_product(&mut self, name: &str, ty: Ty) -> Result<Action> {
+        let multiplies = name.starts_with('m');
+        let subtracts = name.starts_with("sub");
         let half = if multiplies { self.require(&["lo", "hi", "wide"])? } else { "lo" };
         let result = if half == "wide" { ty.with_bits(2 * ty.bits) } else { ty };
         let (factor, high) =
             if name.ends_with("24") { (ty.with_bits(24), 16) } else { (ty, ty.bits) };
         let shift = if half == "hi" { high } else { 0 };
-        let (saturates, sets_carry) = (self.take("sat"), self.take("cc"));
+        let saturates = self.take("sat");
+        let sets_carry = self.take("cc");
         self.write(result)?;
-        for _ in 0..1 + usize::from(multiplies) {
+        self.read(ty)?;
+        if multiplies {
             self.read(ty)?;
         }
         if !name.starts_with("mul") {
@@ -53,9 +56,10 @@ impl Decoder<'_> {
         self.outputs.push(if sets_carry { Output::Carry } else { Output::Discard });
         let view = if saturates { result } else { Ty::unsigned(result.bits) };
         Ok(pure(move |inputs, outputs| {
-            let (first, rest) = match multiplies {
-                true => (factor.wrap(inputs[0]).wrapping_mul(factor.wrap(inputs[1])) >> shift, 2),
-                false => (inputs[0], 1),
+            let (first, rest) = if multiplies {
+                (factor.wrap(inputs[0]).wrapping_mul(factor.wrap(inputs[1])) >> shift, 2)
+            } else {
+                (inputs[0], 1)
             };
             let rest =
                 inputs[rest..].iter().fold(0, |sum: i128, &x| sum.wrapping_add(view.wrap(x)));
@@ -65,7 +69,7 @@ impl Decoder<'_> {
         }))
     }
 
-    fn pairwise(&mut self, name: &str, lane: &str) -> Fallible<Action> {
+    fn pairwise(&mut self, name: &str, lane: &str) -> Result<Action> {
         let (lane, combine): (Ty, fn(i128, i128) -> i128) = match (Ty::named(lane), name) {
             (Some(lane), "add") => (lane, i128::wrapping_add),
             (Some(lane), "min") => (lane, i128::min),
@@ -80,12 +84,13 @@ impl Decoder<'_> {
         })
     }
 
-    fn dot_product(&mut self, name: &str) -> Fallible<Action> {
+    fn dot_product(&mut self, name: &str) -> Result<Action> {
         let (count, skipped) = match name {
             "dp4a" => (4, 0),
             _ => (2, if self.require(&["lo", "hi"])? == "hi" { 2 } else { 0 }),
         };
-        let (left, right) = (self.ty()?.with_bits(32 / count as u16), self.ty()?.with_bits(8));
+        let left = self.ty()?.with_bits(32 / count as u16);
+        let right = self.ty()?.with_bits(8);
         self.compute(Ty::U32, &[Ty::U32; 3], move |x| {
             let products =
                 (0..count).map(|at| left.field(x[0], at) * right.field(x[1], skipped + at));

@@ -3,7 +3,7 @@
 use warpline_ir::Float;
 
 use super::{Action, Decoder, Ty, effect};
-use crate::device::{Fallible, Space, fault};
+use crate::device::{Result, Space, fault};
 use crate::float::{Arithmetic, Operation};
 
 /// Threads run one at a time and there are no caches, so these make no difference.
@@ -45,7 +45,7 @@ pub(super) struct Addressing(Option<Space>);
 
 impl Addressing {
     /// The generic address of an access, which must be aligned to its size.
-    pub(super) fn resolve(self, address: i128, size: u64) -> Fallible<u64> {
+    pub(super) fn resolve(self, address: i128, size: u64) -> Result<u64> {
         let address = address as u64;
         let generic = self.0.map_or(Ok(address), |space| space.generic(address))?;
         match generic % size {
@@ -78,7 +78,7 @@ impl Decoder<'_> {
     }
 
     /// Takes an address in the `stated` space as an input.
-    pub(super) fn address(&mut self, stated: Option<Space>) -> Fallible<Addressing> {
+    pub(super) fn address(&mut self, stated: Option<Space>) -> Result<Addressing> {
         while self.take_any(HINTS).is_some() {}
         match (stated, self.read_address()?) {
             (None, actual) | (Some(Space::Param), actual @ Some(Space::Local)) => {
@@ -95,9 +95,12 @@ impl Decoder<'_> {
         self.take_any(&["v2", "v4", "v8"]).map_or(1, |name| usize::from(name.as_bytes()[1] - b'0'))
     }
 
-    pub(super) fn transfer(&mut self, name: &str) -> Fallible<Action> {
-        let (space, lanes, ty) = (self.space(), self.lanes(), self.ty()?);
-        let (size, total) = (ty.size(), ty.size() * lanes as u64);
+    pub(super) fn transfer(&mut self, name: &str) -> Result<Action> {
+        let space = self.space();
+        let lanes = self.lanes();
+        let ty = self.ty()?;
+        let size = ty.size();
+        let total = ty.size() * lanes as u64;
         if name == "st" {
             let addressing = self.address(space)?;
             self.read_each(ty, lanes)?;
@@ -122,22 +125,14 @@ impl Decoder<'_> {
         }))
     }
 
-    pub(super) fn atomic(&mut self, name: &str) -> Fallible<Action> {
-        let (space, lanes, ty) = (self.space(), self.lanes(), self.ty()?);
+    pub(super) fn atomic(&mut self, name: &str) -> Result<Action> {
+        let space = self.space();
+        let lanes = self.lanes();
+        let ty = self.ty()?;
         let operations = ["add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"];
-        let (operation, keeps_subnormals) = (self.require(&operations)?, self.take("noftz"));
-        let on_integers: fn(i128, i128, i128) -> i128 = match operation {
-            "add" => |old, x, _| old.wrapping_add(x),
-            "min" => |old, x, _| old.min(x),
-            "max" => |old, x, _| old.max(x),
-            "and" => |old, x, _| old & x,
-            "or" => |old, x, _| old | x,
-            "xor" => |old, x, _| old ^ x,
-            "inc" => |old, x, _| if old >= x { 0 } else { old + 1 },
-            "dec" => |old, x, _| if old == 0 || old > x { x } else { old - 1 },
-            "exch" => |_, x, _| x,
-            _ => |old, x, new| if old == x { new } else { old },
-        };
+        let operation = self.require(&operations)?;
+        let keeps_subnormals = self.take("noftz");
+        let on_integers = integer_update(operation);
         let on_floats = match (ty.format(), operation) {
             (Some(format), "add") => Some((format, Operation::Add)),
             (Some(format), "min") => Some((format, Operation::Min)),
@@ -148,17 +143,21 @@ impl Decoder<'_> {
             self.write_each(ty, lanes)?;
         }
         let addressing = self.address(space)?;
-        (0..1 + usize::from(operation == "cas")).try_for_each(|_| self.read_each(ty, lanes))?;
+        self.read_each(ty, lanes)?;
+        if operation == "cas" {
+            self.read_each(ty, lanes)?;
+        }
         Ok(effect(move |context, inputs, outputs| {
-            let (size, lane) = (ty.size(), ty.lane());
+            let size = ty.size();
+            let lane = ty.lane();
             let start = addressing.resolve(inputs[0], size * lanes as u64)?;
             let space = Space::containing(start);
             if !matches!(space, Space::Global | Space::Shared) {
                 return Err(fault!("wrong space: an atomic operation on {space} memory"));
             }
             for (index, at) in (start..).step_by(size as usize).take(lanes).enumerate() {
-                let (old, x) =
-                    (ty.wrap(context.memory.read(at, size)?.0 as i128), inputs[1 + index]);
+                let old = ty.wrap(context.memory.read(at, size)?.0 as i128);
+                let x = inputs[1 + index];
                 let new = match on_floats {
                     None => on_integers(old, x, inputs[inputs.len() - 1]),
                     Some((format, operation)) => {
@@ -172,13 +171,15 @@ impl Decoder<'_> {
                     }
                 };
                 context.memory.write(at, size, new as u128, false)?;
-                outputs.get_mut(index).into_iter().for_each(|output| *output = old);
+                if let Some(output) = outputs.get_mut(index) {
+                    *output = old;
+                }
             }
             Ok(())
         }))
     }
 
-    pub(super) fn addressing(&mut self, name: &str) -> Fallible<Action> {
+    pub(super) fn addressing(&mut self, name: &str) -> Result<Action> {
         let local = Space::Local.window();
         if name == "isspacep" {
             let space = self.space().ok_or_else(|| self.unknown())?;
@@ -206,35 +207,40 @@ impl Decoder<'_> {
                     Ok(())
                 }))
             }
-            "stacksave" => self.write(ty).map(|()| {
-                effect(move |context, _, outputs| {
+            "stacksave" => {
+                self.write(ty)?;
+                Ok(effect(move |context, _, outputs| {
                     outputs[0] = (context.memory.stack_top() - local).into();
                     Ok(())
-                })
-            }),
-            _ => self.read(ty).map(|()| {
-                effect(|context, x, _| {
-                    Space::Local.generic(x[0] as u64).map(|top| context.memory.pop_stack(top))
-                })
-            }),
+                }))
+            }
+            _ => {
+                self.read(ty)?;
+                Ok(effect(|context, x, _| {
+                    context.memory.pop_stack(Space::Local.generic(x[0] as u64)?);
+                    Ok(())
+                }))
+            }
         }
     }
 
     /// The copy is made at once, so there is never one to wait for.
-    pub(super) fn copy_asynchronously(&mut self) -> Fallible<Action> {
+    pub(super) fn copy_asynchronously(&mut self) -> Result<Action> {
         self.require(&["async"])?;
         if let ["commit_group" | "wait_group" | "wait_all"] = self.modifiers[..] {
             return Ok(self.nothing());
         }
         self.require(&["shared", "shared::cta"])?;
         self.require(&["global"])?;
-        let (to, from) = (self.address(Some(Space::Shared))?, self.address(Some(Space::Global))?);
+        let to = self.address(Some(Space::Shared))?;
+        let from = self.address(Some(Space::Global))?;
         self.read(Ty::U32)?;
         if !self.operands.is_empty() {
             self.read(Ty::U32).map_err(|_| self.unknown())?;
         }
         Ok(effect(move |context, x, _| {
-            let (size, present) = (x[2] as u64, x[x.len() - 1] as u64);
+            let size = x[2] as u64;
+            let present = x[x.len() - 1] as u64;
             if !matches!(size, 4 | 8 | 16) || present > size {
                 return Err(fault!("`cp.async` cannot copy {present} bytes of {size}"));
             }
@@ -244,5 +250,21 @@ impl Decoder<'_> {
             };
             context.memory.write(to.resolve(x[0], size)?, size, bits, false)
         }))
+    }
+}
+
+/// What an `atom` on integers stores, from the old value, its operand, and the new one of a `cas`.
+fn integer_update(operation: &str) -> fn(i128, i128, i128) -> i128 {
+    match operation {
+        "add" => |old, x, _| old.wrapping_add(x),
+        "min" => |old, x, _| old.min(x),
+        "max" => |old, x, _| old.max(x),
+        "and" => |old, x, _| old & x,
+        "or" => |old, x, _| old | x,
+        "xor" => |old, x, _| old ^ x,
+        "inc" => |old, x, _| if old >= x { 0 } else { old + 1 },
+        "dec" => |old, x, _| if old == 0 || old > x { x } else { old - 1 },
+        "exch" => |_, x, _| x,
+        _ => |old, x, new| if old == x { new } else { old },
     }
 }

@@ -3,9 +3,9 @@
 use warpline_ir::{Axis, Float, Geometry};
 
 use super::{Decoder, Ty};
-use crate::device::{Context, Fallible, Space, WARP_SIZE, fault, unsupported};
+use crate::device::{Context, Result, Space, WARP_SIZE, fault, unsupported};
 use crate::float::Arithmetic;
-use crate::simulate::syntax::{Meaning, Operand};
+use crate::simulate::syntax::{Binding, Operand};
 
 pub(crate) struct Input {
     pub(crate) source: Source,
@@ -21,8 +21,8 @@ pub(crate) enum Source {
     Carry,
     Constant(i128),
     Special(Special),
-    /// The address of one of the routine's slots, within its space.
-    Slot(usize),
+    /// The address of one of the routine's variables, within its space.
+    LocalVariable(usize),
 }
 
 pub(crate) enum Output {
@@ -33,7 +33,7 @@ pub(crate) enum Output {
 }
 
 /// The bits of a constant where `ty` is expected.
-pub(crate) fn literal(operand: &Operand, ty: Ty) -> Fallible<i128> {
+pub(crate) fn literal(operand: &Operand, ty: Ty) -> Result<i128> {
     let format = ty.format().filter(|format| format.bits() > 16);
     let rounded = |format, value| Arithmetic::new(format).encode(value) as i128;
     Ok(match (operand, format) {
@@ -52,28 +52,28 @@ pub(crate) fn literal(operand: &Operand, ty: Ty) -> Fallible<i128> {
 }
 
 impl<'a> Decoder<'a> {
-    pub(super) fn meaning(&self, name: &str) -> Option<Meaning<'a>> {
+    pub(super) fn binding(&self, name: &str) -> Option<Binding<'a>> {
         self.function.look_up(self.statement.scope, name)
     }
 
     /// Takes the next operand as an input.
-    pub(super) fn read(&mut self, ty: Ty) -> Fallible<()> {
+    pub(super) fn read(&mut self, ty: Ty) -> Result<()> {
         self.read_each(ty, 1)
     }
 
     /// Takes the next operand as a vector of inputs.
-    pub(super) fn read_each(&mut self, ty: Ty, count: usize) -> Fallible<()> {
+    pub(super) fn read_each(&mut self, ty: Ty, count: usize) -> Result<()> {
         for operand in self.vector(count)? {
             self.inputs.push(self.source(operand, ty)?);
         }
         Ok(())
     }
 
-    pub(super) fn write(&mut self, ty: Ty) -> Fallible<()> {
+    pub(super) fn write(&mut self, ty: Ty) -> Result<()> {
         self.write_each(ty, 1)
     }
 
-    pub(super) fn write_each(&mut self, ty: Ty, count: usize) -> Fallible<()> {
+    pub(super) fn write_each(&mut self, ty: Ty, count: usize) -> Result<()> {
         for operand in self.vector(count)? {
             self.outputs.push(self.destination(operand, ty)?);
         }
@@ -81,7 +81,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Takes `d` or `d|p` as two outputs.
-    pub(super) fn write_with_predicate(&mut self, ty: Ty) -> Fallible<()> {
+    pub(super) fn write_with_predicate(&mut self, ty: Ty) -> Result<()> {
         let (first, second) = match self.operand()? {
             Operand::List(pair) if pair.len() == 2 => (&pair[0], &pair[1]),
             only => (only, &Operand::Name("_", 0)),
@@ -91,13 +91,13 @@ impl<'a> Decoder<'a> {
     }
 
     /// Takes `[base + offset]` as an input, and gives the space of the base if that is a variable.
-    pub(super) fn read_address(&mut self) -> Fallible<Option<Space>> {
+    pub(super) fn read_address(&mut self) -> Result<Option<Space>> {
         let Operand::Address(parts) = self.operand()? else {
             return Err(fault!("an address in brackets is expected"));
         };
         let [address] = &parts[..] else { return Err(self.unknown()) };
         let ty = match address {
-            Operand::Name(name, _) if let Some(Meaning::Register(_, ty)) = self.meaning(name) => ty,
+            Operand::Name(name, _) if let Some(Binding::Register(_, ty)) = self.binding(name) => ty,
             _ => Ty::U64,
         };
         self.inputs.push(self.source(address, Ty::unsigned(ty.bits))?);
@@ -107,8 +107,8 @@ impl<'a> Decoder<'a> {
     /// A function's own parameters, and those of its calls, are in local memory.
     pub(super) fn space_of(&self, operand: &Operand) -> Option<Space> {
         let Operand::Name(name, _) = operand else { return None };
-        match self.meaning(name) {
-            Some(Meaning::Variable(index)) => Some(match self.function.variables[index].space {
+        match self.binding(name) {
+            Some(Binding::Variable(index)) => Some(match self.function.variables[index].space {
                 Space::Param if self.function.is_kernel && index < self.function.params => {
                     Space::Param
                 }
@@ -129,7 +129,7 @@ impl<'a> Decoder<'a> {
         if let Some(Operand::List(list)) = self.operands.get(position) { list.len() } else { 1 }
     }
 
-    fn vector(&mut self, count: usize) -> Fallible<&'a [Operand<'a>]> {
+    fn vector(&mut self, count: usize) -> Result<&'a [Operand<'a>]> {
         let elements = match self.operand()? {
             Operand::List(elements) => elements,
             only => std::slice::from_ref(only),
@@ -140,7 +140,7 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    pub(super) fn source(&self, operand: &Operand, ty: Ty) -> Fallible<Input> {
+    pub(super) fn source(&self, operand: &Operand, ty: Ty) -> Result<Input> {
         let (source, offset) = match *operand {
             Operand::Name(name, offset) => (self.named(name, ty)?, offset),
             Operand::Not(ref inner) => match self.source(inner, Ty::PRED)?.source {
@@ -152,13 +152,13 @@ impl<'a> Decoder<'a> {
         Ok(Input { source, offset, ty })
     }
 
-    fn named(&self, name: &str, ty: Ty) -> Fallible<Source> {
-        Ok(match (self.meaning(name), self.symbols.get(name)) {
-            (Some(Meaning::Register(register, held)), _) => {
-                check_width(name, held, ty)?;
+    fn named(&self, name: &str, ty: Ty) -> Result<Source> {
+        Ok(match (self.binding(name), self.symbols.get(name)) {
+            (Some(Binding::Register(register, declared)), _) => {
+                check_width(name, declared, ty)?;
                 Source::Register(register)
             }
-            (Some(Meaning::Variable(slot)), _) => Source::Slot(slot),
+            (Some(Binding::Variable(local)), _) => Source::LocalVariable(local),
             (None, Some(&address)) => {
                 Source::Constant((address - Space::containing(address).window()).into())
             }
@@ -168,23 +168,24 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    fn destination(&self, operand: &Operand, ty: Ty) -> Fallible<Output> {
+    fn destination(&self, operand: &Operand, ty: Ty) -> Result<Output> {
         match *operand {
             Operand::Name("_", 0) => Ok(Output::Discard),
             Operand::Name(name, 0)
-                if let Some(Meaning::Register(register, held)) = self.meaning(name) =>
+                if let Some(Binding::Register(register, declared)) = self.binding(name) =>
             {
-                check_width(name, held, ty).map(|()| Output::Register(register, held, ty))
+                check_width(name, declared, ty).map(|()| Output::Register(register, declared, ty))
             }
             _ => Err(fault!("the result must go to a register that is declared")),
         }
     }
 }
 
-fn check_width(name: &str, held: Ty, used: Ty) -> Fallible<()> {
-    match held.bits >= used.bits && (held == Ty::PRED) == (used == Ty::PRED) {
-        true => Ok(()),
-        false => Err(fault!("`{name}` has {} bits, but is used for {}", held.bits, used.bits)),
+fn check_width(name: &str, declared: Ty, used: Ty) -> Result<()> {
+    if declared.bits >= used.bits && (declared == Ty::PRED) == (used == Ty::PRED) {
+        Ok(())
+    } else {
+        Err(fault!("`{name}` has {} bits, but is used for {}", declared.bits, used.bits))
     }
 }
 

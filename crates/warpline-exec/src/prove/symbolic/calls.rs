@@ -3,27 +3,55 @@
 //! Nothing is known of a callee but its effects. One that has none to be seen is an unknown function
 //! of its arguments, and any other is an event.
 
-use warpline_ir::{Access, Callee, Effects, Function, InlineAsm, Inst, Op, Target, Value};
+use warpline_ir::{Callee, Effects, Inst, Op, Target, Value};
 
-use super::{Event, Values, Walk};
+use super::{Event, Executor, Values};
+use crate::prove::describe::describe;
 use crate::prove::formulas::Formula;
 use crate::prove::history::{Change, Entry};
 use crate::prove::term::{Input, Term, Unknown};
-use crate::prove::{Method, Stuck, interface};
+use crate::prove::{Method, ProofError};
 use crate::semantics::{Domain, Scalar};
 
-impl Walk<'_, '_> {
+impl Executor<'_, '_> {
     pub(super) fn call(
         &mut self,
         inst: &Inst,
         sources: &[Value],
         mut operands: Vec<Values>,
-    ) -> Result<Values, Stuck> {
-        let (function, semantics) = (self.function, self.semantics());
-        let (mut effects, action) = (function.effects(&inst.op), describe(function, inst));
+    ) -> Result<Values, ProofError> {
+        let function = self.function;
+        let semantics = self.semantics();
+        let action = describe(function, inst);
+        let effects = match inst.op {
+            Op::Return(_) => Effects::READS | Effects::HIDDEN_STATE,
+            _ => function.effects(&inst.op),
+        };
+        self.prepare_operands(inst, sources, &mut operands);
+        self.record_ub();
+        let args: Vec<_> = operands.into_iter().flatten().collect();
+        let result = match inst.op {
+            Op::Call { callee, .. } if effects.is_removable() => {
+                self.apply(inst, &function.callees[callee], action, &args)
+            }
+            _ => self.event(inst, action, args, effects)?,
+        };
+        Ok(match inst.op {
+            Op::Call { callee, .. } => semantics.passed(
+                &function.callees[callee].signature.result,
+                semantics.promised(inst, result),
+            ),
+            _ => semantics.promised(inst, result),
+        })
+    }
+
+    /// Puts operands in the form in which they are compared, and notes what makes them undefined.
+    fn prepare_operands(&self, inst: &Inst, sources: &[Value], operands: &mut [Values]) {
+        let function = self.function;
+        let semantics = self.semantics();
         let d = self.formulas;
         let mut pass = |params: &[warpline_ir::Param]| {
-            for (param, operand) in params.iter().zip(&mut operands) {
+            for (param, operand) in params.iter().zip(&mut *operands) {
                 if param.noundef {
                     d.require_definite(operand, "`undef` is passed or returned as `noundef`");
                 }
@@ -34,13 +62,12 @@ impl Walk<'_, '_> {
             Op::Call { callee, .. } => pass(&function.callees[callee].signature.params),
             Op::Return(_) => {
                 pass(std::slice::from_ref(&function.header.signature.result));
-                effects = Effects::READS | Effects::HIDDEN_STATE;
             }
             // In which space a pointer is written makes no difference to these.
             _ => {
                 let is_address =
                     |position: usize| position == 0 || matches!(inst.op, Op::Intrinsic { .. });
-                for (position, (&source, operand)) in sources.iter().zip(&mut operands).enumerate()
+                for (position, (&source, operand)) in sources.iter().zip(&mut *operands).enumerate()
                 {
                     if let Some(space) =
                         function.type_of(source).space().filter(|_| is_address(position))
@@ -59,21 +86,6 @@ impl Walk<'_, '_> {
             d.undefined_if(address.poison, "an address is poison");
             d.undefined_if(d.is_misaligned(address.bits, access.align), "an access is misaligned");
         }
-        self.note_hazards();
-        let args: Vec<_> = operands.into_iter().flatten().collect();
-        let result = match inst.op {
-            Op::Call { callee, .. } if effects.is_removable() => {
-                self.apply(inst, &function.callees[callee], action, &args)
-            }
-            _ => self.event(inst, action, args, effects)?,
-        };
-        Ok(match inst.op {
-            Op::Call { callee, .. } => semantics.passed(
-                &function.callees[callee].signature.result,
-                semantics.promised(inst, result),
-            ),
-            _ => semantics.promised(inst, result),
-        })
     }
 
     fn results(&self, inst: &Inst, input: impl Fn(usize) -> Input, args: &[Term]) -> Values {
@@ -87,7 +99,9 @@ impl Walk<'_, '_> {
     }
 
     fn apply(&self, inst: &Inst, called: &Callee, action: String, args: &[Formula]) -> Values {
-        let (d, terms, callee) = (self.formulas, self.pair.terms, self.pair.callee_number(action));
+        let d = self.formulas;
+        let terms = self.pair.terms;
+        let callee = self.pair.callee_number(action);
         let reads_memory = called.effects.contains(Effects::READS);
         let mut inputs: Vec<_> = args.iter().map(|arg| arg.bits).collect();
         inputs.extend(reads_memory.then(|| terms.number(32, self.trace.history.index() as u128)));
@@ -117,8 +131,9 @@ impl Walk<'_, '_> {
         action: String,
         args: Vec<Formula>,
         effects: Effects,
-    ) -> Result<Values, Stuck> {
-        let (terms, guards) = (self.pair.terms, &self.pair.guards);
+    ) -> Result<Values, ProofError> {
+        let terms = self.pair.terms;
+        let guards = &self.pair.guards;
         let identity = match self.method {
             Method::Matching => terms.number(32, self.trace.events.len() as u128),
             // How many came before it on its path.
@@ -126,10 +141,8 @@ impl Walk<'_, '_> {
                 self.count(self.trace.events.iter().map(|it| it.guard), self.guard, 16)
             }
         };
-        let (reads, writes) = (
-            effects.intersects(Effects::READS | Effects::WRITES | Effects::MAY_NOT_RETURN),
-            effects.contains(Effects::WRITES),
-        );
+        let reads = effects.intersects(Effects::READS | Effects::WRITES | Effects::MAY_NOT_RETURN);
+        let writes = effects.contains(Effects::WRITES);
         let mut event = Event {
             guard: self.guard,
             action,
@@ -139,10 +152,11 @@ impl Walk<'_, '_> {
             is_return: matches!(inst.op, Op::Return(_)),
             origin: self.origin,
         };
-        if let Some(guide) = &mut self.guide {
-            guide.event(&mut event)?;
+        if let Some(matcher) = &mut self.matcher {
+            matcher.event(&mut event)?;
         }
-        let (guard, identity) = (event.guard, event.identity);
+        let guard = event.guard;
+        let identity = event.identity;
         self.trace.events.push(event);
         if let Op::Call { callee, .. } = inst.op
             && matches!(self.function.callees[callee].target, Target::Direct(_) | Target::Indirect)
@@ -152,66 +166,11 @@ impl Walk<'_, '_> {
         }
         let entry = Entry { guard, change: Change::Event { identity, reads, writes } };
         self.trace.history = self.pair.append(self.trace.history, entry);
-        self.guard = match effects.contains(Effects::MAY_NOT_RETURN) {
-            true => guards.and(guard, guards.atom(terms.unknown(Unknown::Returns, &[identity], 1))),
-            false => guard,
+        self.guard = if effects.contains(Effects::MAY_NOT_RETURN) {
+            guards.and(guard, guards.atom(terms.unknown(Unknown::Returns, &[identity], 1)))
+        } else {
+            guard
         };
         Ok(self.results(inst, |lane| Input::EventResult { lane }, &[identity]))
     }
-}
-
-/// All that sets a call or an event apart, but for its operands.
-pub(crate) fn describe(function: &Function, inst: &Inst) -> String {
-    let manner = |Access { ordering, volatile, scope, align: _ }| match ordering {
-        None => "volatile".to_owned(),
-        Some(ordering) => {
-            let volatile = if volatile { "volatile " } else { "" };
-            format!("{volatile}{} ({scope:?} scope)", ordering.keyword())
-        }
-    };
-    let ty = function.types.display(inst.ty);
-    match inst.op {
-        Op::Return(_) => "returns".into(),
-        Op::Call { callee, .. } => describe_call(function, &function.callees[callee]),
-        Op::Intrinsic { intrinsic, .. } => format!("calls `@llvm.{}`", intrinsic.keyword()),
-        Op::Load { access, .. } => format!("makes a {} load of `{ty}`", manner(access)),
-        Op::Store { access, .. } => format!("makes a {} store", manner(access)),
-        Op::AtomicRmw { op, access, .. } => {
-            format!("makes a {} `atomicrmw {} {ty}`", manner(access), op.keyword())
-        }
-        Op::CmpXchg { access, .. } => format!("makes a {} `cmpxchg`", manner(access)),
-        Op::Fence(ordering, scope) => {
-            format!("makes a {} fence ({scope:?} scope)", ordering.keyword())
-        }
-        _ => format!("takes a variable argument of `{ty}`"),
-    }
-}
-
-fn describe_call(function: &Function, callee: &Callee) -> String {
-    let ty = function.types.display(callee.signature.result.ty);
-    let mut text = match &callee.target {
-        &Target::Direct(symbol) => format!("calls `{ty} @{}`", function.symbols[symbol].name),
-        Target::Intrinsic(name) => return format!("calls `{ty} @{name}`"),
-        Target::Indirect => format!("calls `{ty}` through a pointer"),
-        Target::Asm(asm) => {
-            let InlineAsm { template, constraints, side_effects } = &**asm;
-            let kind = if *side_effects { "asm sideeffect" } else { "asm" };
-            format!("runs `{ty} {kind} \"{}\", \"{constraints}\"`", template.escape_ascii())
-        }
-    };
-    // A direct call has the types of its callee. Any other decides for itself what it passes.
-    let states_types = callee.target == Target::Indirect;
-    for (position, param) in interface::slots(&callee.signature).enumerate() {
-        let passing = interface::passing(param, &function.types);
-        if !passing.is_empty() || states_types && position > 0 {
-            let slot = if position == 0 {
-                "the result".into()
-            } else {
-                format!("argument {}", position - 1)
-            };
-            let form = format!("{} {passing}", function.types.display(param.ty));
-            text += &format!(", with {slot} as `{}`", form.trim_end());
-        }
-    }
-    text
 }

@@ -2,8 +2,8 @@
 
 use warpline_ir::{BlockId, DomTree, Function, InstId};
 
-use super::{Values, Walk};
-use crate::prove::Stuck;
+use super::{Executor, Values};
+use crate::prove::ProofError;
 use crate::prove::guard::Guard;
 
 /// A loop, or the whole function.
@@ -22,14 +22,9 @@ enum Part {
 }
 
 impl Loop {
-    pub(super) fn whole(function: &Function) -> Result<Loop, Stuck> {
-        const DEEPEST_NESTING: usize = 24;
-        Loop::new(
-            function,
-            &DomTree::new(function.cfg()),
-            function.blocks().collect(),
-            DEEPEST_NESTING,
-        )
+    pub(super) fn whole(function: &Function) -> Result<Loop, ProofError> {
+        const MAX_NESTING: usize = 24;
+        Loop::new(function, &DomTree::new(function.cfg()), function.blocks().collect(), MAX_NESTING)
     }
 
     fn new(
@@ -37,29 +32,32 @@ impl Loop {
         dominators: &DomTree,
         blocks: Vec<BlockId>,
         depth: usize,
-    ) -> Result<Loop, Stuck> {
-        let (cfg, mut parts, mut is_taken) =
-            (function.cfg(), vec![Part::Block(blocks[0])], function.block_table(false));
+    ) -> Result<Loop, ProofError> {
+        let cfg = function.cfg();
+        let mut parts = vec![Part::Block(blocks[0])];
+        let mut is_taken = function.block_table(false);
         for &header in &blocks[1..] {
-            let mut pending: Vec<_> =
+            let mut worklist: Vec<_> =
                 cfg.predecessors(header).iter().copied().filter(|&from| from >= header).collect();
             if std::mem::replace(&mut is_taken[header], true) {
                 continue;
-            } else if pending.is_empty() {
+            } else if worklist.is_empty() {
                 parts.push(Part::Block(header));
                 continue;
-            } else if !pending.iter().all(|&latch| dominators.dominates(header, latch)) {
-                return Err(Stuck::Unsupported("a loop that can be entered in two places".into()));
+            } else if !worklist.iter().all(|&latch| dominators.dominates(header, latch)) {
+                return Err(ProofError::Unsupported(
+                    "a loop that can be entered in two places".into(),
+                ));
             }
             let mut inner = vec![header];
-            while let Some(block) = pending.pop() {
+            while let Some(block) = worklist.pop() {
                 if !std::mem::replace(&mut is_taken[block], true) {
                     inner.push(block);
-                    pending.extend(cfg.predecessors(block));
+                    worklist.extend(cfg.predecessors(block));
                 }
             }
             inner.sort_unstable();
-            let depth = depth.checked_sub(1).ok_or(Stuck::TooLarge)?;
+            let depth = depth.checked_sub(1).ok_or(ProofError::TooLarge)?;
             parts.push(Part::Loop(Loop::new(function, dominators, inner, depth)?));
         }
         let is_inside = |id| blocks.binary_search(&function.block_of(id)).is_ok();
@@ -75,21 +73,23 @@ impl Loop {
     }
 }
 
-impl Walk<'_, '_> {
-    pub(super) fn region(&mut self, region: &Loop) -> Result<(), Stuck> {
-        region.parts.iter().try_for_each(|part| match part {
+impl Executor<'_, '_> {
+    pub(super) fn run_body(&mut self, body: &Loop) -> Result<(), ProofError> {
+        body.parts.iter().try_for_each(|part| match part {
             Part::Block(block) => self.block(*block),
             Part::Loop(inner) => self.unroll(inner),
         })
     }
 
-    fn unroll(&mut self, unrolled: &Loop) -> Result<(), Stuck> {
-        let (guards, header, mut left) = (&self.pair.guards, unrolled.blocks[0], self.unrolling);
+    fn unroll(&mut self, unrolled: &Loop) -> Result<(), ProofError> {
+        let guards = &self.pair.guards;
+        let header = unrolled.blocks[0];
+        let mut left = self.unrolling;
         // For each round, when the loop is left in it, and what the results then are.
         let mut rounds: Vec<(Guard, Vec<Values>)> = Vec::new();
         let mut entering = self.arriving(header);
         while entering != Guard::NEVER {
-            self.region(unrolled)?;
+            self.run_body(unrolled)?;
             let again = self.arriving(header);
             let results = unrolled.results.iter().map(|&id| self.values[id].clone());
             rounds.push((guards.without(entering, again), results.collect()));

@@ -1,4 +1,4 @@
-//! Executes a function on formulas, along all its paths at once, and notes what it does.
+//! Symbolic execution: runs a function along all its paths at once, and records a trace.
 //!
 //! Loops are unrolled. A path that would go round one more often than the bound allows is *cut*.
 
@@ -11,16 +11,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 use warpline_ir::{BlockId, Cfg, Extension, Function, Inst, InstId, Op, Origin, Table, Value};
 
-pub(super) use self::calls::describe;
 use self::loops::Loop;
 use super::escape::Escapes;
 use super::formulas::{Formula, Formulas};
 use super::guard::Guard;
-use super::history::{History, Place};
-use super::matching::Guide;
+use super::history::History;
+use super::matcher::Matcher;
 use super::objects::Object;
-use super::term::{Input, Realm, Side, Term};
-use super::{Method, Pair, Stuck};
+use super::term::{Input, Region, Side, Term};
+use super::trace::{Access, Event, Trace, UbCondition};
+use super::{Method, Pair, ProofError};
 use crate::semantics::{Domain, Scalar, Semantics};
 
 type Values = SmallVec<[Formula; 1]>;
@@ -34,50 +34,7 @@ pub(super) struct Unrolling {
     pub(super) certain: u32,
 }
 
-/// All that a function does, in an order that each path follows.
-#[derive(Default)]
-pub(super) struct Trace {
-    pub(super) hazards: Vec<Hazard>,
-    pub(super) branches: Vec<(Guard, Term)>,
-    pub(super) accesses: Vec<Access>,
-    pub(super) events: Vec<Event>,
-    /// Of the shared realms.
-    pub(super) history: History,
-    pub(super) cut: Option<Guard>,
-    /// Whether there is code that only paths which were cut would reach.
-    pub(super) misses_code: bool,
-}
-
-/// Undefined behaviour, if both the guard and the condition hold.
-pub(super) struct Hazard {
-    pub(super) guard: Guard,
-    pub(super) condition: Term,
-    pub(super) reason: &'static str,
-    pub(super) origin: Origin,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Access {
-    pub(super) guard: Guard,
-    pub(super) place: Place,
-    pub(super) written: Option<Formula>,
-}
-
-/// Something that the outside sees happen: a call, an atomic or volatile access, or the return.
-pub(super) struct Event {
-    pub(super) guard: Guard,
-    /// Events are alike if these are equal. It reads as what the function does.
-    pub(super) action: String,
-    pub(super) args: Vec<Formula>,
-    /// What tells it from all others on its path, and pairs it with one of the other function.
-    pub(super) identity: Term,
-    /// The memory that it sees, if any.
-    pub(super) memory: Option<History>,
-    pub(super) is_return: bool,
-    pub(super) origin: Origin,
-}
-
-struct Walk<'a, 'g> {
+struct Executor<'a, 'g> {
     pair: &'a Pair<'a>,
     function: &'a Function,
     side: Side,
@@ -85,7 +42,7 @@ struct Walk<'a, 'g> {
     formulas: &'a Formulas<'a>,
     method: Method,
     unrolling: Unrolling,
-    guide: Option<&'g mut Guide<'a>>,
+    matcher: Option<&'g mut Matcher<'a>>,
     values: Table<InstId, Values>,
     /// Whether the value has been used since it was computed.
     is_used: Table<InstId, bool>,
@@ -96,7 +53,7 @@ struct Walk<'a, 'g> {
     beyond_cuts: FxHashSet<BlockId>,
     guard: Guard,
     origin: Origin,
-    private: FxHashMap<Realm, History>,
+    private: FxHashMap<Region, History>,
     /// How many slots there have been of each size, that escape or do not.
     slots: FxHashMap<(Term, bool), u32>,
     /// How many have been followed, in all loops together.
@@ -111,11 +68,11 @@ pub(super) fn trace<'a>(
     side: Side,
     method: Method,
     unrolling: Unrolling,
-    guide: Option<&mut Guide<'a>>,
-) -> Result<Trace, Stuck> {
+    matcher: Option<&mut Matcher<'a>>,
+) -> Result<Trace, ProofError> {
     let pair = formulas.pair;
     let function = if side == Side::Before { pair.before } else { pair.after };
-    let mut walk = Walk {
+    let mut executor = Executor {
         pair,
         function,
         side,
@@ -123,7 +80,7 @@ pub(super) fn trace<'a>(
         formulas,
         method,
         unrolling,
-        guide,
+        matcher,
         values: function.inst_table(Values::new()),
         is_used: function.inst_table(false),
         arrivals: function.block_table(Vec::new()),
@@ -137,13 +94,13 @@ pub(super) fn trace<'a>(
         freeing_calls: Vec::new(),
         trace: Trace::default(),
     };
-    walk.arrivals[Cfg::ENTRY].push((Guard::ALWAYS, Vec::new()));
-    walk.region(&Loop::whole(function)?)?;
-    let misses_code = walk.beyond_cuts.iter().any(|&block| !walk.is_reached[block]);
-    Ok(Trace { misses_code, ..walk.trace })
+    executor.arrivals[Cfg::ENTRY].push((Guard::ALWAYS, Vec::new()));
+    executor.run_body(&Loop::whole(function)?)?;
+    let misses_code = executor.beyond_cuts.iter().any(|&block| !executor.is_reached[block]);
+    Ok(Trace { misses_code, ..executor.trace })
 }
 
-impl<'a> Walk<'a, '_> {
+impl<'a> Executor<'a, '_> {
     fn semantics(&self) -> Semantics<'a, Formulas<'a>> {
         Semantics { domain: self.formulas, function: self.function }
     }
@@ -163,7 +120,8 @@ impl<'a> Walk<'a, '_> {
 
     /// One value for all cases, whose guards exclude each other.
     fn merge<'v>(&self, cases: impl DoubleEndedIterator<Item = (Guard, &'v Values)>) -> Values {
-        let (guards, mut cases) = (&self.pair.guards, cases.rev());
+        let guards = &self.pair.guards;
+        let mut cases = cases.rev();
         let Some((mut covered, last)) = cases.next() else { return Values::new() };
         cases.fold(last.clone(), |rest, (guard, values)| {
             covered = guards.or(covered, guard);
@@ -175,7 +133,7 @@ impl<'a> Walk<'a, '_> {
         })
     }
 
-    fn block(&mut self, block: BlockId) -> Result<(), Stuck> {
+    fn block(&mut self, block: BlockId) -> Result<(), ProofError> {
         self.guard = self.arriving(block);
         let edges = std::mem::take(&mut self.arrivals[block]);
         self.is_reached[block] |= self.guard != Guard::NEVER;
@@ -194,15 +152,16 @@ impl<'a> Walk<'a, '_> {
                 _ => self.instruction(id, inst)?,
             };
             self.is_used[id] = false;
-            self.note_hazards();
+            self.record_ub();
         }
         Ok(())
     }
 
-    fn note_hazards(&mut self) {
-        let (guard, origin) = (self.guard, self.origin);
+    fn record_ub(&mut self) {
+        let guard = self.guard;
+        let origin = self.origin;
         let found = self.formulas.undefined.take().into_iter();
-        self.trace.hazards.extend(found.map(|(condition, reason)| Hazard {
+        self.trace.ub_conditions.extend(found.map(|(condition, reason)| UbCondition {
             guard,
             condition,
             reason,
@@ -211,7 +170,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// What one use of a value sees.
-    fn value(&mut self, value: Value) -> Result<Values, Stuck> {
+    fn value(&mut self, value: Value) -> Result<Values, ProofError> {
         let Some(id) = value.as_inst() else { return Ok(self.semantics().constant(value)?) };
         let mut lanes = self.values[id].clone();
         if std::mem::replace(&mut self.is_used[id], true) {
@@ -220,7 +179,7 @@ impl<'a> Walk<'a, '_> {
         Ok(lanes)
     }
 
-    fn instruction(&mut self, id: InstId, inst: &Inst) -> Result<Values, Stuck> {
+    fn instruction(&mut self, id: InstId, inst: &Inst) -> Result<Values, ProofError> {
         let mut sources = Vec::new();
         self.function.for_each_operand(inst.op, |source| sources.push(source));
         let mut operands =
@@ -246,7 +205,7 @@ impl<'a> Walk<'a, '_> {
         id: InstId,
         sources: &[Value],
         operands: &[Values],
-    ) -> Result<Values, Stuck> {
+    ) -> Result<Values, ProofError> {
         let inst = &self.function[id];
         if let Some(result) = self.semantics().evaluate(inst, operands)? {
             return Ok(result);
@@ -268,7 +227,9 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn parameter(&self, index: u32, inst: &Inst) -> Values {
-        let (d, semantics, header) = (self.formulas, self.semantics(), &self.pair.before.header);
+        let d = self.formulas;
+        let semantics = self.semantics();
+        let header = &self.pair.before.header;
         let declared = &header.signature.params[index as usize];
         let lanes = semantics.lane_types(inst.ty).into_iter().enumerate().map(|(lane, ty)| {
             let input = Input::Param { index, lane, is_pointer: ty.space().is_some() };
@@ -294,15 +255,17 @@ impl<'a> Walk<'a, '_> {
 
     /// A pointer that the host gave points into global memory.
     fn typed(&self, ty: warpline_ir::Type, value: Formula, is_from_host: bool) -> Formula {
-        match ty == warpline_ir::Type::PTR && is_from_host {
-            true => self.formulas.pointer(warpline_ir::AddrSpace::GLOBAL, value),
-            false => self.semantics().typed(ty, value),
+        if ty == warpline_ir::Type::PTR && is_from_host {
+            self.formulas.pointer(warpline_ir::AddrSpace::GLOBAL, value)
+        } else {
+            self.semantics().typed(ty, value)
         }
     }
 
-    fn branch(&mut self, terminator: InstId, operands: &[Values]) -> Result<(), Stuck> {
-        let (d, guards, from) =
-            (self.formulas, &self.pair.guards, self.function.block_of(terminator));
+    fn branch(&mut self, terminator: InstId, operands: &[Values]) -> Result<(), ProofError> {
+        let d = self.formulas;
+        let guards = &self.pair.guards;
+        let from = self.function.block_of(terminator);
         let successors = self.function.cfg().successors(from);
         let Some((tested, cases)) = operands.split_first() else {
             return self.leave(from, successors[0], self.guard);
@@ -318,8 +281,8 @@ impl<'a> Walk<'a, '_> {
         };
         let mut rest = self.guard;
         for (mut condition, &target) in conditions.into_iter().zip(targets) {
-            if let Some(guide) = &mut self.guide {
-                condition = guide.branch(self.guard, condition);
+            if let Some(matcher) = &mut self.matcher {
+                condition = matcher.branch(self.guard, condition);
             }
             self.trace.branches.push((self.guard, condition));
             let taken = guards.and(rest, guards.of(condition));
@@ -329,7 +292,7 @@ impl<'a> Walk<'a, '_> {
         self.leave(from, default, rest)
     }
 
-    fn leave(&mut self, from: BlockId, to: BlockId, guard: Guard) -> Result<(), Stuck> {
+    fn leave(&mut self, from: BlockId, to: BlockId, guard: Guard) -> Result<(), ProofError> {
         if guard != Guard::NEVER {
             let index = self.function.cfg().phi_index(from, to);
             let values = self.function.phis(to).map(|(_, inputs)| self.value(inputs[index]));

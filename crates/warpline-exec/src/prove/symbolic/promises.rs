@@ -2,12 +2,13 @@
 
 use warpline_ir::{Extension, InstId, Op};
 
-use super::{Access, Hazard, Values, Walk, describe};
+use super::{Access, Executor, UbCondition, Values};
 use crate::prove::Method;
+use crate::prove::describe::describe;
 use crate::prove::guard::Guard;
-use crate::prove::objects::{Extent, Origin as Provenance};
-use crate::prove::promises::{PromiseId, Subject};
-use crate::prove::term::{Term, Unknown};
+use crate::prove::objects::{Extent, Provenance};
+use crate::prove::promises::Subject;
+use crate::prove::term::{PromiseId, Term, Unknown};
 use crate::semantics::Domain;
 
 /// How far the trace had come before an instruction.
@@ -17,7 +18,7 @@ pub(super) struct Mark {
     events: usize,
 }
 
-impl Walk<'_, '_> {
+impl Executor<'_, '_> {
     pub(super) fn mark(&self) -> Mark {
         Mark { accesses: self.trace.accesses.len(), events: self.trace.events.len() }
     }
@@ -30,7 +31,8 @@ impl Walk<'_, '_> {
         operands: &[Values],
         mut result: Values,
     ) -> Values {
-        let (pair, d) = (self.pair, self.formulas);
+        let pair = self.pair;
+        let d = self.formulas;
         for (promise, subject) in pair.promises.of(self.side, id) {
             let poison = |about: &[Term]| pair.terms.unknown(Unknown::Poisons(promise), about, 1);
             let event = self.trace.events.get(mark.events).map(|it| (it.guard, it.identity));
@@ -77,10 +79,10 @@ impl Walk<'_, '_> {
     pub(super) fn promise_of_access(&mut self, access: Access, extent: Extent) {
         let terms = self.pair.terms;
         let Access { guard, place, written } = access;
-        if !place.realm.is_shared() || extent.origin == Provenance::Stack {
+        if !place.region.is_shared() || extent.provenance == Provenance::Stack {
             return;
         }
-        if extent.origin == Provenance::Variable {
+        if extent.provenance == Provenance::Variable {
             if written.is_none() && self.pair.promises.restricts_reads {
                 self.require(PromiseId::MAY_READ, guard, &[extent.anchor]);
             }
@@ -119,7 +121,7 @@ impl Walk<'_, '_> {
             let Access { guard, place, written } = self.trace.accesses[at];
             let about = [
                 place.address,
-                self.number(self.pair.realm_number(place.realm)),
+                self.number(self.pair.region_number(place.region)),
                 self.number(place.size.into()),
                 self.number(written.is_some().into()),
                 self.number(iteration),
@@ -134,7 +136,12 @@ impl Walk<'_, '_> {
 
     fn forbid(&mut self, guard: Guard, condition: Term) {
         let reason = "a promise is broken";
-        self.trace.hazards.push(Hazard { guard, condition, reason, origin: self.origin });
+        self.trace.ub_conditions.push(UbCondition {
+            guard,
+            condition,
+            reason,
+            origin: self.origin,
+        });
     }
 
     fn number(&self, number: usize) -> Term {

@@ -1,16 +1,16 @@
 //! Stack slots, and the loads and stores that no other thread needs to see one by one.
 
 use smallvec::smallvec;
-use warpline_ir::{AddrSpace, Align, Extension, InstId, Intrinsic, Op, Type, Value};
+use warpline_ir::{AddrSpace, Align, Extension, Inst, InstId, Intrinsic, Op, Type, Value};
 
-use super::{Access, Values, Walk};
-use crate::prove::Stuck;
+use super::{Access, Executor, Values};
+use crate::prove::ProofError;
 use crate::prove::escape::bulk_length;
 use crate::prove::formulas::Formula;
 use crate::prove::guard::Guard;
 use crate::prove::history::{Change, Entry, History, Place};
 use crate::prove::objects::{Extent, Object, ObjectId};
-use crate::prove::term::{Realm, Term, Unknown};
+use crate::prove::term::{Region, Term, Unknown};
 use crate::semantics::{Domain, Scalar};
 
 /// A pointer that is about to be used.
@@ -22,51 +22,28 @@ struct Target {
     cases: Vec<(Guard, ObjectId)>,
 }
 
-impl Walk<'_, '_> {
+impl Executor<'_, '_> {
     /// `None` for any other instruction.
     pub(super) fn plain_memory(
         &mut self,
         id: InstId,
         sources: &[Value],
         operands: &[Values],
-    ) -> Result<Option<Values>, Stuck> {
-        let (function, semantics, d) = (self.function, self.semantics(), self.formulas);
+    ) -> Result<Option<Values>, ProofError> {
+        let function = self.function;
+        let semantics = self.semantics();
         let inst = &function[id];
-        let target = |walk: &Self, at: usize, align| {
-            walk.target(function.type_of(sources[at]), operands[at][0], align)
+        let target = |executor: &Self, at: usize, align| {
+            executor.target(function.type_of(sources[at]), operands[at][0], align)
         };
         Ok(Some(match inst.op {
             Op::Alloca { size, align, .. } => {
-                d.undefined_if(operands[0][0].poison, "the size of an `alloca` is poison");
-                let count = d.resize(Extension::Zero, operands[0][0].bits, 64);
-                let (size, escapes) =
-                    (self.pair.terms.linear(size.into(), count, 0), self.escapes.escapes(id));
-                let nth =
-                    *self.slots.entry((size, escapes)).and_modify(|count| *count += 1).or_default();
-                let object = self.pair.objects.add(Object::Slot { size, align, escapes, nth });
-                let (space, start) = (
-                    inst.ty.space().unwrap_or(AddrSpace::GENERIC),
-                    self.pair.objects.extent(object).start,
-                );
-                smallvec![Scalar {
-                    object,
-                    ..d.defined(d.address_in(space, start, semantics.lane_width(inst.ty)))
-                }]
+                smallvec![self.alloca(id, size, operands[0][0], align)]
             }
             Op::Load { access, facts, .. } if access.is_plain() => {
-                let (target, is_invariant) =
-                    (target(self, 0, access.align)?, function.facts(facts).invariant);
-                let is_from_host = function.header.is_kernel
-                    && target.cases.iter().all(|&(_, object)| {
-                        self.pair.objects.extent(object).space == AddrSpace::PARAM
-                    });
-                let mut types = semantics.lane_types(inst.ty).into_iter();
-                let mut loaded = semantics.load(inst.ty, |offset, size| {
-                    let piece = self.read(&target, offset, size, is_invariant);
-                    self.typed(types.next().unwrap_or(Type::Void), piece, is_from_host)
-                });
-                d.choose_again(&mut loaded);
-                semantics.promised(inst, loaded)
+                let target = target(self, 0, access.align)?;
+                let is_invariant = function.facts(facts).invariant;
+                self.load(inst, &target, is_invariant)
             }
             Op::Store { value, access, .. } if access.is_plain() => {
                 let target = target(self, 0, access.align)?;
@@ -78,32 +55,86 @@ impl Walk<'_, '_> {
             Op::Intrinsic { intrinsic, facts, .. }
                 if let Some(length) = bulk_length(function, intrinsic, sources) =>
             {
-                let aligns = function.facts(facts).aligns;
-                if length == 0 {
-                    return Ok(Some(Values::new()));
+                if length > 0 {
+                    self.bulk_memory(
+                        intrinsic,
+                        sources,
+                        operands,
+                        function.facts(facts).aligns,
+                        length,
+                    )?;
                 }
-                let bytes: Vec<_> = match intrinsic {
-                    Intrinsic::Memset => vec![operands[1][0]; length as usize],
-                    _ => {
-                        let from = target(self, 1, aligns[1])?;
-                        (0..length).map(|offset| self.read(&from, offset, 1, false)).collect()
-                    }
-                };
-                let to = target(self, 0, aligns[0])?;
-                if intrinsic == Intrinsic::Memcpy {
-                    self.forbid_overlap(&to, &target(self, 1, aligns[1])?, length);
-                }
-                (0..).zip(bytes).for_each(|(offset, byte)| self.write(&to, offset, byte));
                 Values::new()
             }
             _ => return Ok(None),
         }))
     }
 
+    fn alloca(&mut self, id: InstId, element_size: u32, count: Formula, align: Align) -> Formula {
+        let d = self.formulas;
+        d.undefined_if(count.poison, "the size of an `alloca` is poison");
+        let count = d.resize(Extension::Zero, count.bits, 64);
+        let size = self.pair.terms.linear(element_size.into(), count, 0);
+        let escapes = self.escapes.escapes(id);
+        let nth = *self.slots.entry((size, escapes)).and_modify(|count| *count += 1).or_default();
+        let object = self.pair.objects.add(Object::StackSlot { size, align, escapes, nth });
+
+        let ty = self.function[id].ty;
+        let space = ty.space().unwrap_or(AddrSpace::GENERIC);
+        let start = self.pair.objects.extent(object).start;
+        let address = d.address_in(space, start, self.semantics().lane_width(ty));
+        Scalar { object, ..d.defined(address) }
+    }
+
+    fn load(&mut self, inst: &Inst, target: &Target, is_invariant: bool) -> Values {
+        let semantics = self.semantics();
+        let is_from_host = self.function.header.is_kernel
+            && target
+                .cases
+                .iter()
+                .all(|&(_, object)| self.pair.objects.extent(object).space == AddrSpace::PARAM);
+        let mut types = semantics.lane_types(inst.ty).into_iter();
+        let mut loaded = semantics.load(inst.ty, |offset, size| {
+            let piece = self.read(target, offset, size, is_invariant);
+            self.typed(types.next().unwrap_or(Type::Void), piece, is_from_host)
+        });
+        self.formulas.choose_again(&mut loaded);
+        semantics.promised(inst, loaded)
+    }
+
+    /// A `memcpy`, `memmove` or `memset`, byte by byte.
+    fn bulk_memory(
+        &mut self,
+        intrinsic: Intrinsic,
+        sources: &[Value],
+        operands: &[Values],
+        aligns: [Align; 2],
+        length: u64,
+    ) -> Result<(), ProofError> {
+        let target = |executor: &Self, at: usize| {
+            executor.target(executor.function.type_of(sources[at]), operands[at][0], aligns[at])
+        };
+        let bytes = if intrinsic == Intrinsic::Memset {
+            vec![operands[1][0]; length as usize]
+        } else {
+            let from = target(self, 1)?;
+            (0..length).map(|offset| self.read(&from, offset, 1, false)).collect()
+        };
+        let to = target(self, 0)?;
+        if intrinsic == Intrinsic::Memcpy {
+            self.forbid_overlap(&to, &target(self, 1)?, length);
+        }
+        for (offset, byte) in (0..).zip(bytes) {
+            self.write(&to, offset, byte);
+        }
+        Ok(())
+    }
+
     fn forbid_overlap(&self, a: &Target, b: &Target, length: u64) {
-        let (terms, objects) = (self.pair.terms, &self.pair.objects);
+        let terms = self.pair.terms;
+        let objects = &self.pair.objects;
         if let ([(_, first)], [(_, second)]) = (&a.cases[..], &b.cases[..])
-            && (objects.extent(*first).realm != objects.extent(*second).realm
+            && (objects.extent(*first).region != objects.extent(*second).region
                 || objects.are_apart(*first, *second))
         {
             return;
@@ -116,18 +147,19 @@ impl Walk<'_, '_> {
         self.formulas.undefined_if(overlaps, "`memcpy` is given memory that overlaps");
     }
 
-    fn target(&self, ty: Type, pointer: Formula, align: Align) -> Result<Target, Stuck> {
-        const MOST_CASES: usize = 32;
-        let (guards, space) = (&self.pair.guards, ty.space().unwrap_or(AddrSpace::GENERIC));
+    fn target(&self, ty: Type, pointer: Formula, align: Align) -> Result<Target, ProofError> {
+        const MAX_CASES: usize = 32;
+        let guards = &self.pair.guards;
+        let space = ty.space().unwrap_or(AddrSpace::GENERIC);
         self.formulas.undefined_if(pointer.poison, "an address is poison");
-        let (mut cases, mut pending) =
-            (Vec::<(Guard, ObjectId)>::new(), vec![(Guard::ALWAYS, pointer.object)]);
-        while let Some((guard, object)) = pending.pop() {
+        let mut cases = Vec::<(Guard, ObjectId)>::new();
+        let mut worklist = vec![(Guard::ALWAYS, pointer.object)];
+        while let Some((guard, object)) = worklist.pop() {
             self.pair.spend()?;
             match (self.pair.objects.get(object), cases.iter_mut().find(|case| case.1 == object)) {
                 _ if !guards.overlap(guard, self.guard) => {}
                 (Object::Either(which, a, b), _) => {
-                    pending.extend([
+                    worklist.extend([
                         (guards.and(guard, guards.of(which)), a),
                         (guards.without(guard, guards.of(which)), b),
                     ]);
@@ -136,8 +168,8 @@ impl Walk<'_, '_> {
                 (_, None) => cases.push((guard, object)),
             }
         }
-        if cases.is_empty() || cases.len() > MOST_CASES {
-            return Err(Stuck::TooLarge);
+        if cases.is_empty() || cases.len() > MAX_CASES {
+            return Err(ProofError::TooLarge);
         }
         Ok(Target { space, address: self.pair.objects.generic(space, pointer.bits), align, cases })
     }
@@ -151,32 +183,32 @@ impl Walk<'_, '_> {
         size: u16,
         written: Option<Formula>,
     ) -> Access {
-        let (terms, objects, d) = (self.pair.terms, &self.pair.objects, self.formulas);
+        let terms = self.pair.terms;
+        let objects = &self.pair.objects;
+        let d = self.formulas;
         let extent = objects.extent(object);
-        let realm = if target.space == AddrSpace::CONSTANT && extent.realm == Realm::World {
-            Realm::Constant
+        let region = if target.space == AddrSpace::CONSTANT && extent.region == Region::World {
+            Region::Constant
         } else {
-            extent.realm
+            extent.region
         };
-        let zero = if realm.is_private() { extent.start } else { terms.number(64, 0) };
+        let zero = if region.is_private() { extent.start } else { terms.number(64, 0) };
         let address = terms.linear(1, terms.subtract(target.address, zero), offset.into());
-        let place = match realm.is_private() {
-            true => {
-                Place { realm, object: ObjectId::NONE, space: AddrSpace::GENERIC, address, size }
-            }
-            false if extent.space == AddrSpace::GENERIC => {
-                Place { realm, object, space: target.space, address, size }
-            }
-            false => Place { realm, object, space: extent.space, address, size },
+        let place = if region.is_private() {
+            Place { region, object: ObjectId::NONE, space: AddrSpace::GENERIC, address, size }
+        } else {
+            let space =
+                if extent.space == AddrSpace::GENERIC { target.space } else { extent.space };
+            Place { region, object, space, address, size }
         };
         let mut access = Access { guard: self.pair.guards.and(self.guard, case), place, written };
-        if let Some(guide) = &mut self.guide {
-            access = guide.access(access);
+        if let Some(matcher) = &mut self.matcher {
+            access = matcher.access(access);
         }
         self.trace.accesses.push(access);
         self.promise_of_access(access, extent);
 
-        self.note_hazards();
+        self.record_ub();
         let whole = std::mem::replace(&mut self.guard, access.guard);
         let start = terms.add(zero, access.place.address);
         for end in [start, terms.linear(1, start, size.into())] {
@@ -190,9 +222,9 @@ impl Walk<'_, '_> {
             self.is_in_other_space(extent, target.space),
             "memory is accessed in the wrong space",
         );
-        let is_constant = !realm.is_shared() && !realm.is_private();
+        let is_constant = !region.is_shared() && !region.is_private();
         d.undefined_if(d.truth(is_constant && written.is_some()), "constant memory is written");
-        self.note_hazards();
+        self.record_ub();
         self.guard = whole;
         access
     }
@@ -212,20 +244,22 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn history(&mut self, realm: Realm) -> &mut History {
-        if realm.is_shared() {
+    fn history(&mut self, region: Region) -> &mut History {
+        if region.is_shared() {
             &mut self.trace.history
         } else {
-            self.private.entry(realm).or_default()
+            self.private.entry(region).or_default()
         }
     }
 
     fn read(&mut self, target: &Target, offset: u64, size: u16, is_invariant: bool) -> Formula {
-        let (d, method, mut values) = (self.formulas, self.method, Vec::new());
+        let d = self.formulas;
+        let method = self.method;
+        let mut values = Vec::new();
         for &case in &target.cases {
             let Access { guard, place, .. } = self.access(target, case, offset, size, None);
-            let mut value = d.read(method, *self.history(place.realm), place, guard);
-            if is_invariant && place.realm.is_shared() {
+            let mut value = d.read(method, *self.history(place.region), place, guard);
+            if is_invariant && place.region.is_shared() {
                 let now =
                     std::mem::replace(&mut value, d.read(method, History::default(), place, guard));
                 let has_changed =
@@ -245,8 +279,9 @@ impl Walk<'_, '_> {
             let size = self.formulas.width(value.bits) / 8;
             let Access { guard, place, written } =
                 self.access(target, case, offset, size, Some(value));
-            let (pair, change) = (self.pair, Change::Write(place, written.unwrap_or(value)));
-            let history = self.history(place.realm);
+            let pair = self.pair;
+            let change = Change::Write(place, written.unwrap_or(value));
+            let history = self.history(place.region);
             *history = pair.append(*history, Entry { guard, change });
         }
     }
