@@ -82,6 +82,13 @@ impl<'a> IrThread<'a> {
     ) -> Result<Option<Pause>> {
         let function = self.function();
         let params = &callee.signature.params;
+        let fixed = self.program.numbers(context).evaluate(function, |semantics| {
+            Ok(params
+                .iter()
+                .zip(operands)
+                .map(|(param, x)| semantics.passed(param, x.clone()))
+                .collect())
+        })?;
         let address = match &callee.target {
             Target::Asm(_) | Target::Intrinsic(_) => {
                 return self.start_assembly(callee, operands, context);
@@ -97,13 +104,6 @@ impl<'a> IrThread<'a> {
         let found = Memory::function_at(address).and_then(|index| self.program.callees.get(index));
         let (name, routine) =
             found.ok_or_else(|| fault!("there is no function at {address:#x} to call"))?;
-        let fixed = self.program.numbers(context).evaluate(function, |semantics| {
-            Ok(params
-                .iter()
-                .zip(operands)
-                .map(|(param, x)| semantics.passed(param, x.clone()))
-                .collect())
-        })?;
         let Some(routine) = routine else {
             let bits =
                 operands.iter().flatten().map(|x| x.non_poison("an argument").map(|x| x as u64));

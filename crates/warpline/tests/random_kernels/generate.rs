@@ -44,6 +44,8 @@ macro_rules! emit {
     }};
 }
 
+mod annotations;
+
 /// The statements of a kernel `@k`, and its launch file.
 pub(crate) fn kernel(seed: u64) -> (Vec<Statement>, String) {
     let mut generator = Generator {
@@ -57,7 +59,7 @@ pub(crate) fn kernel(seed: u64) -> (Vec<Statement>, String) {
     let fixed = |text: String| Statement { stub: text.clone(), text };
     generator.prologue();
     let mut statements = vec![fixed(std::mem::take(&mut generator.text))];
-    for _ in 0..12 {
+    for _ in 0..15 {
         let known = generator.pool.len();
         generator.statement();
         let stubs =
@@ -65,7 +67,7 @@ pub(crate) fn kernel(seed: u64) -> (Vec<Statement>, String) {
         statements
             .push(Statement { text: std::mem::take(&mut generator.text), stub: stubs.collect() });
     }
-    statements.push(fixed("  ret void\n}\n".into()));
+    statements.push(fixed(format!("  ret void\n}}\n{}", annotations::HELPER)));
     let inputs: Vec<_> = (0..6 * THREADS).map(|_| generator.edge(32)).collect();
     let launch = format!(
         r#"{{"launches": [{{"kernel": "k", "block": {THREADS}, "args": [
@@ -104,13 +106,16 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
     }
 
     fn statement(&mut self) {
-        match self.random.below(if self.depth < 2 { 16 } else { 12 }) {
+        match self.random.below(if self.depth < 2 { 20 } else { 16 }) {
             0..=3 => self.family(),
             4 | 5 => self.reassociation(),
             6 => self.division(),
             7 | 8 => self.memory(),
             9..=11 => (0..3).for_each(|_| self.arithmetic()),
-            12 | 13 => self.diamond(),
+            12 | 13 => self.guarded_call(),
+            14 => self.equal_counters(),
+            15 => self.remainder_of_undef(),
+            16 | 17 => self.diamond(),
             _ => self.repeat(),
         }
     }

@@ -1,6 +1,7 @@
 //! A random kernel with its launch: made well defined, run, and shrunk.
 
 use warpline::{Compiler, Diagnostic, OptLevel, Options};
+use warpline_exec::Random;
 
 use crate::generate::{self, Statement};
 
@@ -42,7 +43,7 @@ impl Kernel {
     }
 
     pub(crate) fn run(&self, path: &str, module: &str) -> Result<Results, String> {
-        execute(path, module, &self.launch).map_err(|fault| fault.to_string())
+        execute(path, &vary_undef(module), &self.launch).map_err(|fault| fault.to_string())
     }
 
     /// The same launch of other IR, if that is valid and defined.
@@ -95,6 +96,28 @@ impl Results {
 
 fn text(statements: &[Statement]) -> String {
     statements.iter().map(|statement| &*statement.text).collect()
+}
+
+/// Each use of `undef` may see another value, but the interpreter always takes zero. This gives
+/// each use in integer arithmetic a number of its own.
+fn vary_undef(module: &str) -> String {
+    const OPERATIONS: &[&str] = &[
+        "add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or",
+        "xor", "zext", "sext", "trunc", "freeze",
+    ];
+    let mut random = Random::new(0);
+    let mut vary = |line: &str| {
+        let mut words = line.split_once(" = ")?.1.split(' ');
+        words.next().filter(|word| OPERATIONS.contains(word))?;
+        let width: u32 = words.find_map(|word| word.strip_prefix('i')?.parse().ok())?;
+        let mut line = line.to_owned();
+        while line.contains(" undef") {
+            let number = random.below(1 << (width.min(64) - 1));
+            line = line.replacen(" undef", &format!(" {number}"), 1);
+        }
+        Some(line)
+    };
+    module.split_inclusive('\n').map(|line| vary(line).unwrap_or_else(|| line.into())).collect()
 }
 
 fn execute(path: &str, module: &str, launch: &str) -> Result<Results, Diagnostic> {
