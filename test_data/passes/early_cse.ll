@@ -1,4 +1,4 @@
-; run: opt -passes=early-cse,dce -S
+; run: opt -passes=early-cse,div-rem-pairs,dce -S
 
 define i32 @flags_are_intersected(i32 %x, i32 %y) {
   %unused = add nsw i32 %x, %y

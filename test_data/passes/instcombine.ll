@@ -1,4 +1,4 @@
-; run: opt -passes=instcombine -S
+; run: opt -passes=instcombine,div-by-constant -S
 
 define i32 @thread_id_is_small() {
   %t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()

@@ -20,12 +20,12 @@ pub(crate) use literal::{Form, Literal, Reference};
 
 use crate::unread::Notes;
 use crate::{
-    Align, BlockId, Cfg, ConstKind, Editor, Flags, Function, Header, Id, Inst, InstId, List,
-    Module, Op, Origin, Place, Type, Types, Unread, Value, Violation,
+    Align, BlockId, Cfg, ConstKind, Editor, Flags, Function, Header, Inst, InstId, List, Module,
+    Op, Origin, Place, Table, Type, Types, Unread, Value, Violation,
 };
 
 pub(crate) struct Builder<'m> {
-    pub(crate) editor: Editor,
+    pub(crate) editor: Editor<'static>,
     pub(crate) module: &'m Module,
     /// Of the instructions being added.
     pub(crate) origin: Origin,
@@ -56,7 +56,7 @@ impl<'m> Builder<'m> {
     /// Starts in the entry block, after the parameters.
     pub(crate) fn new(module: &'m Module, header: Header, types: Types, capacity: usize) -> Self {
         let mut editor = Editor::empty(header, types, capacity);
-        let block = editor.add_block(0, None);
+        let block = editor.declare_block();
         let header = editor.header.clone();
         for (index, param) in (0..).zip(&header.signature.params) {
             editor.append(block, Inst::new(Op::Param(index), param.ty, Origin(index)));
@@ -78,7 +78,7 @@ impl<'m> Builder<'m> {
 
     /// A block that is referred to now, and [entered](Self::enter) later.
     pub(crate) fn new_block(&mut self) -> BlockId {
-        self.editor.add_block(0, None)
+        self.editor.declare_block()
     }
 
     pub(crate) fn enter(&mut self, block: BlockId) {
@@ -129,18 +129,9 @@ impl<'m> Builder<'m> {
         whole
     }
 
-    /// Whether one of the instructions from this number on is a constant expression.
-    pub(crate) fn has_expression_from(&self, first: usize) -> bool {
-        self.last_expression.is_some_and(|last| last.index() >= first)
-    }
-
     pub(crate) fn terminate(&mut self, op: Op, successors: &[BlockId]) -> InstId {
-        self.terminate_with(op, Flags::empty(), successors)
-    }
-
-    pub(crate) fn terminate_with(&mut self, op: Op, flags: Flags, to: &[BlockId]) -> InstId {
-        self.editor.set_successors(self.block, to);
-        self.push(op, Type::Void, flags)
+        self.editor.declare_successors(self.block, successors);
+        self.push(op, Type::Void, Flags::empty())
     }
 
     /// Lists a phi's values once for each source, in the order of the block's first phi.
@@ -160,8 +151,8 @@ impl<'m> Builder<'m> {
         }
         if self.joins.last().is_none_or(|&(join, _)| join != self.block) {
             self.joins.push((self.block, self.origin));
-            self.editor.set_phi_sources(self.block, &sources);
-        } else if self.editor.phi_sources(self.block) != &sources[..] {
+            self.editor.declare_predecessors(self.block, &sources);
+        } else if self.editor.predecessors(self.block) != &sources[..] {
             return Err("this phi and the one before it name different blocks".into());
         }
         Ok(self.editor.add_list(&values))
@@ -202,16 +193,17 @@ impl<'m> Builder<'m> {
 
     /// The function, which is yet to be [verified](crate::verify).
     pub(crate) fn finish(self) -> Result<Function, Violation> {
-        let mut predecessors = self.editor.block_table(SmallVec::<[BlockId; 4]>::new());
-        for from in (0..self.editor.block_count()).map(Id::new) {
-            for &to in self.editor.current_successors(from) {
+        let mut predecessors =
+            Table::filled(self.editor.blocks().len(), SmallVec::<[BlockId; 4]>::new());
+        for from in self.editor.blocks() {
+            for &to in self.editor.successors(from) {
                 if predecessors[to].last() != Some(&from) {
                     predecessors[to].push(from);
                 }
             }
         }
         for &(block, at) in &self.joins {
-            if self.editor.phi_sources(block) != &predecessors[block][..] {
+            if self.editor.predecessors(block) != &predecessors[block][..] {
                 let message = "a phi must name exactly the blocks that branch to its own".into();
                 return Err(Violation::Invalid { at, message });
             }

@@ -2,11 +2,7 @@
 
 use std::sync::Arc;
 
-use la_arena::Idx;
-
 use crate::{Align, Effects, Header, Name, Range, SymbolId, Type, Types};
-
-pub type CalleeId = Idx<Callee>;
 
 /// A call's target, with the attributes of the call and of the callee's declaration merged.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -82,6 +78,10 @@ impl Callee {
         }
         self.effects -= header.attributes.excluded;
         self.effects |= header.attributes.effects() & Effects::CONVERGENT;
+        // A call can drop its own `noundef` when it is speculated, but not the callee's.
+        if declared.result.noundef || declared.params.iter().any(|param| param.noundef) {
+            self.effects |= Effects::MAY_FAULT;
+        }
         Ok(())
     }
 }

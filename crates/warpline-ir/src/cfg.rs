@@ -1,9 +1,7 @@
 //! The edges between a function's blocks, apart from its instructions, so that analyses of the
 //! graph outlive the passes that leave it alone.
 
-use la_arena::IdxRange;
-
-use crate::{Block, BlockId, Id};
+use crate::{BlockId, Id, IdRange};
 
 /// Block 0 is the entry and has no predecessor. Every block is reachable, and an edge leads to a
 /// later block unless it closes a cycle.
@@ -29,7 +27,7 @@ impl Adjacency {
 }
 
 impl Cfg {
-    pub const ENTRY: BlockId = BlockId::from_raw(la_arena::RawIdx::from_u32(0));
+    pub const ENTRY: BlockId = BlockId(0);
 
     /// Builds the graph from each block's successors.
     pub(crate) fn new(blocks: impl Iterator<Item = impl Iterator<Item = BlockId>>) -> Cfg {
@@ -58,8 +56,8 @@ impl Cfg {
         self.successors.ends.len()
     }
 
-    pub fn blocks(&self) -> IdxRange<Block> {
-        IdxRange::new(Cfg::ENTRY..Id::new(self.block_count()))
+    pub fn blocks(&self) -> IdRange<BlockId> {
+        IdRange::new(0..self.block_count())
     }
 
     /// In the order that the block's terminator gives them meaning; a block may be there twice.

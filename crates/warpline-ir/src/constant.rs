@@ -1,11 +1,6 @@
 //! Constants, and the symbols whose addresses they may hold.
 
-use la_arena::Idx;
-
-use crate::{AddrSpace, Align, Name, Type, Value};
-
-pub type ConstId = Idx<Constant>;
-pub type SymbolId = Idx<Symbol>;
+use crate::{AddrSpace, Align, Name, SymbolId, Type, Value};
 
 /// Constants are pooled, so two scalar constants are equal exactly when their [`Value`]s are.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -2,34 +2,45 @@
 //!
 //! An editor is a working copy in which ids stay put: new instructions get new ids, and removed
 //! ones can still be read. So the analyses of the original keep their meaning while a pass runs.
-//! Replacing a value only leaves a forwarding note; [`Editor::finish`] applies them all and
-//! renumbers, in one sweep.
+//! All that the editor itself tells is current: operands, users, order and edges.
+//!
+//! Each part of the copy is made when it is first needed, so an editor that changes nothing is free.
 
+mod annotations;
 mod blocks;
+mod clone;
 mod finish;
 mod import;
+mod layout;
+mod order;
+mod pools;
+mod ssa;
+#[cfg(test)]
+mod tests;
+mod use_lists;
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use la_arena::Arena;
-
+pub use self::annotations::Motion;
+use self::blocks::Edges;
+pub use self::clone::Clones;
 pub use self::import::Importer;
-use crate::{
-    BlockId, Callee, CalleeId, ConstKind, Constant, Facts, FactsId, Function, Header, Id, Inst,
-    InstId, Int, List, Op, Pool, Symbol, SymbolId, Table, Type, Types, Value,
-};
+use self::layout::Layout;
+pub use self::ssa::SsaUpdater;
+use self::use_lists::UseLists;
+use crate::{BlockId, DataFlowGraph, Function, Header, Inst, InstId, Op, Table, Types, Value};
 
-/// Reads as the function being edited. Ask that for instructions, types and constants, but not
-/// for order or edges: `insts_in`, `terminator` and `cfg` tell of the function as it was.
-pub struct Editor {
-    function: Function,
-    slots: Table<InstId, Slot>,
-    ends: Table<BlockId, Ends>,
-    /// Absent until an edge changes.
-    edges: Option<Table<BlockId, blocks::Edges>>,
-    changed: bool,
-    has_replacements: bool,
+pub struct Editor<'f> {
+    original: Cow<'f, Function>,
+    dfg: Cow<'f, DataFlowGraph>,
+    layout: OnceCell<Layout>,
+    edges: Option<Table<BlockId, Edges>>,
+    use_lists: OnceCell<UseLists>,
+    /// Something was edited, though later edits may have undone it.
+    is_dirty: bool,
 }
 
 /// Where to put an instruction.
@@ -44,137 +55,104 @@ pub enum Place {
     End(BlockId),
 }
 
-/// An instruction's place in the list of its block.
-#[derive(Clone, Copy)]
-struct Slot {
-    previous: InstId,
-    next: InstId,
-    /// The instruction itself, until it is replaced.
-    forward: Value,
-    placed: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Ends {
-    first: InstId,
-    last: InstId,
-    /// The last parameter or phi.
-    last_input: InstId,
-}
-
-/// Ends a list.
-const NONE: InstId = InstId::from_raw(la_arena::RawIdx::from_u32(u32::MAX));
-
-impl Ends {
-    const EMPTY: Ends = Ends { first: NONE, last: NONE, last_input: NONE };
-}
-
-impl Editor {
-    pub fn new(function: &Function) -> Editor {
-        // Growing would copy everything a second time.
-        let capacity = function.inst_count() * 3 / 2 + 16;
-        let mut slots = Table::with_capacity(capacity);
-        slots.extend((0..function.inst_count()).map(|index| Slot {
-            previous: Id::new(index.wrapping_sub(1)),
-            next: Id::new(index + 1),
-            forward: InstId::new(index).into(),
-            placed: true,
-        }));
-        let mut ends = Table::with_capacity(function.blocks.len());
-        for block in function.blocks() {
-            let (first, last) = (function[block].start, function.terminator(block));
-            slots[first].previous = NONE;
-            slots[last].next = NONE;
-            let inputs =
-                function.insts_in(block).take_while(|&id| function[id].op.is_block_input());
-            ends.push(Ends { first, last, last_input: inputs.last().unwrap_or(NONE) });
+impl<'f> Editor<'f> {
+    pub fn new(function: &'f Function) -> Editor<'f> {
+        Editor {
+            original: Cow::Borrowed(function),
+            dfg: Cow::Borrowed(&function.dfg),
+            layout: OnceCell::new(),
+            edges: None,
+            use_lists: OnceCell::new(),
+            is_dirty: false,
         }
-        let function = Function {
-            header: function.header.clone(),
-            types: function.types.clone(),
-            constants: function.constants.clone(),
-            symbols: function.symbols.clone(),
-            callees: function.callees.clone(),
-            facts: function.facts.clone(),
-            insts: function.insts.copy_with_capacity(capacity),
-            parents: function.parents.copy_with_capacity(capacity),
-            operands: function.operands.clone(),
-            blocks: function.blocks.clone(),
-            cfg: function.cfg.clone(),
-        };
-        Editor { function, slots, ends, edges: None, changed: false, has_replacements: false }
     }
 
     /// A function with no blocks yet. The first one added is its entry.
-    pub fn empty(header: Header, types: Types, capacity: usize) -> Editor {
-        let mut facts = Pool::default();
-        facts.intern(Facts::default());
-        let function = Function {
-            header: Arc::new(header),
-            types,
-            constants: Pool::default(),
-            symbols: Pool::default(),
-            callees: Pool::default(),
-            facts,
-            insts: Table::with_capacity(capacity),
-            parents: Table::with_capacity(capacity),
-            operands: Vec::new(),
-            blocks: Arena::new(),
+    pub(crate) fn empty(header: Header, types: Types, capacity: usize) -> Editor<'static> {
+        let dfg = DataFlowGraph::new(Arc::new(header), types, capacity);
+        let original = Function {
+            dfg: dfg.with_insts(Table::default(), Vec::new()),
+            parents: Table::default(),
+            blocks: Table::default(),
             cfg: Arc::default(),
         };
-        let slots = Table::with_capacity(capacity);
         Editor {
-            function,
-            slots,
-            ends: Table::default(),
+            layout: Layout::new(&original, capacity).into(),
+            original: Cow::Owned(original),
+            dfg: Cow::Owned(dfg),
             edges: None,
-            changed: true,
-            has_replacements: false,
+            use_lists: OnceCell::new(),
+            is_dirty: true,
         }
+    }
+
+    /// Whether the instruction is in a block.
+    #[inline]
+    pub fn contains(&self, id: InstId) -> bool {
+        self.layout.get().is_none_or(|layout| layout.contains(id))
+    }
+
+    /// The block that an instruction is in, or was last in.
+    #[inline]
+    pub fn block_of(&self, id: InstId) -> BlockId {
+        self.layout.get().map_or_else(|| self.original.block_of(id), |layout| layout.block_of(id))
+    }
+
+    pub fn insts_in(&self, block: BlockId) -> impl Iterator<Item = InstId> {
+        self.layout().insts_in(block)
+    }
+
+    /// The instructions in blocks that use `id`, once for each use.
+    pub fn users(&self, id: InstId) -> impl Iterator<Item = InstId> {
+        self.use_lists().uses(id).map(|(user, _)| user)
+    }
+
+    /// What stands for `value` after the replacements so far. An instruction that is added or set
+    /// has this done to its operands, so a value from an analysis of the original is safe to use.
+    #[inline]
+    pub fn resolve(&self, value: Value) -> Value {
+        self.use_lists.get().map_or(value, |use_lists| use_lists.resolve(value))
     }
 
     pub fn insert(&mut self, place: Place, inst: Inst) -> InstId {
         let id = self.create(inst);
-        self.link(place, id);
+        self.place(id, place);
         id
+    }
+
+    /// An instruction that is in no block until it is [placed](Self::place).
+    #[inline]
+    pub fn create(&mut self, inst: Inst) -> InstId {
+        self.layout_mut().add_inst();
+        if let Some(use_lists) = self.use_lists.get_mut() {
+            use_lists.add_inst();
+        }
+        self.dfg_mut().insts.push(inst)
+    }
+
+    /// Puts an instruction that was [created](Self::create) in a block.
+    pub fn place(&mut self, id: InstId, place: Place) {
+        assert!(!self.contains(id), "a placed instruction is moved with `move_to`");
+        self.link(id, place);
+        self.track_operands(id);
     }
 
     /// Adds to a block that has no terminator yet.
     #[inline]
     pub(crate) fn append(&mut self, block: BlockId, inst: Inst) -> InstId {
-        let id = self.function.insts.push(inst);
-        self.function.parents.push(block);
-        let ends = &mut self.ends[block];
-        let previous = std::mem::replace(&mut ends.last, id);
-        if inst.op.is_block_input() && previous == ends.last_input {
-            ends.last_input = id;
-        }
-        *if previous == NONE { &mut ends.first } else { &mut self.slots[previous].next } = id;
-        self.slots.push(Slot { previous, next: NONE, forward: id.into(), placed: true })
-    }
-
-    /// An instruction that is in no block until it is [moved](Self::move_to) to one.
-    pub fn create(&mut self, inst: Inst) -> InstId {
-        let id = self.function.insts.push(inst);
-        self.function.parents.push(crate::Cfg::ENTRY);
-        self.slots.push(Slot { previous: NONE, next: NONE, forward: id.into(), placed: false })
-    }
-
-    pub fn move_to(&mut self, id: InstId, place: Place) {
-        self.remove(id);
-        self.link(place, id);
+        let id = self.create(inst);
+        let layout = self.layout_mut();
+        layout.link(id, block, layout.last(block), inst.op.is_block_input());
+        self.track_operands(id);
+        id
     }
 
     /// Takes an instruction out of its block. Nothing that stays may use it.
     pub fn remove(&mut self, id: InstId) {
-        let Slot { previous, next, placed: true, .. } = self.slots[id] else { return };
-        let block = self.block_of(id);
-        self.join(block, previous, next);
-        if self.ends[block].last_input == id {
-            self.ends[block].last_input = previous;
+        if self.contains(id) {
+            self.untrack_operands(id);
+            self.layout_mut().unlink(id);
         }
-        self.slots[id].placed = false;
-        self.changed = true;
     }
 
     /// Removes an instruction, and has its users use `value`.
@@ -182,220 +160,136 @@ impl Editor {
         let value = self.resolve(value);
         assert_ne!(value, id.into(), "an instruction cannot stand in for itself");
         self.remove(id);
-        self.slots[id].forward = value;
-        self.has_replacements = true;
+        self.replace_uses(id, value);
+        self.use_lists_mut().set_replacement(id, value);
+    }
+
+    /// Has the present users of an instruction use `value`.
+    pub fn replace_uses(&mut self, id: InstId, value: Value) {
+        assert_ne!(self.resolve(value), id.into(), "an instruction cannot stand in for itself");
+        loop {
+            let Some((user, position)) = self.use_lists().uses(id).next() else { return };
+            self.set_operand(user, position, value);
+        }
     }
 
     /// Makes an instruction another one, in the same place and with the same users.
     pub fn set(&mut self, id: InstId, inst: Inst) {
-        self.changed |= self.function.insts[id] != inst;
-        self.function.insts[id] = inst;
+        if self[id] == inst {
+            return;
+        }
+        let is_tracked = self.contains(id) && self[id].op != inst.op;
+        if is_tracked {
+            self.untrack_operands(id);
+        }
+        self.dfg_mut().insts[id] = inst;
+        self.is_dirty = true;
+        if is_tracked {
+            self.track_operands(id);
+        }
     }
 
     pub fn set_op(&mut self, id: InstId, op: Op) {
         self.set(id, Inst { op, ..self[id] });
     }
 
-    /// Rewrites each operand of an instruction.
-    #[inline(always)]
-    pub fn map_operands(&mut self, id: InstId, mut map: impl FnMut(&Editor, Value) -> Value) {
-        let mut op = self[id].op;
-        let list = op.visit_inline(|operand| *operand = map(self, *operand)).copied();
-        for at in list.unwrap_or_default().range() {
-            let operand = map(self, self.function.operands[at]);
-            self.changed |= std::mem::replace(&mut self.function.operands[at], operand) != operand;
-        }
-        self.set_op(id, op);
-    }
-
-    /// What stands for `value` after the replacements so far.
-    #[inline]
-    pub fn resolve(&self, mut value: Value) -> Value {
-        while let Some(id) = value.as_inst()
-            && self.slots[id].forward != value
+    /// Positions count as [`for_each_operand`](DataFlowGraph::for_each_operand) does.
+    pub fn set_operand(&mut self, id: InstId, position: usize, value: Value) {
+        let value = self.resolve(value);
+        let old = self.dfg_mut().swap_operand(id, position, value);
+        self.is_dirty |= old != value;
+        if self.contains(id)
+            && let Some(use_lists) = self.use_lists.get_mut()
         {
-            value = self.slots[id].forward;
-        }
-        value
-    }
-
-    /// Applies the replacements so far to an instruction's operands, and returns it.
-    #[inline(always)]
-    pub fn refresh(&mut self, id: InstId) -> Inst {
-        if !self.has_replacements {
-            return self[id];
-        }
-        let (slots, mut is_stale) = (self.slots.values(), false);
-        self.for_each_operand_padded(self[id].op, |operand| {
-            let slot = &slots[operand.index_or_spare(slots.len() - 1)];
-            is_stale |= !operand.is_const() & (slot.forward != operand);
-        });
-        if is_stale {
-            self.resolve_operands(id);
-        }
-        self[id]
-    }
-
-    fn resolve_operands(&mut self, id: InstId) {
-        let Editor { function, slots, .. } = self;
-        let mut resolve = |operand: &mut Value| *operand = resolve_and_shorten(slots, *operand);
-        if let Some(list) = function.insts[id].op.visit_inline(&mut resolve) {
-            function.operands[list.range()].iter_mut().for_each(resolve);
+            use_lists.retarget(id, position, old, value);
         }
     }
 
-    /// Whether the instruction is in a block.
-    pub fn is_placed(&self, id: InstId) -> bool {
-        self.slots[id].placed
+    fn link(&mut self, id: InstId, place: Place) {
+        let layout = self.layout();
+        let (block, previous) = match place {
+            Place::Before(anchor) => (layout.block_of(anchor), layout.previous(anchor)),
+            Place::After(anchor) if self[anchor].op.is_block_input() => {
+                let block = layout.block_of(anchor);
+                (block, layout.last_input(block))
+            }
+            Place::After(anchor) => (layout.block_of(anchor), Some(anchor)),
+            Place::Start(block) => (block, layout.last_input(block)),
+            Place::End(block) => match self.terminator(block) {
+                Some(terminator) => (block, layout.previous(terminator)),
+                None => (block, layout.last(block)),
+            },
+        };
+        let is_input = self[id].op.is_block_input();
+        self.layout_mut().link(id, block, previous, is_input);
     }
 
-    /// The instructions now in a block.
-    pub fn current_insts(&self, block: BlockId) -> impl Iterator<Item = InstId> {
-        let present = |id| (id != NONE).then_some(id);
-        std::iter::successors(present(self.ends[block].first), move |&id| {
-            present(self.slots[id].next)
+    /// Moves an instruction with all its annotations.
+    fn relink(&mut self, id: InstId, place: Place) {
+        self.layout_mut().unlink(id);
+        self.link(id, place);
+    }
+
+    #[inline]
+    fn track_operands(&mut self, id: InstId) {
+        if let Some(use_lists) = self.use_lists.get_mut() {
+            let dfg = self.dfg.to_mut();
+            dfg.update_operands(id, |operand| *operand = use_lists.resolve(*operand));
+            use_lists.track(dfg, id);
+        }
+    }
+
+    fn untrack_operands(&mut self, id: InstId) {
+        if let Some(use_lists) = self.use_lists.get_mut() {
+            use_lists.untrack(&self.dfg, id);
+        }
+    }
+
+    /// Room for what a pass usually adds. Growing would copy everything a second time.
+    fn capacity(&self) -> usize {
+        self.original.inst_count() * 3 / 2 + 16
+    }
+
+    #[inline]
+    fn dfg_mut(&mut self) -> &mut DataFlowGraph {
+        if let Cow::Borrowed(dfg) = self.dfg {
+            let insts = dfg.insts.clone_with_capacity(self.capacity());
+            self.dfg = Cow::Owned(dfg.with_insts(insts, dfg.lists.clone()));
+        }
+        self.dfg.to_mut()
+    }
+
+    #[inline]
+    fn layout(&self) -> &Layout {
+        self.layout.get_or_init(|| Layout::new(&self.original, self.capacity()))
+    }
+
+    #[inline]
+    fn layout_mut(&mut self) -> &mut Layout {
+        self.is_dirty = true;
+        self.layout();
+        self.layout.get_mut().expect("it was just made")
+    }
+
+    #[inline]
+    fn use_lists(&self) -> &UseLists {
+        self.use_lists.get_or_init(|| {
+            let placed = self.insts.ids().filter(|&id| self.contains(id));
+            UseLists::new(&self.dfg, placed)
         })
     }
 
-    pub fn current_terminator(&self, block: BlockId) -> Option<InstId> {
-        Some(self.ends[block].last).filter(|&last| last != NONE && self[last].op.is_terminator())
-    }
-
-    #[inline]
-    fn link(&mut self, place: Place, id: InstId) {
-        let (block, previous) = match place {
-            Place::Before(anchor) => {
-                debug_assert!(self.is_placed(anchor));
-                (self.block_of(anchor), self.slots[anchor].previous)
-            }
-            Place::After(anchor) if !self[anchor].op.is_block_input() => {
-                debug_assert!(self.is_placed(anchor));
-                (self.block_of(anchor), anchor)
-            }
-            Place::After(input) => {
-                (self.block_of(input), self.ends[self.block_of(input)].last_input)
-            }
-            Place::Start(block) => (block, self.ends[block].last_input),
-            Place::End(block) => match self.current_terminator(block) {
-                Some(terminator) => (block, self.slots[terminator].previous),
-                None => (block, self.ends[block].last),
-            },
-        };
-        let next =
-            if previous == NONE { self.ends[block].first } else { self.slots[previous].next };
-        self.join(block, previous, id);
-        self.join(block, id, next);
-        if previous == self.ends[block].last_input && self[id].op.is_block_input() {
-            self.ends[block].last_input = id;
-        }
-        self.function.parents[id] = block;
-        self.slots[id].placed = true;
-        self.changed = true;
-    }
-
-    #[inline]
-    fn join(&mut self, block: BlockId, previous: InstId, next: InstId) {
-        let Editor { ends, slots, .. } = self;
-        *if previous == NONE { &mut ends[block].first } else { &mut slots[previous].next } = next;
-        *if next == NONE { &mut ends[block].last } else { &mut slots[next].previous } = previous;
-    }
-
-    /// Stores a list of operands, for one instruction alone to use.
-    pub fn add_list(&mut self, values: &[Value]) -> List {
-        self.collect_list(values.iter().copied())
-    }
-
-    #[inline]
-    pub(crate) fn collect_list(&mut self, values: impl Iterator<Item = Value>) -> List {
-        let start = self.function.operands.len() as u32;
-        self.function.operands.extend(values);
-        List { start, len: self.function.operands.len() as u32 - start }
-    }
-
-    pub fn list_mut(&mut self, list: List) -> &mut [Value] {
-        self.changed = true;
-        &mut self.function.operands[list.range()]
-    }
-
-    pub fn add_constant(&mut self, ty: Type, kind: ConstKind) -> Value {
-        self.function.constants.intern(Constant { ty, kind }).into()
-    }
-
-    /// The integer of type `ty` that is `value`, wrapped or sign-extended; in a vector, each lane.
-    pub fn add_int(&mut self, ty: Type, value: i128) -> Value {
-        let kind = match ty {
-            Type::Int(width @ ..=Int::WIDEST) => {
-                ConstKind::Bits(Int::from_signed(width, value).unsigned())
-            }
-            Type::Int(width) => {
-                let word = |index: u16| {
-                    let bits = (value >> (64 * index).min(127)) as u64;
-                    bits & u64::MAX >> (64 * (index + 1)).saturating_sub(width)
-                };
-                ConstKind::Wide((0..width.div_ceil(64)).map(word).collect())
-            }
-            Type::Vector(lane, count) => {
-                ConstKind::Elements(vec![self.add_int(lane.into(), value); count.into()].into())
-            }
-            _ => unreachable!("{ty:?} is not an integer type"),
-        };
-        self.add_constant(ty, kind)
-    }
-
-    /// The value of any sized type whose bits are all zero.
-    pub fn add_zero(&mut self, ty: Type) -> Value {
-        match ty {
-            Type::Int(_) => self.add_int(ty, 0),
-            Type::Float(_) | Type::Ptr(_) => self.add_constant(ty, ConstKind::Bits(0)),
-            _ => self.add_constant(ty, ConstKind::Zero),
-        }
-    }
-
-    pub fn add_symbol(&mut self, symbol: Symbol) -> SymbolId {
-        self.function.symbols.intern(symbol)
-    }
-
-    pub fn add_callee(&mut self, callee: Callee) -> CalleeId {
-        self.function.callees.intern(callee)
-    }
-
-    /// Facts are optional, so those for which no id is left are forgotten.
-    pub fn add_facts(&mut self, facts: Facts) -> FactsId {
-        u16::try_from(self.function.facts.intern(facts).index()).map_or(FactsId::NONE, FactsId)
-    }
-
-    pub fn types_mut(&mut self) -> &mut Types {
-        &mut self.function.types
-    }
-
-    pub fn header_mut(&mut self) -> &mut Header {
-        self.changed = true;
-        Arc::make_mut(&mut self.function.header)
+    fn use_lists_mut(&mut self) -> &mut UseLists {
+        self.use_lists();
+        self.use_lists.get_mut().expect("they were just made")
     }
 }
 
-/// Follows forwarding notes, and points the first straight at the end so that chains stay short.
-#[inline]
-fn resolve_and_shorten(slots: &mut Table<InstId, Slot>, value: Value) -> Value {
-    let Some(first) = value.as_inst() else { return value };
-    let mut end = slots[first].forward;
-    if end == value {
-        return value;
-    }
-    while let Some(id) = end.as_inst()
-        && slots[id].forward != end
-    {
-        end = slots[id].forward;
-    }
-    slots[first].forward = end;
-    end
-}
-
-impl Deref for Editor {
-    type Target = Function;
+impl Deref for Editor<'_> {
+    type Target = DataFlowGraph;
 
     #[inline]
-    fn deref(&self) -> &Function {
-        &self.function
+    fn deref(&self) -> &DataFlowGraph {
+        &self.dfg
     }
 }

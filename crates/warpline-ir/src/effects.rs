@@ -3,7 +3,7 @@
 
 use bitflags::bitflags;
 
-use crate::{BinOp, Function, Op, Value};
+use crate::{BinOp, DataFlowGraph, Op, Value};
 
 bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -99,7 +99,7 @@ const NVVM_FAMILIES: Families = &[
     ),
 ];
 
-impl Function {
+impl DataFlowGraph {
     /// Terminators have none: where control goes is the graph's business.
     #[inline(always)]
     pub fn effects(&self, op: &Op) -> Effects {

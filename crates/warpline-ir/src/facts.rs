@@ -45,9 +45,15 @@ impl Range {
     }
 
     pub fn contains(self, value: Int) -> bool {
-        let distance = |to: Int| {
-            Int::new(to.width(), to.unsigned().wrapping_sub(self.start.unsigned())).unsigned()
-        };
-        distance(value) < distance(self.end)
+        self.distance_to(value) < self.distance_to(self.end)
+    }
+
+    pub fn includes(self, other: Range) -> bool {
+        let end = self.distance_to(other.end);
+        self.distance_to(other.start) < end && end <= self.distance_to(self.end)
+    }
+
+    fn distance_to(self, value: Int) -> u128 {
+        Int::new(value.width(), value.unsigned().wrapping_sub(self.start.unsigned())).unsigned()
     }
 }

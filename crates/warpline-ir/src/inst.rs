@@ -2,34 +2,11 @@
 //! function's pools.
 
 use bitflags::bitflags;
-use la_arena::Idx;
 
 use crate::{
-    Align, Axis, BinOp, CalleeId, CastOp, FactsId, FloatPredicate, Geometry, Id, IntPredicate,
-    Intrinsic, Ordering, RmwOp, Scope, Type, Value,
+    Align, Axis, BinOp, CalleeId, CastOp, FactsId, FloatPredicate, Geometry, IntPredicate,
+    Intrinsic, Ordering, Origin, RmwOp, Scope, Type, Value,
 };
-
-pub type InstId = Idx<Inst>;
-
-/// Which parameter or instruction of the source an instruction stems from, counted within its
-/// function. Names and positions hang on this, so that neither is part of the IR.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Origin(pub u32);
-
-impl Origin {
-    /// From here on the numbers are those of the callees that were inlined, one after another.
-    pub const FIRST_INLINED: Origin = Origin(1 << 31);
-}
-
-impl Id for Origin {
-    fn new(index: usize) -> Origin {
-        Origin(index as u32)
-    }
-
-    fn index(self) -> usize {
-        self.0 as usize
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Inst {
@@ -53,7 +30,7 @@ impl Inst {
     }
 }
 
-/// A run of operands in the function's pool; see [`Function::list`](crate::Function::list).
+/// A run of operands in the function's pool; see [`list`](crate::DataFlowGraph::list).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct List {
     pub(crate) start: u32,
@@ -182,7 +159,7 @@ impl Op {
 
     /// Whether the kind of operation says how many operands there are, which is at most three.
     #[inline(always)]
-    pub fn has_fixed_operands(&self) -> bool {
+    fn has_fixed_operands(&self) -> bool {
         use Op::*;
         !matches!(
             self,
@@ -192,7 +169,7 @@ impl Op {
 
     /// One of the [fixed](Self::has_fixed_operands) operands.
     #[inline(always)]
-    pub(crate) fn operand_mut(&mut self, position: usize) -> Option<&mut Value> {
+    fn operand_mut(&mut self, position: usize) -> Option<&mut Value> {
         use Op::*;
         match (position, self) {
             (
@@ -238,7 +215,7 @@ impl Op {
 
     /// Calls `visit` on each operand held in the instruction, and returns the list of the others.
     #[inline(always)]
-    pub fn visit_inline(&mut self, mut visit: impl FnMut(&mut Value)) -> Option<&mut List> {
+    pub(crate) fn visit_inline(&mut self, mut visit: impl FnMut(&mut Value)) -> Option<&mut List> {
         if self.has_fixed_operands() {
             visit(self.operand_mut(0)?);
             visit(self.operand_mut(1)?);

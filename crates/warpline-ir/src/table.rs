@@ -6,26 +6,9 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use la_arena::{Idx, RawIdx};
 use rustc_hash::FxBuildHasher;
 
-/// An id that is a position in a sequence.
-pub trait Id: Copy {
-    fn new(index: usize) -> Self;
-    fn index(self) -> usize;
-}
-
-impl<T> Id for Idx<T> {
-    #[inline]
-    fn new(index: usize) -> Self {
-        Idx::from_raw(RawIdx::from_u32(index as u32))
-    }
-
-    #[inline]
-    fn index(self) -> usize {
-        self.into_raw().into_u32() as usize
-    }
-}
+use crate::{Id, IdRange};
 
 /// A side table with an entry for every id.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -46,19 +29,13 @@ impl<K: Id, V> Table<K, V> {
         Table { entries: Vec::with_capacity(capacity), key: PhantomData }
     }
 
-    pub(crate) fn extend_from_slice(&mut self, values: &[V])
-    where
-        V: Copy,
-    {
-        self.entries.extend_from_slice(values);
-    }
-
-    pub(crate) fn copy_with_capacity(&self, capacity: usize) -> Self
+    /// A copy with room to grow.
+    pub(crate) fn clone_with_capacity(&self, capacity: usize) -> Self
     where
         V: Copy,
     {
         let mut copy = Table::with_capacity(capacity);
-        copy.extend_from_slice(&self.entries);
+        copy.entries.extend_from_slice(&self.entries);
         copy
     }
 
@@ -81,6 +58,10 @@ impl<K: Id, V> Table<K, V> {
 
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
+    }
+
+    pub fn ids(&self) -> IdRange<K> {
+        IdRange::new(0..self.len())
     }
 
     pub fn values(&self) -> &[V] {
@@ -132,11 +113,11 @@ impl<K: Id, V> IndexMut<K> for Table<K, V> {
 
 /// Distinct values, numbered in order of first use. Clones share storage until one of them grows.
 #[derive(Clone, Debug)]
-pub struct Pool<T>(Arc<IndexSet<T, FxBuildHasher>>);
+pub struct Pool<K, T>(Arc<IndexSet<T, FxBuildHasher>>, PhantomData<fn(K)>);
 
-impl<T: Clone + Eq + Hash> Pool<T> {
+impl<K: Id, T: Clone + Eq + Hash> Pool<K, T> {
     #[inline]
-    pub fn intern(&mut self, value: T) -> Idx<T> {
+    pub fn intern(&mut self, value: T) -> K {
         let known = self.0.get_index_of(&value);
         Id::new(known.unwrap_or_else(|| Arc::make_mut(&mut self.0).insert_full(value).0))
     }
@@ -149,36 +130,36 @@ impl<T: Clone + Eq + Hash> Pool<T> {
         self.0.is_empty()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (Idx<T>, &T)> {
+    pub fn iter(&self) -> impl Iterator<Item = (K, &T)> {
         self.0.iter().enumerate().map(|(index, value)| (Id::new(index), value))
     }
 }
 
-impl<T> Default for Pool<T> {
+impl<K, T> Default for Pool<K, T> {
     fn default() -> Self {
-        Pool(Arc::default())
+        Pool(Arc::default(), PhantomData)
     }
 }
 
-impl<T> Index<Idx<T>> for Pool<T> {
+impl<K: Id, T> Index<K> for Pool<K, T> {
     type Output = T;
 
     #[inline]
-    fn index(&self, id: Idx<T>) -> &T {
+    fn index(&self, id: K) -> &T {
         &self.0[id.index()]
     }
 }
 
 // A set's own equality ignores order, but here the order is the numbering.
-impl<T: PartialEq> PartialEq for Pool<T> {
+impl<K, T: PartialEq> PartialEq for Pool<K, T> {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0) || self.0.as_slice() == other.0.as_slice()
     }
 }
 
-impl<T: Eq> Eq for Pool<T> {}
+impl<K, T: Eq> Eq for Pool<K, T> {}
 
-impl<T: Hash> Hash for Pool<T> {
+impl<K, T: Hash> Hash for Pool<K, T> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.0.as_slice().hash(state);
     }

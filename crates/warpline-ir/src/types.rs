@@ -200,7 +200,7 @@ pub struct Field {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Types {
     layout: Arc<DataLayout>,
-    aggregates: Pool<Aggregate>,
+    aggregates: Pool<usize, Aggregate>,
 }
 
 impl Types {
@@ -272,6 +272,11 @@ impl Types {
         let id = u16::try_from(self.aggregates.intern(aggregate).index())
             .map_err(|_| "there are more struct and array types than the limit of 65536")?;
         Ok(Type::Aggregate(AggregateId(id)))
+    }
+
+    /// Whether all of another table's types can be [imported](Self::import).
+    pub fn has_room_for(&self, other: &Types) -> bool {
+        self.aggregates.len() + other.aggregates.len() <= u16::MAX.into()
     }
 
     /// This table's id for a type of another table with the same layout.

@@ -96,12 +96,7 @@ fn undominated_operand(
                 check(value, function.terminator(from));
             }
         }
-        op => function.for_each_operand_padded(op, |operand| {
-            let is_before_block = operand < function[block].start.into();
-            if is_before_block | operand.is_after(id) | (operand == id.into()) {
-                check(operand, id);
-            }
-        }),
+        op => function.for_each_operand(op, |operand| check(operand, id)),
     }
     found
 }

@@ -45,7 +45,8 @@ struct Lister<'a> {
 
 impl Lister<'_> {
     fn dominators(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (dominators, mut depths) = (self.analyses.dominators(), self.function.block_table(0));
+        let dominators = self.analyses.dominators();
+        let mut depths = self.function.block_table(0);
         dominators.preorder().iter().try_for_each(|&block| {
             depths[block] = dominators.parent(block).map_or(0, |parent| depths[parent]) + 1;
             writeln!(f, "  [{}] {}", depths[block], self.labels.block(block))
@@ -72,7 +73,9 @@ impl Lister<'_> {
     }
 
     fn scalar_evolution(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (function, scev, loops) = (self.function, self.analyses.scev(), self.analyses.loops());
+        let function = self.function;
+        let scev = self.analyses.scev();
+        let loops = self.analyses.loops();
         for (id, inst) in function.insts().skip(function.header.signature.params.len()) {
             let Some(bits) = width(function, inst.ty) else { continue };
             let expression = scev.of(function, id.into());

@@ -1,45 +1,47 @@
 //! The database of memoized queries.
 //!
-//! The queries in [`open`] and [`program`] read the inputs, and are checked again after every change.
-//! Those in [`sealed`] learn everything from their one argument, so they hold for as long as it lives. Three
-//! rules keep rechecking quick and memory flat:
+//! The queries in [`sealed`] learn everything from their one argument, so they hold for as long as it
+//! lives. The others read the inputs, and are checked again after every change. Three rules keep that
+//! quick and memory flat:
 //!
 //! 1. A query takes exactly one argument. A second one would be interned behind our back.
 //! 2. Nothing is `#[salsa::interned]`: interned values are not reliably collected.
 //! 3. A sealed query reads no input and no `#[tracked]` field.
 
+mod activity;
+pub(crate) mod bottom_up;
+pub(crate) mod code;
+mod fingerprint;
 mod format;
-pub(crate) mod lines;
 pub(crate) mod open;
 pub(crate) mod program;
 pub(crate) mod proofs;
-pub(crate) mod reuse;
 pub(crate) mod sealed;
+pub(crate) mod steps;
+mod store;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use warpline_ir::Name;
-
+use activity::Activity;
 pub(crate) use open::{Settings, Source};
 pub(crate) use program::Program;
-use reuse::Stores;
+use store::Stores;
 
 use crate::Monitor;
 
 #[salsa::db]
 pub(crate) trait Db: salsa::Database {
-    fn activity(&self) -> MutexGuard<'_, Activity>;
+    fn activity(&self) -> &Activity;
     fn monitor(&self) -> &Monitor;
     fn stores(&self) -> &Stores;
 }
 
 /// A clone is another thread's handle on the same database.
 #[salsa::db]
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Database {
     storage: salsa::Storage<Self>,
-    activity: Arc<Mutex<Activity>>,
+    activity: Arc<Activity>,
     /// That of the build under way.
     pub(crate) monitor: Monitor,
     pub(crate) stores: Stores,
@@ -47,11 +49,18 @@ pub(crate) struct Database {
     pub(crate) is_warm: bool,
 }
 
-/// What ran, rather than being reused, since this was last taken.
-#[derive(Default)]
-pub(crate) struct Activity {
-    pub(crate) queries: FxHashMap<&'static str, usize>,
-    pub(crate) recompiled: FxHashSet<Name>,
+impl Default for Database {
+    fn default() -> Database {
+        let activity = Arc::<Activity>::default();
+        let listener = activity.clone();
+        Database {
+            storage: salsa::Storage::new(Some(Box::new(move |event| listener.hear(&event)))),
+            activity,
+            monitor: Monitor::default(),
+            stores: Stores::default(),
+            is_warm: false,
+        }
+    }
 }
 
 #[salsa::db]
@@ -59,8 +68,8 @@ impl salsa::Database for Database {}
 
 #[salsa::db]
 impl Db for Database {
-    fn activity(&self) -> MutexGuard<'_, Activity> {
-        self.activity.lock().unwrap_or_else(PoisonError::into_inner)
+    fn activity(&self) -> &Activity {
+        &self.activity
     }
 
     fn monitor(&self) -> &Monitor {
@@ -72,11 +81,11 @@ impl Db for Database {
     }
 }
 
-/// Opens a query unless the build is cancelled: counts it, and makes its body a tracing span.
+/// Opens a query that may take a while: stops if the build is cancelled, and else makes the rest of
+/// the block a tracing span.
 macro_rules! running {
-    ($db:expr, $name:literal $(, $($field:tt)*)?) => {
+    ($db:expr, $name:expr $(, $($field:tt)*)?) => {
         $db.monitor().unwind_if_cancelled();
-        *$db.activity().queries.entry($name).or_default() += 1;
         let _span = tracing::debug_span!($name $(, $($field)*)?).entered();
     };
 }

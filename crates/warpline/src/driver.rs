@@ -9,14 +9,17 @@ mod threads;
 mod undefined;
 pub(crate) mod verify;
 
+use std::cmp::Reverse;
+use std::sync::Arc;
+
 use warpline_ir::link::Linked;
-use warpline_ir::{Name, print, text};
-use warpline_opt::program::Plan;
+use warpline_ir::{Function, LocalNames, Name, print, text};
 use warpline_ptx::Complaint;
 
 use crate::db::open::{self, Item};
-use crate::db::program::{self, Program};
-use crate::db::{Database, Db, Settings, lines, sealed};
+use crate::db::program::{self, Program, Reached};
+use crate::db::{Database, Db, Settings, bottom_up, code, sealed};
+use crate::options::Step;
 use crate::{Build, Diagnostic, Emit, Level};
 
 type Errors = Vec<Diagnostic>;
@@ -35,7 +38,7 @@ pub(crate) fn contained(db: &Database, build: impl FnOnce() -> Build) -> Option<
 
 pub(crate) fn build(db: &Database) -> Build {
     let mut build = Build::default();
-    let module = Module::read(db);
+    let module = Module::read(db).and_then(Module::simplify);
     let output = module.as_ref().map_err(Clone::clone).and_then(|module| {
         module.check_undefined(&mut build)?;
         if let Some(prover) = &Settings::get(db).options(db).verify {
@@ -51,16 +54,16 @@ pub(crate) fn build(db: &Database) -> Build {
         let Build { needs_libdevice, proofs, .. } = build;
         build = Build { diagnostics, needs_libdevice, proofs, ..Build::default() };
     }
-    let activity = std::mem::take(&mut *db.activity());
+    let recompiled = db.activity().take_recompiled();
     let names: Vec<_> = module.iter().flat_map(Module::function_names).collect();
     Build {
         functions: names.len(),
         recompiled: names
             .into_iter()
-            .filter(|name| activity.recompiled.contains(*name))
+            .filter(|name| recompiled.contains(*name))
             .map(ToString::to_string)
             .collect(),
-        queries: activity.queries.into_iter().collect(),
+        queries: db.activity().take_queries(db),
         ..build
     }
 }
@@ -69,8 +72,10 @@ pub(crate) fn build(db: &Database) -> Build {
 struct Module<'db> {
     db: &'db Database,
     linked: &'db Linked,
-    plan: &'db Plan,
-    /// The functions to compile, by their index among the globals.
+    reached: &'db Reached,
+    /// By their index: the globals that the roots reach, or that they still need once simplified.
+    needed: &'db [usize],
+    /// Those of them that are function definitions.
     functions: Vec<usize>,
 }
 
@@ -97,20 +102,41 @@ impl<'db> Module<'db> {
             let count = items_of(db, source).len();
             each_item(
                 db,
-                count,
+                &vec![(); count],
                 |db, index| items_of(db, source)[index],
-                |db, item| {
-                    program::summary(db, item)
-                        .as_ref()
-                        .map(drop)
-                        .map_err(|it| places::report(db, item, it))
-                },
+                check_function,
             )?;
         }
-        let (plan, items) = (program::plan(db, program), program::definitions(db, program));
-        let functions =
-            plan.needed.iter().copied().filter(|&index| items[index].is_some()).collect();
-        Ok(Module { db, linked, plan, functions })
+        let reached = program::call_graph(db, program);
+        let module = Module { db, linked, reached, needed: &[], functions: Vec::new() };
+        let module = module.needing(&reached.globals);
+        if !program.libraries(db).is_empty() {
+            module.each_function(check_function)?;
+        }
+        Ok(module)
+    }
+
+    /// Simplifies all functions, callees first, and leaves out those that are then not needed.
+    fn simplify(self) -> Result<Module<'db>, Errors> {
+        let functions = &self.reached.graph.functions;
+        let priorities: Vec<_> = functions.iter().map(|&(_, level)| Reverse(level)).collect();
+        each_item(
+            self.db,
+            &priorities,
+            |db, index| item_at(db, functions[index].0),
+            |db, item| {
+                bottom_up::summary(db, item);
+                Ok(())
+            },
+        )?;
+        let needed = bottom_up::needed(self.db, Program::get(self.db));
+        Ok(self.needing(needed))
+    }
+
+    fn needing(self, needed: &'db [usize]) -> Module<'db> {
+        let items = program::definitions(self.db, Program::get(self.db));
+        let functions = needed.iter().copied().filter(|&index| items[index].is_some()).collect();
+        Module { needed, functions, ..self }
     }
 
     fn name(&self, index: usize) -> &'db Name {
@@ -124,17 +150,18 @@ impl<'db> Module<'db> {
     fn ptx(&self, build: &mut Build, is_per_kernel: bool) -> Result<(), Errors> {
         let target = program::target(self.db, Program::get(self.db)).clone();
         let target = target.map_err(|message| vec![Diagnostic::error(message, None)])?;
-        let codes = self.each_function(|db, item, _| {
-            lines::located(db, item).clone().map_err(|refusal| {
-                Diagnostic::error(refusal.message, places::of_origin(db, item, refusal.origin))
-            })
+        let codes = self.each_function(|db, item| {
+            code::located(db, item)
+                .clone()
+                .map_err(|error| places::report_emission(db, item, error))
         })?;
         let functions: Vec<_> =
             self.function_names().zip(codes.iter().map(|code| &**code)).collect();
-        let roots: Vec<_> = self.plan.roots.iter().map(|&index| self.name(index)).collect();
+        let roots: Vec<_> = self.reached.roots.iter().map(|&index| self.name(index)).collect();
         let report =
             |Complaint { global, message }| Diagnostic::error(message, self.place_of(&global));
-        self.db.stores.note_success(functions.iter().map(|&(name, _)| name));
+        let simplified = self.reached.graph.functions.iter().map(|&(index, _)| self.name(index));
+        self.db.stores.note_success(&simplified.collect::<Vec<_>>());
         let module = &self.linked.module;
         let warnings = products::fill(build, module, &functions, &roots, target, is_per_kernel)
             .map_err(|fault| vec![report(fault)])?;
@@ -144,41 +171,74 @@ impl<'db> Module<'db> {
     }
 
     fn llvm(&self, build: &mut Build) -> Result<(), Errors> {
-        let functions = self.each_function(|db, item, unit| {
-            let body = sealed::optimized(db, unit);
+        let functions = self.each_function(|db, item| {
+            let body = sealed::lowered(db, bottom_up::simplified(db, item));
             let names = item.local_names(db).map_err(|it| places::report(db, item, &it))?;
-            Ok((sealed::listings(db, unit, &names), body.function(db).clone(), names))
+            Ok((listings(db, item, &names), with_source_origins(db, item, body), names))
         })?;
         let mut module = self.linked.module.clone();
         let mut indices = 0..;
-        module.globals.retain(|_, _| {
-            indices.next().is_some_and(|it| self.plan.needed.binary_search(&it).is_ok())
-        });
-        let bodies = functions.iter().map(|(_, function, names)| (&**function, names));
+        module
+            .globals
+            .retain(|_, _| indices.next().is_some_and(|it| self.needed.binary_search(&it).is_ok()));
+        let bodies = functions.iter().map(|(_, function, names)| (function, names));
         build.output = Some(print::module(&module, bodies));
         build.printed = functions.into_iter().map(|(listings, ..)| listings).collect();
         Ok(())
     }
 
-    /// The result of `work` for each function's unit.
     fn each_function<T: Send>(
         &self,
-        work: impl for<'a> Fn(&'a Database, Item<'a>, sealed::Body<'a>) -> Result<T, Diagnostic> + Sync,
+        work: impl for<'a> Fn(&'a Database, Item<'a>) -> Result<T, Diagnostic> + Sync,
     ) -> Result<Vec<T>, Errors> {
         let functions = &self.functions;
         each_item(
             self.db,
-            functions.len(),
-            |db, index| {
-                program::definitions(db, Program::get(db))[functions[index]].expect("it is defined")
-            },
-            |db, item| {
-                let unit =
-                    program::unit(db, item).as_ref().map_err(|it| places::report(db, item, it))?;
-                work(db, item, *unit)
-            },
+            &vec![(); functions.len()],
+            |db, index| item_at(db, functions[index]),
+            work,
         )
     }
+}
+
+/// The definition of the global at `index`.
+fn item_at(db: &Database, index: usize) -> Item<'_> {
+    program::definitions(db, Program::get(db))[index].expect("it is a function's definition")
+}
+
+/// The function with the meaning that the options give it, and no optimisation.
+fn as_written<'db>(db: &'db Database, item: Item<'db>) -> &'db Arc<Function> {
+    sealed::legalized(db, bottom_up::source_body(db, item)).function(db)
+}
+
+fn check_function(db: &Database, item: Item<'_>) -> Result<(), Diagnostic> {
+    program::references(db, item).as_ref().map(drop).map_err(|it| places::report(db, item, it))
+}
+
+/// A simplified or lowered body, with the origins and labels that the source's names hang on.
+fn with_source_origins<'db>(
+    db: &'db Database,
+    item: Item<'db>,
+    body: sealed::Body<'db>,
+) -> Function {
+    bottom_up::outcome(db, item).origins.restore(body.function(db))
+}
+
+/// What the `print<...>` steps say, each of the body that reaches it.
+fn listings(db: &Database, item: Item<'_>, names: &LocalNames) -> String {
+    let mut body = bottom_up::simplified(db, item);
+    let mut text = String::new();
+    for step in Settings::get(db).options(db).listed_steps() {
+        match step {
+            Step::Transform(pass) => body = sealed::transform(db, body, pass),
+            Step::Print(listing) => {
+                text +=
+                    &listing.of(&with_source_origins(db, item, body), &body.analyses(db), names);
+            }
+            Step::Inline => {}
+        }
+    }
+    text
 }
 
 fn items_of(db: &Database, source: open::Source) -> &[Item<'_>] {
@@ -211,17 +271,23 @@ fn check_outline(db: &Database, source: open::Source) -> Result<(), Diagnostic> 
     }
 }
 
-/// The result of `work` for each of `count` items in order, or the errors of all that fail. Each
-/// thread fetches its own handles through `item`.
+/// The result of `work` for each item in order, or the errors of all that fail. Each thread fetches
+/// its own handles through `item`.
+///
+/// Items start by their priority, and then largest first, so that no thread is left alone with a
+/// large one at the end.
 fn each_item<T: Send>(
     db: &Database,
-    count: usize,
+    priorities: &[impl Ord + Sync],
     item: impl for<'a> Fn(&'a Database, usize) -> Item<'a> + Sync,
     work: impl for<'a> Fn(&'a Database, Item<'a>) -> Result<T, Diagnostic> + Sync,
 ) -> Result<Vec<T>, Errors> {
-    let sizes: Vec<_> = (0..count).map(|index| item(db, index).text(db).len()).collect();
-    let results = threads::run(db, &sizes, |db, index| work(db, item(db, index)));
-    let (mut values, mut errors) = (Vec::with_capacity(count), Errors::new());
+    let size = |index| item(db, index).text(db).len();
+    let priorities: Vec<_> =
+        priorities.iter().enumerate().map(|(index, it)| (it, size(index))).collect();
+    let results = threads::run(db, &priorities, |db, index| work(db, item(db, index)));
+    let mut values = Vec::with_capacity(results.len());
+    let mut errors = Errors::new();
     for (index, result) in results.into_iter().enumerate() {
         match result {
             Ok(Ok(value)) => values.push(value),
@@ -253,7 +319,7 @@ mod tests {
         Settings::new(&db, Options::default());
         let ir = "define void @sound() { ret void }\ndefine void @cursed() { ret void }";
         Program::new(&db, vec![open::Source::new(&db, "k.ll".into(), ir.into())], Vec::new());
-        let result = Module::read(&db).unwrap().each_function(|db, item, _| {
+        let result = Module::read(&db).unwrap().each_function(|db, item| {
             assert!(!item.name(db).starts_with("cursed"), "a bug");
             Ok(())
         });

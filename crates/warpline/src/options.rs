@@ -6,7 +6,7 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 
-use warpline_opt::Listing;
+use warpline_opt::{Listing, Phase};
 
 use camino::Utf8PathBuf;
 
@@ -102,17 +102,44 @@ pub struct Pass(pub(crate) Step);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Step {
     Transform(warpline_opt::Pass),
-    // These need the whole program, so they come first wherever they are listed.
-    Reflect,
+    /// It needs the callees, so it comes before the optimisations wherever it is listed.
     Inline,
     Print(Listing),
 }
 
+impl Step {
+    /// It comes first wherever it is listed.
+    pub(crate) const REFLECT: Step = Step::Transform(warpline_opt::Pass::NvvmReflect);
+}
+
 impl Options {
-    /// For a step that all levels have.
+    /// For a step of the pipeline at this level.
     pub(crate) fn runs(&self, step: Step) -> bool {
         self.passes.as_ref().is_none_or(|passes| passes.contains(&Pass(step)))
             && !self.disabled_passes.contains(&Pass(step))
+    }
+
+    /// Passes that are listed by hand all run in the last phase, on each function that is kept.
+    pub(crate) fn passes_of(&self, phase: Phase) -> Vec<warpline_opt::Pass> {
+        let usual = phase.passes(self.opt_level as u8);
+        match (phase, &self.passes) {
+            (Phase::Legalize, _) | (_, None) => usual
+                .filter(|&pass| pass.is_required() || self.runs(Step::Transform(pass)))
+                .collect(),
+            (Phase::Clean | Phase::Simplify, Some(_)) => Vec::new(),
+            (Phase::Lower, Some(_)) => {
+                let transform =
+                    |step| if let Step::Transform(pass) = step { Some(pass) } else { None };
+                self.listed_steps().filter_map(transform).collect()
+            }
+        }
+    }
+
+    /// The steps that are listed by hand and run in the order of the list.
+    pub(crate) fn listed_steps(&self) -> impl Iterator<Item = Step> {
+        let steps =
+            self.passes.iter().flatten().filter(|pass| !self.disabled_passes.contains(pass));
+        steps.map(|pass| pass.0).filter(|step| ![Step::REFLECT, Step::Inline].contains(step))
     }
 
     /// What `__nvvm_reflect(name)` gives, if the options alone decide that.
@@ -134,16 +161,18 @@ pub struct UnknownName(String);
 impl Pass {
     /// Every pass.
     pub fn all() -> impl Iterator<Item = Pass> {
-        let transforms = warpline_opt::Pass::ALL.iter().map(|&pass| Step::Transform(pass));
+        let transforms = warpline_opt::Pass::ALL
+            .iter()
+            .filter(|pass| !pass.is_required())
+            .map(|&pass| Step::Transform(pass));
         let listings = Listing::ALL.iter().map(|&listing| Step::Print(listing));
-        [Step::Reflect, Step::Inline].into_iter().chain(transforms).chain(listings).map(Pass)
+        [Step::Inline].into_iter().chain(transforms).chain(listings).map(Pass)
     }
 
     /// Its name, which is that of LLVM's pass for the same job.
     pub fn name(self) -> &'static str {
         match self.0 {
             Step::Transform(pass) => pass.name(),
-            Step::Reflect => "nvvm-reflect",
             Step::Inline => "inline",
             Step::Print(listing) => listing.name(),
         }

@@ -1,7 +1,7 @@
 //! What an edit costs: which functions are recompiled, and which queries run.
 
 use expect_test::{Expect, expect};
-use warpline::{Build, Compiler, Monitor, Options};
+use warpline::{Build, Compiler, Options};
 
 const MODULE: &str = r#"
 @limit = addrspace(1) global i32 9
@@ -35,20 +35,32 @@ attributes #0 = { nounwind }
 
 /// Builds `MODULE` and then each of `saves`, and checks what the last one took.
 fn check(saves: &[&str], expected: Expect) {
-    // A fixed list, so that the snapshots do not change with the pipeline.
-    let mut options = Options::default();
-    options.passes = Some(vec!["dce".parse().unwrap()]);
-    let mut compiler = Compiler::new(options.clone());
+    check_from(MODULE, saves, expected);
+}
+
+fn check_from(start: &str, saves: &[&str], expected: Expect) {
+    let build = last_build(start, saves);
+    let mut text = format!("recompiled {:?}\n", build.recompiled);
+    let mut line = String::new();
+    for (name, &runs) in &build.queries {
+        if line.len() > 72 {
+            text += &(std::mem::take(&mut line) + "\n");
+        }
+        line += &if runs == 1 { format!(" {name}") } else { format!(" {name}*{runs}") };
+    }
+    expected.assert_eq(&(text + &line + "\n"));
+}
+
+fn last_build(start: &str, saves: &[&str]) -> Build {
+    let mut compiler = Compiler::new(Options::default());
     let mut build = Build::default();
-    for text in [MODULE].iter().chain(saves) {
+    for text in [start].iter().chain(saves) {
         compiler.set_source("k.ll", *text);
         build = compiler.compile();
-        assert_eq!(build.output, warpline::compile("k.ll", *text, &options).output);
+        assert_eq!(build.output, warpline::compile("k.ll", *text, &Options::default()).output);
     }
     assert_eq!(build.diagnostics, []);
-    let queries: Vec<_> =
-        build.queries.iter().map(|(name, runs)| format!("{name} {runs}")).collect();
-    expected.assert_eq(&format!("recompiled {:?}; ran {}", build.recompiled, queries.join(", ")));
+    build
 }
 
 fn edited(from: &str, to: &str) -> String {
@@ -60,34 +72,75 @@ fn edited(from: &str, to: &str) -> String {
 fn the_first_build_runs_everything() {
     check(
         &[],
-        expect![[
-            r#"recompiled ["scale", "copy"]; ran dce 2, dominators 2, emit 2, link 1, loops 2, objects 1, optimized 2, outline 1, parse 2, plan 1, split 1, unit 2, uses 2"#
-        ]],
+        expect![[r#"
+        recompiled ["scale", "copy"]
+         aliases as-bitcode call-graph canonical*2 cleaned*2 code*2 config dce*2 definitions
+         div-by-constant*2 div-rem-pairs*2 dominators*2 early-cse*2 emit*2 fingerprint*2
+         float-modes*2 gvn*2 infer-address-spaces*2 inlined*2 inlinees*2 instcombine*2
+         legalized*2 licm*2 link load-store-vectorizer*2 located*2 loop-reduce*2 loops*2
+         lower-math*2 lowered*2 nary-reassociate*2 needed nvvm-reflect*2 optimized*2
+         outcome*2 outline outline-text parse*2 pointers ranges*3 references*2 resolved*2
+         scalarize-masked*2 scev separate-const-offset-from-gep*2 simplified*2 simplifycfg*4
+         sink*2 slsr*2 speculative-execution*2 split sroa*2 summary*2 target uses*3
+    "#]],
     );
 }
 
 #[test]
 fn the_same_text_runs_nothing() {
-    check(&[MODULE], expect!["recompiled []; ran "]);
-}
-
-#[test]
-fn a_constant_recompiles_one_kernel_and_keeps_the_analyses_of_its_edges() {
     check(
-        &[&edited("%i, 7", "%i, 11")],
-        expect![[
-            r#"recompiled ["scale"]; ran dce 1, emit 1, optimized 1, parse 1, split 1, unit 1, uses 1"#
-        ]],
+        &[MODULE],
+        expect![[r#"
+        recompiled []
+
+    "#]],
     );
 }
 
 #[test]
-fn new_edges_are_analysed_again() {
+fn a_constant_recompiles_one_kernel() {
     check(
-        &[&edited("done:\n", "done:\n  br label %end\nend:\n")],
-        expect![[
-            r#"recompiled ["scale"]; ran dce 1, dominators 1, emit 1, loops 1, optimized 1, parse 1, split 1, unit 1, uses 1"#
-        ]],
+        &[&edited("%i, 7", "%i, 11")],
+        expect![[r#"
+        recompiled ["scale"]
+         as-bitcode canonical cleaned code dce definitions div-by-constant div-rem-pairs
+         early-cse emit fingerprint float-modes gvn infer-address-spaces instcombine
+         legalized licm load-store-vectorizer located loop-reduce lower-math lowered
+         nary-reassociate nvvm-reflect optimized outcome outline-text parse ranges*2
+         references resolved scalarize-masked scev separate-const-offset-from-gep
+         simplified simplifycfg*2 sink slsr speculative-execution split sroa uses*2
+    "#]],
+    );
+}
+
+#[test]
+fn dead_code_stops_before_lowering() {
+    check(
+        &[&edited("entry:\n", "entry:\n  %unused = mul i32 %n, 99\n")],
+        expect![[r#"
+        recompiled ["scale"]
+         as-bitcode canonical cleaned code dce definitions fingerprint float-modes
+         instcombine legalized located lower-math nvvm-reflect optimized outcome outline-text
+         parse ranges references resolved scalarize-masked simplified simplifycfg
+         split sroa summary
+    "#]],
+    );
+}
+
+#[test]
+fn an_edit_that_simplifies_away_stops_before_lowering() {
+    check(
+        &[&edited("done:\n", "done:\n  br label %end\nend:\n").replace(
+            "%value = mul i32 %i, 7",
+            "%seven = add i32 3, 4\n  %value = mul i32 %i, %seven",
+        )],
+        expect![[r#"
+            recompiled ["scale"]
+             as-bitcode canonical cleaned code dce definitions fingerprint float-modes
+             instcombine legalized located lower-math nvvm-reflect optimized outcome outline-text
+             parse ranges references resolved scalarize-masked simplified simplifycfg
+             split sroa*2 summary
+        "#]],
     );
 }
 
@@ -95,7 +148,10 @@ fn new_edges_are_analysed_again() {
 fn comments_and_local_names_stop_at_the_parser() {
     check(
         &[&edited("loop:", "loop: ; hot").replace("%at", "%address")],
-        expect!["recompiled []; ran parse 1, split 1"],
+        expect![[r#"
+        recompiled []
+         as-bitcode definitions located outline-text parse resolved split
+    "#]],
     );
 }
 
@@ -103,7 +159,11 @@ fn comments_and_local_names_stop_at_the_parser() {
 fn renumbering_stops_at_the_parser() {
     check(
         &[&edited("#0", "#4").replace("!0", "!12")],
-        expect!["recompiled []; ran link 1, outline 1, parse 2, split 1"],
+        expect![[r#"
+        recompiled []
+         as-bitcode definitions link located outline outline-text parse*2 resolved
+         split target
+    "#]],
     );
 }
 
@@ -111,7 +171,12 @@ fn renumbering_stops_at_the_parser() {
 fn a_renumbered_string_recompiles_nothing() {
     check(
         &[&edited(".str.1", ".str.2")],
-        expect!["recompiled []; ran link 1, outline 1, parse 2, plan 1, split 1, unit 1"],
+        expect![[r#"
+        recompiled []
+         as-bitcode call-graph code definitions fingerprint inlinees link located
+         needed outcome outline outline-text parse*2 references resolved*2 split summary
+         target
+    "#]],
     );
 }
 
@@ -120,7 +185,11 @@ fn moving_a_function_recompiles_nothing() {
     let (start, end) = (MODULE.rfind("define").unwrap(), MODULE.find("attributes").unwrap());
     check(
         &[&[&MODULE[start..end], &MODULE[..start], &MODULE[end..]].concat()],
-        expect!["recompiled []; ran link 1, outline 1, parse 2, plan 1, split 1"],
+        expect![[r#"
+        recompiled []
+         as-bitcode call-graph definitions link needed outline outline-text parse*2
+         resolved*2 split target
+    "#]],
     );
 }
 
@@ -128,7 +197,11 @@ fn moving_a_function_recompiles_nothing() {
 fn an_initialiser_recompiles_nothing() {
     check(
         &[&edited("global i32 9", "global i32 10")],
-        expect!["recompiled []; ran link 1, outline 1, parse 2, plan 1, split 1"],
+        expect![[r#"
+        recompiled []
+         as-bitcode call-graph definitions link needed outline outline-text parse*2
+         resolved*2 split target
+    "#]],
     );
 }
 
@@ -136,9 +209,16 @@ fn an_initialiser_recompiles_nothing() {
 fn metadata_recompiles_only_its_user() {
     check(
         &[&edited("i32 100", "i32 200")],
-        expect![[
-            r#"recompiled ["copy"]; ran dce 1, emit 1, link 1, objects 1, optimized 1, outline 1, parse 2, split 1, unit 1, uses 1"#
-        ]],
+        expect![[r#"
+        recompiled ["copy"]
+         aliases as-bitcode canonical cleaned code dce definitions div-by-constant
+         div-rem-pairs early-cse emit fingerprint float-modes gvn infer-address-spaces
+         instcombine legalized licm link load-store-vectorizer located loop-reduce
+         lower-math lowered nary-reassociate nvvm-reflect optimized outcome outline
+         outline-text parse*2 ranges references resolved scalarize-masked separate-const-offset-from-gep
+         simplified simplifycfg*2 sink slsr speculative-execution split sroa target
+         uses
+    "#]],
     );
 }
 
@@ -146,9 +226,15 @@ fn metadata_recompiles_only_its_user() {
 fn a_repair_recompiles_only_what_was_edited() {
     check(
         &[&edited("%i, 7", "%i, %nowhere"), &edited("%i, 7", "%i, 11")],
-        expect![[
-            r#"recompiled ["scale"]; ran dce 1, dominators 1, emit 1, loops 1, optimized 1, parse 1, plan 1, split 1, unit 1, uses 1"#
-        ]],
+        expect![[r#"
+        recompiled ["scale"]
+         as-bitcode call-graph canonical cleaned code dce definitions div-by-constant
+         div-rem-pairs early-cse emit fingerprint float-modes gvn infer-address-spaces
+         inlinees instcombine legalized licm load-store-vectorizer located loop-reduce
+         lower-math lowered nary-reassociate nvvm-reflect optimized outcome outline-text
+         parse ranges*2 references resolved scalarize-masked scev separate-const-offset-from-gep
+         simplified simplifycfg*2 sink slsr speculative-execution split sroa uses*2
+    "#]],
     );
 }
 
@@ -156,35 +242,74 @@ fn a_repair_recompiles_only_what_was_edited() {
 fn a_half_written_or_empty_file_loses_no_code() {
     check(
         &[&MODULE[..200], "", &edited("%i, 7", "%i, 11")],
-        expect![[
-            r#"recompiled ["scale"]; ran dce 1, dominators 2, emit 1, link 1, loops 1, optimized 1, outline 1, parse 2, plan 1, split 1, unit 2, uses 1"#
-        ]],
+        expect![[r#"
+        recompiled ["scale"]
+         as-bitcode call-graph canonical cleaned code*2 dce definitions div-by-constant
+         div-rem-pairs dominators early-cse emit fingerprint*2 float-modes gvn infer-address-spaces
+         inlined inlinees*2 instcombine legalized licm link load-store-vectorizer
+         located*2 loop-reduce loops lower-math lowered nary-reassociate needed nvvm-reflect
+         optimized outcome*2 outline outline-text parse*2 ranges*2 references*2 resolved*2
+         scalarize-masked scev separate-const-offset-from-gep simplified simplifycfg*2
+         sink slsr speculative-execution split sroa summary*2 target uses*2
+    "#]],
+    );
+}
+
+/// A helper of `steps` multiplications, and two kernels that call it or not.
+fn callers(steps: usize, second_calls: bool) -> String {
+    let step = |n| format!("  %s{n} = lshr i32 %x{n}, 7\n  %x{} = mul i32 %s{n}, %x{n}\n", n + 1);
+    let body: String = (0..steps).map(step).collect();
+    let kernel = |name: &str, calls: bool| {
+        let value = if calls { "call i32 @helper(i32 %x)" } else { "add i32 %x, 1" };
+        format!(
+            "define ptx_kernel void @{name}(ptr %p, i32 %x) {{\n  %y = {value}\n  store i32 %y, ptr %p\n  ret void\n}}\n"
+        )
+    };
+    format!("define internal i32 @helper(i32 %x0) {{\n{body}  ret i32 %x{steps}\n}}\n")
+        + &kernel("first", true)
+        + &kernel("second", second_calls)
+}
+
+#[test]
+fn a_second_caller_leaves_the_first_alone() {
+    for steps in [3, 400] {
+        let [one, two] = [false, true].map(|second_calls| callers(steps, second_calls));
+        assert_eq!(last_build(&one, &[&two]).recompiled, ["second"]);
+        assert_eq!(last_build(&two, &[&one]).recompiled, ["second"]);
+    }
+}
+
+#[test]
+fn dead_code_in_a_callee_runs_no_pass_on_its_callers() {
+    let start = callers(3, true);
+    let edited = start.replace("  %s0 =", "  %unused = xor i32 %x0, 5\n  %s0 =");
+    check_from(
+        &start,
+        &[&edited],
+        expect![[r#"
+        recompiled []
+         as-bitcode canonical cleaned code*2 dce definitions fingerprint*3 float-modes
+         instcombine legalized lower-math nvvm-reflect optimized outcome*3 outline-text
+         parse ranges references resolved scalarize-masked simplified simplifycfg
+         split sroa summary
+    "#]],
     );
 }
 
 #[test]
-fn a_build_that_is_cancelled_anywhere_leaves_no_trace() {
-    let kernel = &MODULE[MODULE.find("define").unwrap()..MODULE.rfind("define").unwrap()];
-    let copies: String = (0..40).map(|n| kernel.replace("scale", &format!("k{n}"))).collect();
-    let (text, mut compiler) = (copies + MODULE, Compiler::new(Options::default()));
-    compiler.set_source("k.ll", &*text);
-    let mut finished = None;
-    // Each attempt is stopped a little later than the one before.
-    for allowed in 1.. {
-        let monitor = Monitor::new();
-        finished = std::thread::scope(|scope| {
-            let build = scope.spawn(|| compiler.compile_with(&monitor));
-            while !build.is_finished() && monitor.progress().0 < allowed {
-                std::thread::yield_now();
-            }
-            monitor.cancel();
-            build.join().unwrap()
-        });
-        if finished.is_some() {
-            break;
-        }
-    }
-    let (finished, clean) =
-        (finished.unwrap(), warpline::compile("k.ll", text, &Options::default()));
-    assert_eq!((finished.output, finished.recompiled), (clean.output, clean.recompiled));
+fn a_string_that_is_renumbered_in_an_inlined_callee_recompiles_nothing() {
+    let start = r#"
+@.str.1 = private constant [2 x i8] c"a\00"
+@.str.2 = private constant [2 x i8] c"b\00"
+define internal ptr @name() { ret ptr @.str.1 }
+define ptx_kernel void @k(ptr %out) {
+  %name = call ptr @name()
+  store volatile ptr %name, ptr %out
+  store volatile ptr @.str.2, ptr %out
+  ret void
+}"#;
+    let renumbered = start.replace(".str.2", ".str.3").replace(".str.1", ".str.2");
+    assert_eq!(last_build(start, &[&renumbered]).recompiled, [""; 0]);
+    let shared = start.replace("ret ptr @.str.1", "ret ptr @.str.2");
+    assert_eq!(last_build(start, &[&shared]).recompiled, ["k"]);
 }

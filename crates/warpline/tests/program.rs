@@ -91,3 +91,55 @@ fn callees_that_double_at_each_step_stay_bounded() {
     let ptx = warpline::compile("doubling.ll", module, &Options::default()).output.unwrap();
     assert!(ptx.lines().count() < 1_000_000);
 }
+
+/// The names of the device functions that are emitted.
+fn emitted(module: &str) -> Vec<String> {
+    let build = warpline::compile("k.ll", module, &Options::default());
+    assert_eq!(build.diagnostics, []);
+    let ptx = build.output.unwrap();
+    let is_emitted = |name: &&String| ptx.contains(&format!(" {name}("));
+    build.recompiled.iter().filter(is_emitted).filter(|name| *name != "main").cloned().collect()
+}
+
+/// `@name` makes `stores` stores and then calls each of `callees`.
+fn function(kind: &str, name: &str, stores: usize, callees: &[&str]) -> String {
+    let stores = "store volatile i8 0, ptr %p\n".repeat(stores);
+    let calls: String = callees.iter().map(|it| format!("call void @{it}(ptr %p)\n")).collect();
+    format!("define {kind} void @{name}(ptr %p) {{\n{stores}{calls}ret void\n}}\n")
+}
+
+#[test]
+fn large_callees_are_inlined_where_a_kernel_calls_them_once() {
+    let helpers =
+        function("internal", "outer", 200, &["inner"]) + &function("internal", "inner", 200, &[]);
+    let with_calls =
+        |calls| emitted(&(helpers.clone() + &function("ptx_kernel", "main", 0, calls)));
+    assert_eq!(with_calls(&["outer"]), [""; 0]);
+    assert_eq!(with_calls(&["outer", "inner"]), ["inner"]);
+    assert_eq!(with_calls(&["outer", "outer"]), ["outer", "inner"]);
+}
+
+#[test]
+fn a_cycle_is_cut_at_the_same_function_wherever_it_is_entered() {
+    let cycle =
+        function("internal", "odd", 1, &["even"]) + &function("internal", "even", 1, &["odd"]);
+    for entry in ["odd", "even"] {
+        assert_eq!(
+            emitted(&(cycle.clone() + &function("ptx_kernel", "main", 0, &[entry]))),
+            ["even"]
+        );
+    }
+}
+
+#[test]
+fn a_long_chain_of_wrappers_needs_little_stack() {
+    let wrapper = |n: u32| function("internal", &format!("f{n}"), 0, &[&format!("f{}", n + 1)]);
+    let module = (0..2000).map(wrapper).collect::<String>()
+        + &function("internal", "f2000", 1, &[])
+        + &function("ptx_kernel", "main", 0, &["f0"]);
+    let mut compiler = Compiler::new(Options::default());
+    for text in [module.clone(), String::new(), module.replace("@main", "@other")] {
+        compiler.set_source("chain.ll", text);
+        assert!(compiler.compile().succeeded());
+    }
+}

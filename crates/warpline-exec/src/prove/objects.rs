@@ -247,7 +247,8 @@ impl<'a> Objects<'a> {
 
     fn param_extent(&self, index: usize, number: u32) -> Option<Extent> {
         let terms = self.terms;
-        let Function { header, types, .. } = self.before;
+        let header = &self.before.header;
+        let types = &self.before.types;
         let param = &header.signature.params[number as usize];
         let region = self.regions[number as usize];
         let space = param.ty.space()?;

@@ -23,8 +23,9 @@ impl Builder<'_> {
                 let mut facts = self.editor.facts(*slot).clone();
                 match name {
                     b"range" => {
-                        let fits = |range: &Range| Type::Int(range.start.width()) == inst.ty;
-                        facts.range = facts.range.or(nodes.range(node).filter(fits));
+                        let stated =
+                            nodes.range(node).filter(|&it| refines(it, facts.range, inst.ty));
+                        facts.range = stated.or(facts.range);
                     }
                     b"invariant.load" => facts.invariant = true,
                     b"alias.scope" => facts.scopes = self.alias_scopes(node, nodes),
@@ -44,8 +45,9 @@ impl Builder<'_> {
         match name {
             b"range" => {
                 nodes.operands(node).len() == 2
-                    && nodes.range(node).is_some_and(|it| Type::Int(it.start.width()) == inst.ty)
-                    && self.editor.facts(facts).range.is_none()
+                    && nodes
+                        .range(node)
+                        .is_some_and(|it| refines(it, self.editor.facts(facts).range, inst.ty))
             }
             b"invariant.load" => true,
             b"alias.scope" | b"noalias" => nodes.alias_scopes(node).is_some(),
@@ -65,4 +67,9 @@ impl Builder<'_> {
         scopes.sort_unstable();
         scopes
     }
+}
+
+/// Whether `new` is a range of `ty` that says all that `old` does.
+fn refines(new: Range, old: Option<Range>, ty: Type) -> bool {
+    Type::Int(new.start.width()) == ty && old.is_none_or(|old| old.includes(new))
 }

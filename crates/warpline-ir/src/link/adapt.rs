@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::Linked;
 use crate::{
-    Callee, Editor, Function, Global, Header, Inst, Op, Origin, Pool, Symbol, Type, Violation,
+    Callee, Editor, Function, Global, Header, Inst, Op, Origin, Pool, Symbol, SymbolId, Type,
+    Violation,
 };
 
 impl Linked {
@@ -18,10 +19,10 @@ impl Linked {
         }
         let invalid = |at, message| Violation::Invalid { at, message };
         let mut adapted = function.clone();
-        adapted.header =
+        adapted.dfg.header =
             Arc::new(Header { name: name.clone(), linkage, ..Header::clone(&function.header) });
-        adapted.symbols = self.symbols(part, function).map_err(|it| invalid(Origin(0), it))?;
-        adapted.types.set_layout(self.module.types.layout().clone());
+        adapted.dfg.symbols = self.symbols(part, function).map_err(|it| invalid(Origin(0), it))?;
+        adapted.dfg.types.set_layout(self.module.types.layout().clone());
         if adapted.types.layout() != function.types.layout() {
             for (_, inst) in function.insts() {
                 self.check_pointers(function, inst).map_err(|it| invalid(inst.origin, it))?;
@@ -41,11 +42,12 @@ impl Linked {
                 editor.set_op(id, Op::Call { callee, args, facts });
             }
         }
-        Ok(Some(editor.finish().unwrap_or(adapted)))
+        let agreed = editor.finish();
+        Ok(Some(agreed.unwrap_or(adapted)))
     }
 
     /// The function's symbols as the whole has them, each with the number that it had.
-    fn symbols(&self, part: usize, function: &Function) -> Result<Pool<Symbol>, String> {
+    fn symbols(&self, part: usize, function: &Function) -> Result<Pool<SymbolId, Symbol>, String> {
         let mut symbols = Pool::default();
         for (id, Symbol { name, kind, .. }) in function.symbols.iter() {
             let linked = self.module.symbol(self.name(part, name).as_bytes());

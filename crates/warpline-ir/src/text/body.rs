@@ -3,11 +3,8 @@
 mod calls;
 mod instructions;
 mod memory;
-mod repeats;
 mod scope;
-mod skeleton;
 
-use self::repeats::{Mention, Repeats};
 use self::scope::{Local, Scope};
 use super::lexer::{Kind, Token};
 use super::outline::Outline;
@@ -56,7 +53,6 @@ fn read<'a>(text: &'a [u8], outline: &'a Outline) -> Result<BodyReader<'a>> {
         builder: Builder::new(module, header, types, capacity),
         outline,
         scope: Scope::new(text),
-        repeats: Repeats::for_text(text),
         map: SourceMap {
             name: written.name.span,
             insts: Table::with_capacity(capacity),
@@ -79,17 +75,7 @@ struct BodyReader<'a> {
     builder: Builder<'a>,
     outline: &'a Outline,
     scope: Scope<'a>,
-    repeats: Repeats,
     map: SourceMap,
-}
-
-/// An instruction that has been read.
-#[derive(Clone, Copy)]
-struct Read {
-    /// What holds its result, unless nothing is kept of it.
-    id: Option<InstId>,
-    /// Where it ends, without its attachments.
-    end: u32,
 }
 
 impl<'a> BodyReader<'a> {
@@ -148,9 +134,14 @@ impl<'a> BodyReader<'a> {
         }
         let name = Some(self.parser.token).filter(|token| token.kind == Kind::Local);
         self.builder.origin = Id::new(self.map.insts.len());
-        let Read { id, end } = self.line(name.is_some())?;
+        if name.is_some() {
+            self.parser.bump();
+            self.parser.expect(b'=')?;
+        }
+        let id = self.instruction()?;
+        let span = start.to(self.parser.previous);
+        self.attachments(id)?;
         self.builder.file_notes(self.builder.origin);
-        let span = Span { end, ..start };
         let inst = id.map(|id| &self.builder.editor[id]);
         let ends_block = inst.is_some_and(|inst| inst.op.is_terminator());
         match (id.filter(|_| inst.is_some_and(|inst| inst.ty != Type::Void)), name) {
@@ -164,16 +155,6 @@ impl<'a> BodyReader<'a> {
             self.map.insts.push(span);
         }
         Ok(ends_block)
-    }
-
-    #[inline(never)]
-    fn spelt_out(&mut self, has_result: bool) -> Result<Read> {
-        if has_result {
-            self.parser.bump();
-            self.parser.expect(b'=')?;
-        }
-        let read = Read { id: self.instruction()?, end: self.parser.previous.end };
-        self.attachments(read.id).map(|()| read)
     }
 
     /// Reads `, !name !node` pairs. The comma before the first may have been consumed already.
@@ -277,7 +258,6 @@ impl<'a> BodyReader<'a> {
         let Some(id) = self.scope.value(token, ty, &mut self.builder) else {
             return Err(self.parser.mismatch(&self.builder.editor.types, token.span, ty));
         };
-        self.repeats.mentions.push((token.span, Mention::Value(id)));
         if self.builder.editor[id].ty == ty {
             Ok(id.into())
         } else {
@@ -287,11 +267,9 @@ impl<'a> BodyReader<'a> {
 
     fn block(&mut self) -> Result<BlockId> {
         let token = self.parser.expect_kind(Kind::Local, "a block")?;
-        let block = self.scope.block(token, &mut self.builder).ok_or_else(|| {
+        self.scope.block(token, &mut self.builder).ok_or_else(|| {
             Error::new(token.span, format!("`{}` is not a block", self.parser.written(token.span)))
-        })?;
-        self.repeats.mentions.push((token.span, Mention::Block(block)));
-        Ok(block)
+        })
     }
 
     fn label(&mut self) -> Result<BlockId> {

@@ -55,12 +55,6 @@ impl<'a> Parser<'a> {
         self.token = any_token_at(self.text, self.previous.end as usize);
     }
 
-    /// Consumes all up to `end`, after which `next` comes.
-    #[inline]
-    pub(super) fn skip_to(&mut self, end: u32, next: Token) {
-        (self.previous, self.token) = (Span { end, ..self.token.span }, next);
-    }
-
     /// The token after the next.
     pub(super) fn peek(&self) -> Token {
         token_at(self.text, self.token.span.end as usize)

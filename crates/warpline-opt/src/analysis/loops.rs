@@ -3,16 +3,17 @@
 //! A cycle that can be entered at two blocks is no loop here; [`Loops::is_reducible`] says whether
 //! there are any.
 
-use la_arena::{Arena, Idx};
 use smallvec::SmallVec;
-use warpline_ir::{BlockId, Cfg, DomTree, Function, Table, Value};
+use warpline_ir::{BlockId, Cfg, DomTree, Function, IdRange, Table, Value};
 
-pub type LoopId = Idx<Loop>;
+warpline_ir::entity_ids! {
+    pub struct LoopId(u32);
+}
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Loops {
     /// In the order of their headers, so a loop comes before those inside it.
-    loops: Arena<Loop>,
+    loops: Table<LoopId, Loop>,
     innermost: Table<BlockId, Option<LoopId>>,
     layout: Vec<BlockId>,
     positions: Table<BlockId, u32>,
@@ -45,7 +46,7 @@ impl Loop {
 impl Loops {
     pub fn new(cfg: &Cfg, dominators: &DomTree) -> Loops {
         let mut loops = Loops {
-            loops: Arena::new(),
+            loops: Table::default(),
             innermost: Table::filled(cfg.block_count(), None),
             layout: cfg.blocks().collect(),
             positions: Table::filled(cfg.block_count(), 0),
@@ -77,7 +78,7 @@ impl Loops {
                     start: 0,
                     len: 1,
                 };
-                self.innermost[header] = Some(self.loops.alloc(new));
+                self.innermost[header] = Some(self.loops.push(new));
             }
         }
     }
@@ -86,12 +87,12 @@ impl Loops {
     fn find_bodies(&mut self, cfg: &Cfg) {
         let mut outermost: Table<LoopId, LoopId> = self.ids().collect();
         for id in self.ids().rev() {
-            let mut pending = self.loops[id].latches.to_vec();
-            while let Some(block) = pending.pop() {
+            let mut worklist = self.loops[id].latches.to_vec();
+            while let Some(block) = worklist.pop() {
                 let Some(mut inner) = self.innermost[block] else {
                     self.innermost[block] = Some(id);
                     self.loops[id].len += 1;
-                    pending.extend(cfg.predecessors(block));
+                    worklist.extend(cfg.predecessors(block));
                     continue;
                 };
                 while outermost[inner] != inner {
@@ -103,14 +104,15 @@ impl Loops {
                     self.loops[inner].parent = Some(id);
                     self.loops[id].len += self.loops[inner].len;
                     self.loops[id].is_innermost = false;
-                    pending.extend(cfg.predecessors(self.loops[inner].header));
+                    worklist.extend(cfg.predecessors(self.loops[inner].header));
                 }
             }
         }
     }
 
     fn lay_out(&mut self, cfg: &Cfg) {
-        let (mut next_outside, mut next_inside) = (0, Table::filled(self.loops.len(), 0));
+        let mut next_outside = 0;
+        let mut next_inside = Table::filled(self.loops.len(), 0);
         for block in cfg.blocks() {
             let headed = self.headed_by(block);
             let (around, len) =
@@ -136,8 +138,8 @@ impl Loops {
     }
 
     /// Outer loops first.
-    pub fn ids(&self) -> impl DoubleEndedIterator<Item = LoopId> + use<> {
-        (0..self.loops.len()).map(warpline_ir::Id::new)
+    pub fn ids(&self) -> IdRange<LoopId> {
+        self.loops.ids()
     }
 
     pub fn is_reducible(&self) -> bool {
@@ -147,6 +149,11 @@ impl Loops {
     #[inline]
     pub fn innermost(&self, block: BlockId) -> Option<LoopId> {
         self.innermost[block]
+    }
+
+    /// The loops that a block is in, from the innermost outwards.
+    pub fn enclosing(&self, block: BlockId) -> impl Iterator<Item = LoopId> {
+        std::iter::successors(self.innermost[block], |&id| self[id].parent)
     }
 
     pub fn headed_by(&self, block: BlockId) -> Option<LoopId> {

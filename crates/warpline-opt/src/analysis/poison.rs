@@ -7,51 +7,58 @@
 use warpline_ir::{BlockId, Effects, Function, Id, InstId, Intrinsic, Op, Table, Value};
 
 /// How many blocks ahead a use is looked for.
-const FARTHEST_USE: usize = 8;
+const MAX_LOOKAHEAD: usize = 8;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Poison {
-    is_fatal: Table<InstId, bool>,
+    poison_is_ub: Table<InstId, bool>,
 }
 
 impl Poison {
     pub fn new(function: &Function) -> Poison {
-        let may_stop = |op: &Op| {
-            matches!(op, Op::Call { .. } | Op::Intrinsic { .. })
-                && function.effects(op).contains(Effects::MAY_NOT_RETURN)
-        };
-        let stops = function.insts().filter(|(_, inst)| may_stop(&inst.op));
-        let mut stops: Vec<_> = stops.map(|(id, _)| id).collect();
-        let (next, mut is_fatal) = (sure_successors(function), function.inst_table(false));
+        let sure_successors = sure_successors(function);
+        let mut exits = possible_exits(function);
+        let mut poison_is_ub = function.inst_table(false);
         for block in function.blocks().rev() {
-            let is_sure_to_lead_here = |from: BlockId| {
-                let ahead = std::iter::successors(Some(from), |&block| next[block]);
-                ahead.take(FARTHEST_USE).find(|&ahead| ahead >= block) == Some(block)
-            };
             let start = function.insts_in(block).start();
+            let is_sure_to_lead_here = |from: BlockId| {
+                let ahead = std::iter::successors(Some(from), |&block| sure_successors[block]);
+                ahead.take(MAX_LOOKAHEAD).find(|&ahead| ahead >= block) == Some(block)
+            };
             for user in function.insts_in(block).rev() {
-                stops.pop_if(|stop| *stop == user);
-                let (op, passes_on, stop) = (function[user].op, is_fatal[user], stops.last());
-                let mut condemn = |operand: Value| {
-                    if let Some(id) = operand.as_inst().filter(|id| stop < Some(id)) {
-                        is_fatal[id] = is_fatal[id]
+                exits.pop_if(|exit| *exit == user);
+                let last_exit = exits.last();
+                let propagates = poison_is_ub[user];
+                // An operand counts only if the user is sure to run after it.
+                let mut mark = |operand: Value| {
+                    if let Some(id) = operand.as_inst().filter(|id| last_exit < Some(id)) {
+                        poison_is_ub[id] = poison_is_ub[id]
                             || id >= start
                             || is_sure_to_lead_here(function.block_of(id));
                     }
                 };
-                for_each_critical_operand(function, op, &mut condemn);
-                if passes_on {
-                    for_each_infectious_operand(function, op, condemn);
+                for_each_ub_operand(function, function[user].op, &mut mark);
+                if propagates {
+                    for_each_propagated_operand(function, function[user].op, mark);
                 }
             }
         }
-        Poison { is_fatal }
+        Poison { poison_is_ub }
     }
 
     /// Whether the program is undefined if this instruction runs and gives poison.
-    pub fn is_fatal(&self, id: InstId) -> bool {
-        self.is_fatal.get(id) == Some(&true)
+    pub fn poison_is_ub(&self, id: InstId) -> bool {
+        self.poison_is_ub.get(id) == Some(&true)
     }
+}
+
+/// The calls that may not return, in order.
+fn possible_exits(function: &Function) -> Vec<InstId> {
+    let may_exit = |op: &Op| {
+        matches!(op, Op::Call { .. } | Op::Intrinsic { .. })
+            && function.effects(op).contains(Effects::MAY_NOT_RETURN)
+    };
+    function.insts().filter(|(_, inst)| may_exit(&inst.op)).map(|(id, _)| id).collect()
 }
 
 /// For each block, a later one that control is sure to reach, calls aside: the first that no path
@@ -67,11 +74,12 @@ fn sure_successors(function: &Function) -> Table<BlockId, Option<BlockId>> {
         };
         let first = successors.iter().copied().min().unwrap_or(goal);
         // The blocks between may lead further still.
-        let (mut goal, mut scanned) = (Some(goal), first.index());
+        let mut goal = Some(goal);
+        let mut scanned = first.index();
         while let Some(end) = goal.filter(|end: &BlockId| scanned < end.index()) {
             goal = next[BlockId::new(scanned)].map(|further: BlockId| further.max(end));
             scanned += 1;
-            if scanned - first.index() > FARTHEST_USE * 4 {
+            if scanned - first.index() > MAX_LOOKAHEAD * 4 {
                 goal = None;
             }
         }
@@ -82,7 +90,7 @@ fn sure_successors(function: &Function) -> Table<BlockId, Option<BlockId>> {
 
 /// The operands for which poison is undefined behaviour.
 #[inline(always)]
-fn for_each_critical_operand(function: &Function, op: Op, mut visit: impl FnMut(Value)) {
+fn for_each_ub_operand(function: &Function, op: Op, mut visit: impl FnMut(Value)) {
     match op {
         Op::Load { ptr, .. } | Op::Store { ptr, .. } | Op::AtomicRmw { ptr, .. } => visit(ptr),
         Op::CmpXchg { operands, .. } => visit(function.list(operands)[0]),
@@ -102,7 +110,7 @@ fn for_each_critical_operand(function: &Function, op: Op, mut visit: impl FnMut(
 
 /// The operands that make the result poison if they are.
 #[inline(always)]
-fn for_each_infectious_operand(function: &Function, op: Op, mut visit: impl FnMut(Value)) {
+fn for_each_propagated_operand(function: &Function, op: Op, mut visit: impl FnMut(Value)) {
     match op {
         Op::Select(test, ..) => visit(test),
         Op::Binary(..)

@@ -1,6 +1,6 @@
 //! How long values live, and how many registers that takes.
 //!
-//! A life is one run of blocks in the loop layout, from the definition to the last use or to the
+//! A live range is one run of blocks in the loop layout, from the definition to the last use or to the
 //! end of the loop that holds it. That overstates what lives in the other arm of a branch, but it
 //! takes linear time.
 
@@ -11,28 +11,28 @@ use crate::cost;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Liveness {
-    /// Each block's place in the layout.
-    places: Table<BlockId, u32>,
-    /// The place of the first block that each value does not live to the end of.
+    /// Each block's position in the layout.
+    positions: Table<BlockId, u32>,
+    /// The position of the first block that each value does not live to the end of.
     ends: Table<InstId, u32>,
 }
 
 impl Liveness {
     pub fn new(function: &Function, loops: &Loops) -> Liveness {
-        let mut places = function.block_table(0);
-        for (place, &block) in loops.layout().iter().enumerate() {
-            places[block] = place as u32;
+        let mut positions = function.block_table(0);
+        for (position, &block) in loops.layout().iter().enumerate() {
+            positions[block] = position as u32;
         }
         let mut ends = function.inst_table(0);
-        let mut note = |value: Value, at: BlockId, to_its_end: bool| {
+        let mut add_use = |value: Value, at: BlockId, to_its_end: bool| {
             let Some(id) = value.as_inst() else { return };
-            let around = std::iter::successors(loops.innermost(at), |&id| loops[id].parent);
-            let entered = around
+            let entered = loops
+                .enclosing(at)
                 .take_while(|&outer| !loops.contains(outer, function.block_of(id)))
-                .take(cost::DEEPEST_NEST);
+                .take(cost::MAX_LOOP_DEPTH);
             let end = match entered.last() {
-                Some(outer) => places[loops[outer].header] + loops.blocks(outer).len() as u32,
-                None => places[at] + u32::from(to_its_end),
+                Some(outer) => positions[loops[outer].header] + loops.blocks(outer).len() as u32,
+                None => positions[at] + u32::from(to_its_end),
             };
             ends[id] = end.max(ends[id]);
         };
@@ -41,22 +41,24 @@ impl Liveness {
             let start = Value::from(insts.start());
             for user in insts {
                 let Op::Phi(inputs) = function[user].op else {
-                    function.for_each_operand_padded(function[user].op, |operand| {
+                    function.for_each_operand(function[user].op, |operand| {
                         if operand < start {
-                            note(operand, block, false);
+                            add_use(operand, block, false);
                         }
                     });
                     continue;
                 };
                 let sources = function.cfg().predecessors(block).iter();
-                sources.zip(function.list(inputs)).for_each(|(&at, &input)| note(input, at, true));
+                sources
+                    .zip(function.list(inputs))
+                    .for_each(|(&at, &input)| add_use(input, at, true));
             }
         }
-        Liveness { places, ends }
+        Liveness { positions, ends }
     }
 
     pub fn is_live_after(&self, id: InstId, block: BlockId) -> bool {
-        self.ends.get(id).is_some_and(|&end| end > self.places[block])
+        self.ends.get(id).is_some_and(|&end| end > self.positions[block])
     }
 }
 
@@ -68,24 +70,31 @@ impl Pressure {
     pub fn new(function: &Function, liveness: &Liveness) -> Pressure {
         let mut changes = vec![0i64; function.cfg().block_count() + 1];
         for (id, inst) in function.insts() {
-            let (start, end) = (liveness.places[function.block_of(id)], liveness.ends[id]);
+            let start = liveness.positions[function.block_of(id)];
+            let end = liveness.ends[id];
             if start < end {
                 let registers = i64::from(cost::registers(function, inst));
                 changes[start as usize] += registers;
                 changes[end as usize] -= registers;
             }
         }
-        for place in 1..changes.len() {
-            changes[place] += changes[place - 1];
+        for position in 1..changes.len() {
+            changes[position] += changes[position - 1];
         }
         Pressure(
-            liveness.places.values().iter().map(|&place| changes[place as usize] as u32).collect(),
+            liveness
+                .positions
+                .values()
+                .iter()
+                .map(|&position| changes[position as usize] as u32)
+                .collect(),
         )
     }
 
     /// The most that are in use between any two instructions.
     pub fn peak(function: &Function, liveness: &Liveness) -> u32 {
-        let (at_ends, mut peak) = (Pressure::new(function, liveness).0, 0);
+        let at_ends = Pressure::new(function, liveness).0;
+        let mut peak = 0;
         let mut last_used_in = function.inst_table(None);
         for block in function.blocks() {
             let mut live = at_ends[block];

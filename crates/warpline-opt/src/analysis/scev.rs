@@ -22,7 +22,7 @@ use warpline_ir::{
 
 use self::polynomial::Term;
 use self::store::{Expression, Store, Varying};
-use super::{Bounds, LoopId, Loops};
+use super::{LoopId, Loops, Ranges};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Scev {
@@ -83,7 +83,7 @@ fn addresses(function: &Function) -> FxHashMap<Value, (Value, i64)> {
 }
 
 impl Scev {
-    pub fn new(function: &Function, bounds: &Bounds) -> Scev {
+    pub fn new(function: &Function, ranges: &Ranges) -> Scev {
         let count = function.inst_count();
         let mut scev = Scev {
             store: Store::with_capacity(count / 2),
@@ -93,8 +93,8 @@ impl Scev {
         for (id, inst) in function.insts() {
             let mut entry = Entry::default();
             if let Some(bits) = width(function, inst.ty) {
-                entry.is_non_negative = bounds.of(function, id.into()).is_non_negative();
-                if let Some((expression, exact)) = scev.compute(function, bounds, inst, bits) {
+                entry.is_non_negative = ranges.of(function, id.into()).is_non_negative();
+                if let Some((expression, exact)) = scev.compute(function, ranges, inst, bits) {
                     entry.expression = Some(expression);
                     let is_both =
                         entry.is_non_negative && !exact.is_empty() || inst.ty == Type::I64;
@@ -110,17 +110,19 @@ impl Scev {
     fn compute(
         &mut self,
         function: &Function,
-        bounds: &Bounds,
+        ranges: &Ranges,
         inst: &Inst,
         bits: u16,
     ) -> Option<(Expression, Flags)> {
         match inst.op {
+            // Each mention of `undef` is another value, so it cannot be an unknown.
+            op if function.any_operand(op, |operand| function.has_undef(operand)) => None,
             Op::Binary(op, a, b) => {
-                let bound = |x| bounds.of(function, x);
+                let range = |x| ranges.of(function, x);
                 let (op, flags) = match op {
                     BinOp::Or
                         if inst.flags.contains(Flags::DISJOINT)
-                            || bound(a).may_set & bound(b).may_set == 0 =>
+                            || range(a).possible_ones & range(b).possible_ones == 0 =>
                     {
                         (BinOp::Add, Flags::NO_WRAP)
                     }
@@ -131,17 +133,15 @@ impl Scev {
                     }
                     BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::Shl => match inst.flags {
                         flags if flags.contains(Flags::NSW) => (op, flags),
-                        flags => (op, flags | bound(a).no_wrap(op, bound(b), bits)),
+                        flags => (op, flags | range(a).no_wrap(op, range(b), bits)),
                     },
                     _ => return None,
                 };
                 let extension = [Extension::Sign, Extension::Zero]
                     .into_iter()
                     .find(|&e| flags.contains(flag(e)));
-                let (x, y) = (
-                    self.expression(function, a, extension),
-                    self.expression(function, b, extension),
-                );
+                let x = self.expression(function, a, extension);
+                let y = self.expression(function, b, extension);
                 let result = match op {
                     BinOp::Add => self.store.sum(x, 1, y)?,
                     BinOp::Sub => self.store.sum(x, -1, y)?,
@@ -218,14 +218,14 @@ impl Scev {
 
     /// The expression of an integer modulo its width, which also sees through sums that may wrap.
     pub fn wrapped(&self, function: &Function, value: Value) -> Polynomial {
-        const MOST_SUBSTITUTIONS: usize = 4;
+        const MAX_SUBSTITUTIONS: usize = 4;
         let bits = width(function, function.type_of(value)).unwrap_or(64);
         let is_transparent = |atom: &Atom| {
             self.entry(atom.value).is_some_and(|entry| entry.expression.is_some())
                 && width(function, function.type_of(atom.value)) >= Some(bits)
         };
         let mut expression = self.of(function, value);
-        for _ in 0..MOST_SUBSTITUTIONS {
+        for _ in 0..MAX_SUBSTITUTIONS {
             let Some(atom) = expression.atoms().find(is_transparent) else { break };
             let Some(opened) = expression.substituted(atom, &self.of(function, atom.value)) else {
                 break;
@@ -269,7 +269,8 @@ impl Scev {
         bits: u16,
     ) -> Option<Recurrence> {
         let varies = |atom: Atom| loops.computes(id, function, atom.value);
-        let (mut start, mut step) = (Polynomial::default(), Polynomial::default());
+        let mut start = Polynomial::default();
+        let mut step = Polynomial::default();
         for term in expression.terms() {
             let Some(atom) = term.monomial.atoms().find(|&atom| varies(atom)) else {
                 start = Polynomial::sum(start.terms(), 1, &[*term])?;
@@ -297,17 +298,24 @@ impl Scev {
         atom: Atom,
         bits: u16,
     ) -> Option<[Polynomial; 2]> {
-        let (phi, header) = (atom.value.as_inst()?, loops[id].header);
+        let phi = atom.value.as_inst()?;
+        let header = loops[id].header;
         let Op::Phi(inputs) = function[phi].op else { return None };
         if function.block_of(phi) != header {
             return None;
         }
         let inputs = [loops[id].entry?, loops[id].latch()?]
             .map(|from| function.list(inputs)[function.cfg().phi_index(from, header)]);
+        if inputs.iter().any(|&input| function.has_undef(input)) {
+            return None;
+        }
         let is_extended = width(function, function[phi].ty)? < bits;
-        Some(inputs.map(|input| match is_extended {
-            true => self.extended(function, input, atom.extension()),
-            false => self.of(function, input),
+        Some(inputs.map(|input| {
+            if is_extended {
+                self.extended(function, input, atom.extension())
+            } else {
+                self.of(function, input)
+            }
         }))
     }
 

@@ -11,26 +11,27 @@ pub struct Uses {
 
 impl Uses {
     pub fn new(function: &Function) -> Uses {
-        let count = function.inst_count();
-        let mut starts = vec![0u32; count + 1];
+        let mut starts = vec![0u32; function.inst_count() + 1];
         for (_, inst) in function.insts() {
-            function
-                .for_each_operand_padded(inst.op, |used| starts[used.index_or_spare(count)] += 1);
+            function.for_each_operand(inst.op, |operand| {
+                if let Some(used) = operand.as_inst() {
+                    starts[used.index()] += 1;
+                }
+            });
         }
         let mut total = 0;
-        for start in &mut starts[..count] {
+        for start in &mut starts {
             total += *start;
             *start = total;
         }
-        // Each run is filled from its end, which leaves its entry in `starts` at its start. The
-        // users of constants land in a spare place after the last run.
-        starts[count] += total;
-        let mut users = vec![InstId::new(0); total as usize + 1];
+        // Each run is filled from its end, which leaves its entry in `starts` at its start.
+        let mut users = vec![InstId::new(0); total as usize];
         for (user, inst) in function.insts().rev() {
-            function.for_each_operand_padded(inst.op, |used| {
-                let start = &mut starts[used.index_or_spare(count)];
-                *start -= 1;
-                users[(*start).min(total) as usize] = user;
+            function.for_each_operand(inst.op, |operand| {
+                if let Some(used) = operand.as_inst() {
+                    starts[used.index()] -= 1;
+                    users[starts[used.index()] as usize] = user;
+                }
             });
         }
         Uses { starts, users }

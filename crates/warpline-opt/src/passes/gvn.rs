@@ -9,51 +9,55 @@
 //! No write on any path between the two may overlap. Barriers, atomics and calls count as writing
 //! everything that is not read-only.
 
-use warpline_ir::{Editor, Function, Op};
+use warpline_ir::{Editor, Function, InstId, Op, Type, Value};
 
-use super::early_cse::{Expressions, merge};
-use crate::rewrite::Available;
-use crate::{Analyses, Remark, Tuning};
+use crate::utils::{AvailableExpressions, ScopedMap};
+use crate::{Context, Remark};
 
-pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let mut editor = Editor::new(function);
-    let mut expressions = Expressions::new(function, analyses);
-    let mut accesses = Available::new(analyses.dominators(), function.inst_count() / 4);
-    for &block in analyses.dominators().preorder() {
+    let mut expressions = AvailableExpressions::new(function, cx);
+    let mut accesses = ScopedMap::new(cx.dominators(), function.inst_count() / 4);
+    for &block in cx.dominators().preorder() {
         for id in function.insts_in(block) {
-            expressions.visit(&mut editor, block, id);
-            let (pointer, ty) = match editor[id].op {
-                Op::Load { ptr, access, .. } if access.is_plain() => (ptr, editor[id].ty),
-                Op::Store { ptr, value, access, .. } if access.is_plain() => {
-                    (ptr, editor.type_of(value))
-                }
-                _ => continue,
-            };
-            let is_load = matches!(editor[id].op, Op::Load { .. });
-            let known = is_load.then(|| accesses.nearest(&(pointer, ty), block)).flatten();
-            let known = known.filter(|&earlier| {
-                let (writers, loops, objects) =
-                    (analyses.writers(), analyses.loops(), analyses.objects());
-                let may_change = writers.may_change_between(function, loops, objects, earlier, id);
-                analyses.remark(
-                    id,
-                    match may_change {
-                        true => Remark::Declined(
-                            "this is read again: it may have been written meanwhile",
-                        ),
-                        false => Remark::Rewrote(
-                            "what was last read or written there serves for this load",
-                        ),
-                    },
-                );
-                !may_change
-            });
-            match known.map(|earlier| (earlier, editor[earlier].op)) {
-                Some((_, Op::Store { value, .. })) => editor.replace(id, value),
-                Some((earlier, _)) => merge(&mut editor, earlier, id),
-                None => drop(accesses.insert((pointer, ty), block, id)),
+            expressions.visit(&mut editor, id);
+            let Some(accessed) = accessed(&editor, id) else { continue };
+            if let Op::Load { .. } = editor[id].op
+                && let Some(earlier) = accesses.nearest(&accessed, block)
+                && is_redundant(function, cx, earlier, id)
+            {
+                forward(&mut editor, earlier, id);
+            } else {
+                accesses.insert(accessed, block, id);
             }
         }
     }
     editor.finish()
+}
+
+/// The address and the type of a plain load or store.
+fn accessed(editor: &Editor, id: InstId) -> Option<(Value, Type)> {
+    match editor[id].op {
+        Op::Load { ptr, access, .. } if access.is_plain() => Some((ptr, editor[id].ty)),
+        Op::Store { ptr, value, access, .. } if access.is_plain() => {
+            Some((ptr, editor.type_of(value)))
+        }
+        _ => None,
+    }
+}
+
+fn is_redundant(function: &Function, cx: &dyn Context, earlier: InstId, load: InstId) -> bool {
+    if cx.clobbers().is_clobbered_between(function, cx.loops(), cx.aliases(), earlier, load) {
+        cx.remark(load, Remark::Declined("this is read again: it may have been written meanwhile"));
+        return false;
+    }
+    cx.remark(load, Remark::Rewrote("what was last read or written there serves for this load"));
+    true
+}
+
+fn forward(editor: &mut Editor, earlier: InstId, load: InstId) {
+    match editor[earlier].op {
+        Op::Store { value, .. } => editor.replace(load, value),
+        _ => editor.merge(earlier, load),
+    }
 }

@@ -10,28 +10,35 @@
 //! a parameter is read in place if nothing else is done with it, which saves its copy.
 
 use warpline_ir::{
-    AddrSpace, CastOp, ConstKind, Editor, Flags, Function, Inst, InstId, Op, Place, SymbolKind,
-    Table, Target, Type, Value,
+    AddrSpace, CastOp, ConstKind, Editor, Function, Id, Inst, InstId, Op, Place, SymbolKind, Table,
+    Target, Type, Value,
 };
 
-use crate::rewrite::Cursor;
-use crate::{Analyses, Remark, Tuning};
+use crate::utils::Cursor;
+use crate::{Context, Remark};
 
-pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
-    let spaces = Spaces::infer(function, analyses)?;
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
+    let spaces = Spaces::infer(function, cx)?;
     let mut rewriter = Rewriter {
         function,
-        analyses,
+        cx,
         spaces,
         editor: Editor::new(function),
-        twins: function.inst_table(None),
+        specialized: function.inst_table(None),
         unfinished: Vec::new(),
     };
     for (id, inst) in function.insts() {
         rewriter.rewrite_user(id, inst);
     }
-    rewriter.finish_twins();
+    rewriter.finish_operands();
     rewriter.editor.finish_clean()
+}
+
+pub(crate) fn leftovers(result: &Function) -> Vec<(InstId, Remark)> {
+    let reason = "this access stays generic: the pointer may be into any kind of memory";
+    let is_generic = |op| matches!(op, Op::Load { ptr, .. } | Op::Store { ptr, .. } if result.type_of(ptr) == Type::PTR);
+    let generic = result.insts().filter(|(_, inst)| is_generic(inst.op));
+    generic.map(|(id, _)| (id, Remark::Declined(reason))).collect()
 }
 
 /// `None` where any space will do, as far as has been seen; the generic space where several meet.
@@ -39,24 +46,25 @@ struct Spaces(Table<InstId, Option<AddrSpace>>);
 
 impl Spaces {
     /// `None` if there are no generic pointers.
-    fn infer(function: &Function, analyses: &dyn Analyses) -> Option<Spaces> {
-        let mut pending: Vec<_> = function
+    fn infer(function: &Function, cx: &dyn Context) -> Option<Spaces> {
+        let mut worklist: Vec<_> = function
             .insts()
             .rev()
             .filter(|(_, inst)| inst.ty == Type::PTR)
             .map(|(id, _)| id)
             .collect();
-        if pending.is_empty() && function.symbols.is_empty() {
+        if worklist.is_empty() && function.symbols.is_empty() {
             return None;
         }
         let mut spaces = Spaces(function.inst_table(None));
-        let (mut reached, has_cycle) = (InstId::from_raw(0.into()), function.cfg().has_cycle());
-        while let Some(id) = pending.pop() {
+        let mut reached = InstId::new(0);
+        let has_cycle = function.cfg().has_cycle();
+        while let Some(id) = worklist.pop() {
             reached = reached.max(id);
-            let space = join(spaces.0[id], spaces.compute(function, analyses, id));
+            let space = join(spaces.0[id], spaces.compute(function, cx, id));
             if std::mem::replace(&mut spaces.0[id], space) != space && has_cycle {
-                let users = analyses.uses().users(id).iter();
-                pending.extend(
+                let users = cx.uses().users(id).iter();
+                worklist.extend(
                     users.filter(|&&user| user <= reached && function[user].ty == Type::PTR),
                 );
             }
@@ -79,20 +87,16 @@ impl Spaces {
         }
     }
 
-    fn compute(
-        &self,
-        function: &Function,
-        analyses: &dyn Analyses,
-        id: InstId,
-    ) -> Option<AddrSpace> {
-        let (header, of) = (&function.header, |pointer| self.of(function, pointer));
+    fn compute(&self, function: &Function, cx: &dyn Context, id: InstId) -> Option<AddrSpace> {
+        let header = &function.header;
+        let of = |pointer| self.of(function, pointer);
         match function[id].op {
             Op::Param(index) => Some(match &header.signature.params[index as usize] {
                 param if param.byval.is_none() && header.is_kernel => AddrSpace::GLOBAL,
                 param if param.byval.is_none() => AddrSpace::GENERIC,
                 param
                     if param.grid_constant && header.is_kernel
-                        || is_only_read(function, analyses, id) =>
+                        || is_only_read(function, cx, id) =>
                 {
                     AddrSpace::PARAM
                 }
@@ -122,18 +126,18 @@ fn join(a: Option<AddrSpace>, b: Option<AddrSpace>) -> Option<AddrSpace> {
 }
 
 /// Only a kernel can index its parameters with a register.
-fn is_only_read(function: &Function, analyses: &dyn Analyses, param: InstId) -> bool {
-    const LONGEST_CHAIN: usize = 6;
+fn is_only_read(function: &Function, cx: &dyn Context, param: InstId) -> bool {
+    const MAX_STEPS: usize = 6;
     let is_kernel = function.header.is_kernel;
-    let mut pending = vec![(param, 0)];
-    while let Some((pointer, steps)) = pending.pop() {
-        for &user in analyses.uses().users(pointer) {
+    let mut worklist = vec![(param, 0)];
+    while let Some((pointer, steps)) = worklist.pop() {
+        for &user in cx.uses().users(pointer) {
             match function[user].op {
                 Op::Gep { index, .. }
                     if function[user].ty == Type::PTR
-                        && (is_kernel || index.is_const() && steps < LONGEST_CHAIN) =>
+                        && (is_kernel || index.is_const() && steps < MAX_STEPS) =>
                 {
-                    pending.push((user, steps + 1));
+                    worklist.push((user, steps + 1));
                 }
                 Op::Load { access, .. } if access.is_plain() => {}
                 Op::Cast(CastOp::AddrSpace, _)
@@ -151,53 +155,46 @@ fn is_only_read(function: &Function, analyses: &dyn Analyses, param: InstId) -> 
 
 struct Rewriter<'a> {
     function: &'a Function,
-    analyses: &'a dyn Analyses,
+    cx: &'a dyn Context,
     spaces: Spaces,
-    editor: Editor,
+    editor: Editor<'a>,
     /// For a generic pointer, the same address in its own space.
-    twins: Table<InstId, Option<Value>>,
-    /// Twins whose operands are still generic, and their originals.
+    specialized: Table<InstId, Option<Value>>,
+    /// The new pointers whose operands are still generic, and their originals.
     unfinished: Vec<(InstId, InstId)>,
 }
 
 impl Rewriter<'_> {
     fn rewrite_user(&mut self, id: InstId, inst: &Inst) {
         let function = self.function;
-        let is_shared_or_global = |space| {
-            matches!(space, AddrSpace::GLOBAL | AddrSpace::SHARED | AddrSpace::SHARED_CLUSTER)
-        };
-        let is_writable = |space| is_shared_or_global(space) || space == AddrSpace::LOCAL;
-        let is_readable =
-            |space| is_writable(space) || matches!(space, AddrSpace::CONSTANT | AddrSpace::PARAM);
-        let mut op = inst.op;
-        match &mut op {
+        match inst.op {
             Op::Load { ptr, access, .. } if access.is_plain() => {
-                *ptr = self.narrowed(*ptr, is_readable)
+                self.narrow(id, 0, ptr, is_readable)
             }
             Op::Store { ptr, access, .. } if access.is_plain() => {
-                *ptr = self.narrowed(*ptr, is_writable)
+                self.narrow(id, 0, ptr, is_writable)
             }
             Op::Load { ptr, .. } | Op::Store { ptr, .. } | Op::AtomicRmw { ptr, .. } => {
-                *ptr = self.narrowed(*ptr, is_shared_or_global)
+                self.narrow(id, 0, ptr, has_atomics)
             }
-            &mut Op::CmpXchg { operands, .. } => {
-                self.editor.list_mut(operands)[0] =
-                    self.narrowed(function.list(operands)[0], is_shared_or_global);
+            Op::CmpXchg { operands, .. } => {
+                self.narrow(id, 0, function.list(operands)[0], has_atomics)
             }
-            &mut Op::Intrinsic { intrinsic, args, .. } if intrinsic.is_bulk_memory() => {
-                self.editor.list_mut(args)[0] = self.narrowed(function.list(args)[0], is_writable);
-                self.editor.list_mut(args)[1] = self.narrowed(function.list(args)[1], is_readable);
+            Op::Intrinsic { intrinsic, args, .. } if intrinsic.is_bulk_memory() => {
+                self.narrow(id, 0, function.list(args)[0], is_writable);
+                self.narrow(id, 1, function.list(args)[1], is_readable);
             }
             // A short pointer past the end of its window would wrap.
-            Op::ICmp(_, a, b)
-                if let Some(space) = self.spaces.specific(function, *a)
-                    && self.spaces.specific(function, *b) == Some(space)
+            Op::ICmp(predicate, a, b)
+                if let Some(space) = self.spaces.specific(function, a)
+                    && self.spaces.specific(function, b) == Some(space)
                     && space != AddrSpace::PARAM
                     && self.is_full_width(space) =>
             {
-                (*a, *b) = (self.twin(*a, space), self.twin(*b, space));
+                let [a, b] = [a, b].map(|pointer| self.in_space(pointer, space));
+                self.editor.set_op(id, Op::ICmp(predicate, a, b));
             }
-            &mut Op::Cast(CastOp::AddrSpace, pointer)
+            Op::Cast(CastOp::AddrSpace, pointer)
                 if let Some(space) = self.spaces.specific(function, pointer)
                     && inst.ty == Type::Ptr(space)
                     && !matches!(
@@ -205,22 +202,18 @@ impl Rewriter<'_> {
                         Some(Op::Param(_) | Op::Alloca { .. })
                     ) =>
             {
-                let twin = self.twin(pointer, space);
-                return self.editor.replace(id, twin);
+                let specific = self.in_space(pointer, space);
+                self.editor.replace(id, specific);
             }
-            &mut Op::Call { callee, args, .. }
+            Op::Call { callee, args, .. }
                 if let Some(holds) =
                     self.answer(&function.callees[callee].target, function.list(args)) =>
             {
                 let answer = self.editor.add_int(Type::I1, holds.into());
-                return self.editor.replace(id, answer);
+                self.editor.replace(id, answer);
             }
-            _ => return,
+            _ => {}
         }
-        if op != inst.op && !matches!(op, Op::ICmp(..)) {
-            self.analyses.remark(id, Remark::Rewrote("the access now names its kind of memory"));
-        }
-        self.editor.set_op(id, op);
     }
 
     /// The result of a call that asks whether a pointer is in some space.
@@ -242,70 +235,93 @@ impl Rewriter<'_> {
         self.function.types.index_type(space) == self.function.types.index_type(AddrSpace::GENERIC)
     }
 
-    fn narrowed(&mut self, pointer: Value, allows: impl Fn(AddrSpace) -> bool) -> Value {
-        let space = self.spaces.specific(self.function, pointer).filter(|&space| allows(space));
-        space.map_or(pointer, |space| self.twin(pointer, space))
+    /// Has the operand at `position` name its space, if the access `allows` that space.
+    fn narrow(
+        &mut self,
+        access: InstId,
+        position: usize,
+        pointer: Value,
+        allows: fn(AddrSpace) -> bool,
+    ) {
+        if let Some(space) = self.spaces.specific(self.function, pointer).filter(|&it| allows(it)) {
+            self.cx.remark(access, Remark::Rewrote("the access now names its kind of memory"));
+            let specific = self.in_space(pointer, space);
+            self.editor.set_operand(access, position, specific);
+        }
     }
 
-    fn twin(&mut self, pointer: Value, space: AddrSpace) -> Value {
-        let (function, ty) = (self.function, Type::Ptr(space));
+    /// The address that a generic pointer holds, as a pointer into its own space.
+    fn in_space(&mut self, pointer: Value, space: AddrSpace) -> Value {
+        let function = self.function;
+        let ty = Type::Ptr(space);
         let Some(id) = pointer.as_inst().filter(|&id| self.spaces.0[id].is_some()) else {
-            return self
-                .editor
-                .add_constant(ty, function.constant(pointer).cloned().unwrap_or(ConstKind::Undef));
+            let kind = function.constant(pointer).cloned().unwrap_or(ConstKind::Undef);
+            return self.editor.add_constant(ty, kind);
         };
-        if let Some(twin) = self.twins[id] {
-            return twin;
+        if let Some(known) = self.specialized[id] {
+            return known;
         }
-        let inst = function[id];
-        let twin = match inst.op {
+        let specific = match function[id].op {
             Op::Cast(CastOp::AddrSpace, source) if function.type_of(source) == ty => source,
-            Op::Gep { .. } | Op::Select(..) | Op::Phi(_) => {
-                let op = if let Op::Phi(inputs) = inst.op {
-                    Op::Phi(self.editor.add_list(function.list(inputs)))
-                } else {
-                    inst.op
-                };
-                let flags = if self.is_full_width(space) { inst.flags } else { Flags::empty() };
-                let twin = self.editor.insert(Place::Before(id), Inst { op, ty, flags, ..inst });
-                self.unfinished.push((twin, id));
-                twin.into()
-            }
+            Op::Gep { .. } | Op::Select(..) | Op::Phi(_) => self.copy_into_space(id, space).into(),
             _ => Cursor::new(&mut self.editor, Place::After(id), id).cast(
                 CastOp::AddrSpace,
                 pointer,
                 ty,
             ),
         };
-        *self.twins[id].insert(twin)
+        *self.specialized[id].insert(specific)
     }
 
-    fn finish_twins(&mut self) {
-        let mut finished = Vec::new();
-        while let Some((twin, original)) = self.unfinished.pop() {
-            let Inst { mut op, ty: Type::Ptr(space), .. } = self.editor[twin] else { continue };
-            match &mut op {
-                Op::Gep { base, .. } => *base = self.twin(*base, space),
-                Op::Select(_, a, b) => (*a, *b) = (self.twin(*a, space), self.twin(*b, space)),
-                &mut Op::Phi(inputs) => {
-                    for index in 0..self.editor.list(inputs).len() {
-                        self.editor.list_mut(inputs)[index] =
-                            self.twin(self.editor.list(inputs)[index], space);
-                    }
+    /// Its operands are left for later, for they may lead back to it.
+    fn copy_into_space(&mut self, id: InstId, space: AddrSpace) -> InstId {
+        let mut inst = Inst { ty: Type::Ptr(space), ..self.function[id] };
+        if let Op::Phi(inputs) = inst.op {
+            inst.op = Op::Phi(self.editor.add_list(self.function.list(inputs)));
+        }
+        let copy = self.editor.insert(Place::Before(id), inst);
+        // A short pointer wraps sooner.
+        if !self.is_full_width(space) {
+            self.editor.drop_poison_annotations(copy);
+        }
+        self.unfinished.push((copy, id));
+        copy
+    }
+
+    fn finish_operands(&mut self) {
+        let function = self.function;
+        let mut global = Vec::new();
+        while let Some((copy, original)) = self.unfinished.pop() {
+            let space = self.editor[copy].ty.space().expect("it is a pointer");
+            let mut position = 0;
+            function.for_each_operand(function[original].op, |operand| {
+                if function.type_of(operand) == Type::PTR {
+                    let specific = self.in_space(operand, space);
+                    self.editor.set_operand(copy, position, specific);
                 }
-                _ => {}
+                position += 1;
+            });
+            if space == AddrSpace::GLOBAL {
+                global.push((copy, original));
             }
-            self.editor.set_op(twin, op);
-            finished.extend((space == AddrSpace::GLOBAL).then_some((twin, original)));
         }
         // A global address is the same number in both spaces, so one computation serves all users.
-        for (twin, original) in finished {
-            let generic = Cursor::new(&mut self.editor, Place::After(original), original).cast(
-                CastOp::AddrSpace,
-                twin.into(),
-                Type::PTR,
-            );
+        for (copy, original) in global {
+            let mut cursor = Cursor::new(&mut self.editor, Place::After(original), original);
+            let generic = cursor.cast(CastOp::AddrSpace, copy.into(), Type::PTR);
             self.editor.replace(original, generic);
         }
     }
+}
+
+fn has_atomics(space: AddrSpace) -> bool {
+    matches!(space, AddrSpace::GLOBAL | AddrSpace::SHARED | AddrSpace::SHARED_CLUSTER)
+}
+
+fn is_writable(space: AddrSpace) -> bool {
+    has_atomics(space) || space == AddrSpace::LOCAL
+}
+
+fn is_readable(space: AddrSpace) -> bool {
+    is_writable(space) || matches!(space, AddrSpace::CONSTANT | AddrSpace::PARAM)
 }

@@ -19,20 +19,22 @@ use warpline_ir::{
     Value,
 };
 
-use super::nary_reassociate::as_min_max;
-use crate::analysis::{Bound, Bounds};
-use crate::rewrite::Cursor;
-use crate::{Analyses, Remark, Tuning};
+use crate::analysis::{Ranges, ValueRange};
+use crate::utils::{Cursor, Freezer, as_min_max};
+use crate::{Context, Remark};
 
 /// One rule can open the way for another.
-const MOST_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 4;
 
-pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
-    let mut combiner = Combiner { editor: Editor::new(function), bounds: analyses.bounds() };
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
+    let mut combiner = Combiner {
+        editor: Editor::new(function),
+        ranges: cx.ranges(),
+        freezer: Freezer::default(),
+    };
     for (id, inst) in function.insts() {
         if combiner.visit(id) {
-            analyses
-                .remark(id, Remark::Rewrote(describe(inst, combiner.editor.resolve(id.into()))));
+            cx.remark(id, Remark::Rewrote(describe(inst, combiner.editor.resolve(id.into()))));
         }
     }
     combiner.editor.finish_clean()
@@ -47,47 +49,51 @@ fn describe(old: &Inst, result: Value) -> &'static str {
 }
 
 struct Combiner<'a> {
-    editor: Editor,
-    bounds: &'a Bounds,
+    editor: Editor<'a>,
+    ranges: &'a Ranges,
+    freezer: Freezer,
 }
 
 /// What a rule makes of an instruction.
-enum Simpler {
+enum Rewrite {
     Value(Value),
     Op(Op, Flags),
 }
 
-impl From<Value> for Simpler {
-    fn from(value: Value) -> Simpler {
-        Simpler::Value(value)
+impl From<Value> for Rewrite {
+    fn from(value: Value) -> Rewrite {
+        Rewrite::Value(value)
     }
 }
 
-impl From<Op> for Simpler {
-    fn from(op: Op) -> Simpler {
-        Simpler::Op(op, Flags::empty())
+impl From<Op> for Rewrite {
+    fn from(op: Op) -> Rewrite {
+        Rewrite::Op(op, Flags::empty())
     }
 }
 
-impl Combiner<'_> {
+impl<'a> Combiner<'a> {
     /// Says whether a rule applied.
     fn visit(&mut self, id: InstId) -> bool {
-        for round in 0..MOST_ROUNDS {
-            let inst = self.editor.refresh(id);
+        for round in 0..MAX_ROUNDS {
+            let inst = self.editor[id];
             match self.simplify(id, inst) {
                 None => return round > 0,
-                Some(Simpler::Value(value)) => {
+                Some(Rewrite::Value(value)) => {
                     self.editor.replace(id, value);
                     break;
                 }
-                Some(Simpler::Op(op, flags)) => self.editor.set(id, Inst { op, flags, ..inst }),
+                Some(Rewrite::Op(op, flags)) => self.editor.set(id, Inst { op, flags, ..inst }),
             }
         }
         true
     }
 
-    fn simplify(&mut self, id: InstId, inst: Inst) -> Option<Simpler> {
+    fn simplify(&mut self, id: InstId, inst: Inst) -> Option<Rewrite> {
         let editor = &mut self.editor;
+        if let Some(folded) = editor.fold(inst.op, inst.ty) {
+            return Some(folded.into());
+        }
         match inst.op {
             Op::Binary(op, a, b) if !op.is_float() => self.binary(id, op, a, b),
             Op::ICmp(predicate, a, b) => self.compare(id, predicate, a, b),
@@ -98,16 +104,7 @@ impl Combiner<'_> {
             }
             Op::ExtractValue { aggregate, leaf } => self.extract_value(inst.ty, aggregate, leaf),
             Op::ExtractElement(vector, index) => self.extract_element(inst.ty, vector, index),
-            Op::Phi(inputs) => {
-                let mut others =
-                    editor.list(inputs).iter().copied().filter(|&input| input != id.into());
-                others
-                    .next()
-                    .filter(|&first| others.all(|input| input == first))
-                    .map(Simpler::Value)
-            }
-            Op::Freeze(x) => matches!(editor.constant(x)?, ConstKind::Bits(_) | ConstKind::Zero)
-                .then_some(x.into()),
+            Op::Phi(_) => editor.unique_incoming(id).map(Rewrite::Value),
             Op::Intrinsic { intrinsic: Intrinsic::Expect, args, .. } => {
                 Some(editor.list(args)[0].into())
             }
@@ -121,30 +118,29 @@ impl Combiner<'_> {
     }
 
     /// `None` unless it is an integer of at most 64 bits.
-    fn bound(&self, value: Value) -> Option<Bound> {
+    fn range(&self, value: Value) -> Option<ValueRange> {
         self.editor.type_of(value).int_bits().filter(|&bits| bits <= 64)?;
-        Some(self.bounds.of(&self.editor, value))
+        Some(self.ranges.of(&self.editor, value))
     }
 
-    fn int(&mut self, ty: Type, value: i128) -> Option<Simpler> {
+    fn int(&mut self, ty: Type, value: i128) -> Option<Rewrite> {
         Some(self.editor.add_int(ty, value).into())
     }
 
-    fn before(&mut self, id: InstId) -> Cursor<'_> {
+    fn before(&mut self, id: InstId) -> Cursor<'_, 'a> {
         Cursor::before(&mut self.editor, id)
     }
 
     fn add_simplified(&mut self, before: InstId, op: Op, ty: Type) -> Value {
         let value = self.before(before).add(op, ty);
-        value.as_inst().into_iter().for_each(|id| _ = self.visit(id));
+        if let Some(id) = value.as_inst() {
+            self.visit(id);
+        }
         self.editor.resolve(value)
     }
 
-    fn select(&mut self, inst: Inst, test: Value, a: Value, b: Value) -> Option<Simpler> {
+    fn select(&mut self, inst: Inst, test: Value, a: Value, b: Value) -> Option<Rewrite> {
         let editor = &self.editor;
-        if let Some(test) = editor.small_int(test) {
-            return Some(if test == 0 { b } else { a }.into());
-        }
         if a == b || editor.constant(b) == Some(&ConstKind::Poison) {
             return Some(a.into());
         }
@@ -165,15 +161,12 @@ impl Combiner<'_> {
         predicate: IntPredicate,
         a: Value,
         b: Value,
-    ) -> Option<Simpler> {
+    ) -> Option<Rewrite> {
         let ty = self.editor[id].ty;
-        if let Some((a, b)) = self.editor.int(a).zip(self.editor.int(b)) {
-            return self.int(ty, predicate.holds(a, b).into());
-        }
         if a.is_const() && !b.is_const() {
             return Some(Op::ICmp(predicate.swapped(), b, a).into());
         }
-        if let Some(holds) = self.bound(a)?.decides(predicate, self.bound(b)?) {
+        if let Some(holds) = self.range(a)?.decides(predicate, self.range(b)?) {
             return self.int(ty, holds.into());
         }
         match (self.editor.type_of(a), predicate, self.editor.small_int(b)) {
@@ -187,23 +180,14 @@ impl Combiner<'_> {
         }
     }
 
-    fn address(&mut self, inst: Inst, base: Value, index: Value, scale: u32) -> Option<Simpler> {
+    fn address(&mut self, inst: Inst, base: Value, index: Value, scale: u32) -> Option<Rewrite> {
         let editor = &mut self.editor;
-        let bytes = |editor: &Editor, index, scale: u32| {
-            i32::try_from(editor.small_int(index)?.checked_mul(scale.into())?).ok()
-        };
-        let step = bytes(editor, index, scale)?;
+        let step = editor.constant_offset(index, scale)?;
         if step == 0 {
             return Some(base.into());
         }
-        if let Some((symbol, offset)) = editor.address(base) {
-            let offset = offset.checked_add(step.into())?;
-            return Some(
-                editor.add_constant(inst.ty, ConstKind::Address { symbol, offset }).into(),
-            );
-        }
         let Op::Gep { base, index, scale } = editor.op_of(base)? else { return None };
-        let sum = step.checked_add(bytes(editor, index, scale)?)?;
+        let sum = step.checked_add(editor.constant_offset(index, scale)?)?;
         let index = editor.add_int(editor.types.index_type(inst.ty.space()?), sum.into());
         Some(Op::Gep { base, index, scale: 1 }.into())
     }

@@ -11,75 +11,118 @@
 //! register for the whole loop, so a loop that is short of them keeps its cheap instructions.
 
 use rustc_hash::FxHashMap;
-use warpline_ir::{BlockId, Effects, Function, InstId, Op, Place, Table};
+use warpline_ir::{BlockId, Editor, Effects, Function, InstId, Motion, Op, Place, Table};
 
-use crate::analysis::LoopId;
-use crate::rewrite::{Draft, Preheaders};
-use crate::{Analyses, Remark, Tuning, cost};
+use crate::analysis::{LoopId, Loops};
+use crate::utils::Preheaders;
+use crate::{Context, Remark, cost};
 
-pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
+/// What costs no more than this is recomputed rather than kept in a scarce register.
+const MAX_RECOMPUTED_COST: u32 = 2;
+
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     if !function.cfg().has_cycle() {
         return None;
     }
-    let loops = analyses.loops();
-    // For each instruction, a block in the loops that it is now in.
-    let mut homes: Table<InstId, BlockId> =
-        function.insts().map(|(id, _)| function.block_of(id)).collect();
-    let (mut draft, mut preheaders, mut added) =
-        (Draft::new(function), Preheaders::default(), FxHashMap::<LoopId, u32>::default());
+    let loops = cx.loops();
+    let mut licm = Licm {
+        function,
+        cx,
+        loops,
+        editor: Editor::new(function),
+        preheaders: Preheaders::default(),
+        blocks: function.insts().map(|(id, _)| function.block_of(id)).collect(),
+        added_registers: FxHashMap::default(),
+    };
     for block in function.blocks() {
         let Some(innermost) = loops.innermost(block) else { continue };
         let mut is_sure_to_run = loops[innermost].header == block;
         for id in function.insts_in(block) {
-            let (op, effects) = (function[id].op, function.effects(&function[id].op));
-            let is_invariant = |&outer: &LoopId| {
-                let mut is_invariant = loops[outer].entry.is_some();
-                function.for_each_operand(op, |operand| {
-                    is_invariant &=
-                        operand.as_inst().is_none_or(|used| !loops.contains(outer, homes[used]));
-                });
-                is_invariant
-            };
-            let reach = match op {
-                _ if op.is_block_input() || op.is_terminator() => 0,
-                _ if effects.is_speculatable() => cost::DEEPEST_NEST,
-                Op::Load { .. } => usize::from(is_sure_to_run),
-                _ => usize::from(is_sure_to_run && effects.is_repeatable()),
-            };
-            is_sure_to_run &= !effects.contains(Effects::MAY_NOT_RETURN);
-            let around = std::iter::successors(Some(innermost), |&inner| loops[inner].parent);
-            let Some(outermost) = around.take(reach).take_while(is_invariant).last() else {
-                continue;
-            };
-            if matches!(op, Op::Load { .. })
-                && analyses.writers().may_change_in(
-                    function,
-                    loops,
-                    analyses.objects(),
-                    outermost,
-                    id,
-                )
-            {
-                analyses.remark(id, Remark::Declined("the loop may write what this reads"));
-                continue;
-            }
-            let (registers, added) =
-                (cost::registers(function, &function[id]), added.entry(innermost).or_default());
-            if registers > 0
-                && cost::alone(function, id) <= 2
-                && analyses.pressure().around(loops, innermost) + *added + registers
-                    > cost::REGISTER_BUDGET
-            {
-                analyses.remark(id, Remark::Declined("the loop has no register to spare for this"));
-                continue;
-            }
-            *added += registers;
-            analyses.remark(id, Remark::Rewrote("now computed once, before the loop"));
-            let editor = draft.edit();
-            let preheader = preheaders.of(editor, loops, outermost);
-            editor.move_to(id, Place::End(preheader));
-            homes[id] = analyses.dominators().parent(loops[outermost].header).unwrap_or(block);
+            licm.visit(id, innermost, is_sure_to_run);
+            is_sure_to_run &= !function.effects(&function[id].op).contains(Effects::MAY_NOT_RETURN);
         }
     }
-    draft.finish()
+    licm.editor.finish()
+}
+
+struct Licm<'a> {
+    function: &'a Function,
+    cx: &'a dyn Context,
+    loops: &'a Loops,
+    editor: Editor<'a>,
+    preheaders: Preheaders,
+    /// For each instruction, a block of the original that is in the loops that it is now in.
+    blocks: Table<InstId, BlockId>,
+    added_registers: FxHashMap<LoopId, u32>,
+}
+
+impl Licm<'_> {
+    fn visit(&mut self, id: InstId, innermost: LoopId, is_sure_to_run: bool) {
+        let Some(outermost) = self.hoist_target(id, innermost, is_sure_to_run) else { return };
+        let remark = if self.is_clobbered(id, outermost) {
+            Remark::Declined("the loop may write what this reads")
+        } else if !self.fits_in_registers(id, innermost) {
+            Remark::Declined("the loop has no register to spare for this")
+        } else {
+            let is_speculative = !is_sure_to_run || outermost != innermost;
+            self.hoist(
+                id,
+                outermost,
+                if is_speculative { Motion::Speculative } else { Motion::OutOfLoop },
+            );
+            *self.added_registers.entry(innermost).or_default() += self.registers(id);
+            Remark::Rewrote("now computed once, before the loop")
+        };
+        self.cx.remark(id, remark);
+    }
+
+    /// The outermost loop that the instruction's operands and effects let it leave.
+    fn hoist_target(&self, id: InstId, innermost: LoopId, is_sure_to_run: bool) -> Option<LoopId> {
+        let op = self.function[id].op;
+        let effects = self.function.effects(&op);
+        let depth = match op {
+            _ if op.is_block_input() || op.is_terminator() => 0,
+            _ if effects.is_speculatable() => cost::MAX_LOOP_DEPTH,
+            Op::Load { .. } => usize::from(is_sure_to_run),
+            _ => usize::from(is_sure_to_run && effects.is_repeatable()),
+        };
+        let enclosing = self.loops.enclosing(self.loops[innermost].header);
+        enclosing.take(depth).take_while(|&outer| self.is_invariant(op, outer)).last()
+    }
+
+    fn is_invariant(&self, op: Op, within: LoopId) -> bool {
+        let is_inside = |used| self.loops.contains(within, self.blocks[used]);
+        self.loops[within].entry.is_some()
+            && !self.function.any_operand(op, |operand| operand.as_inst().is_some_and(is_inside))
+    }
+
+    fn is_clobbered(&self, id: InstId, within: LoopId) -> bool {
+        matches!(self.function[id].op, Op::Load { .. })
+            && self.cx.clobbers().is_clobbered_in(
+                self.function,
+                self.loops,
+                self.cx.aliases(),
+                within,
+                id,
+            )
+    }
+
+    fn registers(&self, id: InstId) -> u32 {
+        cost::registers(self.function, &self.function[id])
+    }
+
+    fn fits_in_registers(&self, id: InstId, within: LoopId) -> bool {
+        if self.registers(id) == 0 || cost::alone(self.function, id) > MAX_RECOMPUTED_COST {
+            return true;
+        }
+        let added = self.added_registers.get(&within).copied().unwrap_or(0);
+        self.cx.pressure().around(self.loops, within) + added + self.registers(id)
+            <= cost::REGISTER_BUDGET
+    }
+
+    fn hoist(&mut self, id: InstId, out_of: LoopId, motion: Motion) {
+        let preheader = self.preheaders.of(&mut self.editor, self.loops, out_of);
+        self.editor.move_to(id, Place::End(preheader), motion);
+        self.blocks[id] = self.loops[out_of].entry.expect("an invariant's loop has one entry");
+    }
 }

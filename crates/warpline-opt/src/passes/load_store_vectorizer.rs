@@ -13,23 +13,23 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use warpline_ir::{
-    Access, AddrSpace, Align, CastOp, ConstKind, Effects, Facts, FactsId, Function, InstId, Op,
-    SymbolKind, Type, Value,
+    Access, AddrSpace, Align, CastOp, ConstKind, Editor, Effects, FactsId, Function, InstId, Op,
+    SymbolId, SymbolKind, Type, Value,
 };
 
-use crate::analysis::Location;
-use crate::rewrite::{Cursor, Draft};
-use crate::{Analyses, Remark, Tuning};
+use crate::analysis::MemoryLocation;
+use crate::utils::Cursor;
+use crate::{Context, Remark};
 
-const WIDEST: u64 = 16;
+const MAX_VECTOR_BYTES: u64 = 16;
 /// An access moves past no more than this many others.
-const FARTHEST_MOVE: usize = 128;
+const MAX_DISTANCE: usize = 128;
 
-pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let mut vectorizer = Vectorizer {
         function,
-        analyses,
-        draft: Draft::new(function),
+        cx,
+        editor: Editor::new(function),
         accesses: Vec::new(),
         candidates: Vec::new(),
     };
@@ -37,7 +37,7 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
         let effects = function.effects(&inst.op);
         let touches_memory =
             effects.intersects(Effects::READS | Effects::WRITES | Effects::MAY_NOT_RETURN);
-        match touches_memory.then(|| Location::of(function, id)) {
+        match touches_memory.then(|| MemoryLocation::of(function, id)) {
             Some(Some(location)) => {
                 vectorizer.accesses.push(Member { id, location, is_store: inst.ty == Type::Void })
             }
@@ -46,13 +46,13 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
             None => {}
         }
     }
-    vectorizer.draft.finish_clean()
+    vectorizer.editor.finish_clean()
 }
 
 struct Vectorizer<'a> {
     function: &'a Function,
-    analyses: &'a dyn Analyses,
-    draft: Draft<'a>,
+    cx: &'a dyn Context,
+    editor: Editor<'a>,
     /// The plain loads and stores since the last barrier, call or branch.
     accesses: Vec<Member>,
     candidates: Vec<Candidate>,
@@ -61,7 +61,7 @@ struct Vectorizer<'a> {
 #[derive(Clone, Copy)]
 struct Member {
     id: InstId,
-    location: Location,
+    location: MemoryLocation,
     is_store: bool,
 }
 
@@ -69,11 +69,17 @@ struct Member {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate {
     is_store: bool,
-    /// The pointer, or the number of the symbol, that `offset` counts from.
-    base: Result<Value, u32>,
+    base: Base,
     size: u64,
     offset: i64,
     index: usize,
+}
+
+/// What an offset counts from.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Base {
+    Pointer(Value),
+    Symbol(SymbolId),
 }
 
 impl Vectorizer<'_> {
@@ -99,15 +105,14 @@ impl Vectorizer<'_> {
     }
 
     fn candidate(&self, index: usize) -> Option<Candidate> {
-        let (function, Member { location: Location { base, offset, size, .. }, is_store, .. }) =
-            (self.function, self.accesses[index]);
+        let function = self.function;
+        let Member { location: MemoryLocation { base, offset, size, .. }, is_store, .. } =
+            self.accesses[index];
         let is_scalar = matches!(self.type_of(index), Type::Int(8 | 16 | 32 | 64) | Type::Float(_))
-            && size < WIDEST;
+            && size < MAX_VECTOR_BYTES;
         let (base, offset) = match function.address(base) {
-            Some((symbol, start)) => {
-                (Err(symbol.into_raw().into_u32()), offset.checked_add(start)?)
-            }
-            None => (Ok(base), offset),
+            Some((symbol, start)) => (Base::Symbol(symbol), offset.checked_add(start)?),
+            None => (Base::Pointer(base), offset),
         };
         // Parameters are operands of machine instructions, not loads.
         let is_memory =
@@ -123,7 +128,8 @@ impl Vectorizer<'_> {
             let adjacent = group.iter().take(4).enumerate().take_while(follows).count();
             let align = if adjacent > 1 { self.alignment(first.index) } else { Align::ONE };
             let fits = |&lanes: &usize| {
-                lanes <= adjacent && lanes as u64 * first.size <= align.bytes().min(WIDEST)
+                lanes <= adjacent
+                    && lanes as u64 * first.size <= align.bytes().min(MAX_VECTOR_BYTES)
             };
             let joined =
                 [4, 2].into_iter().filter(fits).find(|&lanes| self.join(&group[..lanes], align));
@@ -133,22 +139,23 @@ impl Vectorizer<'_> {
 
     /// What the access says, or what follows from how its address is computed.
     fn alignment(&self, index: usize) -> Align {
-        const MOST_STEPS: usize = 8;
+        const MAX_STEPS: usize = 8;
         let function = self.function;
         let (Op::Load { ptr: mut pointer, access, .. }
         | Op::Store { ptr: mut pointer, access, .. }) = function[self.accesses[index].id].op
         else {
             return Align::ONE;
         };
-        let (mut steps, mut bytes) = (Align::of(0), 0i64);
-        for _ in 0..MOST_STEPS {
+        let mut steps = Align::of(0);
+        let mut bytes = 0i64;
+        for _ in 0..MAX_STEPS {
             pointer = match function.op_of(pointer) {
                 Some(Op::Gep { base, index, scale }) => {
                     match function.small_int(index) {
                         Some(count) => bytes = bytes.wrapping_add(count.wrapping_mul(scale.into())),
                         None => {
                             let zeros =
-                                self.analyses.bounds().of(function, index).trailing_zeros().min(16);
+                                self.cx.ranges().of(function, index).trailing_zeros().min(16);
                             steps = steps.at(u64::from(scale) << zeros);
                         }
                     }
@@ -174,73 +181,97 @@ impl Vectorizer<'_> {
     }
 
     fn join(&mut self, run: &[Candidate], align: Align) -> bool {
-        let (function, lowest) = (self.function, self.accesses[run[0].index]);
+        let lowest = self.accesses[run[0].index];
         let indices = run.iter().map(|candidate| candidate.index);
         let span = indices.clone().min().unwrap_or(0)..indices.clone().max().unwrap_or(0) + 1;
-        let facts = indices.clone().map(|index| self.accesses[index].location.facts);
-        let is_invariant = facts.clone().all(|facts| function.facts(facts).invariant);
-        let shared_facts = if facts.clone().all(|facts| facts == lowest.location.facts) {
-            lowest.location.facts
-        } else {
-            FactsId::NONE
-        };
-        let whole = Location {
+        let members: SmallVec<[Member; 4]> = indices.map(|index| self.accesses[index]).collect();
+        let has_same_facts = members.iter().all(|it| it.location.facts == lowest.location.facts);
+        let whole = MemoryLocation {
             size: run.len() as u64 * run[0].size,
-            facts: shared_facts,
+            facts: if has_same_facts { lowest.location.facts } else { FactsId::NONE },
             ..lowest.location
         };
-        let has_one_space = indices.clone().all(|index| {
-            function.type_of(self.accesses[index].location.base) == function.type_of(whole.base)
-        });
+        let function = self.function;
+        let is_invariant = members.iter().all(|it| function.facts(it.location.facts).invariant);
+        let has_one_space = members
+            .iter()
+            .all(|it| function.type_of(it.location.base) == function.type_of(whole.base));
         if !has_one_space
-            || span.len() > FARTHEST_MOVE
+            || span.len() > MAX_DISTANCE
             || !is_invariant && self.is_in_the_way(span.clone(), run, &whole)
         {
-            self.analyses.remark(
+            self.cx.remark(
                 lowest.id,
                 Remark::Declined("an access between the neighbours may overlap them"),
             );
             return false;
         }
-        self.analyses.remark(lowest.id, Remark::Rewrote("neighbouring accesses are now one"));
-        let (lane, anchor) =
-            (self.type_of(run[0].index), if lowest.is_store { span.end - 1 } else { span.start });
-        let ty = Type::Vector(lane.lane().expect("it is a scalar"), run.len() as u16);
-        let editor = self.draft.edit();
-        let facts = editor.add_facts(Facts { invariant: is_invariant, ..Facts::default() });
-        let mut cursor = Cursor::before(editor, self.accesses[anchor].id);
-        let (ptr, access) = (cursor.offset(whole.base, whole.offset), Access::plain(align));
-        let mut vector = match lowest.is_store {
-            true => cursor.editor.add_constant(ty, ConstKind::Poison),
-            false => cursor.add(Op::Load { ptr, access, facts }, ty),
+        self.cx.remark(lowest.id, Remark::Rewrote("neighbouring accesses are now one"));
+        let anchor = if lowest.is_store { span.end - 1 } else { span.start };
+        let parts: SmallVec<[InstId; 4]> = members.iter().map(|member| member.id).collect();
+        let lane = self.type_of(run[0].index).lane().expect("it is a scalar");
+        let facts = self.editor.combined_facts(&parts);
+        let mut cursor = Cursor::before(&mut self.editor, self.accesses[anchor].id);
+        let vector = VectorAccess {
+            ptr: cursor.offset(whole.base, whole.offset),
+            ty: Type::Vector(lane, parts.len() as u16),
+            access: Access::plain(align),
+            facts,
         };
-        let mut loaded = SmallVec::<[_; 4]>::new();
-        for (number, id) in indices.clone().map(|index| self.accesses[index].id).enumerate() {
-            let number = cursor.editor.add_int(Type::I32, number as i128);
-            if let Op::Store { value, .. } = function[id].op {
-                let value = cursor.cast(CastOp::Bitcast, value, lane);
-                vector = cursor.add(Op::InsertElement(vector, value, number), ty);
-            } else {
-                let value = cursor.add(Op::ExtractElement(vector, number), lane);
-                loaded.push((id, cursor.cast(CastOp::Bitcast, value, function[id].ty)));
-            }
-        }
         if lowest.is_store {
-            cursor.add(Op::Store { ptr, value: vector, access, facts }, Type::Void);
-            indices.for_each(|index| editor.remove(self.accesses[index].id));
+            vector.replace_stores(&mut cursor, &parts);
+        } else {
+            vector.replace_loads(&mut cursor, &parts);
         }
-        loaded.into_iter().for_each(|(id, value)| editor.replace(id, value));
         self.accesses[anchor].location = whole;
         true
     }
 
-    fn is_in_the_way(&self, span: Range<usize>, run: &[Candidate], whole: &Location) -> bool {
+    fn is_in_the_way(&self, span: Range<usize>, run: &[Candidate], whole: &MemoryLocation) -> bool {
         let others = span
             .filter(|&index| run.iter().all(|member| member.index != index))
             .map(|index| &self.accesses[index]);
         others.filter(|other| other.is_store || run[0].is_store).any(|other| {
-            self.analyses.objects().may_overlap(self.function, whole, &other.location)
+            self.cx.aliases().may_alias(self.function, whole, &other.location)
                 && !whole.is_scoped_apart(&other.location, self.function)
         })
+    }
+}
+
+struct VectorAccess {
+    ptr: Value,
+    ty: Type,
+    access: Access,
+    facts: FactsId,
+}
+
+impl VectorAccess {
+    fn replace_loads(self, cursor: &mut Cursor, loads: &[InstId]) {
+        let VectorAccess { ptr, ty, access, facts } = self;
+        let vector = cursor.add(Op::Load { ptr, access, facts }, ty);
+        let mut values = SmallVec::<[Value; 4]>::new();
+        for (lane, &load) in (0..).zip(loads) {
+            let lane = cursor.editor.add_int(Type::I32, lane);
+            let value = cursor.add(Op::ExtractElement(vector, lane), ty.scalar());
+            values.push(cursor.cast(CastOp::Bitcast, value, cursor.editor[load].ty));
+        }
+        for (&load, value) in loads.iter().zip(values) {
+            cursor.editor.replace(load, value);
+        }
+    }
+
+    fn replace_stores(self, cursor: &mut Cursor, stores: &[InstId]) {
+        let VectorAccess { ptr, ty, access, facts } = self;
+        let mut vector = cursor.editor.add_constant(ty, ConstKind::Poison);
+        for (lane, &store) in (0..).zip(stores) {
+            let Op::Store { value, .. } = cursor.editor[store].op else {
+                unreachable!("it is a store")
+            };
+            let lane = cursor.editor.add_int(Type::I32, lane);
+            let value = cursor.cast(CastOp::Bitcast, value, ty.scalar());
+            vector = cursor.add(Op::InsertElement(vector, value, lane), ty);
+        }
+        cursor.add(Op::Store { ptr, value: vector, access, facts }, Type::Void);
+        stores.iter().for_each(|&store| cursor.editor.remove(store));
     }
 }

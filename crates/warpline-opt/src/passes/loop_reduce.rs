@@ -1,5 +1,5 @@
 //! Loop strength reduction: steps a pointer along where that is cheaper than indexing, and has
-//! counters that move together share one phi.
+//! induction variables that move together share one phi.
 //!
 //! ```text
 //! loop:                               loop:
@@ -9,110 +9,104 @@
 //! ```
 //!
 //! The pointer is built from the address's recurrence, without flags, so it equals the address
-//! wherever that is not poison.
+//! wherever that is not poison. The step is used in each iteration, so it is frozen if it may be
+//! `undef`.
 
-mod counters;
 mod indices;
+mod induction;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
-use warpline_ir::{Editor, Extension, Function, Inst, InstId, Op, Place, Type, Value};
+use warpline_ir::{Editor, Extension, Function, InstId, Op, Place, Type, Value};
 
-use super::separate_const_offset_from_gep::is_final_address;
 use crate::analysis::{LoopId, Loops, Polynomial, Recurrence, width};
-use crate::cost::{self, Ledger};
-use crate::rewrite::{Cursor, Draft, Preheaders};
-use crate::{Analyses, Remark, Tuning};
+use crate::utils::{Cursor, Expander, Freezer, Preheaders, Savings, is_final_address};
+use crate::{Context, Remark, cost};
 
-pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
+/// How many instructions are copied to compute an address for the first iteration.
+const MAX_PEELED: u32 = 32;
+
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     if !function.cfg().has_cycle() {
         return None;
     }
-    let (loops, ledger) = (analyses.loops(), Ledger::new(function, analyses.uses()));
     let mut reducer = Reducer {
         function,
-        analyses,
-        loops,
-        ledger,
-        draft: Draft::new(function),
+        cx,
+        loops: cx.loops(),
+        editor: Editor::new(function),
+        savings: Savings::new(function, cx.uses()),
+        freezer: Freezer::default(),
         preheaders: Preheaders::default(),
-        added: FxHashMap::default(),
+        added_registers: FxHashMap::default(),
     };
     // From the cheapest step to the dearest: a pointer by a 32-bit stride, an index, any pointer.
-    let (strided, others): (Vec<_>, Vec<_>) = reducer
-        .families()
-        .into_iter()
-        .partition(|family| narrow_stride(function, &family.recurrence.step).is_some());
-    strided.iter().for_each(|family| reducer.reduce(family));
+    let has_narrow_stride =
+        |group: &AddressGroup| NarrowStride::of(function, &group.recurrence.step).is_some();
+    let (strided, others): (Vec<_>, Vec<_>) =
+        reducer.address_groups().into_iter().partition(has_narrow_stride);
+    strided.iter().for_each(|group| reducer.reduce(group));
     reducer.reduce_indices();
-    others.iter().for_each(|family| reducer.reduce(family));
-    for id in loops.ids() {
-        reducer.share_counters(id);
+    others.iter().for_each(|group| reducer.reduce(group));
+    for within in cx.loops().ids() {
+        reducer.remove_redundant_variables(within);
     }
-    reducer.draft.finish_clean()
+    reducer.editor.finish_clean()
 }
 
 struct Reducer<'a> {
     function: &'a Function,
-    analyses: &'a dyn Analyses,
+    cx: &'a dyn Context,
     loops: &'a Loops,
-    ledger: Ledger<'a>,
-    draft: Draft<'a>,
+    editor: Editor<'a>,
+    savings: Savings<'a>,
+    freezer: Freezer,
     preheaders: Preheaders,
-    /// The registers that each loop has gained.
-    added: FxHashMap<LoopId, u32>,
+    added_registers: FxHashMap<LoopId, u32>,
 }
 
 /// Addresses in one loop that keep constant distances from each other.
-struct Family {
+struct AddressGroup {
     within: LoopId,
     recurrence: Recurrence,
+    /// Each address, and what it adds to the recurrence.
     members: SmallVec<[(InstId, i64); 4]>,
 }
 
 impl Reducer<'_> {
-    fn families(&self) -> Vec<Family> {
-        let (function, loops) = (self.function, self.loops);
-        let (mut numbers, mut families) = (FxHashMap::default(), Vec::<Family>::new());
+    fn address_groups(&self) -> Vec<AddressGroup> {
+        let function = self.function;
+        let mut groups = IndexMap::<_, SmallVec<_>, FxBuildHasher>::default();
         for block in function.blocks() {
-            let Some(within) = loops.innermost(block) else { continue };
-            for id in function.insts_in(block) {
-                let is_candidate = is_final_address(function, self.analyses, id);
-                let Some((recurrence, offset)) =
-                    is_candidate.then(|| self.recurrence(within, id)).flatten()
-                else {
-                    continue;
-                };
-                let number = *numbers.entry((within, recurrence.clone())).or_insert(families.len());
-                if number == families.len() {
-                    families.push(Family { within, recurrence, members: SmallVec::new() });
+            let Some(within) = self.loops.innermost(block) else { continue };
+            for id in function.insts_in(block).filter(|&id| is_final_address(function, self.cx, id))
+            {
+                if let Some((recurrence, offset)) = self.recurrence(within, id) {
+                    groups.entry((within, recurrence)).or_default().push((id, offset));
                 }
-                families[number].members.push((id, offset));
             }
         }
-        families
+        let group = |((within, recurrence), members)| AddressGroup { within, recurrence, members };
+        groups.into_iter().map(group).collect()
     }
 
     /// Of an address that is not yet a stepping pointer, with its constant part taken out.
     fn recurrence(&self, within: LoopId, id: InstId) -> Option<(Recurrence, i64)> {
-        let (function, scev) = (self.function, self.analyses.scev());
+        let function = self.function;
+        let scev = self.cx.scev();
         let address = scev.of(function, id.into());
         let is_pointer = |value| function.type_of(value).space().is_some();
         let is_inside = |value| self.loops.computes(within, function, value);
         if address.atoms().any(|atom| is_pointer(atom.value) && is_inside(atom.value)) {
             return None;
         }
-        let Some(Recurrence { start, step }) = scev.recurrence(
-            function,
-            self.loops,
-            within,
-            &address,
-            width(function, function[id].ty)?,
-        ) else {
-            self.analyses.remark(
-                id,
-                Remark::Declined("this index does not step evenly, or it may wrap: it has no nsw"),
-            );
+        let bits = width(function, function[id].ty)?;
+        let Some(Recurrence { start, step }) =
+            scev.recurrence(function, self.loops, within, &address, bits)
+        else {
+            let reason = "this index does not step evenly, or it may wrap: it has no nsw";
+            self.cx.remark(id, Remark::Declined(reason));
             return None;
         };
         let (start, offset) = start.split_constant();
@@ -120,139 +114,162 @@ impl Reducer<'_> {
             .then_some((Recurrence { start, step }, offset))
     }
 
-    fn reduce(&mut self, family: &Family) {
-        let (function, loops, within) = (self.function, self.loops, family.within);
-        let (first, Recurrence { start, step }) = (family.members[0].0, &family.recurrence);
-        let ty = function[first].ty;
-        if cost::narrow_index(function, first).is_some_and(|index| !self.draft.has(index)) {
+    fn reduce(&mut self, group: &AddressGroup) {
+        let (first, _) = group.members[0];
+        let index = cost::narrow_index(self.function, first);
+        let is_reduced = index.is_some_and(|index| !self.editor.contains(index));
+        if is_reduced || !self.commit(group) {
             return;
         }
-        let stride = narrow_stride(function, step);
-        let (words, own) = (
-            cost::words(function, ty),
-            family.members.iter().map(|member| cost::alone(function, member.0)).sum::<u32>(),
-        );
-        let price = if stride.is_some() { 1 } else { words };
-        let saving = self.ledger.remove(family.members.iter().map(|member| member.0), |id| {
-            loops.contains(within, function.block_of(id))
-        });
+        let place = Place::End(self.preheaders.of(&mut self.editor, self.loops, group.within));
+        let (index, scale) = self.expand_step(group, place);
+        let start = self.expand_start(group, place);
+        let pointer = self
+            .add_variable(group.within, start, first, |cursor, phi| cursor.gep(phi, index, scale));
+        for &(id, offset) in &group.members {
+            let address = Cursor::before(&mut self.editor, id).offset(pointer, offset);
+            self.editor.replace(id, address);
+        }
+    }
+
+    /// Counts the group as reduced, unless that would not pay.
+    fn commit(&mut self, group: &AddressGroup) -> bool {
+        let Reducer { function, loops, .. } = *self;
+        let Recurrence { start, step } = &group.recurrence;
+        let members = group.members.iter().map(|&(id, _)| id);
+        let (first, _) = group.members[0];
+        let words = cost::words(function, function[first].ty);
+        let price = if NarrowStride::of(function, step).is_some() { 1 } else { words };
+        let own_cost: u32 = members.clone().map(|id| cost::alone(function, id)).sum();
+        let dead =
+            self.savings.remove(members, |id| loops.contains(group.within, function.block_of(id)));
         // At the same price, a lone indexing instruction has the advantage of holding no register.
-        let pays = saving.cost > price || saving.cost == price && saving.cost > own;
-        let added = self.added.entry(within).or_default();
-        let objection = match pays {
-            false => Some("indexing is as cheap as stepping a pointer"),
-            true if self.analyses.pressure().around(loops, within) + *added + words
-                > cost::REGISTER_BUDGET =>
-            {
-                Some("the loop has no register to spare for a pointer")
-            }
-            true => None,
+        let objection = if dead.cost < price || dead.cost == price && dead.cost <= own_cost {
+            Some("indexing is as cheap as stepping a pointer")
+        } else if !self.has_registers(group.within, words) {
+            Some("the loop has no register to spare for a pointer")
+        } else {
+            None
         };
         if let Some(reason) = objection {
-            self.analyses.remark(first, Remark::Declined(reason));
-            return self.ledger.cancel(saving);
+            self.cx.remark(first, Remark::Declined(reason));
+            self.savings.roll_back(dead);
+            return false;
         }
-        *added += words;
-        self.analyses.remark(
+        self.cx.remark(
             first,
             Remark::Rewrote("the address is now a pointer that steps with the loop"),
         );
-        start.atoms().chain(step.atoms()).for_each(|atom| self.ledger.keep(atom.value));
+        *self.added_registers.entry(group.within).or_default() += words;
+        start.atoms().chain(step.atoms()).for_each(|atom| self.savings.add_use(atom.value));
+        true
+    }
 
-        let editor = self.draft.edit();
-        let preheader = self.preheaders.of(editor, loops, within);
-        let mut cursor = Cursor::new(editor, Place::End(preheader), first);
-        let latch = loops[within].latch().expect("it has a recurrence");
+    fn has_registers(&self, within: LoopId, count: u32) -> bool {
+        let added = self.added_registers.get(&within).copied().unwrap_or(0);
+        self.cx.pressure().around(self.loops, within) + added + count <= cost::REGISTER_BUDGET
+    }
+
+    /// The index and the scale by which the group's pointer advances.
+    fn expand_step(&mut self, group: &AddressGroup, place: Place) -> (Value, u32) {
+        let (first, _) = group.members[0];
+        let step = &group.recurrence.step;
+        let cursor = &mut Cursor::new(&mut self.editor, place, first);
+        let ty = cursor.index_type(first.into());
+        let mut expander = Expander { cursor, freezer: &mut self.freezer };
+        expander.freeze_atoms(step);
+        let Some(stride) = NarrowStride::of(self.function, step) else {
+            return (expander.integer(step, ty), 1);
+        };
+        let index = self.freezer.current(cursor.editor.resolve(stride.index));
+        (cursor.resize(index, ty, stride.extension), stride.scale)
+    }
+
+    fn expand_start(&mut self, group: &AddressGroup, place: Place) -> Value {
+        let (first, offset) = group.members[0];
+        let latch = self.loops[group.within].latch().expect("it has a recurrence");
         // If the first iteration is sure to use the address, its own arithmetic is exact, and shorter.
-        let is_exact = self.analyses.poison().is_fatal(first)
-            && self.analyses.dominators().dominates(function.block_of(first), latch);
-        let start = match is_exact
-            .then(|| on_entry(function, loops, within, &mut cursor, first.into(), &mut 32))
-            .flatten()
-        {
-            Some(address) => cursor.offset(address, -family.members[0].1),
-            None => cursor.expand_address(start),
-        };
-        let index_type = cursor.index_type(start);
-        let (index, scale) = match stride {
-            Some((value, extension, scale)) => (cursor.resize(value, index_type, extension), scale),
-            None => (cursor.expand_integer(step, index_type), 1),
-        };
-        let phi = add_counter(editor, loops, within, start, first, |cursor, phi| {
-            cursor.gep(phi, index, scale)
-        });
-        for &(id, offset) in &family.members {
-            let address = Cursor::before(editor, id).offset(phi, offset);
-            editor.replace(id, address);
+        let is_exact = self.cx.poison().poison_is_ub(first)
+            && self.cx.dominators().dominates(self.function.block_of(first), latch);
+        let mut budget = MAX_PEELED;
+        let peeled = is_exact
+            .then(|| self.first_iteration(group.within, first.into(), (place, first), &mut budget));
+        let cursor = &mut Cursor::new(&mut self.editor, place, first);
+        match peeled.flatten() {
+            Some(address) => cursor.offset(address, -offset),
+            None => {
+                Expander { cursor, freezer: &mut self.freezer }.address(&group.recurrence.start)
+            }
         }
+    }
+
+    /// Computes what `value` is in the first iteration, with at most `budget` instructions. They go
+    /// to a place before the loop, and stem from the instruction that is given with it.
+    fn first_iteration(
+        &mut self,
+        within: LoopId,
+        value: Value,
+        at: (Place, InstId),
+        budget: &mut u32,
+    ) -> Option<Value> {
+        let function = self.function;
+        let Some(id) = value.as_inst().filter(|_| self.loops.computes(within, function, value))
+        else {
+            return Some(self.freezer.current(value));
+        };
+        *budget = budget.checked_sub(1)?;
+        let header = self.loops[within].header;
+        let mut first = |value| self.first_iteration(within, value, at, budget);
+        let op = match function[id].op {
+            Op::Phi(inputs) if function.block_of(id) == header => {
+                let entry = self.loops[within].entry?;
+                let start = function.list(inputs)[function.cfg().phi_index(entry, header)];
+                return Some(self.freezer.current(start));
+            }
+            Op::Binary(op, a, b) if !op.is_integer_division() => {
+                Op::Binary(op, first(a)?, first(b)?)
+            }
+            Op::Cast(op, x) => Op::Cast(op, first(x)?),
+            Op::Gep { base, index, scale } => {
+                Op::Gep { base: first(base)?, index: first(index)?, scale }
+            }
+            _ => return None,
+        };
+        let mut cursor = Cursor::new(&mut self.editor, at.0, at.1);
+        Some(match op {
+            Op::Binary(op, a, b) => cursor.binary(op, a, b),
+            op => cursor.add(op, function[id].ty),
+        })
+    }
+
+    /// An induction variable that begins as `start` and is advanced at the latch.
+    fn add_variable(
+        &mut self,
+        within: LoopId,
+        start: Value,
+        like: InstId,
+        advance: impl FnOnce(&mut Cursor, Value) -> Value,
+    ) -> Value {
+        let latch = self.loops[within].latch().expect("it has a recurrence");
+        let phi = self.editor.add_phi(self.loops[within].header, start, self.function[like].origin);
+        let next = advance(&mut Cursor::new(&mut self.editor, Place::End(latch), like), phi.into());
+        self.editor.set_incoming(phi, latch, next);
+        phi.into()
     }
 }
 
-/// A phi that begins as `start` and is advanced at the latch.
-fn add_counter(
-    editor: &mut Editor,
-    loops: &Loops,
-    within: LoopId,
-    start: Value,
-    like: InstId,
-    advance: impl FnOnce(&mut Cursor, Value) -> Value,
-) -> Value {
-    let (header, latch) =
-        (loops[within].header, loops[within].latch().expect("it has a recurrence"));
-    let inputs = editor.add_list(&[start; 2]);
-    let phi = editor.insert(
-        Place::Start(header),
-        Inst::new(Op::Phi(inputs), editor[like].ty, editor[like].origin),
-    );
-    let next = advance(&mut Cursor::new(editor, Place::End(latch), like), phi.into());
-    let back = editor.phi_sources(header).iter().position(|&source| source == latch);
-    editor.list_mut(inputs)[back.expect("a loop has a latch")] = next;
-    phi.into()
-}
-
-/// Computes what `value` is in the first iteration, with at most `budget` instructions.
-fn on_entry(
-    function: &Function,
-    loops: &Loops,
-    within: LoopId,
-    cursor: &mut Cursor,
-    value: Value,
-    budget: &mut u32,
-) -> Option<Value> {
-    let Some(id) = value.as_inst().filter(|&id| loops.contains(within, function.block_of(id)))
-    else {
-        return Some(value);
-    };
-    *budget = budget.checked_sub(1)?;
-    let header = loops[within].header;
-    let mut first = |value| on_entry(function, loops, within, cursor, value, budget);
-    Some(match function[id].op {
-        Op::Phi(inputs) if function.block_of(id) == header => {
-            function.list(inputs)[function.cfg().phi_index(loops[within].entry?, header)]
-        }
-        Op::Binary(op, a, b) if !op.is_integer_division() => {
-            let (a, b) = (first(a)?, first(b)?);
-            cursor.binary(op, a, b)
-        }
-        Op::Cast(op, x) => {
-            let x = first(x)?;
-            cursor.cast(op, x, function[id].ty)
-        }
-        Op::Gep { base, index, scale } => {
-            let (base, index) = (first(base)?, first(index)?);
-            cursor.gep(base, index, scale)
-        }
-        _ => return None,
-    })
-}
-
 /// A step that is a 32-bit value times a constant, which ptxas adds in one instruction.
-fn narrow_stride(function: &Function, step: &Polynomial) -> Option<(Value, Extension, u32)> {
-    let ([term], 1) = (step.terms(), step.atoms().count()) else { return None };
-    let atom = step.atoms().next().filter(|atom| function.type_of(atom.value) == Type::I32)?;
-    Some((
-        atom.value,
-        atom.extension(),
-        u32::try_from(term.coefficient).ok().filter(|&scale| scale > 1)?,
-    ))
+struct NarrowStride {
+    index: Value,
+    extension: Extension,
+    scale: u32,
+}
+
+impl NarrowStride {
+    fn of(function: &Function, step: &Polynomial) -> Option<NarrowStride> {
+        let ([term], 1) = (step.terms(), step.atoms().count()) else { return None };
+        let atom = step.atoms().next().filter(|atom| function.type_of(atom.value) == Type::I32)?;
+        let scale = u32::try_from(term.coefficient).ok().filter(|&scale| scale > 1)?;
+        Some(NarrowStride { index: atom.value, extension: atom.extension(), scale })
+    }
 }

@@ -14,14 +14,14 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpline_ir::{
-    BinOp, CastOp, Editor, Extension, Flags, Function, Inst, InstId, IntPredicate, Op, Table, Value,
+    BinOp, CastOp, Editor, Extension, Flags, Function, Inst, InstId, Op, Table, Value,
 };
 
-use crate::rewrite::{Cursor, Draft, drop_poison_flags};
-use crate::{Analyses, Remark, Tuning};
+use crate::utils::{Cursor, as_min_max};
+use crate::{Context, Remark};
 
 /// One rewrite can open the way for another, as long as the chain of operations is.
-const MOST_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key {
@@ -34,14 +34,14 @@ fn binary_key(op: BinOp, a: Value, b: Value) -> Key {
     Key::Binary(op, a.min(b), a.max(b))
 }
 
-pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let mut pass = Reassociation {
         function,
-        analyses,
-        draft: Draft::new(function),
+        cx,
+        editor: Editor::new(function),
         seen: FxHashMap::with_capacity_and_hasher(function.inst_count() / 2, Default::default()),
-        counts: analyses.uses().counts(),
-        retry: Vec::new(),
+        counts: cx.uses().counts(),
+        worklist: Vec::new(),
         is_retrying: false,
     };
     for (id, inst) in function.insts() {
@@ -52,47 +52,44 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
         }
     }
     pass.is_retrying = true;
-    while let Some(id) = pass.retry.pop() {
+    while let Some(id) = pass.worklist.pop() {
         pass.visit(id);
     }
-    pass.draft.finish_clean()
+    pass.editor.finish_clean()
 }
 
+/// Instructions are changed in place, so ids and use counts keep their meaning.
 struct Reassociation<'a> {
     function: &'a Function,
-    analyses: &'a dyn Analyses,
-    draft: Draft<'a>,
+    cx: &'a dyn Context,
+    editor: Editor<'a>,
     seen: FxHashMap<Key, SmallVec<[InstId; 2]>>,
     /// How many uses each instruction has now.
     counts: Table<InstId, u32>,
     /// Instructions that have become the only user of an operand, or have an unused part.
-    retry: Vec<InstId>,
+    worklist: Vec<InstId>,
     is_retrying: bool,
 }
 
 impl Reassociation<'_> {
-    /// Instructions are changed in place, so ids and use counts keep their meaning.
-    fn current(&self) -> &Function {
-        self.draft.current()
-    }
-
     /// An associative operation, which may be a minimum or maximum written as a `select`.
     fn as_binary(&self, value: Value) -> Option<(BinOp, Value, Value)> {
-        let inst = self.current().definition(value)?;
+        let inst = self.editor.definition(value)?;
         match inst.op {
             Op::Binary(op, a, b) if matches!(op, BinOp::Add | BinOp::Mul) || op.is_min_max() => {
                 Some((op, a, b))
             }
-            Op::Select(..) => as_min_max(self.current(), inst.op)
-                .filter(|_| inst.ty.scalar().int_bits().is_some()),
+            Op::Select(..) => {
+                as_min_max(&self.editor, inst.op).filter(|_| inst.ty.scalar().int_bits().is_some())
+            }
             _ => None,
         }
     }
 
     /// Whether `inner` goes if `user` stops using it.
     fn serves_only(&self, inner: Value, user: InstId) -> bool {
-        let own_uses = if let Op::Select(test, ..) = self.current()[user].op {
-            1 + u32::from(self.analyses.uses().is_single(test))
+        let own_uses = if let Op::Select(test, ..) = self.editor[user].op {
+            1 + u32::from(self.cx.uses().is_single(test))
         } else {
             1
         };
@@ -102,14 +99,14 @@ impl Reassociation<'_> {
     /// The nearest instruction that computes `key`. Reviving an unused one saves nothing unless
     /// several share it, so that waits until those that are needed anyway have had their turn.
     fn find(&mut self, key: Key, at: InstId) -> Option<InstId> {
-        const MOST_TRIES: usize = 8;
-        let mut recent = self.seen.get(&key)?.iter().copied().rev().take(MOST_TRIES);
+        const MAX_TRIES: usize = 8;
+        let mut recent = self.seen.get(&key)?.iter().copied().rev().take(MAX_TRIES);
         let part = recent.find(|&part| {
-            (self.counts[part] > 0 || self.analyses.uses().users(part).is_empty())
-                && self.analyses.dominators().is_available(self.function, part.into(), at)
+            (self.counts[part] > 0 || self.cx.uses().users(part).is_empty())
+                && self.cx.dominators().is_available(self.function, part.into(), at)
         })?;
         if self.counts[part] == 0 && !self.is_retrying {
-            self.retry.push(at);
+            self.worklist.push(at);
             return None;
         }
         Some(part)
@@ -119,12 +116,12 @@ impl Reassociation<'_> {
         let Some(id) = value.as_inst().filter(|&id| self.counts.get(id) > Some(&0)) else { return };
         self.counts[id] -= 1;
         if self.counts[id] == 1 {
-            self.retry.extend(self.analyses.uses().users(id).iter().take(4));
+            self.worklist.extend(self.cx.uses().users(id).iter().take(4));
         }
     }
 
     fn narrowed(&self, index: Value) -> Value {
-        match self.current().definition(index) {
+        match self.editor.definition(index) {
             Some(inst) => match inst.op {
                 Op::Cast(CastOp::SExt, source) => source,
                 Op::Cast(CastOp::ZExt, source) if inst.flags.contains(Flags::NNEG) => source,
@@ -135,9 +132,9 @@ impl Reassociation<'_> {
     }
 
     fn visit(&mut self, id: InstId) {
-        for _ in 0..MOST_ROUNDS {
-            let (key, is_changed) = match (self.as_binary(id.into()), self.current()[id].op) {
-                _ if self.counts[id] == 0 && !self.analyses.uses().users(id).is_empty() => return,
+        for _ in 0..MAX_ROUNDS {
+            let (key, is_changed) = match (self.as_binary(id.into()), self.editor[id].op) {
+                _ if self.counts[id] == 0 && !self.cx.uses().users(id).is_empty() => return,
                 (Some((op, a, b)), _) => (binary_key(op, a, b), self.regroup(id, op, [a, b])),
                 (_, Op::Gep { base, index, scale })
                     if self.function[id].ty.space().is_some() && !index.is_const() =>
@@ -154,8 +151,7 @@ impl Reassociation<'_> {
             if !is_changed {
                 return;
             }
-            self.analyses
-                .remark(id, Remark::Rewrote("regrouped around a part that is already computed"));
+            self.cx.remark(id, Remark::Rewrote("regrouped around a part that is already computed"));
         }
     }
 
@@ -175,8 +171,9 @@ impl Reassociation<'_> {
                         flags: Flags::empty(),
                         ..self.function[id]
                     };
-                    self.reuse(part).set(id, regrouped);
-                    inner.as_inst().into_iter().for_each(|inner| self.counts[inner] = 0);
+                    self.reuse(part);
+                    self.editor.set(id, regrouped);
+                    self.counts[inner.as_inst().expect("it has operands")] = 0;
                     self.release(paired);
                     self.release(c);
                     return true;
@@ -188,14 +185,15 @@ impl Reassociation<'_> {
 
     /// `&p[a + b]` from `&p[a]`.
     fn split_index(&mut self, id: InstId, base: Value, index: Value, scale: u32) -> bool {
-        let (function, sum) = (self.function, self.narrowed(index));
+        let function = self.function;
+        let sum = self.narrowed(index);
         let Some(inst @ &Inst { op: Op::Binary(BinOp::Add, a, b), .. }) =
-            self.current().definition(sum)
+            self.editor.definition(sum)
         else {
             return false;
         };
         let is_extended = function.types.bits_of(inst.ty) < function.types.bits_of(function[id].ty);
-        let dies = self.analyses.uses().is_single(sum) && self.analyses.uses().is_single(index);
+        let dies = self.cx.uses().is_single(sum) && self.cx.uses().is_single(index);
         if is_extended && !inst.flags.contains(Flags::NSW) || !dies {
             return false;
         }
@@ -204,12 +202,13 @@ impl Reassociation<'_> {
             // Losing `nneg` would change what the basis's index means.
             let is_sound = |&part: &InstId| {
                 let Op::Gep { index, .. } = function[part].op else { return false };
-                self.analyses.poison().is_fatal(part)
+                self.cx.poison().poison_is_ub(part)
                     || !matches!(function.op_of(index), Some(Op::Cast(CastOp::ZExt, _)))
-                        && self.current()[part].op == function[part].op
+                        && self.editor[part].op == function[part].op
             };
             if let Some(part) = part.filter(is_sound) {
-                let mut cursor = Cursor::before(self.reuse(part), id);
+                self.reuse(part);
+                let mut cursor = Cursor::before(&mut self.editor, id);
                 let index = cursor.resize(rest, function.type_of(index), Extension::Sign);
                 let op = Op::Gep { base: part.into(), index, scale };
                 cursor.editor.set(id, Inst::new(op, function[id].ty, function[id].origin));
@@ -219,37 +218,18 @@ impl Reassociation<'_> {
         false
     }
 
-    fn reuse(&mut self, part: InstId) -> &mut Editor {
-        let (is_fatal, min_max) =
-            (self.analyses.poison().is_fatal(part), self.as_binary(part.into()));
+    /// Readies `part` to serve in a computation that did not use it.
+    fn reuse(&mut self, part: InstId) {
+        let poison_is_ub = self.cx.poison().poison_is_ub(part);
+        let min_max = self.as_binary(part.into());
         self.counts[part] += 1;
-        let editor = self.draft.edit();
+        let editor = &mut self.editor;
         if let (Op::Select(..), Some((op, a, b))) = (editor[part].op, min_max) {
             // Its comparison may carry `samesign`.
             editor.set_op(part, Op::Binary(op, a, b));
         }
-        if !is_fatal {
-            drop_poison_flags(editor, part);
+        if !poison_is_ub {
+            editor.drop_poison_annotations(part);
         }
-        editor
     }
-}
-
-/// `select (icmp a, b), a, b` as the minimum or maximum that it is.
-pub(super) fn as_min_max(function: &Function, op: Op) -> Option<(BinOp, Value, Value)> {
-    use IntPredicate::*;
-    let Op::Select(test, a, b) = op else { return None };
-    let predicate = match function.op_of(test)? {
-        Op::ICmp(predicate, x, y) if (x, y) == (a, b) => predicate,
-        Op::ICmp(predicate, x, y) if (x, y) == (b, a) => predicate.swapped(),
-        _ => return None,
-    };
-    let op = match predicate {
-        Slt | Sle => BinOp::SMin,
-        Sgt | Sge => BinOp::SMax,
-        Ult | Ule => BinOp::UMin,
-        Ugt | Uge => BinOp::UMax,
-        Eq | Ne => return None,
-    };
-    Some((op, a, b))
 }

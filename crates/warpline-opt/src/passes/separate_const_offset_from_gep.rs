@@ -10,117 +10,130 @@
 //! An address can serve the others if it dominates them and cannot be poison. Where none does,
 //! their common part is computed afresh, without flags, where it dominates them all.
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
-use warpline_ir::{Editor, Function, InstId, Op, Place, Value};
+use warpline_ir::{Editor, Function, InstId, Place, Value};
 
 use crate::analysis::Polynomial;
-use crate::cost::Ledger;
-use crate::rewrite::{Cursor, expansion_cost};
-use crate::{Analyses, Remark, Tuning};
+use crate::utils::{Cursor, Expander, Freezer, Savings, expansion_cost, is_final_address};
+use crate::{Context, Remark};
 
-/// Each address, and its constant part.
-type Family = SmallVec<[(InstId, i64); 2]>;
+/// How many earlier addresses of a group are tried as the base of another.
+const MAX_BASES: usize = 8;
 
-pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
-    let (mut numbers, mut families) = (FxHashMap::default(), Vec::<Family>::new());
-    for (id, _) in function.insts().filter(|&(id, _)| is_final_address(function, analyses, id)) {
-        let (common, offset) = analyses.scev().of(function, id.into()).split_constant();
-        if i32::try_from(offset).is_ok() && common.atoms().all(|atom| atom.value != id.into()) {
-            let number = *numbers.entry(common).or_insert(families.len());
-            families.resize(families.len().max(number + 1), Family::new());
-            families[number].push((id, offset));
-        }
-    }
-    families.retain(|family| family.len() > 1 || family[0].1 != 0);
-    if families.is_empty() {
+/// An address, and the constant part of its expression.
+#[derive(Clone, Copy)]
+struct Address {
+    id: InstId,
+    offset: i64,
+}
+
+type Group = SmallVec<[Address; 2]>;
+
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
+    let groups = group_by_variable_part(function, cx);
+    if groups.is_empty() {
         return None;
     }
-    let mut pass = Separation {
+    let mut separator = Separator {
         function,
-        analyses,
+        cx,
         editor: Editor::new(function),
-        ledger: Ledger::new(function, analyses.uses()),
+        savings: Savings::new(function, cx.uses()),
+        freezer: Freezer::default(),
     };
-    for family in &families {
-        pass.share(family);
+    for (common, group) in &groups {
+        separator.share(common, group);
     }
-    pass.editor.finish_clean()
+    separator.editor.finish_clean()
 }
 
-/// Whether it is an address with a variable index, and is used for more than computing another.
-#[inline(always)]
-pub(super) fn is_final_address(function: &Function, analyses: &dyn Analyses, id: InstId) -> bool {
-    let is_indexed =
-        |&id: &InstId| matches!(function[id].op, Op::Gep { index, .. } if !index.is_const());
-    is_indexed(&id)
-        && function[id].ty.space().is_some()
-        && !analyses.uses().users(id).iter().all(is_indexed)
+fn group_by_variable_part(function: &Function, cx: &dyn Context) -> Vec<(Polynomial, Group)> {
+    let mut groups = IndexMap::<_, Group, FxBuildHasher>::default();
+    for (id, _) in function.insts().filter(|&(id, _)| is_final_address(function, cx, id)) {
+        let (common, offset) = cx.scev().of(function, id.into()).split_constant();
+        if i32::try_from(offset).is_ok() && common.atoms().all(|atom| atom.value != id.into()) {
+            groups.entry(common).or_default().push(Address { id, offset });
+        }
+    }
+    groups.into_iter().filter(|(_, group)| group.len() > 1 || group[0].offset != 0).collect()
 }
 
-struct Separation<'a> {
+struct Separator<'a> {
     function: &'a Function,
-    analyses: &'a dyn Analyses,
-    editor: Editor,
-    ledger: Ledger<'a>,
+    cx: &'a dyn Context,
+    editor: Editor<'a>,
+    savings: Savings<'a>,
+    freezer: Freezer,
 }
 
-impl Separation<'_> {
-    fn share(&mut self, family: &Family) {
-        const MOST_LEADERS: usize = 8;
-        let (function, dominators) = (self.function, self.analyses.dominators());
-        let (mut leaders, mut roots, mut followers) = (Family::new(), Family::new(), Vec::new());
-        for &(id, offset) in family {
-            let mut recent = leaders.iter().rev().take(MOST_LEADERS);
-            match recent.find(|leader| dominators.is_available(function, leader.0.into(), id)) {
-                Some(&(leader, start)) => followers.push((id, leader, offset - start)),
-                None => {
-                    roots.push((id, offset));
-                    leaders.extend(self.analyses.poison().is_fatal(id).then_some((id, offset)));
-                }
+impl Separator<'_> {
+    fn share(&mut self, common: &Polynomial, group: &Group) {
+        let (roots, derived) = self.find_bases(group);
+        // These go first, so that what only the group needs counts towards its roots.
+        _ = self.savings.remove(derived.iter().map(|(address, _)| address.id), |_| false);
+        if let Some(shared) = self.expand_if_cheaper(common, &roots) {
+            for address in group {
+                self.replace(address.id, shared, address.offset);
+            }
+        } else {
+            for (address, base) in derived {
+                self.replace(address.id, base.id.into(), address.offset - base.offset);
             }
         }
-        // Followers go first, so that what only the family needs counts towards its roots.
-        drop(self.ledger.remove(followers.iter().map(|follower| follower.0), |_| false));
-        let (common, _) = self.analyses.scev().of(function, family[0].0.into()).split_constant();
-        if let Some(shared) = self.rebuild(&common, &roots) {
-            return family.iter().for_each(|&(id, offset)| self.replace(id, shared, offset));
+    }
+
+    /// The addresses that no other can serve, and each of the rest with its base.
+    fn find_bases(&self, group: &Group) -> (Group, Vec<(Address, Address)>) {
+        let mut bases = Group::new();
+        let mut roots = Group::new();
+        let mut derived = Vec::new();
+        for &address in group {
+            let dominates = |base: &&Address| {
+                self.cx.dominators().is_available(self.function, base.id.into(), address.id)
+            };
+            if let Some(&base) = bases.iter().rev().take(MAX_BASES).find(dominates) {
+                derived.push((address, base));
+                continue;
+            }
+            roots.push(address);
+            if self.cx.poison().poison_is_ub(address.id) {
+                bases.push(address);
+            }
         }
-        for (id, leader, distance) in followers {
-            self.replace(id, leader.into(), distance);
-        }
+        (roots, derived)
     }
 
     /// The common part of `roots`, if computing it once is cheaper than they are.
-    fn rebuild(&mut self, common: &Polynomial, roots: &Family) -> Option<Value> {
-        let (function, first) = (self.function, roots[0].0);
-        if let [(_, 0)] = roots[..] {
+    fn expand_if_cheaper(&mut self, common: &Polynomial, roots: &Group) -> Option<Value> {
+        if let [Address { offset: 0, .. }] = roots[..] {
             return None;
         }
-        let blocks = roots.iter().map(|root| function.block_of(root.0));
-        let block = blocks.reduce(|a, b| self.analyses.dominators().common_dominator(a, b))?;
-        let loops = self.analyses.loops();
-        let depth = |id| loops.depth(function.block_of(id));
-        let saving = self
-            .ledger
-            .remove(roots.iter().map(|root| root.0), |id| depth(id) >= loops.depth(block));
-        if saving.cost <= expansion_cost(function, common, function[first].ty) {
-            self.ledger.cancel(saving);
+        let function = self.function;
+        let first = roots[0].id;
+        let blocks = roots.iter().map(|root| function.block_of(root.id));
+        let block = blocks.reduce(|a, b| self.cx.dominators().common_dominator(a, b))?;
+        let loops = self.cx.loops();
+        let runs_as_often = |id| loops.depth(function.block_of(id)) >= loops.depth(block);
+        let dead = self.savings.remove(roots.iter().map(|root| root.id), runs_as_often);
+        if dead.cost <= expansion_cost(function, common, function[first].ty) {
+            self.savings.roll_back(dead);
             return None;
         }
-        common.atoms().for_each(|atom| self.ledger.keep(atom.value));
+        common.atoms().for_each(|atom| self.savings.add_use(atom.value));
         let place = if function.block_of(first) == block {
             Place::Before(first)
         } else {
             Place::End(block)
         };
-        Some(Cursor::new(&mut self.editor, place, first).expand_address(common))
+        let cursor = &mut Cursor::new(&mut self.editor, place, first);
+        Some(Expander { cursor, freezer: &mut self.freezer }.address(common))
     }
 
     fn replace(&mut self, id: InstId, base: Value, offset: i64) {
         let address = Cursor::before(&mut self.editor, id).offset(base, offset);
         self.editor.replace(id, address);
-        self.analyses
-            .remark(id, Remark::Rewrote("the address is now a shared base plus a constant"));
+        self.cx.remark(id, Remark::Rewrote("the address is now a shared base plus a constant"));
     }
 }

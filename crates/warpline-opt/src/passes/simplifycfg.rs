@@ -12,225 +12,180 @@
 //! keeps its control dependences.
 
 use smallvec::SmallVec;
-use warpline_ir::{
-    BlockId, Cfg, Editor, Flags, Function, Inst, InstId, IntPredicate, Op, Place, Table, Value,
-};
+use warpline_ir::{BlockId, Editor, Function, Inst, InstId, IntPredicate, Motion, Op, Place, Type};
 
-use crate::rewrite::Cursor;
-use crate::{Analyses, Remark, Tuning, cost};
+use crate::utils::{Cursor, jump_to, taken_successor};
+use crate::{Context, Remark, cost};
 
 /// What may be computed in vain, selections included, to save a branch.
-const MOST_SPECULATED: u32 = 4;
+const MAX_SPECULATED_COST: u32 = 4;
+/// Many instructions are free, but their results take registers.
+const MAX_SPECULATED_INSTS: usize = 8;
 
-pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     if function.cfg().block_count() == 1 {
         return None;
     }
-    let mut graph =
-        Graph { analyses, editor: Editor::new(function), is_live: function.block_table(false) };
-    function.blocks().for_each(|block| graph.fold_terminator(block));
-    graph.drop_unreachable();
+    let mut simplifier = Simplifier { cx, editor: Editor::new(function) };
     for block in function.blocks() {
-        while graph.is_live[block] && (graph.absorb_successor(block) || graph.flatten(block)) {}
+        simplifier.fold_terminator(block);
     }
-    for block in function.blocks().skip(1).rev() {
-        graph.bypass(block);
+    simplifier.editor.remove_unreachable_blocks();
+    for block in function.blocks() {
+        while simplifier.merge_successor(block) || simplifier.convert_to_selects(block) {}
     }
-    graph.editor.finish_clean()
+    for block in function.blocks().rev() {
+        simplifier.bypass_if_empty(block);
+    }
+    simplifier.editor.finish_clean()
 }
 
-/// Keeps each block's phi sources equal to its predecessors.
-struct Graph<'a> {
-    analyses: &'a dyn Analyses,
-    editor: Editor,
-    is_live: Table<BlockId, bool>,
+struct Simplifier<'a> {
+    cx: &'a dyn Context,
+    editor: Editor<'a>,
 }
 
-impl Graph<'_> {
-    fn terminator(&self, block: BlockId) -> InstId {
-        self.editor.current_terminator(block).expect("a live block has one")
-    }
+/// A branch whose two ways meet again at once. In a triangle, one source is the branch's own block.
+struct Diamond {
+    head: BlockId,
+    branch: InstId,
+    /// The predecessors of `join` by which it is reached if the condition is true, and if false.
+    sources: [BlockId; 2],
+    join: BlockId,
+}
 
+impl Diamond {
+    fn arms(&self) -> impl Iterator<Item = BlockId> {
+        self.sources.into_iter().filter(|&source| source != self.head)
+    }
+}
+
+impl Simplifier<'_> {
+    /// Whether a block holds just this terminator, with no loop hint on it.
     fn is_only(&self, block: BlockId, op: Op) -> bool {
-        self.editor
-            .current_insts(block)
-            .next()
-            .is_some_and(|first| self.editor[first].op == op && self.editor[first].flags.is_empty())
-    }
-
-    fn end_with(&mut self, block: BlockId, op: Op, successors: &[BlockId]) {
-        let old = self.editor.current_successors(block).to_vec();
-        for lost in old.into_iter().filter(|old| !successors.contains(old)) {
-            self.editor.drop_phi_source(lost, block);
-        }
-        self.editor.terminate(
-            block,
-            Inst { op, ..self.editor[self.terminator(block)] },
-            successors,
-        );
+        let editor = &self.editor;
+        editor.terminator(block).is_some_and(|last| {
+            editor[last].op == op
+                && editor[last].flags.is_empty()
+                && editor.insts_in(block).next() == Some(last)
+        })
     }
 
     fn fold_terminator(&mut self, block: BlockId) {
-        let (editor, id) = (&self.editor, self.terminator(block));
-        let successors = editor.current_successors(block);
-        let mut possible =
-            successors.iter().copied().filter(|&to| !self.is_only(to, Op::Unreachable));
-        let first = possible.next();
-        let only = match editor[id].op {
-            Op::Branch(test) if let Some(test) = editor.small_int(test) => {
-                successors[usize::from(test == 0)]
-            }
-            Op::Switch(value, cases) if editor.int(value).is_some() => {
-                successors[editor
-                    .list(cases)
-                    .iter()
-                    .position(|&case| case == value)
-                    .map_or(0, |index| index + 1)]
-            }
-            Op::Branch(_) | Op::Switch(..) if possible.all(|to| Some(to) == first) => {
-                first.unwrap_or(successors[0])
-            }
-            Op::Switch(value, cases) if let &[case] = editor.list(cases) => {
-                let successors = [successors[1], successors[0]];
-                let test =
-                    Cursor::before(&mut self.editor, id).compare(IntPredicate::Eq, value, case);
-                return self.end_with(block, Op::Branch(test), &successors);
-            }
-            _ => return,
-        };
-        self.analyses.remark(id, Remark::Rewrote("the branch always goes the same way"));
-        self.end_with(block, Op::Jump, &[only]);
-    }
-
-    fn drop_unreachable(&mut self) {
-        let mut pending = vec![Cfg::ENTRY];
-        while let Some(block) = pending.pop() {
-            if !std::mem::replace(&mut self.is_live[block], true) {
-                pending.extend(self.editor.current_successors(block));
-            }
+        let Some(id) = self.editor.terminator(block) else { return };
+        let op = self.editor[id].op;
+        if !matches!(op, Op::Branch(_) | Op::Switch(..)) {
+            return;
         }
-        for block in self.editor.blocks().filter(|&block| !self.is_live[block]).collect::<Vec<_>>()
+        if let Some(target) =
+            taken_successor(&self.editor, block).or_else(|| self.only_defined_successor(block))
         {
-            self.end_with(block, Op::Unreachable, &[]);
+            self.cx.remark(id, Remark::Rewrote("the branch always goes the same way"));
+            jump_to(&mut self.editor, block, target);
+        } else if let Op::Switch(value, cases) = op
+            && let (&[case], &[default, target]) =
+                (self.editor.list(cases), self.editor.successors(block))
+        {
+            let test = Cursor::before(&mut self.editor, id).compare(IntPredicate::Eq, value, case);
+            let branch = Inst { op: Op::Branch(test), ..self.editor[id] };
+            self.editor.terminate(block, branch, &[target, default]);
         }
     }
 
-    fn incoming(&self, phi: InstId, source: BlockId) -> Value {
-        let Op::Phi(inputs) = self.editor[phi].op else { unreachable!("it is a phi") };
-        let index = self
-            .editor
-            .phi_sources(self.editor.block_of(phi))
-            .iter()
-            .position(|&from| from == source);
-        self.editor.resolve(self.editor.list(inputs)[index.expect("the edge exists")])
+    /// Where a block must go, if all other ways lead to `unreachable`.
+    fn only_defined_successor(&self, block: BlockId) -> Option<BlockId> {
+        let successors = self.editor.successors(block);
+        let mut defined =
+            successors.iter().copied().filter(|&to| !self.is_only(to, Op::Unreachable));
+        let first = defined.next().unwrap_or(successors[0]);
+        defined.all(|to| to == first).then_some(first)
     }
 
-    fn phis(&self, block: BlockId) -> SmallVec<[InstId; 8]> {
-        self.editor.current_phis(block).collect()
+    fn merge_successor(&mut self, block: BlockId) -> bool {
+        let &[next] = self.editor.successors(block) else { return false };
+        let is_mergeable = next != block && self.editor.predecessors(next) == [block];
+        if is_mergeable {
+            self.editor.merge_blocks(block, next);
+        }
+        is_mergeable
     }
 
-    fn absorb_successor(&mut self, block: BlockId) -> bool {
-        let &[next] = self.editor.current_successors(block) else { return false };
-        if next == block || self.editor.phi_sources(next) != [block] {
-            return false;
+    fn convert_to_selects(&mut self, block: BlockId) -> bool {
+        let Some(diamond) = self.diamond(block) else { return false };
+        let Some(speculated) = self.cheap_insts(&diamond) else { return false };
+        let Diamond { head, branch, sources, join } = diamond;
+        self.cx.remark(branch, Remark::Rewrote("both arms now run, and one's result is selected"));
+        let editor = &mut self.editor;
+        let Op::Branch(test) = editor[branch].op else { unreachable!("a diamond starts with one") };
+        for id in speculated {
+            editor.move_to(id, Place::Before(branch), Motion::Speculative);
         }
-        for phi in self.phis(next) {
-            self.editor.replace(phi, self.incoming(phi, block));
+        // The edge from this source stays, and carries the selections.
+        let kept = if sources[1] == head { head } else { sources[0] };
+        for phi in editor.phis(join) {
+            let [a, b] = sources.map(|source| editor.incoming(phi, source));
+            if a != b {
+                let select = Inst::new(Op::Select(test, a, b), editor[phi].ty, editor[phi].origin);
+                let select = editor.insert(Place::Before(branch), select);
+                editor.set_incoming(phi, kept, select.into());
+            }
         }
-        self.editor.merge_blocks(block, next);
-        self.is_live[next] = false;
+        if kept != head {
+            editor.remove_empty_block(kept);
+        }
+        editor.terminate(head, Inst::new(Op::Jump, Type::Void, editor[branch].origin), &[join]);
+        diamond.arms().filter(|&arm| arm != kept).for_each(|arm| editor.remove_block(arm));
         true
     }
 
-    /// Turns a triangle or a diamond with cheap arms into selections.
-    fn flatten(&mut self, block: BlockId) -> bool {
-        let (editor, branch) = (&self.editor, self.terminator(block));
-        let (Op::Branch(test), &[left, right]) =
-            (editor[branch].op, editor.current_successors(block))
-        else {
-            return false;
+    fn diamond(&self, head: BlockId) -> Option<Diamond> {
+        let editor = &self.editor;
+        let branch = editor.terminator(head)?;
+        let (Op::Branch(_), &[left, right]) = (editor[branch].op, editor.successors(head)) else {
+            return None;
         };
-        let exit = |arm| match (editor.phi_sources(arm), editor.current_successors(arm)) {
-            ([_], &[exit]) if editor[self.terminator(arm)].flags.is_empty() => Some(exit),
+        let exit = |arm| match (editor.predecessors(arm), editor.successors(arm)) {
+            ([_], &[exit]) if editor[editor.terminator(arm)?].flags.is_empty() => Some(exit),
             _ => None,
         };
         let (join, sources) = match (exit(left), exit(right)) {
-            (Some(join), _) if join == right => (join, [left, block]),
-            (_, Some(join)) if join == left => (join, [block, right]),
+            (Some(join), _) if join == right => (join, [left, head]),
+            (_, Some(join)) if join == left => (join, [head, right]),
             (Some(join), Some(other)) if join == other => (join, [left, right]),
-            _ => return false,
+            _ => return None,
         };
-        let arms = sources.into_iter().filter(|&source| source != block);
-        let body = arms
-            .clone()
-            .flat_map(|arm| editor.current_insts(arm))
-            .filter(|&id| !editor[id].op.is_terminator());
-        let body: SmallVec<[_; 8]> = body.take(2 * MOST_SPECULATED as usize + 1).collect();
-        let is_pure = |&id: &InstId| {
-            !editor[id].op.is_block_input() && editor.effects(&editor[id].op).is_speculatable()
-        };
-        if left == right
-            || join <= block
-            || body.len() > 2 * MOST_SPECULATED as usize
-            || !body.iter().all(is_pure)
-        {
-            return false;
-        }
-        let choices: SmallVec<[_; 4]> = self
-            .phis(join)
-            .into_iter()
-            .map(|phi| (phi, sources.map(|source| self.incoming(phi, source))))
-            .collect();
-        let selections = choices
-            .iter()
-            .filter(|(_, [a, b])| a != b)
-            .map(|&(phi, _)| cost::words(editor, editor[phi].ty).max(1));
-        if selections.chain(body.iter().map(|&id| cost::alone(editor, id))).sum::<u32>()
-            > MOST_SPECULATED
-        {
-            return false;
-        }
-        self.analyses
-            .remark(branch, Remark::Rewrote("both arms now run, and one's result is selected"));
-        body.into_iter().for_each(|id| self.editor.move_to(id, Place::Before(branch)));
-        for source in sources {
-            self.editor.drop_phi_source(join, source);
-        }
-        let mut choices = choices.into_iter();
-        self.editor.add_phi_source(join, block, |editor, phi| {
-            match choices.next().expect("there is one for each phi").1 {
-                [a, b] if a == b => a,
-                [a, b] => editor
-                    .insert(
-                        Place::Before(branch),
-                        Inst { op: Op::Select(test, a, b), ..editor[phi] }
-                            .with_flags(Flags::empty()),
-                    )
-                    .into(),
-            }
-        });
-        arms.for_each(|arm| self.is_live[arm] = false);
-        self.editor.terminate(
-            block,
-            Inst { op: Op::Jump, flags: Flags::empty(), ..self.editor[branch] },
-            &[join],
-        );
-        true
+        (left != right && join > head).then_some(Diamond { head, branch, sources, join })
     }
 
-    /// Leads an empty block's only predecessor past it.
-    fn bypass(&mut self, block: BlockId) {
-        if !self.is_live[block] || !self.is_only(block, Op::Jump) {
-            return;
-        }
-        let (&[from], &[to]) =
-            (self.editor.phi_sources(block), self.editor.current_successors(block))
-        else {
-            return;
+    /// The instructions of the arms, if it is safe and cheap to run them all.
+    fn cheap_insts(&self, diamond: &Diamond) -> Option<SmallVec<[InstId; 8]>> {
+        let editor = &self.editor;
+        let insts = diamond.arms().flat_map(|arm| editor.insts_in(arm));
+        let insts = insts.filter(|&id| !editor[id].op.is_terminator());
+        let insts: SmallVec<_> = insts.take(MAX_SPECULATED_INSTS + 1).collect();
+        let is_safe = |&id: &InstId| {
+            !editor[id].op.is_block_input() && editor.effects(&editor[id].op).is_speculatable()
         };
-        if !self.editor.phi_sources(to).contains(&from) {
-            self.editor.rename_phi_source(to, block, from);
-            self.editor.redirect(from, block, to);
+        if insts.len() > MAX_SPECULATED_INSTS || !insts.iter().all(is_safe) {
+            return None;
+        }
+        let mut total: u32 = insts.iter().map(|&id| cost::alone(editor, id)).sum();
+        for phi in editor.phis(diamond.join) {
+            let [a, b] = diamond.sources.map(|source| editor.incoming(phi, source));
+            if a != b {
+                total += cost::words(editor, editor[phi].ty).max(1);
+            }
+        }
+        (total <= MAX_SPECULATED_COST).then_some(insts)
+    }
+
+    fn bypass_if_empty(&mut self, block: BlockId) {
+        let editor = &self.editor;
+        if let (&[from], &[to]) = (editor.predecessors(block), editor.successors(block))
+            && self.is_only(block, Op::Jump)
+            && !editor.predecessors(to).contains(&from)
+        {
+            self.editor.remove_empty_block(block);
         }
     }
 }

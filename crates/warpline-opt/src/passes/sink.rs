@@ -12,104 +12,105 @@
 //! registers on the way than their result did.
 
 use warpline_ir::{
-    AddrSpace, BinOp, BlockId, DomTree, Function, Id, InstId, Op, Place, Type, Value,
+    AddrSpace, BinOp, BlockId, DomTree, Editor, Function, InstId, Motion, Op, Place, Table, Type,
+    Value,
 };
 
-use crate::rewrite::Draft;
-use crate::{Analyses, Remark, Tuning, cost};
+use crate::{Context, Remark, cost};
 
-pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
-    if function.cfg().block_count() == 1 || !analyses.loops().is_reducible() {
+/// How many users of an induction variable are looked at.
+const MAX_USERS: usize = 8;
+
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
+    if function.cfg().block_count() == 1 || !cx.loops().is_reducible() {
         return None;
     }
-    let dominators = analyses.dominators();
-    let mut needs =
-        Needs { function, dominators, blocks: vec![NOWHERE; function.inst_count() + 1] };
-    for block in function.blocks() {
-        for (_, inputs) in function.phis(block) {
-            for (&input, &source) in inputs.iter().zip(function.cfg().predecessors(block)) {
-                needs.note(input, source);
-            }
-        }
-    }
-    let mut draft = Draft::new(function);
-    for home in function.blocks().rev() {
-        let start = Value::from(function.insts_in(home).start());
-        for id in function.insts_in(home).rev().take_while(|&id| !function[id].op.is_block_input())
+    let mut editor = Editor::new(function);
+    let mut use_blocks = UseBlocks::of_phis(function, cx.dominators());
+    // Backwards, so that users are placed before their operands.
+    for block in function.blocks().rev() {
+        for id in function.insts_in(block).rev().take_while(|&id| !function[id].op.is_block_input())
         {
-            let target = Some(needs.blocks[id.index()]).filter(|&it| it != home && it != NOWHERE);
-            if let Some(target) = target.and_then(|it| new_home(function, analyses, id, it)) {
-                analyses.remark(id, Remark::Rewrote("now computed only where it is needed"));
-                draft.edit().move_to(id, Place::Start(target));
-                function.for_each_operand(function[id].op, |operand| needs.note(operand, target));
-                continue;
+            let target =
+                use_blocks.common[id].and_then(|needed| sink_target(function, cx, id, needed));
+            if let Some(target) = target {
+                cx.remark(id, Remark::Rewrote("now computed only where it is needed"));
+                editor.move_to(id, Place::Start(target), Motion::Guarded);
+            } else if is_early_increment(function, cx, id) {
+                editor.move_to(id, Place::End(block), Motion::Guarded);
             }
-            if let Some(place) = after_old_value(function, analyses, id) {
-                draft.edit().move_to(id, place);
-            }
-            function.for_each_operand_padded(function[id].op, |operand| match operand < start {
-                true => needs.note(operand, home),
-                false => needs.blocks[operand.index_or_spare(function.inst_count())] = home,
-            });
+            let place = target.unwrap_or(block);
+            function.for_each_operand(function[id].op, |operand| use_blocks.add(operand, place));
         }
     }
-    draft.finish()
+    editor.finish()
 }
 
-const NOWHERE: BlockId = BlockId::from_raw(la_arena::RawIdx::from_u32(u32::MAX));
-
-/// Users are placed before their operands.
-struct Needs<'a> {
+struct UseBlocks<'a> {
     function: &'a Function,
     dominators: &'a DomTree,
-    /// For each instruction, the nearest block that dominates all uses seen so far. A spare entry
-    /// is for the constants.
-    blocks: Vec<BlockId>,
+    /// For each instruction, the nearest block that dominates all uses seen so far.
+    common: Table<InstId, Option<BlockId>>,
 }
 
-impl Needs<'_> {
-    fn note(&mut self, value: Value, block: BlockId) {
+impl<'a> UseBlocks<'a> {
+    /// A phi uses each value at the end of the block that it comes from.
+    fn of_phis(function: &'a Function, dominators: &'a DomTree) -> UseBlocks<'a> {
+        let mut blocks = UseBlocks { function, dominators, common: function.inst_table(None) };
+        for block in function.blocks() {
+            for (_, inputs) in function.phis(block) {
+                for (&input, &from) in inputs.iter().zip(function.cfg().predecessors(block)) {
+                    blocks.add(input, from);
+                }
+            }
+        }
+        blocks
+    }
+
+    #[inline]
+    fn add(&mut self, value: Value, block: BlockId) {
         let Some(used) = value.as_inst() else { return };
-        let needed_in = &mut self.blocks[used.index()];
-        if *needed_in == NOWHERE {
-            *needed_in = block;
-        } else if *needed_in != self.function.block_of(used) {
-            *needed_in = self.dominators.common_dominator(*needed_in, block);
+        let common = self.common[used].get_or_insert(block);
+        if *common != block && *common != self.function.block_of(used) {
+            *common = self.dominators.common_dominator(*common, block);
         }
     }
 }
 
-/// Where to compute what only the blocks from `target` on need, if not where it is.
-fn new_home(
+/// Where to compute what only the blocks from `needed` on use, if not where it is.
+fn sink_target(
     function: &Function,
-    analyses: &dyn Analyses,
+    cx: &dyn Context,
     id: InstId,
-    mut target: BlockId,
+    needed: BlockId,
 ) -> Option<BlockId> {
-    let (home, loops) = (function.block_of(id), analyses.loops());
-    can_move(function, function[id].op).then_some(())?;
-    while let Some(entered) = loops.innermost(target).filter(|&it| !loops.contains(it, home)) {
-        target = analyses.dominators().parent(loops[entered].header)?;
+    let home = function.block_of(id);
+    if needed == home || !can_move(function, function[id].op) {
+        return None;
     }
-    (target != home && pays(function, analyses, id, target)).then_some(target)
+    let loops = cx.loops();
+    let mut target = needed;
+    while let Some(entered) = loops.innermost(target).filter(|&it| !loops.contains(it, home)) {
+        target = cx.dominators().parent(loops[entered].header)?;
+    }
+    (target != home && is_profitable(function, cx, id, target)).then_some(target)
 }
 
-/// A counter's next value can share its register only if it is computed after the counter's last use.
+/// An induction variable's next value can share its register only if it is computed after the
+/// variable's last use.
 #[inline]
-fn after_old_value(function: &Function, analyses: &dyn Analyses, id: InstId) -> Option<Place> {
+fn is_early_increment(function: &Function, cx: &dyn Context, id: InstId) -> bool {
     let (Op::Binary(BinOp::Add, old, _) | Op::Gep { base: old, .. }) = function[id].op else {
-        return None;
+        return false;
     };
-    let (old, home) = (
-        old.as_inst().filter(|&old| matches!(function[old].op, Op::Phi(_)))?,
-        function.block_of(id),
-    );
-    let uses = analyses.uses();
-    let is_only_carried = uses.users(id) == [old]
-        && analyses.loops().innermost(home) == analyses.loops().innermost(function.block_of(old));
-    let is_still_needed = |&user: &InstId| user > id && function.block_of(user) == home;
-    (is_only_carried && uses.users(old).iter().rev().take(8).any(is_still_needed))
-        .then_some(Place::End(home))
+    let Some(phi) = old.as_inst().filter(|&old| matches!(function[old].op, Op::Phi(_))) else {
+        return false;
+    };
+    let block = function.block_of(id);
+    let is_later = |&user: &InstId| user > id && function.block_of(user) == block;
+    cx.uses().users(id) == [phi]
+        && cx.loops().innermost(block) == cx.loops().innermost(function.block_of(phi))
+        && cx.uses().users(phi).iter().rev().take(MAX_USERS).any(is_later)
 }
 
 fn can_move(function: &Function, op: Op) -> bool {
@@ -121,18 +122,17 @@ fn can_move(function: &Function, op: Op) -> bool {
     }
 }
 
-fn pays(function: &Function, analyses: &dyn Analyses, id: InstId, target: BlockId) -> bool {
+fn is_profitable(function: &Function, cx: &dyn Context, id: InstId, target: BlockId) -> bool {
     let home = function.block_of(id);
     let is_next = function.cfg().predecessors(target) == [home];
-    if is_next || analyses.loops().depth(target) < analyses.loops().depth(home) {
+    if is_next || cx.loops().depth(target) < cx.loops().depth(home) {
         return true;
     }
-    let above = analyses.dominators().parent(target).unwrap_or(home);
+    let above = cx.dominators().parent(target).unwrap_or(home);
     let mut prolonged = 0;
     function.for_each_operand(function[id].op, |operand| {
-        let dies =
-            operand.as_inst().filter(|&used| !analyses.liveness().is_live_after(used, above));
-        prolonged += dies.map_or(0, |used| cost::registers(function, &function[used]));
+        let dying = operand.as_inst().filter(|&used| !cx.liveness().is_live_after(used, above));
+        prolonged += dying.map_or(0, |used| cost::registers(function, &function[used]));
     });
     prolonged <= cost::words(function, function[id].ty)
 }

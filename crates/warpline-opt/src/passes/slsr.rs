@@ -10,45 +10,47 @@
 //! Integers have the forms `B + i * S` and `(B + i) * S` for a constant `i`; `B` and `S` may differ
 //! from the basis's by constants too. These hold modulo 2ⁿ, so a basis that might be poison only has
 //! to lose its flags. Addresses are compared by their SCEV, which relies on flags; so their basis
-//! must be one that cannot be poison, or is computed afresh without them.
+//! must be one that cannot be poison, or is computed afresh without them. The stride gains a use, so it
+//! is frozen if it may be `undef`.
 
 mod addresses;
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
-use warpline_ir::{BinOp, BlockId, Flags, Function, InstId, Int, Op, Value};
+use warpline_ir::{BinOp, BlockId, Editor, Flags, Function, InstId, Int, Op, Value};
 
-use crate::cost::{self, Ledger};
-use crate::rewrite::{Available, Cursor, Draft, drop_poison_flags};
-use crate::{Analyses, Remark, Tuning};
+use crate::utils::{Cursor, Freezer, Savings, ScopedMap};
+use crate::{Context, Remark, cost};
 
-pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let mut reducer = Reducer {
         function,
-        analyses,
-        draft: Draft::new(function),
+        cx,
+        editor: Editor::new(function),
+        freezer: Freezer::default(),
         flagless: FxHashSet::default(),
-        ledger: Ledger::new(function, analyses.uses()),
+        savings: Savings::new(function, cx.uses()),
     };
     // Addresses go first: what only they needed is then not worth reducing.
     reducer.reduce_addresses();
-    let mut candidates = Available::new(analyses.dominators(), function.inst_count() / 4);
-    for &block in analyses.dominators().preorder() {
+    let mut candidates = ScopedMap::new(cx.dominators(), function.inst_count() / 4);
+    for &block in cx.dominators().preorder() {
         for id in function.insts_in(block) {
             let is_candidate = matches!(function[id].op, Op::Binary(BinOp::Add | BinOp::Mul, ..));
-            if is_candidate && reducer.ledger.is_used(id) && reducer.draft.has(id) {
+            if is_candidate && reducer.savings.is_used(id) && reducer.editor.contains(id) {
                 reducer.reduce_integer(&mut candidates, block, id);
             }
         }
     }
-    reducer.draft.finish_clean()
+    reducer.editor.finish_clean()
 }
 
 struct Reducer<'a> {
     function: &'a Function,
-    analyses: &'a dyn Analyses,
-    draft: Draft<'a>,
-    ledger: Ledger<'a>,
+    cx: &'a dyn Context,
+    editor: Editor<'a>,
+    savings: Savings<'a>,
+    freezer: Freezer,
     /// The addresses that are now poison only if one of their unknowns is.
     flagless: FxHashSet<InstId>,
 }
@@ -62,7 +64,12 @@ enum Form {
 }
 
 /// Candidates with equal keys differ by `stride` times a constant, plus a constant.
-type Key = (Form, Value, Value);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    form: Form,
+    base: Value,
+    stride: Value,
+}
 
 #[derive(Clone, Copy)]
 struct Candidate {
@@ -84,10 +91,10 @@ impl Reducer<'_> {
         let split = self.function.definition(value).and_then(|inst| {
             let Op::Binary(op, a, b) = inst.op else { return None };
             let is_disjoint = || {
-                let may_set = |x| self.analyses.bounds().of(self.function, x).may_set;
+                let possible_ones = |x| self.cx.ranges().of(self.function, x).possible_ones;
                 inst.flags.contains(Flags::DISJOINT)
                     || inst.ty.int_bits().is_some_and(|bits| bits <= 64)
-                        && may_set(a) & may_set(b) == 0
+                        && possible_ones(a) & possible_ones(b) == 0
             };
             let either =
                 || self.constant(b).map(|n| (a, n)).or_else(|| self.constant(a).map(|n| (b, n)));
@@ -124,7 +131,7 @@ impl Reducer<'_> {
             let (base, offset, outer) = self.as_sum(first);
             if op == BinOp::Mul {
                 return (
-                    (Form::Mul, base, second),
+                    Key { form: Form::Mul, base, stride: second },
                     Candidate { id, index: offset, constant: 0, path: [outer, None, None] },
                 );
             }
@@ -132,7 +139,7 @@ impl Reducer<'_> {
             let (stride, shift, inner) = self.as_sum(scaled);
             let constant = offset.wrapping_add(index.wrapping_mul(shift));
             (
-                (Form::Add, base, stride),
+                Key { form: Form::Add, base, stride },
                 Candidate { id, index, constant, path: [outer, product, inner] },
             )
         };
@@ -146,7 +153,7 @@ impl Reducer<'_> {
 
     fn reduce_integer(
         &mut self,
-        candidates: &mut Available<Key, Candidate>,
+        candidates: &mut ScopedMap<Key, Candidate>,
         block: BlockId,
         id: InstId,
     ) {
@@ -155,67 +162,114 @@ impl Reducer<'_> {
             let basis = candidates.insert(key, block, candidate).filter(|basis| basis.id != id);
             // With nothing looked through, it is a single instruction already.
             if let Some(basis) = basis.filter(|_| !is_done && candidate.path != [None; 3]) {
-                is_done = self.rewrite(candidate, basis, key.2);
+                is_done = self.rewrite(candidate, basis, key.stride);
             }
         }
     }
 
     fn rewrite(&mut self, candidate: Candidate, basis: Candidate, stride: Value) -> bool {
-        let (function, id) = (self.function, candidate.id);
-        let ty = function[id].ty;
-        let wrapped =
-            |n| Int::from_signed(ty.scalar().int_bits().unwrap_or(Int::WIDEST), n).signed();
-        let steps = wrapped(candidate.index.wrapping_sub(basis.index));
-        let constant = wrapped(candidate.constant.wrapping_sub(basis.constant));
-        let words = cost::words(function, ty).max(1);
-        let is_shift = steps.unsigned_abs().is_power_of_two() || stride.is_const();
-        let scaling = if steps.unsigned_abs() <= 1 || words == 1 || stride.is_const() {
-            0
-        } else {
-            words + u32::from(!is_shift)
+        let id = candidate.id;
+        let width = self.function[id].ty.scalar().int_bits().unwrap_or(Int::WIDEST);
+        let difference = |a: i128, b| Int::from_signed(width, a.wrapping_sub(b)).signed();
+        let bump = Bump {
+            stride,
+            steps: difference(candidate.index, basis.index),
+            constant: difference(candidate.constant, basis.constant),
         };
-        let price = words * (u32::from(steps != 0) + u32::from(constant != 0)) + scaling;
-
-        self.ledger.keep(stride);
-        let saving = self.ledger.remove([id], |_| true);
-        // At the same price an addition is still preferred to a multiplication, if the basis is near.
-        let home = function.block_of(id);
-        let mut above =
-            std::iter::successors(Some(home), |&block| self.analyses.dominators().parent(block));
-        let is_near = above.by_ref().take(2).any(|block| block == function.block_of(basis.id));
-        if saving.cost < price + u32::from(!(is_shift && is_near)) {
-            let reason = match saving.cost < price {
-                true => "computing it afresh is cheaper than from a similar value",
-                false => "reuse would save nothing and lengthen a live range",
-            };
-            self.analyses.remark(id, Remark::Declined(reason));
-            self.ledger.cancel(saving);
-            self.ledger.forget(stride);
+        if self.function.has_undef(stride) || !self.commit_bump(id, basis.id, bump) {
             return false;
         }
-        self.analyses.remark(id, Remark::Rewrote("now computed from a similar, earlier value"));
-        self.ledger.keep(basis.id.into());
-        if !self.analyses.poison().is_fatal(basis.id) {
-            for part in basis.path.into_iter().flatten().chain([basis.id]) {
-                drop_poison_flags(self.draft.edit(), part);
-            }
+        if !self.cx.poison().poison_is_ub(basis.id) {
+            self.make_wrapping(basis);
         }
-        let mut cursor = Cursor::before(self.draft.edit(), id);
-        let mut value = basis.id.into();
-        if steps != 0 {
-            let (op, times) = if steps < 0 && steps != i128::MIN {
-                (BinOp::Sub, -steps)
-            } else {
-                (BinOp::Add, steps)
-            };
-            let bump =
-                if times == 1 { stride } else { cursor.binary_with(BinOp::Mul, stride, times) };
-            value = cursor.binary(op, value, bump);
-        }
-        if constant != 0 {
-            value = cursor.binary_with(BinOp::Add, value, constant);
-        }
-        cursor.editor.replace(id, value);
+        let value = self.add_bump(id, basis.id.into(), bump);
+        self.editor.replace(id, value);
         true
+    }
+
+    /// Counts the rewrite as made, unless it costs more than it saves.
+    fn commit_bump(&mut self, id: InstId, basis: InstId, bump: Bump) -> bool {
+        let price = bump.cost(cost::words(self.function, self.function[id].ty).max(1));
+        self.savings.add_use(bump.stride);
+        let dead = self.savings.remove([id], |_| true);
+        let objection = if dead.cost < price {
+            Some("computing it afresh is cheaper than from a similar value")
+        } else if dead.cost == price && !(bump.is_shift() && self.is_near(basis, id)) {
+            // At the same price an addition is preferred to a multiplication only from nearby.
+            Some("reuse would save nothing and lengthen a live range")
+        } else {
+            None
+        };
+        if let Some(reason) = objection {
+            self.cx.remark(id, Remark::Declined(reason));
+            self.savings.roll_back(dead);
+            self.savings.remove_use(bump.stride);
+            return false;
+        }
+        self.cx.remark(id, Remark::Rewrote("now computed from a similar, earlier value"));
+        self.savings.add_use(basis.into());
+        true
+    }
+
+    /// In the same block, or in its immediate dominator.
+    fn is_near(&self, basis: InstId, id: InstId) -> bool {
+        let [from, to] = [basis, id].map(|id| self.function.block_of(id));
+        from == to || self.cx.dominators().parent(to) == Some(from)
+    }
+
+    /// Makes a basis compute its form modulo 2ⁿ, where it was poison.
+    fn make_wrapping(&mut self, basis: Candidate) {
+        for part in basis.path.into_iter().flatten().chain([basis.id]) {
+            // Known bits may have shown that it is a sum, and they rest on flags too.
+            if let Op::Binary(BinOp::Or, a, b) = self.editor[part].op {
+                self.editor.set_op(part, Op::Binary(BinOp::Add, a, b));
+            }
+            self.editor.drop_poison_annotations(part);
+        }
+    }
+
+    fn add_bump(&mut self, before: InstId, mut value: Value, bump: Bump) -> Value {
+        if bump.steps != 0 {
+            let stride = self.freezer.freeze(&mut self.editor, bump.stride);
+            let (op, times) = match bump.steps.checked_neg() {
+                Some(negated @ 1..) => (BinOp::Sub, negated),
+                _ => (BinOp::Add, bump.steps),
+            };
+            let mut cursor = Cursor::before(&mut self.editor, before);
+            let distance =
+                if times == 1 { stride } else { cursor.binary_with(BinOp::Mul, stride, times) };
+            value = cursor.binary(op, value, distance);
+        }
+        if bump.constant != 0 {
+            value = Cursor::before(&mut self.editor, before).binary_with(
+                BinOp::Add,
+                value,
+                bump.constant,
+            );
+        }
+        value
+    }
+}
+
+/// What is added to a basis: `steps * stride + constant`.
+#[derive(Clone, Copy)]
+struct Bump {
+    stride: Value,
+    steps: i128,
+    constant: i128,
+}
+
+impl Bump {
+    fn is_shift(self) -> bool {
+        self.steps.unsigned_abs().is_power_of_two() || self.stride.is_const()
+    }
+
+    /// For values of `words` registers. In one register, scaling is part of the addition.
+    fn cost(self, words: u32) -> u32 {
+        let additions = words * (u32::from(self.steps != 0) + u32::from(self.constant != 0));
+        if self.steps.unsigned_abs() <= 1 || words == 1 || self.stride.is_const() {
+            return additions;
+        }
+        additions + words + u32::from(!self.is_shift())
     }
 }

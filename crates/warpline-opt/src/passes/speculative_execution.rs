@@ -9,28 +9,24 @@
 //! ```
 //!
 //! Only what cannot fault moves. It may now give poison where it did not run, but its users are
-//! still guarded. `sink` puts back whatever found no use above.
+//! still guarded, and it loses the attributes by which poison would be undefined behaviour.
+//! `sink` puts back whatever found no use above.
 
 use smallvec::SmallVec;
-use warpline_ir::{BinOp, BlockId, Function, InstId, Op, Place};
+use warpline_ir::{BinOp, BlockId, Editor, Function, InstId, Motion, Op, Place};
 
-use crate::rewrite::Draft;
-use crate::{Analyses, Remark, Tuning, cost};
+use crate::{Context, PassOptions, Remark, cost};
 
-pub(crate) fn run(
-    function: &Function,
-    analyses: &dyn Analyses,
-    tuning: &Tuning,
-) -> Option<Function> {
-    let mut draft = Draft::new(function);
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
+    let mut editor = Editor::new(function);
     for block in function.blocks() {
-        let hoisted = only_arm(function, block).and_then(|arm| choose(function, arm, tuning));
+        let hoisted = only_arm(function, block).and_then(|arm| choose(function, arm, cx.options()));
         for id in hoisted.into_iter().flatten() {
-            analyses.remark(id, Remark::Rewrote("now computed before its branch"));
-            draft.edit().move_to(id, Place::End(block));
+            cx.remark(id, Remark::Rewrote("now computed before its branch"));
+            editor.move_to(id, Place::End(block), Motion::Speculative);
         }
     }
-    draft.finish()
+    editor.finish()
 }
 
 /// The arm of a triangle, or of a diamond whose other arm is empty.
@@ -49,15 +45,17 @@ fn only_arm(function: &Function, block: BlockId) -> Option<BlockId> {
 }
 
 /// `None` if there is too much to hoist, or too much would stay.
-fn choose(function: &Function, arm: BlockId, tuning: &Tuning) -> Option<SmallVec<[InstId; 8]>> {
-    let (mut hoisted, mut spent, mut left) = (SmallVec::new(), 0, 0);
+fn choose(
+    function: &Function,
+    arm: BlockId,
+    options: &PassOptions,
+) -> Option<SmallVec<[InstId; 8]>> {
+    let mut hoisted = SmallVec::new();
+    let mut spent = 0;
+    let mut left = 0;
     for id in function.insts_in(arm) {
-        let mut is_ready = true;
-        function.for_each_operand(function[id].op, |operand| {
-            is_ready &= operand.as_inst().is_none_or(|used| {
-                function.block_of(used) != arm || hoisted.binary_search(&used).is_ok()
-            });
-        });
+        let stays = |used| function.block_of(used) == arm && hoisted.binary_search(&used).is_err();
+        let is_ready = !function.any_operand(function[id].op, |it| it.as_inst().is_some_and(stays));
         match price(function, id).filter(|_| is_ready) {
             Some(price) => {
                 spent += price;
@@ -65,7 +63,7 @@ fn choose(function: &Function, arm: BlockId, tuning: &Tuning) -> Option<SmallVec
             }
             None => left += 1,
         }
-        if spent > tuning.max_speculation_cost || left > tuning.max_not_hoisted {
+        if spent > options.max_speculation_cost || left > options.max_not_hoisted {
             return None;
         }
     }

@@ -8,11 +8,11 @@
 //! use(%x)
 //! ```
 //!
-//! The slot is cut wherever an access begins or ends, and each *piece* becomes a variable in SSA
-//! form. A `byval` parameter that is written is such a slot too, with its pieces loaded on entry.
+//! The slot is cut wherever an access begins or ends, and each *partition* becomes a variable in SSA
+//! form. A `byval` parameter that is written is such a slot too, with its partitions loaded on entry.
 
-mod pieces;
-mod slots;
+mod allocas;
+mod partitions;
 mod variables;
 
 use smallvec::SmallVec;
@@ -21,29 +21,31 @@ use warpline_ir::{
     Intrinsic, Op, Place, Type, Value,
 };
 
-use self::pieces::{Piece, Pieces};
-use self::slots::{Position, Slots};
+use self::allocas::{Allocas, Position};
+use self::partitions::{Partition, Partitions};
 use self::variables::Variables;
-use crate::rewrite::Cursor;
-use crate::{Analyses, Remark, Tuning};
+use crate::utils::Cursor;
+use crate::{Context, Remark};
 
-pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> Option<Function> {
-    let slots = Slots::find(function)?;
-    for access in slots.accesses() {
-        let root = slots.root(access.position.slot);
-        analyses.remark(root, Remark::Rewrote("this variable now lives in registers"));
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
+    let allocas = Allocas::find(function)?;
+    for access in allocas.slices() {
+        let root = allocas.root(access.position.alloca);
+        cx.remark(root, Remark::Rewrote("this variable now lives in registers"));
     }
-    let pieces = Pieces::cut(function, &slots);
+    let partitions = Partitions::cut(function, &allocas);
     let mut editor = Editor::new(function);
-    let initial = pieces.all().iter().map(|piece| initial_value(&mut editor, &slots, piece));
+    let initial =
+        partitions.all().iter().map(|partition| initial_value(&mut editor, &allocas, partition));
     let initial = initial.collect();
-    let writes = slots.accesses().iter().filter(|access| access.is_write).flat_map(|access| {
+    let writes = allocas.slices().iter().filter(|access| access.is_write).flat_map(|access| {
         let block = function.block_of(access.id);
-        pieces.within(access.position, access.size).map(move |piece| (piece, block))
+        partitions.within(access.position, access.size).map(move |partition| (partition, block))
     });
-    let variables = Variables::new(&mut editor, analyses.dominators(), initial, writes);
-    let mut promotion = Promotion { editor, slots: &slots, pieces: &pieces, variables };
-    for &block in analyses.dominators().preorder() {
+    let variables = Variables::new(function, &mut editor, cx.dominators(), initial, writes);
+    let mut promotion =
+        Promotion { function, editor, allocas: &allocas, partitions: &partitions, variables };
+    for &block in cx.dominators().preorder() {
         promotion.variables.enter(block);
         function.insts_in(block).for_each(|id| promotion.rewrite(id, function[id].op));
         promotion.variables.leave(&mut promotion.editor, block);
@@ -51,28 +53,35 @@ pub(crate) fn run(function: &Function, analyses: &dyn Analyses, _: &Tuning) -> O
     promotion.editor.finish_clean()
 }
 
-fn initial_value(editor: &mut Editor, slots: &Slots, piece: &Piece) -> Value {
-    let root = slots.root(piece.position.slot);
+pub(crate) fn leftovers(result: &Function) -> Vec<(InstId, Remark)> {
+    let reason = "this stays in local memory: an index into it varies, or its address escapes";
+    let allocas = result.insts().filter(|(_, inst)| matches!(inst.op, Op::Alloca { .. }));
+    allocas.map(|(id, _)| (id, Remark::Declined(reason))).collect()
+}
+
+fn initial_value(editor: &mut Editor, allocas: &Allocas, partition: &Partition) -> Value {
+    let root = allocas.root(partition.position.alloca);
     let Op::Param(index) = editor[root].op else {
-        return editor.add_constant(piece.ty, ConstKind::Undef);
+        return editor.add_constant(partition.ty, ConstKind::Undef);
     };
     let param = &editor.header.signature.params[index as usize];
     let align = param.align.or(param.byval.map(|ty| editor.types.align_of(ty))).unwrap_or_default();
-    let offset = piece.position.offset;
+    let offset = partition.position.offset;
     let mut cursor = Cursor::new(editor, Place::Start(Cfg::ENTRY), root);
-    load(&mut cursor, root.into(), offset, align, piece.ty)
+    load(&mut cursor, root.into(), offset, align, partition.ty)
 }
 
 fn load(cursor: &mut Cursor, base: Value, offset: u32, align: Align, ty: Type) -> Value {
-    let (ptr, access) =
-        (cursor.offset(base, offset.into()), Access::plain(align.at(offset.into())));
+    let ptr = cursor.offset(base, offset.into());
+    let access = Access::plain(align.at(offset.into()));
     cursor.add(Op::Load { ptr, access, facts: FactsId::NONE }, ty)
 }
 
 struct Promotion<'a> {
-    editor: Editor,
-    slots: &'a Slots,
-    pieces: &'a Pieces,
+    function: &'a Function,
+    editor: Editor<'a>,
+    allocas: &'a Allocas,
+    partitions: &'a Partitions,
     variables: Variables<'a>,
 }
 
@@ -80,24 +89,25 @@ impl Promotion<'_> {
     fn rewrite(&mut self, id: InstId, op: Op) {
         match op {
             Op::Load { ptr, .. } => {
-                let Some(position) = self.slots.position(ptr) else { return };
+                let Some(position) = self.allocas.position(ptr) else { return };
                 let value = self.read(id, position, self.editor[id].ty);
                 self.editor.replace(id, value);
             }
             Op::Store { ptr, value, .. } => {
-                let Some(position) = self.slots.position(ptr) else { return };
+                let Some(position) = self.allocas.position(ptr) else { return };
                 self.write(id, position, self.editor.resolve(value));
                 self.editor.remove(id);
             }
             Op::Intrinsic { intrinsic, args, facts } if intrinsic.is_bulk_memory() => {
-                let &[to, from, length, _] = self.editor.list(args) else { return };
-                if let Some(position) = self.slots.position(to).or(self.slots.position(from)) {
+                let &[to, from, length, _] = self.function.list(args) else { return };
+                if let Some(position) = self.allocas.position(to).or(self.allocas.position(from)) {
                     let length =
                         self.editor.small_int(length).expect("the slot would have escaped");
-                    let range = self.pieces.within(position, length as u32);
-                    let pieces = self.pieces.all()[range].iter();
-                    let parts =
-                        pieces.map(|piece| (piece.position.offset - position.offset, piece.ty));
+                    let range = self.partitions.within(position, length as u32);
+                    let partitions = self.partitions.all()[range].iter();
+                    let parts = partitions.map(|partition| {
+                        (partition.position.offset - position.offset, partition.ty)
+                    });
                     let aligns = self.editor.facts(facts).aligns;
                     self.bulk(id, intrinsic, [to, from], aligns, &parts.collect::<Vec<_>>());
                 }
@@ -115,7 +125,7 @@ impl Promotion<'_> {
         aligns: [Align; 2],
         parts: &[(u32, Type)],
     ) {
-        let read = |&(offset, ty): &(u32, Type)| match self.slots.position(from) {
+        let read = |&(offset, ty): &(u32, Type)| match self.allocas.position(from) {
             _ if intrinsic == Intrinsic::Memset => {
                 repeat(&mut Cursor::before(&mut self.editor, id), from, ty)
             }
@@ -124,12 +134,12 @@ impl Promotion<'_> {
         };
         let values: Vec<_> = parts.iter().map(read).collect();
         for (&(offset, _), value) in parts.iter().zip(values) {
-            if let Some(position) = self.slots.position(to) {
+            if let Some(position) = self.allocas.position(to) {
                 self.write(id, position.plus(offset), value);
             } else if self.editor.constant(value) != Some(&ConstKind::Undef) {
                 let mut cursor = Cursor::before(&mut self.editor, id);
-                let (ptr, access) =
-                    (cursor.offset(to, offset.into()), Access::plain(aligns[0].at(offset.into())));
+                let ptr = cursor.offset(to, offset.into());
+                let access = Access::plain(aligns[0].at(offset.into()));
                 cursor.add(Op::Store { ptr, value, access, facts: FactsId::NONE }, Type::Void);
             }
         }
@@ -146,7 +156,7 @@ impl Promotion<'_> {
             Type::Vector(lane, count) => {
                 let size = types.bits_of(lane.into()) / 8;
                 let offsets = (0..count.into()).map(|index: u32| index * size);
-                let is_cut = self.pieces.within(position, size * u32::from(count)).len() > 1;
+                let is_cut = self.partitions.within(position, size * u32::from(count)).len() > 1;
                 is_cut.then(|| offsets.map(|offset| (offset, lane.into())).collect())
             }
             _ => None,
@@ -173,21 +183,22 @@ impl Promotion<'_> {
             return whole;
         }
         let size = self.editor.types.store_size(ty) as u32;
-        let (range, mut cursor) =
-            (self.pieces.within(position, size), Cursor::before(&mut self.editor, at));
+        let range = self.partitions.within(position, size);
+        let mut cursor = Cursor::before(&mut self.editor, at);
         let integer = Type::Int(8 * size as u16);
         if range.len() == 1 {
             return cursor.reinterpret(self.variables.get(range.start), ty);
         }
         let mut bits = cursor.editor.add_int(integer, 0);
         for index in range {
-            let (piece, value) = (self.pieces.all()[index], self.variables.get(index));
-            let part = cursor.reinterpret(value, Type::Int(8 * piece.size as u16));
+            let partition = self.partitions.all()[index];
+            let value = self.variables.get(index);
+            let part = cursor.reinterpret(value, Type::Int(8 * partition.size as u16));
             let part = cursor.resize(part, integer, Extension::Zero);
             let part = cursor.binary_with(
                 BinOp::Shl,
                 part,
-                (8 * (piece.position.offset - position.offset)).into(),
+                (8 * (partition.position.offset - position.offset)).into(),
             );
             bits = cursor.binary(BinOp::Or, bits, part);
         }
@@ -209,18 +220,19 @@ impl Promotion<'_> {
         }
         let size = self.editor.types.store_size(ty) as u32;
         let mut cursor = Cursor::before(&mut self.editor, at);
-        for index in self.pieces.within(position, size) {
-            let (piece, mut part) = (self.pieces.all()[index], value);
-            if piece.size != size {
+        for index in self.partitions.within(position, size) {
+            let partition = self.partitions.all()[index];
+            let mut part = value;
+            if partition.size != size {
                 part = cursor.reinterpret(part, Type::Int(8 * size as u16));
                 part = cursor.binary_with(
                     BinOp::LShr,
                     part,
-                    (8 * (piece.position.offset - position.offset)).into(),
+                    (8 * (partition.position.offset - position.offset)).into(),
                 );
-                part = cursor.cast(CastOp::Trunc, part, Type::Int(8 * piece.size as u16));
+                part = cursor.cast(CastOp::Trunc, part, Type::Int(8 * partition.size as u16));
             }
-            self.variables.set(index, cursor.reinterpret(part, piece.ty));
+            self.variables.set(index, cursor.reinterpret(part, partition.ty));
         }
     }
 }

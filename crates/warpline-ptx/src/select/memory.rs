@@ -107,7 +107,7 @@ impl Selector<'_> {
         let mut place = self.place(pointer, access.align);
         place.is_invariant = self.function.facts(facts).invariant
             || place.space == AddrSpace::GLOBAL
-                && self.analyses.objects().is_read_only(self.function, pointer);
+                && self.analyses.aliases().is_read_only(self.function, pointer);
         let place = self.builder.ordered(place, access, false, |_, place| place);
         if self.extending_load(id, place, access) {
             return;

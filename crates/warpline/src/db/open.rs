@@ -9,7 +9,7 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 use rustc_hash::FxHashMap;
 use warpline_ir::text::{self, Split};
-use warpline_ir::{Function, LocalNames, Name, Pointers, SourceMap, Span, Violation};
+use warpline_ir::{DomTree, Function, LocalNames, Name, Pointers, SourceMap, Span, Violation};
 
 use super::format::{self, Outline};
 use super::{Db, running};
@@ -129,7 +129,10 @@ pub(crate) fn landmarks(db: &dyn Db, source: Source) -> Landmarks {
 #[salsa::tracked]
 pub(crate) fn parse<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Parsed> {
     running!(db, "parse", function = %item.name(db));
-    let (function, map) = item.outline(db)?.read(item.name(db), item.text(db))?;
+    let outline = item.outline(db)?;
+    let (function, map) = outline.read(item.name(db), item.text(db))?;
+    warpline_ir::verify(&function, &DomTree::new(function.cfg()))
+        .map_err(|violation| outline.explain(violation, item.text(db), &map))?;
     Ok(Parsed { function: Arc::new(function), map })
 }
 

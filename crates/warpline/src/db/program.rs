@@ -1,21 +1,18 @@
-//! The queries that see all sources as one program, and lead to one [`Body`] for each function.
-//!
-//! None of them recurses along the call graph. [`plan`] walks it once, over summaries that most
-//! edits leave equal, and a [`unit`] depends on the bodies of just the callees that it inlines.
+//! The queries that see all sources as one program: linking, the options, and the call graph.
 
 use std::sync::Arc;
 
+use warpline_ir::Name;
 use warpline_ir::link::{Conflict, Linked, Part};
-use warpline_ir::{Function, Name, Origin, Violation};
-use warpline_opt::Tuning;
-use warpline_opt::program::{self, Plan, Policy, Retention, Site, Summary};
+use warpline_opt::ipo::{self, CallGraph, InlinePolicy, References, Retention};
+use warpline_opt::{Imports, PassOptions, Phase};
 use warpline_ptx::{Arch, Target};
 
 use super::open::{self, Fallible, Item, Settings, Source};
-use super::sealed::{self, Body, Config, Graph};
+use super::sealed::{Body, Config};
 use super::{Db, running};
 use crate::options::Step;
-use crate::{OptLevel, Options, Pass};
+use crate::{OptLevel, Options};
 
 #[salsa::input(singleton)]
 pub(crate) struct Program {
@@ -50,7 +47,7 @@ pub(crate) fn link(db: &dyn Db, program: Program) -> Result<Linked, Conflict> {
 }
 
 /// For the queries that are asked only once the driver has seen the program link.
-fn linked(db: &dyn Db) -> &Linked {
+pub(super) fn linked(db: &dyn Db) -> &Linked {
     link(db, Program::get(db)).as_ref().expect("the program links")
 }
 
@@ -69,6 +66,10 @@ pub(crate) fn definitions<'db>(db: &'db dyn Db, program: Program) -> Vec<Option<
         }
     }
     items
+}
+
+pub(crate) fn definition<'db>(db: &'db dyn Db, name: &Name) -> Option<Item<'db>> {
+    definitions(db, Program::get(db))[linked(db).module.globals.get_index_of(name)?]
 }
 
 /// What the options ask for, or else the inputs.
@@ -92,156 +93,85 @@ pub(crate) fn target(db: &dyn Db, program: Program) -> Result<Target, String> {
 #[salsa::tracked]
 pub(crate) fn config(db: &dyn Db, program: Program) -> Arc<Config> {
     let options = Settings::get(db).options(db);
-    let of_level =
-        || warpline_opt::pipeline(options.opt_level as u8).map(|pass| Pass(Step::Transform(pass)));
-    let passes = options.passes.clone().unwrap_or_else(|| of_level().collect());
-    let steps = passes.into_iter().filter(|pass| !options.disabled_passes.contains(pass));
-    let usual = Tuning::default();
-    let tuning = Tuning {
-        max_speculation_cost: options.max_speculation_cost.unwrap_or(usual.max_speculation_cost),
-        max_not_hoisted: options.max_not_hoisted.unwrap_or(usual.max_not_hoisted),
-    };
-    // The driver reports a target that cannot be had before it asks for any code.
-    let target = target(db, program).clone().unwrap_or(Target { arch: Arch::DEFAULT, ptx: None });
-    Arc::new(Config { steps: steps.map(|pass| pass.0).collect(), tuning, target })
+    let usual = PassOptions::default();
+    let inlines = options.runs(Step::Inline);
+    let is_optimised = options.opt_level != OptLevel::O0 || options.passes.is_some();
+    Arc::new(Config {
+        passes: Phase::ALL.map(|phase| options.passes_of(phase)),
+        options: PassOptions {
+            max_speculation_cost: options
+                .max_speculation_cost
+                .unwrap_or(usual.max_speculation_cost),
+            max_not_hoisted: options.max_not_hoisted.unwrap_or(usual.max_not_hoisted),
+            float_modes: options.floats.internal(),
+        },
+        inlining: InlinePolicy { on_request: inlines, by_size: inlines && is_optimised },
+        // The driver reports a target that cannot be had before it asks for any code.
+        target: target(db, program).clone().unwrap_or(Target { arch: Arch::DEFAULT, ptx: None }),
+    })
 }
 
-#[derive(PartialEq, Eq, salsa::SalsaValue)]
-struct Prepared<'db> {
-    function: Arc<Function>,
-    /// Of the function as it was read.
-    graph: Graph<'db>,
-}
-
-/// The verified function as a member of the program, ready to be inlined or compiled.
+/// The function as a member of the program, with all that its passes need to know of the rest.
 #[salsa::tracked]
-fn prepared<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Prepared<'db>> {
-    let mut function = open::parse(db, item).as_ref().map_err(Clone::clone)?.function.clone();
+pub(crate) fn resolved<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Body<'db>> {
+    let parsed = &open::parse(db, item).as_ref().map_err(Clone::clone)?.function;
+    let program = Program::get(db);
+    let linked = linked(db);
     let explain = |violation| item.explain(db, violation);
-    let graph = Graph::new(db, function.cfg().clone());
-    warpline_ir::verify(&function, sealed::dominators(db, graph)).map_err(explain)?;
-
-    let (program, linked, options) = (Program::get(db), linked(db), Settings::get(db).options(db));
-    let mut apply = |step: &dyn Fn(&Function) -> Result<Option<Function>, Violation>| {
-        step(&function).map(|changed| changed.into_iter().for_each(|it| function = Arc::new(it)))
-    };
-    apply(&|function| linked.adapt(program.part(db, item.source(db)), function))
-        .map_err(explain)?;
-    if options.runs(Step::Reflect) {
-        let answer = |name: &[u8]| {
-            options.reflection(name).unwrap_or_else(|| match name {
-                b"__CUDA_ARCH" => u32::from(config(db, program).target.arch.sm()) * 10,
-                b"__CUDA_FTZ" => linked.module.reflect_ftz.into(),
-                _ => 0,
-            })
-        };
-        apply(&|it| program::answer_reflection(it, &linked.module, answer)).map_err(explain)?;
+    let adapted = linked.adapt(program.part(db, item.source(db)), parsed).map_err(explain)?;
+    let function = adapted.map_or_else(|| parsed.clone(), Arc::new);
+    let mut imports = Imports::new(&function, &linked.module);
+    if Settings::get(db).options(db).runs(Step::REFLECT) {
+        let answer = |question: &[u8]| reflection(db, question);
+        imports.add_reflection(&function, &linked.module, answer).map_err(explain)?;
     }
-    apply(&|function| Ok(options.floats.internal().apply(function))).map_err(explain)?;
-    apply(&|function| Ok(program::expand_masked_accesses(function))).map_err(explain)?;
-    apply(&|function| Ok(program::call_libdevice(function, &linked.module))).map_err(explain)?;
-    Ok(Prepared { function, graph })
+    Ok(Body::of(db, function, config(db, program).clone(), imports))
+}
+
+fn reflection(db: &dyn Db, question: &[u8]) -> u32 {
+    Settings::get(db).options(db).reflection(question).unwrap_or_else(|| match question {
+        b"__CUDA_ARCH" => u32::from(config(db, Program::get(db)).target.arch.sm()) * 10,
+        b"__CUDA_FTZ" => linked(db).module.reflect_ftz.into(),
+        _ => 0,
+    })
+}
+
+/// What a function may use before any pass has run. Most edits leave it equal.
+#[salsa::tracked]
+pub(crate) fn references<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<References> {
+    let body = resolved(db, item).as_ref().map_err(Clone::clone)?;
+    let mut references = References::new(body.function(db));
+    references.calls.extend(body.imports(db).routine_names().cloned());
+    Ok(references)
+}
+
+/// Globals are given by their index in the module, in ascending order.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Reached {
+    /// What is kept for its own sake.
+    pub(crate) roots: Vec<usize>,
+    /// The roots, and all that they may use.
+    pub(crate) globals: Vec<usize>,
+    pub(crate) graph: CallGraph,
 }
 
 #[salsa::tracked]
-pub(crate) fn summary<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Summary> {
-    Ok(Summary::new(&prepared(db, item).as_ref().map_err(Clone::clone)?.function))
+pub(crate) fn call_graph(db: &dyn Db, program: Program) -> Reached {
+    running!(db, "call-graph");
+    let linked = linked(db);
+    let items = definitions(db, program);
+    let is_input = |index| linked.home(index).part < program.inputs(db).len();
+    let roots = ipo::roots(&linked.module, retention(Settings::get(db).options(db)), is_input);
+    let references = |index: usize| references(db, items[index]?).as_ref().ok();
+    let globals = ipo::reachable(&linked.module, &roots, references);
+    Reached { graph: CallGraph::new(&linked.module, &globals, references), roots, globals }
 }
 
-#[salsa::tracked]
-pub(crate) fn plan(db: &dyn Db, program: Program) -> Plan {
-    running!(db, "plan");
-    let (linked, items) = (linked(db), definitions(db, program));
-    let inputs = program.inputs(db).len();
-    Plan::new(
-        &linked.module,
-        policy(Settings::get(db).options(db)),
-        |index| linked.home(index).part < inputs,
-        |index| summary(db, items[index]?).as_ref().ok(),
-    )
-}
-
-fn policy(options: &Options) -> Policy {
-    let retention = match options {
+fn retention(options: &Options) -> Retention {
+    match options {
         Options { internalize: true, .. } => Retention::Kernels,
         Options { passes: Some(_), .. } => Retention::All,
         Options { relocatable: true, .. } => Retention::Duplicated,
         _ => Retention::Visible,
-    };
-    let inlines = options.runs(Step::Inline);
-    let is_optimised = options.opt_level != OptLevel::O0 || options.passes.is_some();
-    Policy { inlines_on_request: inlines, inlines_by_size: inlines && is_optimised, retention }
-}
-
-#[derive(PartialEq, Eq)]
-struct Inlined {
-    function: Arc<Function>,
-    sites: Vec<Site>,
-}
-
-#[salsa::tracked]
-fn inlined<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Option<Inlined>> {
-    running!(db, "inline", function = %item.name(db));
-    let caller = &prepared(db, item).as_ref().map_err(Clone::clone)?.function;
-    let program = Program::get(db);
-    let (globals, items, plan) =
-        (&linked(db).module.globals, definitions(db, program), plan(db, program));
-    let body_of = |name: &Name| {
-        let index =
-            globals.get_index_of(name).filter(|it| plan.inlined.binary_search(it).is_ok())?;
-        Some(&*prepared(db, items[index]?).as_ref().ok()?.function)
-    };
-    let inlined = program::inline(caller, body_of)
-        .map_err(|message| item.explain(db, Violation::Invalid { at: Origin(0), message }))?;
-    Ok(inlined.map(|it| Inlined { function: Arc::new(it.function), sites: it.sites }))
-}
-
-/// The function with its callees inlined, and all that its compilation depends on.
-#[salsa::tracked]
-pub(crate) fn unit<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Body<'db>> {
-    running!(db, "unit", function = %item.name(db));
-    let Prepared { function, graph } = prepared(db, item).as_ref().map_err(Clone::clone)?;
-    let calls = |(_, callee): (_, &warpline_ir::Callee)| {
-        matches!(callee.target, warpline_ir::Target::Direct(_))
-    };
-    let inlined = match function.callees.iter().any(calls) {
-        true => inlined(db, item).as_ref().map_err(Clone::clone)?.as_ref(),
-        false => None,
-    };
-    let function = inlined.map_or(function, |inlined| &inlined.function);
-    debug_assert_eq!(
-        warpline_ir::verify(function, &warpline_ir::DomTree::new(function.cfg())),
-        Ok(())
-    );
-    let graph = graph.or_new(db, function.cfg());
-    Ok(Body::of(db, function.clone(), graph, config(db, Program::get(db)).clone()))
-}
-
-/// One name for each call that was inlined into an item's unit.
-pub(crate) fn inlined_callees<'db>(
-    db: &'db dyn Db,
-    item: Item<'db>,
-) -> impl Iterator<Item = &'db Name> {
-    inlined(db, item).iter().flatten().flat_map(|it| &it.sites).map(|site| &site.callee)
-}
-
-/// Where an instruction of an item's unit was written: first in the function that holds its text,
-/// then at each call that brought it further in.
-pub(crate) fn trace<'db>(
-    db: &'db dyn Db,
-    item: Item<'db>,
-    origin: Origin,
-) -> impl Iterator<Item = (Item<'db>, Origin)> {
-    let mut next = Some(origin);
-    std::iter::from_fn(move || {
-        let origin = next.take()?;
-        if origin < Origin::FIRST_INLINED {
-            return Some((item, origin));
-        }
-        let sites = &inlined(db, item).as_ref().ok()?.as_ref()?.sites;
-        let site = sites[..sites.partition_point(|site| site.first <= origin)].last()?;
-        let index = linked(db).module.globals.get_index_of(&site.callee)?;
-        next = Some(site.call);
-        Some((definitions(db, Program::get(db))[index]?, Origin(origin.0 - site.first.0)))
-    })
+    }
 }

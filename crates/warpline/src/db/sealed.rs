@@ -10,15 +10,15 @@ use std::cell::{OnceCell, RefCell};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use warpline_ir::{Cfg, DomTree, Function, InstId, LocalNames};
+use warpline_ir::{Cfg, DomTree, Function, InstId};
 use warpline_opt::analysis::{
-    Bounds, Liveness, Loops, Objects, Poison, Pressure, Scev, Uses, Writers,
+    AliasAnalysis, Clobbers, Liveness, Loops, Poison, Pressure, Ranges, Scev, Uses,
 };
-use warpline_opt::{Analyses, Pass, Remark, Tuning};
+use warpline_opt::ipo::InlinePolicy;
+use warpline_opt::{Analyses, Context, Imports, Pass, PassOptions, Phase, Remark};
 use warpline_ptx::{Code, Refusal, Target};
 
 use super::{Db, running};
-use crate::options::Step;
 
 /// A function's edges. A pass that keeps them hands this on, and with it their analyses.
 #[salsa::tracked]
@@ -32,19 +32,30 @@ pub(crate) struct Body<'db> {
     code: Unhashed<Function>,
     #[returns(copy)]
     graph: Graph<'db>,
-    settings: Unhashed<Config>,
+    environment: Unhashed<Environment>,
 }
 
-/// All that a body's code follows from, as a value that can outlive it.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Essence(Arc<Function>, Arc<Config>);
+/// All but a function itself that its passes read.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Environment {
+    config: Arc<Config>,
+    imports: Imports,
+}
 
 /// All options that can affect a function's code.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Config {
-    pub(crate) steps: Vec<Step>,
-    pub(crate) tuning: Tuning,
+    /// Those of each [`Phase`].
+    pub(crate) passes: [Vec<Pass>; Phase::ALL.len()],
+    pub(crate) options: PassOptions,
+    pub(crate) inlining: InlinePolicy,
     pub(crate) target: Target,
+}
+
+impl Config {
+    pub(crate) fn passes(&self, phase: Phase) -> &[Pass] {
+        &self.passes[phase as usize]
+    }
 }
 
 /// salsa hashes identity fields only to tell apart the structs that one query makes, and then
@@ -56,90 +67,82 @@ impl<T: Eq> Hash for Unhashed<T> {
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
-impl<'db> Graph<'db> {
-    /// This very graph if `cfg` is its own.
-    pub(super) fn or_new(self, db: &'db dyn Db, cfg: &Arc<Cfg>) -> Graph<'db> {
-        if self.cfg(db) == cfg { self } else { Graph::new(db, cfg.clone()) }
-    }
-}
-
 impl<'db> Body<'db> {
     pub(super) fn of(
         db: &'db dyn Db,
         function: Arc<Function>,
-        graph: Graph<'db>,
         config: Arc<Config>,
+        imports: Imports,
     ) -> Body<'db> {
-        Body::new(db, Unhashed(function), graph, Unhashed(config))
+        let graph = Graph::new(db, function.cfg().clone());
+        Body::new(
+            db,
+            Unhashed(function),
+            graph,
+            Unhashed(Arc::new(Environment { config, imports })),
+        )
     }
 
     pub(crate) fn function(self, db: &'db dyn Db) -> &'db Arc<Function> {
         &self.code(db).0
     }
 
-    pub(crate) fn config(self, db: &'db dyn Db) -> &'db Config {
-        &self.settings(db).0
+    pub(crate) fn config(self, db: &'db dyn Db) -> &'db Arc<Config> {
+        &self.environment(db).0.config
     }
 
-    pub(crate) fn essence(self, db: &'db dyn Db) -> Essence {
-        Essence(self.function(db).clone(), self.settings(db).0.clone())
+    pub(super) fn imports(self, db: &'db dyn Db) -> &'db Imports {
+        &self.environment(db).0.imports
     }
 
     pub(crate) fn analyses(self, db: &'db dyn Db) -> impl Analyses {
-        Queries { db, body: self, answers: Answers::default(), remarks: None }
+        Queries::new(db, self)
+    }
+
+    /// What a pass has to say of this body. Remarks are in no memo, so that only who asks pays for
+    /// them: the pass runs once more, on the analyses that it had.
+    pub(crate) fn remarks(self, db: &'db dyn Db, pass: Pass) -> Vec<(InstId, Remark)> {
+        let queries = Queries { remarks: Some(RefCell::default()), ..Queries::new(db, self) };
+        pass.run(self.function(db), &queries);
+        queries.remarks.unwrap_or_default().into_inner()
+    }
+
+    /// A later stage of a legalized body that shares no graph with it, and so can outlive it.
+    pub(super) fn detached(self, db: &'db dyn Db, function: Function) -> Body<'db> {
+        debug_assert_eq!(warpline_ir::verify(&function, &DomTree::new(function.cfg())), Ok(()));
+        Body::of(db, Arc::new(function), self.config(db).clone(), Imports::default())
     }
 
     /// The next stage: `changed` if there is one, or else this very body.
-    pub(super) fn then(self, db: &'db dyn Db, changed: Option<Function>) -> Body<'db> {
+    fn then(self, db: &'db dyn Db, changed: Option<Function>) -> Body<'db> {
         let Some(function) = changed else { return self };
-        let graph = self.graph(db).or_new(db, function.cfg());
         debug_assert_eq!(warpline_ir::verify(&function, &DomTree::new(function.cfg())), Ok(()));
-        Body::of(db, Arc::new(function), graph, self.settings(db).0.clone())
-    }
-}
-
-/// A unit after all its passes.
-#[salsa::tracked(returns(copy))]
-pub(crate) fn optimized<'db>(db: &'db dyn Db, unit: Body<'db>) -> Body<'db> {
-    let name = &unit.function(db).header.name;
-    running!(db, "optimized", function = %name);
-    db.activity().recompiled.insert(name.clone());
-    unit.config(db).steps.iter().fold(unit, |body, &step| advance(db, body, step))
-}
-
-fn advance<'db>(db: &'db dyn Db, body: Body<'db>, step: Step) -> Body<'db> {
-    match step {
-        Step::Transform(pass) => transform(db, body, pass),
-        Step::Reflect | Step::Inline | Step::Print(_) => body,
-    }
-}
-
-/// Each pass of a unit, with its result and its remarks. Those are in no memo, so that only who
-/// asks pays for them: the pass runs once more, on the analyses that it had.
-pub(crate) fn retrace<'db>(db: &'db dyn Db, unit: Body<'db>) -> Vec<(Pass, Body<'db>, Remarks)> {
-    let (mut body, mut runs) = (unit, Vec::new());
-    for &step in &unit.config(db).steps {
-        let queries =
-            Queries { db, body, answers: Answers::default(), remarks: Some(RefCell::default()) };
-        body = advance(db, body, step);
-        if let Step::Transform(pass) = step {
-            pass.run(queries.body.function(db), &queries, &unit.config(db).tuning);
-            runs.push((pass, body, queries.remarks.unwrap_or_default().into_inner()));
+        let mut graph = self.graph(db);
+        if graph.cfg(db) != function.cfg() {
+            graph = Graph::new(db, function.cfg().clone());
         }
+        Body::new(db, Unhashed(Arc::new(function)), graph, Unhashed(self.environment(db).0.clone()))
     }
-    runs
 }
 
-/// What the `print<...>` steps say, each of the body that reaches it.
-pub(crate) fn listings(db: &dyn Db, unit: Body, names: &LocalNames) -> String {
-    let (mut body, mut text) = (unit, String::new());
-    for &step in &unit.config(db).steps {
-        if let Step::Print(listing) = step {
-            text += &listing.of(body.function(db), &body.analyses(db), names);
+macro_rules! phase_queries {
+    ($($query:ident $phase:ident;)*) => {$(
+        #[salsa::tracked(returns(copy))]
+        pub(crate) fn $query<'db>(db: &'db dyn Db, body: Body<'db>) -> Body<'db> {
+            let name = &body.function(db).header.name;
+            running!(db, stringify!($query), function = %name);
+            db.activity().recompiles(name);
+            let passes = body.config(db).passes(Phase::$phase);
+            Phase::$phase.run(passes, body, |body, pass| transform(db, body, pass))
         }
-        body = advance(db, body, step);
-    }
-    text
+    )*};
+}
+
+phase_queries! {
+    legalized Legalize;
+    cleaned Clean;
+    optimized Simplify;
+    lowered Lower;
 }
 
 #[salsa::tracked]
@@ -149,7 +152,7 @@ pub(crate) fn emit<'db>(db: &'db dyn Db, body: Body<'db>) -> Result<Arc<Code>, R
 }
 
 macro_rules! pass_queries {
-    ($($variant:ident $query:ident $name:literal;)*) => {
+    ($($variant:ident $query:ident $name:literal $phases:tt;)*) => {
         pub(crate) fn transform<'db>(db: &'db dyn Db, body: Body<'db>, pass: Pass) -> Body<'db> {
             match pass {
                 $(Pass::$variant => $query(db, body),)*
@@ -159,20 +162,40 @@ macro_rules! pass_queries {
         $(#[salsa::tracked(returns(copy))]
         fn $query<'db>(db: &'db dyn Db, body: Body<'db>) -> Body<'db> {
             running!(db, $name);
-            let tuning = &body.config(db).tuning;
-            body.then(db, Pass::$variant.run(body.function(db), &body.analyses(db), tuning))
+            body.then(db, Pass::$variant.run(body.function(db), &Queries::new(db, body)))
         })*
     };
 }
 warpline_opt::with_passes!(pass_queries);
 
-type Remarks = Vec<(InstId, Remark)>;
-
+/// A pass's view of the database.
 struct Queries<'db> {
     db: &'db dyn Db,
     body: Body<'db>,
     answers: Answers<'db>,
-    remarks: Option<RefCell<Remarks>>,
+    remarks: Option<RefCell<Vec<(InstId, Remark)>>>,
+}
+
+impl<'db> Queries<'db> {
+    fn new(db: &'db dyn Db, body: Body<'db>) -> Queries<'db> {
+        Queries { db, body, answers: Answers::default(), remarks: None }
+    }
+}
+
+impl Context for Queries<'_> {
+    fn options(&self) -> &PassOptions {
+        &self.body.config(self.db).options
+    }
+
+    fn imports(&self) -> &Imports {
+        self.body.imports(self.db)
+    }
+
+    fn remark(&self, id: InstId, remark: Remark) {
+        if let Some(remarks) = &self.remarks {
+            remarks.borrow_mut().push((id, remark));
+        }
+    }
 }
 
 macro_rules! analyses {
@@ -188,10 +211,6 @@ macro_rules! analyses {
             $(fn $query(&self) -> &$type {
                 self.answers.$query.get_or_init(|| $query(self.db, self.body$(.$key(self.db))?))
             })*
-
-            fn remark(&self, id: InstId, remark: Remark) {
-                self.remarks.iter().for_each(|heard| heard.borrow_mut().push((id, remark)));
-            }
         }
     };
 }
@@ -200,17 +219,17 @@ analyses! {
     dominators(graph) -> DomTree;
     loops(graph) -> Loops;
     uses() -> Uses;
-    bounds() -> Bounds;
+    ranges() -> Ranges;
     poison() -> Poison;
     scev() -> Scev;
-    objects() -> Objects;
-    writers() -> Writers;
+    aliases() -> AliasAnalysis;
+    clobbers() -> Clobbers;
     liveness() -> Liveness;
     pressure() -> Pressure;
 }
 
 #[salsa::tracked]
-pub(super) fn dominators<'db>(db: &'db dyn Db, graph: Graph<'db>) -> DomTree {
+fn dominators<'db>(db: &'db dyn Db, graph: Graph<'db>) -> DomTree {
     running!(db, "dominators");
     DomTree::new(graph.cfg(db))
 }
@@ -228,9 +247,9 @@ fn uses<'db>(db: &'db dyn Db, body: Body<'db>) -> Uses {
 }
 
 #[salsa::tracked]
-fn bounds<'db>(db: &'db dyn Db, body: Body<'db>) -> Bounds {
-    running!(db, "bounds");
-    Bounds::new(body.function(db))
+fn ranges<'db>(db: &'db dyn Db, body: Body<'db>) -> Ranges {
+    running!(db, "ranges");
+    Ranges::new(body.function(db))
 }
 
 #[salsa::tracked]
@@ -242,19 +261,19 @@ fn poison<'db>(db: &'db dyn Db, body: Body<'db>) -> Poison {
 #[salsa::tracked]
 fn scev<'db>(db: &'db dyn Db, body: Body<'db>) -> Scev {
     running!(db, "scev");
-    Scev::new(body.function(db), bounds(db, body))
+    Scev::new(body.function(db), ranges(db, body))
 }
 
 #[salsa::tracked]
-fn objects<'db>(db: &'db dyn Db, body: Body<'db>) -> Objects {
-    running!(db, "objects");
-    Objects::new(body.function(db))
+fn aliases<'db>(db: &'db dyn Db, body: Body<'db>) -> AliasAnalysis {
+    running!(db, "aliases");
+    AliasAnalysis::new(body.function(db))
 }
 
 #[salsa::tracked]
-fn writers<'db>(db: &'db dyn Db, body: Body<'db>) -> Writers {
-    running!(db, "writers");
-    Writers::new(body.function(db), loops(db, body.graph(db)))
+fn clobbers<'db>(db: &'db dyn Db, body: Body<'db>) -> Clobbers {
+    running!(db, "clobbers");
+    Clobbers::new(body.function(db), loops(db, body.graph(db)))
 }
 
 #[salsa::tracked]

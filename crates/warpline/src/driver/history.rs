@@ -7,19 +7,18 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 use warpline_ir::print::{self, Labels};
-use warpline_ir::{BlockId, Function, Id, InstId, Op, Origin, Table};
+use warpline_ir::{BlockId, Function, Id, InstId, Op, Origin, Origins, Table};
 use warpline_opt::analysis::{LoopId, Pressure};
-use warpline_opt::{Analyses, Remark};
+use warpline_opt::{Analyses, Phase, Remark};
 use warpline_ptx::Code;
 
 use self::names::Namer;
 use self::sources::Sources;
-use super::{Errors, Module, places};
+use super::{Errors, Module, places, with_source_origins};
 use crate::Diagnostic;
-use crate::db::Database;
 use crate::db::open::Item;
-use crate::db::program;
 use crate::db::sealed::{self, Body};
+use crate::db::{Database, bottom_up, program, steps};
 use crate::demangle::readable;
 use crate::history::{Block, History, Instruction, Loop, PassRun, Recurrence, Snapshot, Stretch};
 
@@ -28,11 +27,11 @@ pub(crate) fn histories(
     db: &Database,
     is_wanted: &(dyn Fn(&str, &str) -> bool + Sync),
 ) -> Result<Vec<History>, Errors> {
-    let module = Module::read(db)?;
+    let module = Module::read(db)?.simplify()?;
     let globals = &module.linked.module;
-    let histories = module.each_function(|db, item, unit| {
-        let symbol = unit.function(db).header.name.to_string();
-        is_wanted(&symbol, &readable(&symbol)).then(|| history(db, globals, item, unit)).transpose()
+    let histories = module.each_function(|db, item| {
+        let symbol = bottom_up::source_body(db, item).function(db).header.name.to_string();
+        is_wanted(&symbol, &readable(&symbol)).then(|| history(db, globals, item)).transpose()
     })?;
     Ok(histories.into_iter().flatten().collect())
 }
@@ -41,61 +40,111 @@ fn history<'db>(
     db: &'db Database,
     module: &warpline_ir::Module,
     item: Item<'db>,
-    unit: Body<'db>,
 ) -> Result<History, Diagnostic> {
-    let (sources, mut namer) = (Sources::new(db, item), Namer::default());
-    let mut stage_of = |body: Body<'db>| {
-        let labels = namer.labels(body.function(db), &sources);
-        Stage { db, body, lines: print::lines(module, &labels), labels, sources: &sources }
+    let source = bottom_up::source_body(db, item);
+    let simplified = bottom_up::simplified(db, item);
+    let runs = runs_with_results(db, item);
+    let sources = Sources::new(db, item);
+    let mut namer = Namer::default();
+    let mut stage_of = |body, function| {
+        let labels = namer.labels(function, &sources);
+        Stage {
+            db,
+            body,
+            function,
+            lines: print::lines(module, &labels),
+            labels,
+            sources: &sources,
+        }
     };
-    let mut stage = stage_of(unit);
-    let (start, mut passes, mut trip_counts) = (stage.snapshot(), Vec::new(), FxHashMap::default());
-    let mut runs = sealed::retrace(db, unit).into_iter();
-    while let Some((pass, result, remarks)) = runs.next() {
-        let has_changed = result != stage.body;
-        let mut remarks = stage.group(remarks, has_changed);
-        if has_changed {
+    let mut stage = stage_of(source, source.function(db));
+    let start = stage.snapshot();
+    let mut passes = Vec::new();
+    let mut trip_counts = FxHashMap::default();
+    for (index, (run, result)) in runs.iter().enumerate() {
+        let remarks = run.pass.map(|pass| run.before.remarks(db, pass));
+        let mut remarks = stage.group(remarks.unwrap_or_default(), result.is_some());
+        if let Some(result) = result {
             // A pass may turn a loop's test into one from which the count can no longer be read.
             trip_counts.extend(stage.trip_counts());
-            stage = stage_of(result);
+            stage = stage_of(run.after, result);
         }
-        if runs.as_slice().iter().all(|&(later, ..)| later != pass) {
-            remarks.extend(stage.group(pass.leftovers(stage.function()), has_changed));
+        if let Some(pass) =
+            run.pass.filter(|_| runs[index + 1..].iter().all(|it| it.0.pass != run.pass))
+        {
+            remarks.extend(stage.group(pass.leftovers(stage.function()), result.is_some()));
         }
-        let result = has_changed.then(|| stage.snapshot());
-        passes.push(PassRun { name: pass.name(), result, remarks });
+        let name = run.pass.map_or("inline", |pass| pass.name());
+        passes.push(PassRun { name, result: result.as_ref().map(|_| stage.snapshot()), remarks });
     }
     trip_counts.extend(stage.trip_counts());
-    let code = sealed::emit(db, stage.body).as_ref().map_err(|refusal| {
-        Diagnostic::error(&refusal.message, places::of_origin(db, item, refusal.origin))
-    })?;
-    let header = &unit.function(db).header;
-    let callees = program::inlined_callees(db, item).map(|name| readable(&name.to_string()));
+    let code = sealed::emit(db, sealed::lowered(db, simplified)).clone();
+    let code = code.map_err(|error| places::report_emission(db, item, error))?;
+    let header = &source.function(db).header;
     Ok(History {
         symbol: header.name.to_string(),
         name: readable(&header.name.to_string()),
         is_kernel: header.is_kernel,
         place: sources.place_of_function(),
-        inlined: callees.collect::<BTreeSet<_>>().into_iter().collect(),
+        inlined: inlined_names(db, item),
         start,
         passes,
         blocks: stage.blocks(),
         loops: stage.loops(&trip_counts),
-        code: stage.stretches(code),
+        code: stage.stretches(&code, &bottom_up::outcome(db, item).origins),
     })
+}
+
+/// Each run of a pass, with the function that it made if it changed anything. Most functions need
+/// no legalizing, so those passes are named only where they did something.
+fn runs_with_results<'db>(
+    db: &'db Database,
+    item: Item<'db>,
+) -> Vec<(steps::PassRun<'db>, Option<Function>)> {
+    let mut runs = Vec::new();
+    for run in steps::simplification(db, item) {
+        let result = (run.before != run.after).then(|| Function::clone(run.after.function(db)));
+        if result.is_some() || !run.pass.is_some_and(|pass| Phase::Legalize.has(pass)) {
+            runs.push((run, result));
+        }
+    }
+    for run in steps::lowering(db, bottom_up::simplified(db, item)) {
+        runs.push((
+            run,
+            (run.before != run.after).then(|| with_source_origins(db, item, run.after)),
+        ));
+    }
+    runs
+}
+
+/// Of the callees that were copied into it, at any depth.
+fn inlined_names(db: &Database, item: Item<'_>) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    let mut worklist = vec![item];
+    while let Some(caller) = worklist.pop() {
+        for site in &bottom_up::outcome(db, caller).sites {
+            if seen.insert(&site.callee) {
+                worklist.extend(program::definition(db, &site.callee));
+            }
+        }
+    }
+    let names: BTreeSet<_> = seen.into_iter().map(|name| readable(&name.to_string())).collect();
+    names.into_iter().collect()
 }
 
 struct Stage<'a, 'db> {
     db: &'db Database,
     body: Body<'db>,
-    labels: Labels<'db>,
+    /// The body's function, with the origins that the sources know.
+    function: &'a Function,
+    labels: Labels<'a>,
     lines: Table<InstId, String>,
     sources: &'a Sources<'db>,
 }
 
 impl Stage<'_, '_> {
     fn function(&self) -> &Function {
-        self.body.function(self.db)
+        self.function
     }
 
     /// Without the parameters.
@@ -106,7 +155,8 @@ impl Stage<'_, '_> {
     }
 
     fn snapshot(&self) -> Snapshot {
-        let (function, mut ir) = (self.function(), String::new());
+        let function = self.function();
+        let mut ir = String::new();
         for block in function.blocks() {
             ir.extend([&self.labels.block(block)[1..], ":\n"]);
             self.insts_in(block).for_each(|id| ir.extend(["  ", &self.lines[id], "\n"]));
@@ -143,7 +193,8 @@ impl Stage<'_, '_> {
 
     /// By the label of each loop's header.
     fn trip_counts(&self) -> Vec<(String, String)> {
-        let (function, analyses) = (self.function(), self.body.analyses(self.db));
+        let function = self.function();
+        let analyses = self.body.analyses(self.db);
         let loops = analyses.loops();
         let count = |id| {
             let trips = analyses.scev().trip_count(function, loops, id)?;
@@ -156,7 +207,8 @@ impl Stage<'_, '_> {
     }
 
     fn blocks(&self) -> Vec<Block> {
-        let (function, analyses) = (self.function(), self.body.analyses(self.db));
+        let function = self.function();
+        let analyses = self.body.analyses(self.db);
         let block = |block| Block {
             label: self.labels.block(block).to_owned(),
             instructions: self.insts_in(block).count(),
@@ -167,7 +219,8 @@ impl Stage<'_, '_> {
     }
 
     fn loops(&self, trip_counts: &FxHashMap<String, String>) -> Vec<Loop> {
-        let (function, analyses) = (self.function(), self.body.analyses(self.db));
+        let function = self.function();
+        let analyses = self.body.analyses(self.db);
         let loops = analyses.loops();
         let describe = |id: LoopId| Loop {
             header: loops[id].header.index(),
@@ -183,9 +236,10 @@ impl Stage<'_, '_> {
     }
 
     fn recurrence(&self, within: LoopId, phi: InstId) -> Option<Recurrence> {
-        let (function, analyses) = (self.function(), self.body.analyses(self.db));
-        let (scev, bits) =
-            (analyses.scev(), warpline_opt::analysis::width(function, function[phi].ty)?);
+        let function = self.function();
+        let analyses = self.body.analyses(self.db);
+        let scev = analyses.scev();
+        let bits = warpline_opt::analysis::width(function, function[phi].ty)?;
         let value = scev.of(function, phi.into());
         let recurrence = scev.recurrence(function, analyses.loops(), within, &value, bits)?;
         let [start, step] = [&recurrence.start, &recurrence.step]
@@ -194,12 +248,21 @@ impl Stage<'_, '_> {
     }
 
     /// An instruction that has no code of its own is shown with the next that has.
-    fn stretches(&self, code: &Code) -> Vec<Stretch> {
-        let (function, stretches) = (self.function(), code.stretches());
+    fn stretches(&self, code: &Code, origins: &Origins) -> Vec<Stretch> {
+        let function = self.function();
+        let mut stretches = Vec::<(Option<Origin>, String)>::new();
+        for (origin, ptx) in code.stretches() {
+            let origin = origin.map(|origin| origins.get(origin));
+            match stretches.last_mut() {
+                Some((last, text)) if *last == origin => text.push_str(&ptx),
+                _ => stretches.push((origin, ptx)),
+            }
+        }
         let emitted: BTreeSet<_> = stretches.iter().filter_map(|&(origin, _)| origin).collect();
         let mut ir = FxHashMap::<Origin, String>::default();
         for block in function.blocks() {
-            let (mut pending, mut last) = (format!("{}:\n", &self.labels.block(block)[1..]), None);
+            let mut pending = format!("{}:\n", &self.labels.block(block)[1..]);
+            let mut last = None;
             for id in self.insts_in(block) {
                 pending.extend(["  ", &self.lines[id], "\n"]);
                 if emitted.contains(&function[id].origin) {

@@ -3,9 +3,9 @@
 use warpline_ir::{Name, Origin, Span};
 
 use super::Module;
-use crate::db::Database;
 use crate::db::open::{self, Fault, Item, Source};
-use crate::db::program::{self, Program};
+use crate::db::program::Program;
+use crate::db::{Database, bottom_up};
 use crate::{Diagnostic, Location};
 
 impl Module<'_> {
@@ -41,12 +41,12 @@ fn in_item(db: &Database, item: Item<'_>, span: Span) -> Option<Location> {
     Some(in_file(db, item.source(db), span).within(item.name(db)))
 }
 
-/// Of an instruction in an item's unit, or else of the item's name. For one that was inlined from
+/// Of an instruction of an item before it is made canonical, or else of the item's name. For one that was inlined from
 /// a library, the user's call says more.
 pub(super) fn of_origin(db: &Database, item: Item<'_>, origin: Option<Origin>) -> Option<Location> {
     let is_input =
         |(item, _): &(Item<'_>, Origin)| Program::get(db).inputs(db).contains(&item.source(db));
-    let written = origin.and_then(|origin| program::trace(db, item, origin).find(is_input));
+    let written = origin.and_then(|origin| bottom_up::inlined_at(db, item, origin).find(is_input));
     let (item, origin) = written.map_or((item, origin), |(item, origin)| (item, Some(origin)));
     let map = &open::parse(db, item).as_ref().ok()?.map;
     in_item(
@@ -54,6 +54,15 @@ pub(super) fn of_origin(db: &Database, item: Item<'_>, origin: Option<Origin>) -
         item,
         origin.and_then(|origin| map.insts.get(origin)).map_or(map.name, |span| *span),
     )
+}
+
+pub(super) fn report_emission(
+    db: &Database,
+    item: Item<'_>,
+    error: warpline_ptx::Refusal,
+) -> Diagnostic {
+    let origin = error.origin.map(|origin| bottom_up::earlier_origin(db, item, origin));
+    Diagnostic::error(error.message, of_origin(db, item, origin))
 }
 
 pub(super) fn report(db: &Database, item: Item<'_>, fault: &Fault) -> Diagnostic {

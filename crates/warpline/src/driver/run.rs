@@ -96,7 +96,7 @@ fn run_program(
         }
         _ => {
             let module = Module::read(db)?;
-            let units = module.each_function(|db, _, unit| Ok(unit.function(db).clone()))?;
+            let units = module.each_function(|db, item| Ok(super::as_written(db, item).clone()))?;
             let units: Vec<_> = units.iter().map(|unit| &**unit).collect();
             let result = Interpreter::load(&module.linked.module, &units).and_then(|interpreter| {
                 run_all(file, execution, |launch| interpreter.run(launch, step_limit, &mut printed))

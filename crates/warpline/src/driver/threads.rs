@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use crate::db::{Database, Settings};
 
-/// The only recursion is over types and constants, whose nesting is limited. At that limit it takes
-/// less than this, even in a build without optimisation.
+/// The only recursion is over types, constants and inlined calls, whose nesting is limited. At those
+/// limits it takes less than this, even in a build without optimisation.
 const STACK: usize = 4 << 20;
 
 /// After an edit nearly all tasks only check a memo. One thread is through with those before
@@ -25,19 +25,18 @@ pub(super) fn with_stack<T>(task: impl FnOnce() -> T) -> T {
 /// The message of a task that panicked. The other tasks go on.
 pub(super) struct Panic(pub(super) String);
 
-/// Runs `task` for each index of `sizes`, and returns the results in that order. Unwinds if
-/// the build is cancelled.
+/// Runs `task` for each index of `priorities`, highest first, and returns the results in the order of
+/// the indices. Unwinds if the build is cancelled.
 pub(super) fn run<T: Send>(
     db: &Database,
-    sizes: &[usize],
+    priorities: &[impl Ord + Sync],
     task: impl Fn(&Database, usize) -> T + Sync,
 ) -> Vec<Result<T, Panic>> {
     // A handle keeps the tables of the largest query that it has run, and wipes them whole after
     // each later one. The caller's has run those that see every function.
     let db = &db.clone();
-    // Largest first, so that no thread is left alone with a large task at the end.
-    let mut order: Vec<usize> = (0..sizes.len()).collect();
-    order.sort_by_key(|&index| Reverse(sizes[index]));
+    let mut order: Vec<usize> = (0..priorities.len()).collect();
+    order.sort_by_key(|&index| Reverse(&priorities[index]));
     let next = AtomicUsize::new(0);
     let work = |db: &Database, deadline: Option<Instant>| -> Vec<_> {
         let claim = || {
@@ -54,14 +53,15 @@ pub(super) fn run<T: Send>(
         if db.is_warm { work(db, Some(Instant::now() + HEAD_START)) } else { Vec::new() };
     let jobs =
         || Settings::get(db).options(db).jobs.or_else(|| thread::available_parallelism().ok());
-    let threads = match sizes.len() - results.len() {
+    let threads = match priorities.len() - results.len() {
         left @ 2.. => jobs().map_or(1, NonZeroUsize::get).min(left),
         _ => 1,
     };
     thread::scope(|scope| {
         // If the system refuses a thread, the others take its share.
         let spawn = |_| {
-            let (db, work) = (db.clone(), &work);
+            let db = db.clone();
+            let work = &work;
             thread::Builder::new()
                 .stack_size(STACK)
                 .spawn_scoped(scope, move || work(&db, None))

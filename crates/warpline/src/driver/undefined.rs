@@ -2,9 +2,9 @@
 
 use warpline_ir::{Global, Linkage, Name};
 
-use super::{Errors, Module, places};
-use crate::db::Settings;
-use crate::db::program::{self, Program};
+use super::{Errors, Module, item_at, places};
+use crate::db::program::Program;
+use crate::db::{Settings, bottom_up};
 use crate::{Build, Diagnostic, Emit, Level};
 
 const LIBDEVICE_PREFIX: &str = "__nv_";
@@ -18,13 +18,14 @@ const SYSTEM_CALLS: [&str; 5] = ["vprintf", "malloc", "free", "__assertfail", "_
 impl Module<'_> {
     /// Fails if libdevice is needed and missing, and warns of other functions defined nowhere.
     pub(super) fn check_undefined(&self, build: &mut Build) -> Result<(), Errors> {
-        let (db, module) = (self.db, &self.linked.module);
+        let db = self.db;
+        let module = &self.linked.module;
         let options = Settings::get(db).options(db);
         if options.passes.is_some() {
             return Ok(());
         }
         let is_final = !options.relocatable && options.emit != Emit::Llvm;
-        let undefined = self.plan.needed.iter().filter_map(|&index| match &module.globals[index] {
+        let undefined = self.needed.iter().filter_map(|&index| match &module.globals[index] {
             Global::Function(header)
                 if !header.is_defined && header.linkage != Linkage::ExternWeak =>
             {
@@ -67,13 +68,11 @@ impl Module<'_> {
     }
 
     fn unmet_math(&self) -> Option<(&Name, Option<crate::Location>)> {
-        let items = program::definitions(self.db, Program::get(self.db));
-        let mut used =
-            self.functions.iter().chain(&self.plan.inlined).filter_map(|&index| items[index]);
-        used.find_map(|item| {
-            let (name, origin) =
-                program::summary(self.db, item).as_ref().ok()?.unmet_math.as_ref()?;
-            Some((name, places::of_origin(self.db, item, Some(*origin))))
+        self.functions.iter().find_map(|&index| {
+            let item = item_at(self.db, index);
+            let (name, origin) = bottom_up::summary(self.db, item).unmet_math.as_ref()?;
+            let origin = bottom_up::earlier_origin(self.db, item, *origin);
+            Some((name, places::of_origin(self.db, item, Some(origin))))
         })
     }
 }

@@ -8,10 +8,10 @@ use warpline_exec::prove::{self, Context, Counterexample, Version};
 use warpline_ir::{Function, Origin, UnreadKind, bitcode, text};
 
 use self::globals::Globals;
-use super::{Errors, Module, places};
+use super::{Errors, Module, as_written, places};
 use crate::db::open::Item;
 use crate::db::program::Program;
-use crate::db::{Database, proofs};
+use crate::db::{Database, bottom_up, proofs};
 use crate::options::Step;
 use crate::{Build, Diagnostic, Pass, Proof, Prover, Verdict, Verification};
 
@@ -19,11 +19,29 @@ impl<'db> Module<'db> {
     /// Adds the verdicts to `build`, and fails on a counterexample.
     pub(super) fn check_passes(&self, prover: &Prover, build: &mut Build) -> Result<(), Errors> {
         prover.check().map_err(|error| vec![error])?;
-        let found = self.each_function(|db, item, unit| {
+        let judge_all = |db: &Database, item: Item<'_>, verdicts: &[(_, prove::Verdict)]| {
             let judge = |(pass, verdict): &(_, prove::Verdict)| {
                 judge(db, item, Some(Pass(Step::Transform(*pass))), verdict.clone())
             };
-            Ok(proofs::proofs(db, unit).iter().map(judge).collect::<Vec<_>>())
+            verdicts.iter().map(judge).collect::<Vec<_>>()
+        };
+        // A function that is only inlined has been simplified all the same.
+        let all = Module { functions: Vec::new(), ..*self }.needing(&self.reached.globals);
+        let Module { linked, needed, .. } = *self;
+        let found = all.each_function(|db, item| {
+            let mut found = judge_all(db, item, proofs::of_simplification(db, item));
+            let name = &bottom_up::source_body(db, item).function(db).header.name;
+            let index = linked.module.globals.get_index_of(name);
+            if index.is_some_and(|index| needed.binary_search(&index).is_ok()) {
+                let mut verdicts = proofs::of_lowering(db, bottom_up::simplified(db, item)).clone();
+                for (_, verdict) in &mut verdicts {
+                    if let prove::Verdict::Refuted(example) = verdict {
+                        example.origin = bottom_up::earlier_origin(db, item, example.origin);
+                    }
+                }
+                found.extend(judge_all(db, item, &verdicts));
+            }
+            Ok(found)
         })?;
         let errors: Vec<_>;
         (build.proofs, errors) = found.into_iter().flatten().unzip();
@@ -68,14 +86,14 @@ fn try_compare(
     prover.check().map_err(|error| vec![error])?;
     let (before, after) = (Module::read(before)?, Module::read(after)?);
     let units: Vec<Arc<Function>> =
-        before.each_function(|db, _, unit| Ok(unit.function(db).clone()))?;
+        before.each_function(|db, item| Ok(as_written(db, item).clone()))?;
     let originals: rustc_hash::FxHashMap<_, _> =
         units.iter().map(|it| (&it.header.name, it)).collect();
     let (old_globals, new_globals) = (before.globals()?, after.globals()?);
     let context = before.context(&old_globals);
     let limits = prover.limits();
-    let found = after.each_function(|db, item, unit| {
-        let new = unit.function(db);
+    let found = after.each_function(|db, item| {
+        let new = as_written(db, item);
         let _span = tracing::debug_span!("prove", function = %new.header.name).entered();
         let name = &new.header.name;
         Ok(originals.get(name).map(|old| {

@@ -1,7 +1,5 @@
 //! The options that overrule what a module says of itself, as llc's flags do.
 
-use warpline_opt::program;
-
 /// The widths of pointers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -53,13 +51,13 @@ impl Pointers {
 }
 
 impl FloatModes {
-    pub(crate) fn internal(self) -> program::FloatModes {
-        program::FloatModes {
+    pub(crate) fn internal(self) -> warpline_opt::FloatModes {
+        warpline_opt::FloatModes {
             contracts: self.contract,
             division: self.division.map(|division| match division {
-                Division::Approximate => program::Division::Approximate,
-                Division::FullRange => program::Division::FullRange,
-                Division::Rounded => program::Division::Rounded,
+                Division::Approximate => warpline_opt::Division::Approximate,
+                Division::FullRange => warpline_opt::Division::FullRange,
+                Division::Rounded => warpline_opt::Division::Rounded,
             }),
             approximates_sqrt: self.approximate_sqrt,
             approximates_log2: self.approximate_log2,

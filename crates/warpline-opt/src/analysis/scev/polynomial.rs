@@ -4,8 +4,8 @@
 use smallvec::SmallVec;
 use warpline_ir::{Extension, Value};
 
-pub(super) const MOST_TERMS: usize = 10;
-const HIGHEST_DEGREE: usize = 3;
+pub(super) const MAX_TERMS: usize = 10;
+const MAX_DEGREE: usize = 3;
 
 /// A value that is not looked into, read as a signed or an unsigned number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -48,13 +48,13 @@ impl Monomial {
     }
 
     #[inline]
-    fn factors(self) -> [Factor; HIGHEST_DEGREE] {
+    fn factors(self) -> [Factor; MAX_DEGREE] {
         [2, 1, 0]
             .map(|place| (self.0 >> (place * Self::FACTOR_BITS)) as u64 % (1 << Self::FACTOR_BITS))
     }
 
     #[inline]
-    fn from_factors(factors: [Factor; HIGHEST_DEGREE]) -> Monomial {
+    fn from_factors(factors: [Factor; MAX_DEGREE]) -> Monomial {
         Monomial(factors.into_iter().fold(0, |all, it| all << Self::FACTOR_BITS | u128::from(it)))
     }
 
@@ -153,7 +153,8 @@ impl Polynomial {
     /// The `n` for which this is `n * unit`.
     #[inline]
     pub fn ratio_to(&self, unit: &Polynomial) -> Option<i64> {
-        let (own, other) = (self.0.last()?, unit.0.last()?);
+        let own = self.0.last()?;
+        let other = unit.0.last()?;
         if own.monomial != other.monomial || self.0.len() != unit.0.len() {
             return None;
         }
@@ -191,16 +192,17 @@ impl Polynomial {
             while let Some((&own, rest)) =
                 a.split_first().filter(|(own, _)| own.monomial <= monomial)
             {
-                match own.monomial == monomial {
-                    true => coefficient = coefficient.wrapping_add(own.coefficient),
-                    false => sum.0.push(own),
+                if own.monomial == monomial {
+                    coefficient = coefficient.wrapping_add(own.coefficient)
+                } else {
+                    sum.0.push(own)
                 }
                 a = rest;
             }
             sum.append(Term { monomial, coefficient });
         }
         a.iter().for_each(|&own| sum.0.push(own));
-        (sum.0.len() <= MOST_TERMS).then_some(sum)
+        (sum.0.len() <= MAX_TERMS).then_some(sum)
     }
 
     pub fn plus(&self, other: &Polynomial) -> Option<Polynomial> {
@@ -215,15 +217,16 @@ impl Polynomial {
     pub(super) fn substituted(&self, atom: Atom, by: &Polynomial) -> Option<Polynomial> {
         self.0.iter().try_fold(Polynomial::default(), |sum, term| {
             let rest = Term { monomial: term.monomial.without(atom), ..*term };
-            match rest == *term {
-                true => Polynomial::sum(&sum.0, 1, &[rest]),
-                false => sum.plus(&Polynomial::product(&[rest], &by.0)?),
+            if rest == *term {
+                Polynomial::sum(&sum.0, 1, &[rest])
+            } else {
+                sum.plus(&Polynomial::product(&[rest], &by.0)?)
             }
         })
     }
 
     pub(super) fn product(a: &[Term], b: &[Term]) -> Option<Polynomial> {
-        if a.len() * b.len() > MOST_TERMS {
+        if a.len() * b.len() > MAX_TERMS {
             return None;
         }
         if let [Term { monomial: Monomial::ONE, coefficient }] = *b {

@@ -1,7 +1,7 @@
 //! The expressions of one function, kept so that those which differ by a constant share their terms.
 //! Most do: an unrolled loop is full of them.
 
-use super::polynomial::{MOST_TERMS, Term, wrap};
+use super::polynomial::{MAX_TERMS, Term, wrap};
 use super::{Atom, Polynomial};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -71,12 +71,13 @@ impl Store {
             (0, 1, _) => b.varying,
             _ => self.merge(a.varying, factor, b.varying),
         };
-        let is_small = varying.len() + usize::from(constant != 0) <= MOST_TERMS;
+        let is_small = varying.len() + usize::from(constant != 0) <= MAX_TERMS;
         is_small.then_some(Expression { constant, varying })
     }
 
     fn merge(&mut self, a: Varying, factor: i64, b: Varying) -> Varying {
-        let (start, mut taken) = (self.0.len(), 0);
+        let start = self.0.len();
+        let mut taken = 0;
         for index in 0..b.len() {
             let Term { monomial, coefficient } = self.term(b, index);
             let mut coefficient = coefficient.wrapping_mul(factor);
@@ -84,9 +85,10 @@ impl Store {
                 && let own = self.term(a, taken)
                 && own.monomial <= monomial
             {
-                match own.monomial == monomial {
-                    true => coefficient = coefficient.wrapping_add(own.coefficient),
-                    false => self.0.push(own),
+                if own.monomial == monomial {
+                    coefficient = coefficient.wrapping_add(own.coefficient)
+                } else {
+                    self.0.push(own)
                 }
                 taken += 1;
             }
@@ -101,7 +103,8 @@ impl Store {
             return self.sum(Expression::ZERO, b.constant, a);
         }
         let product = Polynomial::product(self.polynomial(a).terms(), self.polynomial(b).terms())?;
-        let (start, (varying, constant)) = (self.0.len(), product.split_constant());
+        let start = self.0.len();
+        let (varying, constant) = product.split_constant();
         self.0.extend_from_slice(varying.terms());
         Some(Expression { constant, varying: self.since(start) })
     }
@@ -111,7 +114,8 @@ impl Store {
         if bits == 64 {
             return expression;
         }
-        let (start, Expression { constant, mut varying }) = (self.0.len(), expression);
+        let start = self.0.len();
+        let Expression { constant, mut varying } = expression;
         let fits = |term: Term| wrap(term.coefficient, bits) == term.coefficient;
         if !(0..varying.len()).all(|index| fits(self.term(varying, index))) {
             for index in 0..varying.len() {

@@ -2,15 +2,16 @@
 
 use warpline_ir::{BinOp, Flags, Inst, InstId, Int, Op, Type, Value};
 
-use super::{Combiner, Simpler};
+use super::{Combiner, Rewrite};
 
 impl Combiner<'_> {
-    pub(super) fn binary(&mut self, id: InstId, op: BinOp, a: Value, b: Value) -> Option<Simpler> {
+    pub(super) fn binary(&mut self, id: InstId, op: BinOp, a: Value, b: Value) -> Option<Rewrite> {
         let Inst { ty, flags, .. } = self.editor[id];
         let by_constant = match (self.editor.int(a), self.editor.int(b)) {
-            (Some(a), Some(b)) => return self.int(ty, op.fold(a, b)?.signed()),
+            // It did not fold, so it is undefined or poison.
+            (Some(_), Some(_)) => return None,
             (Some(_), None) if op.is_commutative() && !b.is_const() => {
-                return Some(Simpler::Op(Op::Binary(op, b, a), flags));
+                return Some(Rewrite::Op(Op::Binary(op, b, a), flags));
             }
             (None, Some(constant)) => self.with_constant(id, op, a, constant),
             _ => None,
@@ -19,11 +20,11 @@ impl Combiner<'_> {
             BinOp::Sub | BinOp::Xor if a == b => self.int(ty, 0),
             BinOp::And | BinOp::Or if a == b => Some(a.into()),
             _ if op.is_integer_division() => self.division(id, op, a, b),
-            _ => self.with_bounds(id, op, a, b).or_else(|| self.compute_narrower(id, op, a, b)),
+            _ => self.with_ranges(id, op, a, b).or_else(|| self.compute_narrower(id, op, a, b)),
         })
     }
 
-    fn with_constant(&mut self, id: InstId, op: BinOp, x: Value, constant: Int) -> Option<Simpler> {
+    fn with_constant(&mut self, id: InstId, op: BinOp, x: Value, constant: Int) -> Option<Rewrite> {
         use BinOp::*;
         let Inst { ty, flags, .. } = self.editor[id];
         match (op, constant.signed()) {
@@ -33,7 +34,7 @@ impl Combiner<'_> {
             (Mul | And, 0) | (URem | SRem, 1) => return self.int(ty, 0),
             (Or, -1) => return self.int(ty, -1),
             (Sub, n) if constant != Int::smallest_signed(constant.width()) => {
-                return Some(Simpler::Op(
+                return Some(Rewrite::Op(
                     Op::Binary(Add, x, self.editor.add_int(ty, -n)),
                     flags & Flags::NSW,
                 ));
@@ -49,7 +50,7 @@ impl Combiner<'_> {
                 if first.signed().checked_add(constant.signed()) != Some(both.signed()) {
                     flags -= Flags::NSW;
                 }
-                Some(Simpler::Op(Op::Binary(op, y, self.editor.add_int(ty, both.signed())), flags))
+                Some(Rewrite::Op(Op::Binary(op, y, self.editor.add_int(ty, both.signed())), flags))
             }
             Op::ICmp(predicate, a, b) if op == Xor => {
                 Some(Op::ICmp(predicate.negated(), a, b).into())
@@ -58,18 +59,20 @@ impl Combiner<'_> {
         }
     }
 
-    fn with_bounds(&mut self, id: InstId, op: BinOp, a: Value, b: Value) -> Option<Simpler> {
-        let (ty, result) = (self.editor[id].ty, self.bound(id.into())?);
+    fn with_ranges(&mut self, id: InstId, op: BinOp, a: Value, b: Value) -> Option<Rewrite> {
+        let ty = self.editor[id].ty;
+        let result = self.range(id.into())?;
         if result.min == result.max {
             return self.int(ty, result.min.into());
         }
-        let (of_a, of_b) = (self.bound(a)?, self.bound(b)?);
+        let of_a = self.range(a)?;
+        let of_b = self.range(b)?;
         match op {
             BinOp::And
                 if self
                     .editor
                     .small_int(b)
-                    .is_some_and(|mask| of_a.may_set & !mask as u64 == 0) =>
+                    .is_some_and(|mask| of_a.possible_ones & !mask as u64 == 0) =>
             {
                 Some(a.into())
             }

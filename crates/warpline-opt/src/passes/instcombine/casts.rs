@@ -1,23 +1,23 @@
 //! Rules for casts, and for work that can be done before an extension instead of after it.
 
-use warpline_ir::{
-    BinOp, CastOp, ConstKind, Extension, Flags, Inst, InstId, Int, IntPredicate, Op, Type, Value,
-};
+use warpline_ir::{BinOp, CastOp, Extension, Flags, Inst, InstId, IntPredicate, Op, Type, Value};
 
-use super::{Combiner, Simpler};
+use super::{Combiner, Rewrite};
 
 impl Combiner<'_> {
-    pub(super) fn cast(&mut self, id: InstId, op: CastOp, x: Value) -> Option<Simpler> {
+    pub(super) fn cast(&mut self, id: InstId, op: CastOp, x: Value) -> Option<Rewrite> {
         use CastOp::*;
-        let (ty, from) = (self.editor[id].ty, self.editor.type_of(x));
+        let ty = self.editor[id].ty;
+        let from = self.editor.type_of(x);
         let Some(&Inst { op: Op::Cast(first, source), flags, .. }) = self.editor.definition(x)
         else {
-            return if ty == from { Some(x.into()) } else { self.cast_constant(op, x, ty) };
+            return (ty == from).then_some(x.into());
         };
         let original = self.editor.type_of(source);
         let survives = |combiner: &Self| {
-            let (bound, bits) = (combiner.bound(source)?, from.int_bits()?);
-            Some(if op == SExt { bound.fits_signed(bits) } else { bound.fits_unsigned(bits) })
+            let range = combiner.range(source)?;
+            let bits = from.int_bits()?;
+            Some(if op == SExt { range.fits_signed(bits) } else { range.fits_unsigned(bits) })
         };
         match (first, op) {
             (ZExt | SExt, Trunc) | (Bitcast, Bitcast)
@@ -27,7 +27,7 @@ impl Combiner<'_> {
             }
             (AddrSpace, AddrSpace) if original == ty && from == Type::PTR => Some(source.into()),
             (ZExt, ZExt | SExt) | (SExt, SExt) | (Trunc, Trunc) => {
-                Some(Simpler::Op(Op::Cast(first, source), flags & Flags::NNEG))
+                Some(Rewrite::Op(Op::Cast(first, source), flags & Flags::NNEG))
             }
             (ZExt | SExt, Trunc) => Some(
                 Op::Cast(if original.int_bits()? < ty.int_bits()? { first } else { Trunc }, source)
@@ -38,21 +38,6 @@ impl Combiner<'_> {
         }
     }
 
-    fn cast_constant(&mut self, op: CastOp, x: Value, ty: Type) -> Option<Simpler> {
-        let &ConstKind::Bits(bits) = self.editor.constant(x)? else { return None };
-        let bits = match (op, ty) {
-            (CastOp::Trunc | CastOp::ZExt, Type::Int(width @ ..=Int::WIDEST)) => {
-                Int::new(width, bits).unsigned()
-            }
-            (CastOp::SExt, Type::Int(_)) => return self.int(ty, self.editor.int(x)?.signed()),
-            (CastOp::Bitcast, Type::Int(_) | Type::Float(_)) => bits,
-            (CastOp::SiToFp, Type::F32) => (self.editor.int(x)?.signed() as f32).to_bits().into(),
-            (CastOp::SiToFp, Type::F64) => (self.editor.int(x)?.signed() as f64).to_bits().into(),
-            _ => return None,
-        };
-        Some(self.editor.add_constant(ty, ConstKind::Bits(bits)).into())
-    }
-
     /// Does 64-bit arithmetic on extended values before the extension, if its result fits too.
     pub(super) fn compute_narrower(
         &mut self,
@@ -60,7 +45,7 @@ impl Combiner<'_> {
         op: BinOp,
         a: Value,
         b: Value,
-    ) -> Option<Simpler> {
+    ) -> Option<Rewrite> {
         let is_cheap = |x| {
             matches!(self.editor.op_of(x), Some(Op::Cast(CastOp::SExt | CastOp::ZExt, source)) if self.editor.type_of(source) == Type::I32)
                 || self.editor.int(x).is_some()
@@ -68,7 +53,7 @@ impl Combiner<'_> {
         if self.editor[id].ty != Type::I64 || !is_cheap(a) || !is_cheap(b) {
             return None;
         }
-        let [of_a, of_b, result] = [self.bound(a)?, self.bound(b)?, self.bound(id.into())?];
+        let [of_a, of_b, result] = [self.range(a)?, self.range(b)?, self.range(id.into())?];
         let flags = match op {
             BinOp::Add | BinOp::Sub | BinOp::Mul => Flags::NSW,
             BinOp::Shl if of_b.fits_unsigned(4) => Flags::NSW,
@@ -76,7 +61,7 @@ impl Combiner<'_> {
             BinOp::And | BinOp::Or | BinOp::Xor => self.editor[id].flags,
             _ => return None,
         };
-        if ![of_a, of_b, result].iter().all(|bound| bound.fits_signed(32)) {
+        if ![of_a, of_b, result].iter().all(|range| range.fits_signed(32)) {
             return None;
         }
         let mut cursor = self.before(id);
@@ -91,7 +76,7 @@ impl Combiner<'_> {
         predicate: IntPredicate,
         a: Value,
         b: Value,
-    ) -> Option<Simpler> {
+    ) -> Option<Rewrite> {
         if let (Some(Op::Cast(CastOp::ZExt, test)), Some(truth @ (0 | 1))) =
             (self.editor.op_of(a), self.editor.small_int(b))
             && self.editor.type_of(test) == Type::I1
@@ -101,10 +86,10 @@ impl Combiner<'_> {
                 Op::ICmp(predicate, test, self.editor.add_int(Type::I1, truth.into())).into(),
             );
         }
-        let bounds = [self.bound(a)?, self.bound(b)?];
+        let ranges = [self.range(a)?, self.range(b)?];
         let predicate = match self.editor.type_of(a) {
-            Type::I64 if bounds.iter().all(|bound| bound.fits_signed(32)) => predicate,
-            Type::I64 if bounds.iter().all(|bound| bound.fits_unsigned(32)) => predicate.unsigned(),
+            Type::I64 if ranges.iter().all(|range| range.fits_signed(32)) => predicate,
+            Type::I64 if ranges.iter().all(|range| range.fits_unsigned(32)) => predicate.unsigned(),
             _ => return None,
         };
         let [a, b] = [a, b].map(|x| self.before(id).resize(x, Type::I32, Extension::Zero));

@@ -1,54 +1,58 @@
-//! Gives a 32-bit index its own counter, where it takes several instructions to compute. That holds
-//! modulo 2³², so it serves indices that may wrap too.
+//! Makes a 32-bit index an induction variable, where it takes several instructions to compute. That
+//! holds modulo 2³², so it serves indices that may wrap too.
 
 use warpline_ir::{BinOp, InstId, Place, Type};
 
-use super::{Reducer, add_counter};
-use crate::analysis::Recurrence;
-use crate::rewrite::Cursor;
+use super::Reducer;
+use crate::analysis::{LoopId, Recurrence};
+use crate::utils::{Cursor, Expander};
 use crate::{Remark, cost};
 
 impl Reducer<'_> {
     pub(super) fn reduce_indices(&mut self) {
-        let function = self.function;
-        let in_loops = function.blocks().filter(|&block| self.loops.depth(block) > 0);
+        let Reducer { function, loops, .. } = *self;
+        let in_loops = function.blocks().filter(|&block| loops.depth(block) > 0);
         for address in in_loops.flat_map(|block| function.insts_in(block)) {
-            cost::narrow_index(function, address).and_then(|index| self.reduce_index(index));
+            if let Some(index) = cost::narrow_index(function, address)
+                && let Some(within) = loops.innermost(function.block_of(index))
+                && let Some(recurrence) = self.commit_index(within, index)
+            {
+                self.reduce_index(within, index, &recurrence);
+            }
         }
     }
 
-    fn reduce_index(&mut self, id: InstId) -> Option<()> {
-        let (function, loops) = (self.function, self.loops);
-        let within = loops.innermost(function.block_of(id))?;
-        let is_gone = !self.ledger.is_used(id) || !self.draft.has(id);
+    /// Counts the index as reduced and gives its recurrence, unless it has none or that would not pay.
+    fn commit_index(&mut self, within: LoopId, id: InstId) -> Option<Recurrence> {
+        let Reducer { function, loops, .. } = *self;
+        let is_gone = !self.savings.is_used(id) || !self.editor.contains(id);
         if is_gone || function[id].op.is_block_input() {
             return None;
         }
-        let saving =
-            self.ledger.remove([id], |freed| loops.contains(within, function.block_of(freed)));
-        let added = self.added.entry(within).or_default();
-        let pays = saving.cost > 1
-            && self.analyses.pressure().around(loops, within) + *added < cost::REGISTER_BUDGET;
-        let recurrence = pays.then(|| {
-            let scev = self.analyses.scev();
-            scev.recurrence(function, loops, within, &scev.wrapped(function, id.into()), 32)
-        });
-        let Some(Recurrence { start, step }) =
-            recurrence.flatten().filter(|recurrence| !recurrence.step.is_zero())
-        else {
-            self.ledger.cancel(saving);
-            return None;
-        };
-        *added += 1;
-        self.analyses.remark(id, Remark::Rewrote("the index now has a counter of its own"));
-        let editor = self.draft.edit();
-        let preheader = self.preheaders.of(editor, loops, within);
-        let mut cursor = Cursor::new(editor, Place::End(preheader), id);
-        let [start, step] = [start, step].map(|part| cursor.expand_integer(&part, Type::I32));
-        let phi = add_counter(editor, loops, within, start, id, |cursor, phi| {
-            cursor.binary(BinOp::Add, phi, step)
-        });
-        editor.replace(id, phi);
-        Some(())
+        let dead = self.savings.remove([id], |it| loops.contains(within, function.block_of(it)));
+        if dead.cost > 1 && self.has_registers(within, 1) {
+            let scev = self.cx.scev();
+            let recurrence =
+                scev.recurrence(function, loops, within, &scev.wrapped(function, id.into()), 32);
+            if let Some(recurrence) = recurrence.filter(|it| !it.step.is_zero()) {
+                *self.added_registers.entry(within).or_default() += 1;
+                return Some(recurrence);
+            }
+        }
+        self.savings.roll_back(dead);
+        None
+    }
+
+    fn reduce_index(&mut self, within: LoopId, id: InstId, recurrence: &Recurrence) {
+        self.cx.remark(id, Remark::Rewrote("the index now has a counter of its own"));
+        let preheader = self.preheaders.of(&mut self.editor, self.loops, within);
+        let cursor = &mut Cursor::new(&mut self.editor, Place::End(preheader), id);
+        let mut expander = Expander { cursor, freezer: &mut self.freezer };
+        expander.freeze_atoms(&recurrence.step);
+        let start = expander.integer(&recurrence.start, Type::I32);
+        let step = expander.integer(&recurrence.step, Type::I32);
+        let phi = self
+            .add_variable(within, start, id, |cursor, phi| cursor.binary(BinOp::Add, phi, step));
+        self.editor.replace(id, phi);
     }
 }

@@ -2,9 +2,10 @@
 //! walk of the dominator tree (Cytron and others). Phis that nothing reads are left for dead.
 
 use smallvec::SmallVec;
-use warpline_ir::{BlockId, Cfg, DomTree, Editor, Inst, InstId, Op, Place, Table, Value};
+use warpline_ir::{BlockId, Cfg, DomTree, Editor, Function, InstId, Table, Value};
 
 pub(super) struct Variables<'a> {
+    cfg: &'a Cfg,
     dominators: &'a DomTree,
     phis: Table<BlockId, Vec<(usize, InstId)>>,
     values: Vec<Value>,
@@ -15,30 +16,28 @@ pub(super) struct Variables<'a> {
 
 impl<'a> Variables<'a> {
     pub(super) fn new(
+        function: &'a Function,
         editor: &mut Editor,
         dominators: &'a DomTree,
         initial: Vec<Value>,
         writes: impl Iterator<Item = (usize, BlockId)>,
     ) -> Variables<'a> {
-        let cfg = editor.cfg().clone();
-        let frontiers = frontiers(&cfg, dominators);
+        let cfg = function.cfg();
+        let frontiers = frontiers(cfg, dominators);
         let mut writes: Vec<_> = writes.filter(|write| !frontiers[write.1].is_empty()).collect();
         writes.sort_unstable();
         writes.dedup();
-        let mut phis = editor.block_table(Vec::<(usize, InstId)>::new());
+        let mut phis = function.block_table(Vec::<(usize, InstId)>::new());
         while let Some((variable, block)) = writes.pop() {
             for &join in &frontiers[block] {
                 if phis[join].last().is_none_or(|phi| phi.0 != variable) {
-                    let inputs =
-                        editor.add_list(&vec![initial[variable]; cfg.predecessors(join).len()]);
-                    let origin = editor[editor.terminator(join)].origin;
-                    let phi = Inst::new(Op::Phi(inputs), editor.type_of(initial[variable]), origin);
-                    phis[join].push((variable, editor.insert(Place::Start(join), phi)));
+                    let origin = function[function.terminator(join)].origin;
+                    phis[join].push((variable, editor.add_phi(join, initial[variable], origin)));
                     writes.push((variable, join));
                 }
             }
         }
-        Variables { dominators, phis, values: initial, hidden: Vec::new(), block: Cfg::ENTRY }
+        Variables { cfg, dominators, phis, values: initial, hidden: Vec::new(), block: Cfg::ENTRY }
     }
 
     /// Blocks are entered in the dominator tree's preorder.
@@ -56,13 +55,10 @@ impl<'a> Variables<'a> {
     }
 
     pub(super) fn leave(&self, editor: &mut Editor, block: BlockId) {
-        let cfg = editor.cfg().clone();
-        for &successor in cfg.successors(block) {
-            let index = cfg.phi_index(block, successor);
+        for &successor in self.cfg.successors(block) {
+            let index = self.cfg.phi_index(block, successor);
             for &(variable, phi) in &self.phis[successor] {
-                if let Op::Phi(inputs) = editor[phi].op {
-                    editor.list_mut(inputs)[index] = self.values[variable];
-                }
+                editor.set_operand(phi, index, self.values[variable]);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! What the sources call the parts of one unit, and where those stand.
+//! What the sources call the parts of one function, and where those stand.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use warpline_ir::{LocalNames, Origin, SourceMap, Span, print};
 
 use crate::db::open::{self, Item};
-use crate::db::{Database, Program, program};
+use crate::db::{Database, Program, bottom_up};
 use crate::driver::places;
 
 pub(super) struct Sources<'db> {
@@ -32,7 +32,7 @@ impl<'db> Sources<'db> {
     }
 
     pub(super) fn value_name(&self, origin: Origin) -> Option<String> {
-        let (item, origin) = program::trace(self.db, self.item, origin).next()?;
+        let (item, origin) = bottom_up::inlined_at(self.db, self.item, origin).next()?;
         let text = self.text(item)?;
         let number =
             || text.number_at(*text.map.insts.get(origin)?, "%").filter(|_| item == self.item);
@@ -54,7 +54,7 @@ impl<'db> Sources<'db> {
     /// For an instruction from a library, that of the user's call.
     pub(super) fn place(&self, origin: Origin) -> String {
         let inputs = Program::get(self.db).inputs(self.db);
-        let mut trace = program::trace(self.db, self.item, origin);
+        let mut trace = bottom_up::inlined_at(self.db, self.item, origin);
         let written = trace.find(|(item, _)| inputs.contains(&item.source(self.db)));
         let (item, origin) = written.unwrap_or((self.item, origin));
         let in_ir = || {

@@ -5,7 +5,8 @@ use std::fmt::Write;
 use super::Generator;
 
 /// Pure, and never inlined, so that its calls can be speculated.
-pub(super) const HELPER: &str = "define internal i32 @scramble(i32 %x, i32 %y) noinline speculatable willreturn memory(none) {
+pub(super) const HELPER: &str =
+    "define internal i32 @scramble(i32 %x, i32 %y) noinline speculatable willreturn memory(none) {
   %product = mul i32 %x, 5
   %mixed = xor i32 %product, %y
   ret i32 %mixed
@@ -105,7 +106,8 @@ impl Generator {
         }
         let rest = emit!(self, name = "{remainder} i{width} undef, {divisor}");
         let rest = self.hide(&rest, width);
-        let size = emit!(self, name = "call i{width} @llvm.abs.i{width}(i{width} {rest}, i1 false)");
+        let size =
+            emit!(self, name = "call i{width} @llvm.abs.i{width}(i{width} {rest}, i1 false)");
         let is_small = emit!(self, name = "icmp ult i{width} {size}, {divisor}");
         self.observe(&is_small, 1);
     }

@@ -1,0 +1,290 @@
+//! Replaces calls with copies of their callees.
+//!
+//! ```text
+//! head:  a                      head:  a, and the callee's entry block
+//!        r = call f(x)    =>           ... its other blocks, with x for the parameter
+//!        b                      tail:  r = phi of what it returns
+//!                                      b
+//! ```
+//!
+//! A callee of one block needs no tail. The promises of a call and of its parameters, such as
+//! `noalias` and `range`, are dropped, which only makes the result more defined.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpline_ir::{
+    Align, BlockId, Cfg, ConstKind, Editor, Facts, Function, Id, Importer, Inst, InstId, Intrinsic,
+    Motion, Name, Op, Origin, Param, Place, Table, Type, Value,
+};
+
+/// The copies add at most this many instructions to a caller, plus [`GROWTH_FACTOR`] times its own.
+/// The calls that do not fit stay calls.
+pub(super) const FREE_GROWTH: usize = 1 << 18;
+const GROWTH_FACTOR: usize = 64;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Inlined {
+    pub function: Function,
+    /// In ascending order of `first`.
+    pub sites: Vec<Site>,
+}
+
+/// One copy of a callee.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Site {
+    pub callee: Name,
+    pub call: Origin,
+    /// What is added to the callee's own origins.
+    pub first: Origin,
+}
+
+/// Inlines each call for which `body_of` gives a [canonical](Function::canonical) callee, and the
+/// calls within the copies too; so it must give none that leads back to itself.
+pub fn inline<'a>(
+    caller: &Function,
+    body_of: impl Fn(&Name) -> Option<&'a Function>,
+) -> Option<Inlined> {
+    let calls_from = |editor: &Editor, first: usize| -> Vec<_> {
+        let callee = |id: InstId| Some((id, body_of(editor.direct_callee(editor[id].op)?)?));
+        (first..editor.inst_count()).map(InstId::new).filter_map(callee).collect()
+    };
+    let mut inliner = Inliner {
+        editor: Editor::new(caller),
+        last_slot: None,
+        shared_slots: FxHashMap::default(),
+        sites: Vec::new(),
+        next_origin: Origin::FIRST_INLINED,
+        next_scope: caller.alias_scope_count(),
+    };
+    let mut worklist = calls_from(&inliner.editor, 0);
+    if worklist.is_empty() {
+        return None;
+    }
+    // Splitting the entry block must not leave the caller's own slots behind.
+    for id in caller.insts_in(Cfg::ENTRY).filter(|&id| is_static_alloca(&caller[id])) {
+        inliner.gather_slot(id);
+    }
+    let max_size = FREE_GROWTH + GROWTH_FACTOR * caller.inst_count();
+    // The last call first, so that no instruction is moved to a new tail twice.
+    while let Some((call, callee)) = worklist.pop() {
+        let size = inliner.editor.inst_count();
+        if size + callee.inst_count() <= max_size
+            && inliner.editor.types.has_room_for(&callee.types)
+        {
+            inliner.expand(call, callee);
+            worklist.extend(calls_from(&inliner.editor, size));
+        }
+    }
+    Some(Inlined { function: inliner.editor.finish()?, sites: inliner.sites })
+}
+
+struct Inliner<'a> {
+    editor: Editor<'a>,
+    /// Stack slots gather at the start of the entry block, where they are allocated once.
+    last_slot: Option<InstId>,
+    /// No two copies of a callee run at once, so they can share the slots that will stay in memory.
+    shared_slots: FxHashMap<(Name, InstId), InstId>,
+    sites: Vec<Site>,
+    next_origin: Origin,
+    next_scope: u32,
+}
+
+/// One copy of a callee, as it is made.
+struct Expansion<'a> {
+    call: InstId,
+    callee: &'a Function,
+    importer: Importer<'a>,
+    first_origin: Origin,
+    blocks: Table<BlockId, BlockId>,
+    /// What stands for each of the callee's instructions, once it is copied.
+    values: Table<InstId, Value>,
+    /// Where the caller goes on; `None` if the callee has one block.
+    tail: Option<BlockId>,
+    returns: Vec<(BlockId, Value)>,
+    /// The callee's own slots, with their copies.
+    slots: Vec<(InstId, InstId)>,
+}
+
+impl Expansion<'_> {
+    fn import(&mut self, editor: &mut Editor, id: InstId) -> Inst {
+        let inst = self.callee[id];
+        let origin = Origin(self.first_origin.0 + inst.origin.0);
+        self.importer.inst(editor, Inst { origin, ..inst }, |used| self.values[used])
+    }
+}
+
+impl Inliner<'_> {
+    fn expand(&mut self, call: InstId, callee: &Function) {
+        let mut copy = self.begin(call, callee);
+        let mut phis = Vec::new();
+        for (id, inst) in callee.insts().skip(callee.params().count()) {
+            if let Op::Phi(_) = inst.op {
+                // Its operands and its block's edges are yet to come.
+                let ty = copy.importer.ty(&mut self.editor, inst.ty);
+                let phi = self.editor.create(Inst { op: Op::Unreachable, ty, ..*inst });
+                phis.push((id, phi));
+                copy.values[id] = phi.into();
+            } else {
+                self.copy_inst(&mut copy, id);
+            }
+        }
+        // The edges were added in the order of their sources, which is that of the operands.
+        for (id, phi) in phis {
+            let inst = copy.import(&mut self.editor, id);
+            self.editor.set(phi, inst);
+            self.editor.place(phi, Place::Start(copy.blocks[callee.block_of(id)]));
+        }
+        self.next_scope = copy.importer.next_scope();
+        self.replace_call(&copy);
+        self.share_slots(callee, &copy.slots);
+    }
+
+    fn begin<'a>(&mut self, call: InstId, callee: &'a Function) -> Expansion<'a> {
+        let first_origin = self.next_origin;
+        self.next_origin.0 += callee.inst_count() as u32;
+        let origin = self.editor[call].origin;
+        self.sites.push(Site {
+            callee: callee.header.name.clone(),
+            call: origin,
+            first: first_origin,
+        });
+
+        let mut values = callee.inst_table(call.into());
+        let args = self.arguments(call, callee);
+        values.values_mut()[..args.len()].copy_from_slice(&args);
+        let head = self.editor.block_of(call);
+        let mut blocks = callee.block_table(head);
+        for block in callee.blocks().skip(1) {
+            blocks[block] = self.editor.add_block(head);
+        }
+        let is_straight = matches!(callee[callee.terminator(Cfg::ENTRY)].op, Op::Return(_));
+        Expansion {
+            call,
+            callee,
+            importer: Importer::new(callee, self.next_scope),
+            first_origin,
+            blocks,
+            values,
+            tail: (!is_straight).then(|| self.editor.split_block(call)),
+            returns: Vec::new(),
+            slots: Vec::new(),
+        }
+    }
+
+    fn copy_inst(&mut self, copy: &mut Expansion, id: InstId) {
+        let inst = copy.import(&mut self.editor, id);
+        let source = copy.callee.block_of(id);
+        let block = copy.blocks[source];
+        if let Op::Return(value) = inst.op {
+            copy.returns.extend(value.map(|value| (block, value)));
+            if let Some(tail) = copy.tail {
+                self.editor.terminate(block, Inst { op: Op::Jump, ..inst }, &[tail]);
+            }
+        } else if inst.op.is_terminator() {
+            let successors = copy.callee.cfg().successors(source).iter();
+            let successors: Vec<_> = successors.map(|&to| copy.blocks[to]).collect();
+            self.editor.terminate(block, inst, &successors);
+        } else {
+            let place =
+                if copy.tail.is_some() { Place::End(block) } else { Place::Before(copy.call) };
+            let new = self.editor.insert(place, inst);
+            if is_static_alloca(&inst) {
+                self.gather_slot(new);
+                copy.slots.push((id, new));
+            }
+            copy.values[id] = new.into();
+        }
+    }
+
+    /// What stands for each parameter. One that is passed `byval` gets its own copy.
+    fn arguments(&mut self, call: InstId, callee: &Function) -> Vec<Value> {
+        let Op::Call { args, .. } = self.editor[call].op else { unreachable!("it is a call") };
+        let mut args = self.editor.list(args).to_vec();
+        for (arg, (_, &Param { byval, align, .. })) in args.iter_mut().zip(callee.params()) {
+            let Some(ty) = byval else { continue };
+            let size = callee.types.size_of(ty) as u32;
+            let natural = callee.types.align_of(ty);
+            let stated = align.unwrap_or(natural);
+            *arg = self.private_copy(call, *arg, size, [stated.max(natural), stated]);
+        }
+        args
+    }
+
+    fn private_copy(
+        &mut self,
+        call: InstId,
+        source: Value,
+        size: u32,
+        aligns: [Align; 2],
+    ) -> Value {
+        let origin = self.editor[call].origin;
+        let editor = &mut self.editor;
+        let [count, length, volatile] = [(Type::I32, 1), (Type::I64, size), (Type::I1, 0)]
+            .map(|(ty, value)| editor.add_int(ty, value.into()));
+        let slot = editor.insert(
+            Place::Before(call),
+            Inst::new(Op::Alloca { size, count, align: aligns[0] }, Type::PTR, origin),
+        );
+        let args = editor.add_list(&[slot.into(), source, length, volatile]);
+        let facts = editor.add_facts(Facts { aligns, ..Facts::default() });
+        let copy = Op::Intrinsic { intrinsic: Intrinsic::Memcpy, args, facts };
+        editor.insert(Place::Before(call), Inst::new(copy, Type::Void, origin));
+        self.gather_slot(slot);
+        slot.into()
+    }
+
+    fn gather_slot(&mut self, slot: InstId) {
+        let place = self.last_slot.replace(slot).map_or(Place::Start(Cfg::ENTRY), Place::After);
+        self.editor.move_to(slot, place, Motion::Guarded);
+    }
+
+    fn share_slots(&mut self, callee: &Function, slots: &[(InstId, InstId)]) {
+        if slots.is_empty() {
+            return;
+        }
+        let indexed = indexed_objects(callee);
+        for &(own, copy) in slots.iter().filter(|&&(own, _)| indexed.contains(&own.into())) {
+            let first = *self.shared_slots.entry((callee.header.name.clone(), own)).or_insert(copy);
+            if first != copy {
+                self.last_slot = self.last_slot.filter(|&last| last != copy).or(Some(first));
+                self.editor.replace(copy, first.into());
+            }
+        }
+    }
+
+    /// Puts what the copy returns in the place of the call.
+    fn replace_call(&mut self, copy: &Expansion) {
+        let editor = &mut self.editor;
+        let Inst { ty, origin, .. } = editor[copy.call];
+        if ty == Type::Void {
+            return editor.remove(copy.call);
+        }
+        let result = match copy.returns[..] {
+            [] => editor.add_constant(ty, ConstKind::Poison),
+            [(_, value)] => value,
+            _ => {
+                let values: Vec<_> = copy.returns.iter().map(|&(_, value)| value).collect();
+                let phi = Inst::new(Op::Phi(editor.add_list(&values)), ty, origin);
+                editor.insert(Place::Start(editor.block_of(copy.call)), phi).into()
+            }
+        };
+        editor.replace(copy.call, result);
+    }
+}
+
+/// What is indexed by a variable, and so cannot be kept in registers.
+fn indexed_objects(function: &Function) -> FxHashSet<Value> {
+    let mut indexed = FxHashSet::default();
+    for (id, inst) in function.insts().rev() {
+        if let Op::Gep { base: source, .. } | Op::Cast(_, source) = inst.op
+            && (matches!(inst.op, Op::Gep { index, .. } if !index.is_const())
+                || indexed.contains(&id.into()))
+        {
+            indexed.insert(source);
+        }
+    }
+    indexed
+}
+
+fn is_static_alloca(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Alloca { count, .. } if count.is_const())
+}

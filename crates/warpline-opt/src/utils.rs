@@ -1,0 +1,23 @@
+//! What passes share. No pass imports another.
+
+mod cse;
+mod cursor;
+mod expand;
+mod freeze;
+mod patterns;
+mod preheaders;
+mod savings;
+mod scoped_map;
+mod stride;
+mod terminators;
+
+pub(crate) use cse::AvailableExpressions;
+pub(crate) use cursor::Cursor;
+pub(crate) use expand::{Expander, expansion_cost};
+pub(crate) use freeze::Freezer;
+pub(crate) use patterns::{as_min_max, is_final_address};
+pub(crate) use preheaders::Preheaders;
+pub(crate) use savings::Savings;
+pub(crate) use scoped_map::ScopedMap;
+pub(crate) use stride::Stride;
+pub(crate) use terminators::{jump_to, taken_successor};

@@ -1,0 +1,52 @@
+//! A function's PTX, and its source lines.
+
+use std::sync::Arc;
+
+use warpline_ptx::{Code, Refusal};
+
+use super::open::{self, Item};
+use super::{Db, bottom_up, sealed, store};
+
+/// With `.loc` directives if the function has debug locations. This alone runs again when lines move.
+#[salsa::tracked]
+pub(crate) fn located<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, Refusal> {
+    let code = code(db, item).clone()?;
+    let map_of = |item| open::parse(db, item).as_ref().ok().map(|parsed| &parsed.map);
+    let Some(own) = map_of(item).filter(|map| map.has_lines()) else { return Ok(code) };
+    let origins = &bottom_up::outcome(db, item).origins;
+    let line_of = |origin| {
+        let origin = origins.get(origin);
+        // A callee without lines, such as one from libdevice, has that of its call.
+        let inlined =
+            || bottom_up::inlined_at(db, item, origin).find_map(|(it, at)| map_of(it)?.line(at));
+        own.line(origin).or_else(inlined)
+    };
+    Ok(code.with_lines(line_of).map_or(code, Arc::new))
+}
+
+#[salsa::tracked]
+fn code<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, Refusal> {
+    let name = &bottom_up::source_body(db, item).function(db).header.name;
+    let fingerprint = bottom_up::fingerprint(db, item);
+    if let Some(code) = db.stores().code.recall(name, fingerprint) {
+        return Ok(code);
+    }
+    let code = through_disk(db, item)?;
+    db.stores().code.remember(name, fingerprint, &code);
+    Ok(code)
+}
+
+fn through_disk<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, Refusal> {
+    let compile = || sealed::emit(db, sealed::lowered(db, bottom_up::simplified(db, item))).clone();
+    let Some(disk) = &db.stores().disk else { return compile() };
+    let fingerprint = bottom_up::fingerprint(db, item);
+    match store::load(disk, fingerprint) {
+        Some(stored) if db.stores().checks_disk && compile()? != stored => {
+            let key = store::disk_key::<Code>(fingerprint);
+            let message = format!("the cache entry {key} differs from this function's code");
+            Err(Refusal { message, origin: None })
+        }
+        Some(stored) => Ok(stored),
+        None => compile().inspect(|code| store::save(disk, fingerprint, code)),
+    }
+}
