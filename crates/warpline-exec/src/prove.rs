@@ -1,11 +1,12 @@
 //! Decides whether one function refines another.
 //!
-//! The new function refines the old if, on every input for which the old one is defined, the new one
-//! is defined too, makes the same calls and other events in the same order, and gives them and its
-//! caller the same values and the same memory, wherever the old one's are not poison.
+//! The new function refines the old if, on every input for which the old one is defined, the new
+//! one is defined too, makes the same calls and other events in the same order, and gives them and
+//! its caller the same values and the same memory, wherever the old one's are not poison.
 //!
-//! `symbolic` turns a function into formulas. `matching` then looks for a proof in small steps, which
-//! settles most rewrites of large functions; `search` decides the rest, or finds a counterexample.
+//! `symbolic` turns a function into formulas. `matching` then looks for a proof in small steps,
+//! which settles most rewrites of large functions; `search` decides the rest, or finds a
+//! counterexample.
 //!
 //! What is not understood gives no proof: `promises` keeps the new function from adding any to an
 //! instruction, and `interface` compares all that no formula shows.

@@ -42,7 +42,8 @@ impl Demand {
         u64::from(self.claimed) > align.bytes()
     }
 
-    /// The alignment for an object in `space`. Its `size` is `None` if it is known only at run time.
+    /// The alignment for an object in `space`. Its `size` is `None` if it is known only at run
+    /// time.
     pub(crate) fn raise(self, declared: Align, size: Option<u64>, space: AddrSpace) -> Align {
         let is_global = matches!(space, AddrSpace::GENERIC | AddrSpace::GLOBAL);
         let widest = if is_global { MAX_GLOBAL_ACCESS } else { MAX_OTHER_ACCESS };

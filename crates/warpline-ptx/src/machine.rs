@@ -1,8 +1,8 @@
 //! A function as PTX instructions, still in SSA form.
 //!
-//! An instruction is its text, with its registers and symbols listed apart. That is all it takes to drop the
-//! instructions that selection folded into others, and to give a phi and its inputs one register.
-//! Nothing here knows what an instruction does.
+//! An instruction is its text, with its registers and symbols listed apart. That is all it takes to
+//! drop the instructions that selection folded into others, and to give a phi and its inputs one
+//! register. Nothing here knows what an instruction does.
 //!
 //! Inline assembly may read and write one register. That register is defined by a copy just before
 //! it, a [`Tie`], which is dropped if the two can share a register.

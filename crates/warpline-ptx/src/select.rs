@@ -1,7 +1,8 @@
 //! Instruction selection: one sweep over a function, in the order in which it will be printed.
 //!
 //! Each instruction is computed where it stands. A later one may look through it and use its
-//! operands directly, as an add does to make a `mad`; what that leaves unused is deleted afterwards.
+//! operands directly, as an add does to make a `mad`; what that leaves unused is deleted
+//! afterwards.
 
 mod addresses;
 mod arithmetic;

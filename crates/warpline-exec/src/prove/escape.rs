@@ -1,4 +1,5 @@
-//! Escape analysis: which pointers the function keeps to itself, and which of those it writes through.
+//! Escape analysis: which pointers the function keeps to itself, and which of those it writes
+//! through.
 
 use warpline_ir::{CastOp, Function, Id, InstId, Intrinsic, Op, Table, Value};
 

@@ -1,4 +1,5 @@
-//! Memory as the list of all that may have changed it, each entry with the guard under which it did.
+//! Memory as the list of all that may have changed it, each entry with the guard under which it
+//! did.
 //!
 //! Lists are shared and kept in a normal order, so two functions that make the same changes, in any
 //! order that cannot be told apart, end with the same [`History`].

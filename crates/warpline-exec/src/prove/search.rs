@@ -145,8 +145,8 @@ impl Search<'_> {
         None
     }
 
-    /// The old function may make any choices, so it may make those of the new one. Gives its choices,
-    /// and `formula` restricted to that case.
+    /// The old function may make any choices, so it may make those of the new one. Gives its
+    /// choices, and `formula` restricted to that case.
     fn pair_choices(
         &self,
         mut formula: Term,

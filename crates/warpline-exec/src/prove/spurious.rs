@@ -1,5 +1,5 @@
-//! Why a counterexample may be spurious. The formulas leave out some of what LLVM allows and some of
-//! what an optimiser may know, and a difference that rests on those is reported as undecided.
+//! Why a counterexample may be spurious. The formulas leave out some of what LLVM allows and some
+//! of what an optimiser may know, and a difference that rests on those is reported as undecided.
 
 use std::collections::BTreeMap;
 

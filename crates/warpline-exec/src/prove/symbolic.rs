@@ -46,7 +46,8 @@ struct Executor<'a, 'g> {
     values: Table<InstId, Values>,
     /// Whether the value has been used since it was computed.
     is_used: Table<InstId, bool>,
-    /// By block, the edges that have led to it since it last ran, each with its values for the phis.
+    /// By block, the edges that have led to it since it last ran, each with its values for the
+    /// phis.
     arrivals: Table<BlockId, Vec<(Guard, Vec<Values>)>>,
     is_reached: Table<BlockId, bool>,
     /// The blocks to which loops that were cut may lead.

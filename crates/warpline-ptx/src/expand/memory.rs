@@ -257,7 +257,8 @@ impl Builder {
         }
     }
 
-    /// Runs `step` on each `stride` bytes between two distinct offsets, downwards if it is negative.
+    /// Runs `step` on each `stride` bytes between two distinct offsets, downwards if it is
+    /// negative.
     fn strided_loop<const N: usize>(
         &mut self,
         places: [Place; N],

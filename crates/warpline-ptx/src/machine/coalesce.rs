@@ -4,8 +4,8 @@
 use super::liveness::{Intervals, Liveness, Numbering, def_uses};
 use super::{Edge, Label, MachineFunction, Reg, Storage, indices};
 
-/// How many steps may be taken for each instruction of the function. Registers that are left over keep
-/// their `mov`s, which bounds the work where many values live through many blocks.
+/// How many steps may be taken for each instruction of the function. Registers that are left over
+/// keep their `mov`s, which bounds the work where many values live through many blocks.
 const STEPS_PER_INST: usize = 16;
 /// Inserting into a group's intervals takes a step for this many that are shifted.
 const SHIFTS_PER_STEP: usize = 256;

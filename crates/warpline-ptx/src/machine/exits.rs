@@ -121,7 +121,8 @@ impl<'a> Planner<'a> {
         exits: [Exit; 2],
         next: Option<Label>,
     ) -> Exit {
-        // Prefer an exit whose moves can go before the branch, and then one that is no fall-through.
+        // Prefer an exit whose moves can go before the branch, and then one that is no
+        // fall-through.
         let scores = exits.each_ref().map(|(moves, to)| {
             let mut moves = self.plan.moves[indices(moves)].iter();
             let can_hoist = moves.all(|copy| self.coalescing.is_free_at_end(copy.to, from));

@@ -1,7 +1,8 @@
 //! Dead code elimination: drops the instructions and phi inputs that nothing needs.
 //!
 //! One backward pass over the layout meets nearly every use before its definition. A definition
-//! with no use so far is deferred, since a loop's phi may yet need it, and a worklist settles those.
+//! with no use so far is deferred, since a loop's phi may yet need it, and a worklist settles
+//! those.
 
 use super::{InstKind, MachineFunction, MachineInst, Reg, Storage, indices};
 

@@ -19,7 +19,8 @@ enum Operand {
     Float(Scalar),
     Symbol(Base),
     Memory(Scalar),
-    /// A 128-bit register, which exists only around the statement. It has the number of its operand.
+    /// A 128-bit register, which exists only around the statement. It has the number of its
+    /// operand.
     B128(usize),
 }
 

@@ -14,7 +14,8 @@
 //!
 //! A number after the letter picks the argument, from the end if it is negative. `*4` makes a list
 //! in braces, and `*` one of all that are left.
-//! `#s` and `#w` are the space and the width of the first pointer, and `<2:a|b>` chooses by argument 2.
+//! `#s` and `#w` are the space and the width of the first pointer, and `<2:a|b>` chooses by
+//! argument 2.
 
 mod arithmetic;
 mod asynchronous;

@@ -71,7 +71,8 @@ impl Selector<'_> {
         self.bind(id, &[pointer]);
     }
 
-    /// The address of a `byval` parameter, or of its copy in the frame if it cannot be used in place.
+    /// The address of a `byval` parameter, or of its copy in the frame if it cannot be used in
+    /// place.
     fn byval_pointer(
         &mut self,
         id: InstId,

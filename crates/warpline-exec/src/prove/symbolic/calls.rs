@@ -1,7 +1,7 @@
 //! Calls, and all else that the outside sees or answers.
 //!
-//! Nothing is known of a callee but its effects. One that has none to be seen is an unknown function
-//! of its arguments, and any other is an event.
+//! Nothing is known of a callee but its effects. One that has none to be seen is an unknown
+//! function of its arguments, and any other is an event.
 
 use warpline_ir::{Callee, Effects, Inst, Op, Target, Value};
 

@@ -1,6 +1,6 @@
 //! Finds loops, and goes round them.
 
-use warpline_ir::{BlockId, DomTree, Function, InstId};
+use warpline_ir::{BlockId, Cfg, DomTree, Function, InstId, Table};
 
 use super::{Executor, Values};
 use crate::prove::ProofError;
@@ -37,40 +37,62 @@ impl Loop {
         let mut parts = vec![Part::Block(blocks[0])];
         let mut is_taken = function.block_table(false);
         for &header in &blocks[1..] {
-            let mut worklist: Vec<_> =
-                cfg.predecessors(header).iter().copied().filter(|&from| from >= header).collect();
-            if std::mem::replace(&mut is_taken[header], true) {
+            if is_taken[header] {
                 continue;
-            } else if worklist.is_empty() {
+            }
+            is_taken[header] = true;
+            let latches: Vec<_> =
+                cfg.predecessors(header).iter().copied().filter(|&from| from >= header).collect();
+            if latches.is_empty() {
                 parts.push(Part::Block(header));
                 continue;
-            } else if !worklist.iter().all(|&latch| dominators.dominates(header, latch)) {
+            }
+            if !latches.iter().all(|&latch| dominators.dominates(header, latch)) {
                 return Err(ProofError::Unsupported(
                     "a loop that can be entered in two places".into(),
                 ));
             }
-            let mut inner = vec![header];
-            while let Some(block) = worklist.pop() {
-                if !std::mem::replace(&mut is_taken[block], true) {
-                    inner.push(block);
-                    worklist.extend(cfg.predecessors(block));
-                }
-            }
-            inner.sort_unstable();
+            let inner = natural_loop(cfg, header, latches, &mut is_taken);
             let depth = depth.checked_sub(1).ok_or(ProofError::TooLarge)?;
             parts.push(Part::Loop(Loop::new(function, dominators, inner, depth)?));
         }
-        let is_inside = |id| blocks.binary_search(&function.block_of(id)).is_ok();
-        let mut results = Vec::new();
-        for (_, inst) in function.insts().filter(|&(id, _)| !is_inside(id)) {
-            function.for_each_operand(inst.op, |used| {
-                results.extend(used.as_inst().filter(|&id| is_inside(id)))
-            });
-        }
-        results.sort_unstable();
-        results.dedup();
+        let results = live_outs(function, &blocks);
         Ok(Loop { parts, blocks, results })
     }
+}
+
+/// The sorted blocks of a loop, found by walking back from its latches. Marks them as taken.
+fn natural_loop(
+    cfg: &Cfg,
+    header: BlockId,
+    latches: Vec<BlockId>,
+    is_taken: &mut Table<BlockId, bool>,
+) -> Vec<BlockId> {
+    let mut blocks = vec![header];
+    let mut worklist = latches;
+    while let Some(block) = worklist.pop() {
+        if !is_taken[block] {
+            is_taken[block] = true;
+            blocks.push(block);
+            worklist.extend(cfg.predecessors(block));
+        }
+    }
+    blocks.sort_unstable();
+    blocks
+}
+
+/// The instructions in the sorted `blocks` that are used outside them.
+fn live_outs(function: &Function, blocks: &[BlockId]) -> Vec<InstId> {
+    let is_inside = |id| blocks.binary_search(&function.block_of(id)).is_ok();
+    let mut results = Vec::new();
+    for (_, inst) in function.insts().filter(|&(id, _)| !is_inside(id)) {
+        function.for_each_operand(inst.op, |used| {
+            results.extend(used.as_inst().filter(|&id| is_inside(id)))
+        });
+    }
+    results.sort_unstable();
+    results.dedup();
+    results
 }
 
 impl Executor<'_, '_> {
