@@ -20,8 +20,8 @@ use crate::semantics::Unsupported;
 
 /// Why a module cannot be loaded, or a launch cannot go on.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Failure {
-    pub trouble: Trouble,
+pub struct ExecError {
+    pub kind: ExecErrorKind,
     pub site: Option<Site>,
     /// The block and the thread within it.
     pub thread: Option<[[u32; 3]; 2]>,
@@ -36,7 +36,7 @@ pub enum Site {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Trouble {
+pub enum ExecErrorKind {
     /// The program or the launch is wrong.
     Fault(String),
     /// It may be right, but we cannot run it.
@@ -44,16 +44,16 @@ pub enum Trouble {
 }
 
 /// The place of an error is added by the caller that knows it.
-pub(crate) type Result<T, E = Trouble> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = ExecErrorKind> = std::result::Result<T, E>;
 
 macro_rules! fault {
     ($($message:tt)*) => {
-        $crate::device::Trouble::Fault(format!($($message)*))
+        $crate::device::ExecErrorKind::Fault(format!($($message)*))
     };
 }
 macro_rules! unsupported {
     ($($message:tt)*) => {
-        $crate::device::Trouble::Unsupported(format!($($message)*))
+        $crate::device::ExecErrorKind::Unsupported(format!($($message)*))
     };
 }
 pub(crate) use {fault, unsupported};
@@ -90,7 +90,7 @@ pub(crate) fn run(
     launch: &Launch,
     step_limit: u64,
     printed: &mut Vec<u8>,
-) -> Result<Outcome, Failure> {
+) -> Result<Outcome, ExecError> {
     let mut context = Context::new(program.memory().clone(), launch, printed);
     let addresses = context.memory.add_launch(launch)?;
     let arguments: Vec<_> = launch.arguments.iter().map(|arg| arg.lay_out(&addresses).0).collect();
@@ -163,30 +163,30 @@ impl Position {
     }
 }
 
-impl Trouble {
-    pub(crate) fn at(self, span: Span) -> Failure {
-        Failure { site: Some(Site::Text(span)), ..self.into() }
+impl ExecErrorKind {
+    pub(crate) fn at(self, span: Span) -> ExecError {
+        ExecError { site: Some(Site::Text(span)), ..self.into() }
     }
 }
 
-impl From<Trouble> for Failure {
-    fn from(trouble: Trouble) -> Failure {
-        Failure { trouble, site: None, thread: None }
+impl From<ExecErrorKind> for ExecError {
+    fn from(kind: ExecErrorKind) -> ExecError {
+        ExecError { kind, site: None, thread: None }
     }
 }
 
-impl From<Unsupported> for Trouble {
-    fn from(Unsupported(what): Unsupported) -> Trouble {
-        Trouble::Unsupported(what)
+impl From<Unsupported> for ExecErrorKind {
+    fn from(Unsupported(what): Unsupported) -> ExecErrorKind {
+        ExecErrorKind::Unsupported(what)
     }
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for ExecError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.trouble, self.thread) {
-            (Trouble::Unsupported(what), _) => write!(f, "not supported: {what}"),
-            (Trouble::Fault(message), None) => f.write_str(message),
-            (Trouble::Fault(message), Some([block, thread])) => {
+        match (&self.kind, self.thread) {
+            (ExecErrorKind::Unsupported(what), _) => write!(f, "not supported: {what}"),
+            (ExecErrorKind::Fault(message), None) => f.write_str(message),
+            (ExecErrorKind::Fault(message), Some([block, thread])) => {
                 write!(f, "{message}, in thread {thread:?} of block {block:?}")
             }
         }

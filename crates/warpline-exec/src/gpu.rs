@@ -11,7 +11,7 @@ use std::time::Duration;
 use self::driver::{DriverError, Handle};
 use crate::device::{Result, check_arguments, fault, unsupported};
 use crate::launch::{Buffer, Contents, Launch};
-use crate::{Failure, Outcome, Trouble};
+use crate::{ExecError, ExecErrorKind, Outcome};
 
 /// The first that tells the sizes of a kernel's parameters, without which a launch file with too
 /// few arguments would make the driver read past our memory.
@@ -26,7 +26,7 @@ pub struct Gpu {
 struct Owned<T: Copy>(T, unsafe fn(T) -> Result<(), DriverError>);
 
 impl Gpu {
-    pub fn open() -> Result<Gpu, Failure> {
+    pub fn open() -> Result<Gpu, ExecError> {
         if !driver::is_installed() {
             return Err(unsupported!(
                 "running on a GPU needs NVIDIA's driver, and none is installed"
@@ -62,7 +62,7 @@ impl Gpu {
         ptx: &[u8],
         launch: &Launch,
         repeats: u32,
-    ) -> Result<(Outcome, Option<Duration>), Failure> {
+    ) -> Result<(Outcome, Option<Duration>), ExecError> {
         let failed = |error| fault!("`{}` failed on the GPU: {error}", launch.kernel);
         let module = load(ptx)?;
         let kernel = find_kernel(module.0, &launch.kernel)
@@ -114,7 +114,9 @@ fn load(ptx: &[u8]) -> Result<Owned<Handle>> {
     };
     status.map(|()| Owned(module, driver::unload_module)).map_err(|error| {
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-        Trouble::Fault(format!("the driver refuses the PTX: {error}\n{log}").trim_end().into())
+        ExecErrorKind::Fault(
+            format!("the driver refuses the PTX: {error}\n{log}").trim_end().into(),
+        )
     })
 }
 

@@ -20,7 +20,7 @@ use self::thread::IrThread;
 use crate::device::{self, Context, Memory, Program, Result, Space, fault, unsupported};
 use crate::launch::Launch;
 use crate::simulate::Symbols;
-use crate::{Failure, Outcome};
+use crate::{ExecError, Outcome};
 
 /// A module of IR, loaded.
 pub struct Interpreter<'m> {
@@ -44,7 +44,7 @@ impl<'m> Interpreter<'m> {
     pub fn load(
         module: &'m Module,
         functions: &[&'m Function],
-    ) -> Result<Interpreter<'m>, Failure> {
+    ) -> Result<Interpreter<'m>, ExecError> {
         let bodies: FxHashMap<_, _> =
             functions.iter().enumerate().map(|(index, each)| (&each.header.name, index)).collect();
         let mut addresses = FxHashMap::default();
@@ -86,7 +86,7 @@ impl<'m> Interpreter<'m> {
         launch: &Launch,
         step_limit: u64,
         printed: &mut Vec<u8>,
-    ) -> Result<Outcome, Failure> {
+    ) -> Result<Outcome, ExecError> {
         device::run(self, launch, step_limit, printed)
     }
 

@@ -65,19 +65,19 @@ pub struct Outcome {
 
 /// What is wrong with a launch file, and at which byte.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Invalid {
+pub struct LaunchFileError {
     pub message: String,
     pub position: usize,
 }
 
 impl LaunchFile {
-    pub fn parse(text: &[u8]) -> Result<LaunchFile, Invalid> {
+    pub fn parse(text: &[u8]) -> Result<LaunchFile, LaunchFileError> {
         let json = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let locate = |error: serde_json::Error| {
             let lines = json.split_inclusive(|&byte| byte == b'\n');
             let line_start: usize =
                 lines.take(error.line().saturating_sub(1)).map(<[_]>::len).sum();
-            Invalid {
+            LaunchFileError {
                 message: message_of(&error),
                 position: text.len() - json.len() + line_start + error.column().saturating_sub(1),
             }

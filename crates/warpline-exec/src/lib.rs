@@ -19,7 +19,7 @@ mod random;
 mod semantics;
 mod simulate;
 
-pub use device::{Failure, Site, Trouble};
+pub use device::{ExecError, ExecErrorKind, Site};
 #[cfg(feature = "cuda")]
 pub use gpu::Gpu;
 pub use interpret::Interpreter;

@@ -18,7 +18,7 @@ use self::syntax::{InitialValue, Operand, Variable};
 pub(crate) use self::thread::PtxThread;
 use crate::device::{self, Context, Memory, Program, Result, Space, fault, unsupported};
 use crate::launch::Launch;
-use crate::{Failure, Outcome};
+use crate::{ExecError, Outcome};
 
 /// A PTX module, loaded.
 pub struct Simulator {
@@ -33,7 +33,7 @@ pub(crate) type Symbols = FxHashMap<String, u64>;
 pub(crate) struct Fragment(Routine);
 
 impl Simulator {
-    pub fn load(text: &[u8]) -> Result<Simulator, Failure> {
+    pub fn load(text: &[u8]) -> Result<Simulator, ExecError> {
         let module = syntax::parse(text)?;
         let mut memory = Memory::default();
         let mut symbols = Symbols::default();
@@ -68,7 +68,7 @@ impl Simulator {
         launch: &Launch,
         step_limit: u64,
         printed: &mut Vec<u8>,
-    ) -> Result<Outcome, Failure> {
+    ) -> Result<Outcome, ExecError> {
         device::run(self, launch, step_limit, printed)
     }
 }
@@ -103,7 +103,7 @@ impl Fragment {
         };
         let registers: String = widths.iter().enumerate().map(declare).collect();
         let text = format!(".func fragment() {{ {registers} {{ {instructions}\n}} }}");
-        let unreadable = |failure: Failure| unsupported!("assembly that fails to load: {failure}");
+        let unreadable = |error: ExecError| unsupported!("assembly that fails to load: {error}");
         let module = syntax::parse(text.as_bytes()).map_err(unreadable)?;
         let mut memory = Memory::default();
         let routine =

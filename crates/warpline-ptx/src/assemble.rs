@@ -17,11 +17,11 @@ pub struct Assembly<'a> {
     pub ptx: String,
     /// Each with its name in the PTX.
     pub kernels: Vec<(String, &'a Header)>,
-    pub warnings: Vec<Complaint>,
+    pub warnings: Vec<AssembleError>,
 }
 
 /// An error or a warning about a global.
-pub struct Complaint {
+pub struct AssembleError {
     pub global: Name,
     pub message: String,
 }
@@ -32,7 +32,7 @@ pub fn assemble<'a>(
     functions: &[(&Name, &Code)],
     roots: &[&Name],
     target: Target,
-) -> Result<Assembly<'a>, Complaint> {
+) -> Result<Assembly<'a>, AssembleError> {
     let mut functions = functions.to_vec();
     functions.retain(|(name, _)| header_of(module, name).is_some_and(is_emitted));
     let needed = needed_by(roots, module, &functions);
@@ -143,7 +143,7 @@ struct Assembler<'a> {
     features: Builder,
     /// The declarations and the variables.
     out: Text,
-    warnings: Vec<Complaint>,
+    warnings: Vec<AssembleError>,
 }
 
 impl<'a> Assembler<'a> {
@@ -158,7 +158,7 @@ impl<'a> Assembler<'a> {
         name: &Name,
         alias: &Alias,
         aliasee: &Header,
-    ) -> Result<(), Complaint> {
+    ) -> Result<(), AssembleError> {
         self.features.require(Requirement::new(30, 63), "an alias");
         let is_weak = abi::linkage_directive(aliasee.linkage, true) == ".weak ";
         if aliasee.is_kernel || !is_emitted(aliasee) || is_weak {
@@ -176,9 +176,9 @@ impl<'a> Assembler<'a> {
     }
 
     /// Fails if there was an error in `global`, which has just been written.
-    fn check(&mut self, global: &Name) -> Result<(), Complaint> {
+    fn check(&mut self, global: &Name) -> Result<(), AssembleError> {
         let Some(message) = self.features.error.take() else { return Ok(()) };
-        Err(Complaint { global: global.clone(), message: format!("`@{global}`: {message}") })
+        Err(AssembleError { global: global.clone(), message: format!("`@{global}`: {message}") })
     }
 
     fn module_header(&self, functions: &[(&Name, &Code)]) -> String {
@@ -202,7 +202,7 @@ impl<'a> Assembler<'a> {
         self,
         functions: &[(&Name, &Code)],
         trailer: &Text,
-    ) -> Result<Assembly<'a>, Complaint> {
+    ) -> Result<Assembly<'a>, AssembleError> {
         let defined = functions.iter().map(|&(name, _)| name);
         let names = Names::new(self.module, self.out.names().chain(defined))?;
 

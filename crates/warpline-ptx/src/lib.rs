@@ -18,8 +18,8 @@ mod target;
 mod text;
 
 pub use abi::parameter_layout;
-pub use assemble::{Assembly, Complaint, assemble};
+pub use assemble::{AssembleError, Assembly, assemble};
 pub use code::Code;
 pub use partition::{Part, partition};
-pub use select::{Refusal, emit};
+pub use select::{EmitError, emit};
 pub use target::{Arch, PtxVersion, Requirement, Target, Unmet};

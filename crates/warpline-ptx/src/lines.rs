@@ -41,11 +41,11 @@ impl Code {
     }
 
     /// The text for people to read, cut where the IR instruction that it is for changes.
-    pub fn stretches(&self) -> Vec<(Option<Origin>, String)> {
+    pub fn split_by_origin(&self) -> Vec<(Option<Origin>, String)> {
         let marks = self.text.origins.iter().map(|&(at, it)| (at as usize, Some(Origin(it))));
         let starts: Vec<_> = [(0, None)].into_iter().chain(marks).collect();
         let ends = starts[1..].iter().map(|&(at, _)| at).chain([self.text.string.len()]);
-        let stretch = |(&(start, origin), end)| {
+        let piece = |(&(start, origin), end)| {
             let mut part = Text::default();
             let mut text = String::new();
             part.append_part(&self.text, start..end);
@@ -56,6 +56,6 @@ impl Code {
             );
             (origin, text)
         };
-        starts.iter().zip(ends).map(stretch).collect()
+        starts.iter().zip(ends).map(piece).collect()
     }
 }

@@ -41,16 +41,20 @@ use crate::{Code, Requirement, Target, abi};
 
 /// Why a function cannot be compiled.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refusal {
+pub struct EmitError {
     pub message: String,
     /// The instruction at fault, unless it is the function as a whole.
     pub origin: Option<Origin>,
 }
 
 /// Compiles one function to PTX.
-pub fn emit(function: &Function, analyses: &dyn Analyses, target: Target) -> Result<Code, Refusal> {
+pub fn emit(
+    function: &Function,
+    analyses: &dyn Analyses,
+    target: Target,
+) -> Result<Code, EmitError> {
     let header = &*function.header;
-    check_signature(header).map_err(Refusal::in_function)?;
+    check_signature(header).map_err(EmitError::in_function)?;
     let mut selector = Selector::new(function, analyses, target);
     selector.run()?;
     let Selector { mut builder, frame, demands, .. } = selector;
@@ -61,7 +65,7 @@ pub fn emit(function: &Function, analyses: &dyn Analyses, target: Target) -> Res
         abi::write_launch_bounds(&mut text, header, &mut builder);
     }
     if let Some(message) = builder.error {
-        return Err(Refusal::in_function(message));
+        return Err(EmitError::in_function(message));
     }
     text.push("\n{\n");
     for (index, (size, align)) in frame.into_iter().enumerate() {
@@ -85,14 +89,14 @@ fn check_signature(header: &Header) -> Result<(), String> {
     Ok(())
 }
 
-impl Refusal {
-    fn in_function(message: String) -> Refusal {
-        Refusal { message, origin: None }
+impl EmitError {
+    fn in_function(message: String) -> EmitError {
+        EmitError { message, origin: None }
     }
 
-    fn at(inst: &Inst, message: String) -> Refusal {
+    fn at(inst: &Inst, message: String) -> EmitError {
         let is_param = matches!(inst.op, Op::Param(_));
-        Refusal { message, origin: (!is_param).then_some(inst.origin) }
+        EmitError { message, origin: (!is_param).then_some(inst.origin) }
     }
 }
 
@@ -153,11 +157,11 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn run(&mut self) -> Result<(), Refusal> {
+    fn run(&mut self) -> Result<(), EmitError> {
         let function = self.function;
         let mut budget = limits::Budget::new(function);
         for (id, inst) in function.insts() {
-            budget.charge(function, inst).map_err(|message| Refusal::at(inst, message))?;
+            budget.charge(function, inst).map_err(|message| EmitError::at(inst, message))?;
             // A phi's registers are needed by its predecessors, which may come first.
             if let Op::Phi(_) = inst.op {
                 let registers = self.fresh(inst.ty);
@@ -175,10 +179,10 @@ impl<'a> Selector<'a> {
                 self.builder.machine.origin = inst.origin;
                 self.instruction(id, inst);
                 if let Some(message) = self.builder.error.take() {
-                    return Err(Refusal::at(inst, message));
+                    return Err(EmitError::at(inst, message));
                 }
                 let count = self.builder.machine.inst_count();
-                budget.check_inst_count(count).map_err(|message| Refusal::at(inst, message))?;
+                budget.check_inst_count(count).map_err(|message| EmitError::at(inst, message))?;
             }
         }
         Ok(())

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use warpline_ir::link::Linked;
 use warpline_ir::{Function, LocalNames, Name, print, text};
-use warpline_ptx::Complaint;
+use warpline_ptx::AssembleError;
 
 use crate::db::open::{self, Item};
 use crate::db::program::{self, Program, Reached};
@@ -159,13 +159,13 @@ impl<'db> Module<'db> {
             self.function_names().zip(codes.iter().map(|code| &**code)).collect();
         let roots: Vec<_> = self.reached.roots.iter().map(|&index| self.name(index)).collect();
         let report =
-            |Complaint { global, message }| Diagnostic::error(message, self.place_of(&global));
+            |AssembleError { global, message }| Diagnostic::error(message, self.place_of(&global));
         let simplified = self.reached.graph.functions.iter().map(|&(index, _)| self.name(index));
         self.db.stores.note_success(&simplified.collect::<Vec<_>>());
         let module = &self.linked.module;
         let warnings = products::fill(build, module, &functions, &roots, target, is_per_kernel)
             .map_err(|fault| vec![report(fault)])?;
-        let warning = |complaint| Diagnostic { level: Level::Warning, ..report(complaint) };
+        let warning = |warning| Diagnostic { level: Level::Warning, ..report(warning) };
         build.diagnostics.extend(warnings.into_iter().map(warning));
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::{Failure, Memory, Position, Result, Site, Stack, Trouble, fault, points};
+use super::{ExecError, ExecErrorKind, Memory, Position, Result, Site, Stack, fault, points};
 use crate::launch::Launch;
 
 pub(crate) const WARP_SIZE: usize = 32;
@@ -95,7 +95,7 @@ pub(super) fn run<T: Thread + Clone>(
     first: &T,
     first_stack: &Stack,
     step_limit: u64,
-) -> Result<u64, Failure> {
+) -> Result<u64, ExecError> {
     let ids: Vec<_> = points(context.position.block_size).collect();
     let mut block = Block {
         threads: vec![None; ids.len()],
@@ -103,8 +103,8 @@ pub(super) fn run<T: Thread + Clone>(
         arrivals: Default::default(),
     };
     let block_id = context.position.block;
-    let locate = |block: &Block<T>, rank: usize, trouble| Failure {
-        trouble,
+    let locate = |block: &Block<T>, rank: usize, kind| ExecError {
+        kind,
         site: block.site(rank),
         thread: Some([block_id, ids[rank]]),
     };
@@ -118,10 +118,10 @@ pub(super) fn run<T: Thread + Clone>(
             has_run = true;
             block.threads[rank].get_or_insert_with(|| (first.clone(), first_stack.clone()));
             let turn = block.run_time_slice(rank, context, step_limit);
-            turn.map_err(|trouble| locate(&block, rank, trouble))?;
+            turn.map_err(|kind| locate(&block, rank, kind))?;
         }
         let has_synchronised =
-            block.synchronise().map_err(|(rank, trouble)| locate(&block, rank, trouble))?;
+            block.synchronise().map_err(|(rank, kind)| locate(&block, rank, kind))?;
         if !has_run && !has_synchronised {
             return match block.states.iter().position(|state| matches!(state, State::Waiting(_))) {
                 Some(rank) => {
@@ -194,7 +194,7 @@ impl<T: Thread> Block<T> {
     }
 
     /// Releases the threads whose barrier or warp operation is complete. Says if there were any.
-    fn synchronise(&mut self) -> Result<bool, (usize, Trouble)> {
+    fn synchronise(&mut self) -> Result<bool, (usize, ExecErrorKind)> {
         let mut has_synchronised = false;
         let mut is_tried = [false; BARRIERS];
         for rank in 0..self.states.len() {
@@ -237,7 +237,11 @@ impl<T: Thread> Block<T> {
     }
 
     /// A barrier counts whole warps, and waits for no thread that has exited.
-    fn sync_barrier(&mut self, barrier: u32, count: Option<u32>) -> Result<bool, (usize, Trouble)> {
+    fn sync_barrier(
+        &mut self,
+        barrier: u32,
+        count: Option<u32>,
+    ) -> Result<bool, (usize, ExecErrorKind)> {
         let has_enough =
             |warps: usize| count.is_some_and(|count| warps * WARP_SIZE >= count as usize);
         let mut complete_warps = Vec::new();
@@ -279,7 +283,7 @@ impl<T: Thread> Block<T> {
     }
 
     /// The lanes of a warp must all wait at the same `.aligned` instruction.
-    fn check_convergence(&self, warp: &[Waiter]) -> Result<(), (usize, Trouble)> {
+    fn check_convergence(&self, warp: &[Waiter]) -> Result<(), (usize, ExecErrorKind)> {
         let mut aligned = warp.iter().filter(|waiter| waiter.is_aligned);
         let site = aligned.next().and_then(|waiter| self.site(waiter.rank));
         match aligned.find(|waiter| self.site(waiter.rank) != site) {

@@ -334,7 +334,7 @@ impl Region {
     }
 
     #[cold]
-    fn out_of_bounds(&self, address: u64, size: u64) -> super::Trouble {
+    fn out_of_bounds(&self, address: u64, size: u64) -> super::ExecErrorKind {
         const MAX_NEIGHBOUR_DISTANCE: u64 = 1 << 20;
         let distance =
             |to: &&Allocation| to.start.abs_diff(address).min(to.end().abs_diff(address));

@@ -25,9 +25,9 @@ pub(super) use self::operands::{Input, Output, Source, literal};
 use super::syntax::{self, Operand};
 use super::ty::Ty;
 use super::{Symbols, initialise, place};
-use crate::Failure;
+use crate::ExecError;
 use crate::device::{
-    Context, Memory, Result, Space, SyncOp, SyncResult, Trouble, fault, unsupported,
+    Context, ExecErrorKind, Memory, Result, Space, SyncOp, SyncResult, fault, unsupported,
 };
 
 /// A function or a kernel.
@@ -79,14 +79,14 @@ pub(super) enum Action {
     },
     Return,
     Exit,
-    Stop(Trouble),
+    Stop(ExecErrorKind),
 }
 
 pub(super) fn routine(
     function: &syntax::Function,
     symbols: &Symbols,
     memory: &mut Memory,
-) -> Result<Routine, Failure> {
+) -> Result<Routine, ExecError> {
     let mut local = |variable: &syntax::Variable| {
         let address = match variable.space {
             Space::Local | Space::Param => None,
@@ -96,7 +96,7 @@ pub(super) fn routine(
             initialise(variable, address, symbols, memory)?;
         }
         let name = format!("`{}`", variable.name).into();
-        Ok::<_, Trouble>(LocalVariable {
+        Ok::<_, ExecErrorKind>(LocalVariable {
             name,
             size: variable.size,
             align: variable.align,
@@ -149,7 +149,7 @@ impl<'a> Decoder<'a> {
         let guard = statement.guard.as_ref().map(|guard| decoder.source(guard, Ty::PRED));
         let (guard, action) = match guard.transpose() {
             Ok(guard) => (guard, decoder.action(name).unwrap_or_else(Action::Stop)),
-            Err(trouble) => (None, Action::Stop(trouble)),
+            Err(kind) => (None, Action::Stop(kind)),
         };
         let Decoder { inputs, outputs, .. } = decoder;
         Instruction { span: statement.span, guard, inputs, outputs, action }
@@ -189,7 +189,7 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn unknown(&self) -> Trouble {
+    fn unknown(&self) -> ExecErrorKind {
         unsupported!("the instruction `{}`", self.statement.opcode)
     }
 

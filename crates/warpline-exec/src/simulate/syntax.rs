@@ -5,7 +5,7 @@ use warpline_ir::Span;
 
 use super::lexer::{Token, tokens};
 use super::ty::Ty;
-use crate::Failure;
+use crate::ExecError;
 use crate::device::{Space, fault, unsupported};
 
 const MAX_NESTING: usize = 100;
@@ -89,7 +89,7 @@ pub(super) enum Operand<'a> {
     Address(Vec<Operand<'a>>),
 }
 
-type Parsed<T> = Result<T, Failure>;
+type Parsed<T> = Result<T, ExecError>;
 
 pub(super) fn parse(text: &[u8]) -> Parsed<Module<'_>> {
     let mut parser = Parser { tokens: tokens(text), at: 0, depth: 0 };
@@ -179,7 +179,7 @@ impl<'a> Parser<'a> {
         is_next
     }
 
-    fn expected(&self, what: &str) -> Failure {
+    fn expected(&self, what: &str) -> ExecError {
         match self.token() {
             Token { text: "", span, .. } => fault!("expected {what}, but the file ends").at(span),
             Token { text, span, .. } => fault!("expected {what}, found `{text}`").at(span),

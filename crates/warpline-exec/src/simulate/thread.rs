@@ -202,7 +202,7 @@ impl Thread for PtxThread<'_> {
             }
             Action::Return => return Ok(self.leave(&mut context.memory)),
             Action::Exit => return Ok(Some(Pause::Exit)),
-            Action::Stop(trouble) => return Err(trouble.clone()),
+            Action::Stop(kind) => return Err(kind.clone()),
         }
         for (output, value) in instruction.outputs.iter().zip(outputs) {
             self.write(output, value);

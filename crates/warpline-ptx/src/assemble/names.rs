@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{Linkage, Module, Name};
 
-use super::Complaint;
+use super::AssembleError;
 use crate::abi;
 
 pub(super) struct Names<'a>(FxHashMap<&'a Name, String>);
@@ -14,7 +14,7 @@ impl<'a> Names<'a> {
     pub(super) fn new(
         module: &'a Module,
         used: impl Iterator<Item = &'a Name>,
-    ) -> Result<Names<'a>, Complaint> {
+    ) -> Result<Names<'a>, AssembleError> {
         let used: FxHashSet<_> = used.collect();
         let mut spellings = FxHashMap::default();
         let mut taken = FxHashSet::default();
@@ -32,7 +32,7 @@ impl<'a> Names<'a> {
                 let message = format!(
                     "`@{name}` is not a name that PTX allows: use letters, digits, `_` and `$`, or make it `internal`"
                 );
-                return Err(Complaint { global: name.clone(), message });
+                return Err(AssembleError { global: name.clone(), message });
             }
         }
         let mut attempts = FxHashMap::<String, u32>::default();

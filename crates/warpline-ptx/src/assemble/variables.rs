@@ -6,7 +6,7 @@ use warpline_ir::{
     VariableKind,
 };
 
-use super::{Assembler, Complaint};
+use super::{AssembleError, Assembler};
 use crate::alignment::Demand;
 use crate::{Code, Requirement, abi};
 
@@ -14,7 +14,7 @@ use crate::{Code, Requirement, abi};
 pub(super) fn in_order<'a>(
     module: &'a Module,
     needed: &FxHashSet<&Name>,
-) -> Result<Vec<(&'a Name, &'a Variable)>, Complaint> {
+) -> Result<Vec<(&'a Name, &'a Variable)>, AssembleError> {
     check_no_constructors(module)?;
     let is_root = |(name, _): &(&Name, _)| needed.contains(name) && !name.starts_with("llvm.");
     let mut post_order = Vec::new();
@@ -38,7 +38,7 @@ pub(super) fn in_order<'a>(
                 let message = format!(
                     "the initialiser of `@{pointee}` depends on its own address, which PTX cannot express"
                 );
-                return Err(Complaint { global: pointee.clone(), message });
+                return Err(AssembleError { global: pointee.clone(), message });
             }
             stack.push((pointee, variable, 0));
         }
@@ -46,14 +46,14 @@ pub(super) fn in_order<'a>(
     Ok(post_order)
 }
 
-fn check_no_constructors(module: &Module) -> Result<(), Complaint> {
+fn check_no_constructors(module: &Module) -> Result<(), AssembleError> {
     for list in ["llvm.global_ctors", "llvm.global_dtors"] {
         if let Some((name, Global::Variable(variable))) =
             module.globals.get_key_value(list.as_bytes())
             && !relocations(variable).is_empty()
         {
             let message = format!("PTX has no way to run the functions in `@{list}`");
-            return Err(Complaint { global: name.clone(), message });
+            return Err(AssembleError { global: name.clone(), message });
         }
     }
     Ok(())
@@ -173,7 +173,7 @@ impl Assembler<'_> {
             if is_zero {
                 let message =
                     format!("`@{name}` will not start as zero: shared memory is not initialised");
-                self.warnings.push(Complaint { global: name.clone(), message });
+                self.warnings.push(AssembleError { global: name.clone(), message });
             } else {
                 self.features.refuse("shared memory cannot have an initialiser");
             }

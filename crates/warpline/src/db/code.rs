@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use warpline_ptx::{Code, Refusal};
+use warpline_ptx::{Code, EmitError};
 
 use super::open::{self, Item};
 use super::{Db, bottom_up, sealed, store};
 
 /// With `.loc` directives if the function has debug locations. This alone runs again when lines move.
 #[salsa::tracked]
-pub(crate) fn located<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, Refusal> {
+pub(crate) fn located<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, EmitError> {
     let code = code(db, item).clone()?;
     let map_of = |item| open::parse(db, item).as_ref().ok().map(|parsed| &parsed.map);
     let Some(own) = map_of(item).filter(|map| map.has_lines()) else { return Ok(code) };
@@ -25,7 +25,7 @@ pub(crate) fn located<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>
 }
 
 #[salsa::tracked]
-fn code<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, Refusal> {
+fn code<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, EmitError> {
     let name = &bottom_up::source_body(db, item).function(db).header.name;
     let fingerprint = bottom_up::fingerprint(db, item);
     if let Some(code) = db.stores().code.recall(name, fingerprint) {
@@ -36,7 +36,7 @@ fn code<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, Refusal> {
     Ok(code)
 }
 
-fn through_disk<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, Refusal> {
+fn through_disk<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, EmitError> {
     let compile = || sealed::emit(db, sealed::lowered(db, bottom_up::simplified(db, item))).clone();
     let Some(disk) = &db.stores().disk else { return compile() };
     let fingerprint = bottom_up::fingerprint(db, item);
@@ -44,7 +44,7 @@ fn through_disk<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, Refu
         Some(stored) if db.stores().checks_disk && compile()? != stored => {
             let key = store::disk_key::<Code>(fingerprint);
             let message = format!("the cache entry {key} differs from this function's code");
-            Err(Refusal { message, origin: None })
+            Err(EmitError { message, origin: None })
         }
         Some(stored) => Ok(stored),
         None => compile().inspect(|code| store::save(disk, fingerprint, code)),

@@ -16,7 +16,7 @@ use warpline_opt::analysis::{
 };
 use warpline_opt::ipo::InlinePolicy;
 use warpline_opt::{Analyses, Context, Imports, Pass, PassOptions, Phase, Remark};
-use warpline_ptx::{Code, Refusal, Target};
+use warpline_ptx::{Code, EmitError, Target};
 
 use super::{Db, running};
 
@@ -146,7 +146,7 @@ phase_queries! {
 }
 
 #[salsa::tracked]
-pub(crate) fn emit<'db>(db: &'db dyn Db, body: Body<'db>) -> Result<Arc<Code>, Refusal> {
+pub(crate) fn emit<'db>(db: &'db dyn Db, body: Body<'db>) -> Result<Arc<Code>, EmitError> {
     running!(db, "emit", function = %body.function(db).header.name);
     warpline_ptx::emit(body.function(db), &body.analyses(db), body.config(db).target).map(Arc::new)
 }

@@ -251,7 +251,7 @@ impl Stage<'_, '_> {
     fn stretches(&self, code: &Code, origins: &Origins) -> Vec<Stretch> {
         let function = self.function();
         let mut stretches = Vec::<(Option<Origin>, String)>::new();
-        for (origin, ptx) in code.stretches() {
+        for (origin, ptx) in code.split_by_origin() {
             let origin = origin.map(|origin| origins.get(origin));
             match stretches.last_mut() {
                 Some((last, text)) if *last == origin => text.push_str(&ptx),

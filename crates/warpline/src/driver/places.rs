@@ -59,7 +59,7 @@ pub(super) fn of_origin(db: &Database, item: Item<'_>, origin: Option<Origin>) -
 pub(super) fn report_emission(
     db: &Database,
     item: Item<'_>,
-    error: warpline_ptx::Refusal,
+    error: warpline_ptx::EmitError,
 ) -> Diagnostic {
     let origin = error.origin.map(|origin| bottom_up::earlier_origin(db, item, origin));
     Diagnostic::error(error.message, of_origin(db, item, origin))

@@ -1,7 +1,7 @@
 //! From the code of all functions to what a build hands out: modules, and their kernels.
 
 use warpline_ir::{Header, Module, Name, Type, Types};
-use warpline_ptx::{Code, Complaint, Target, assemble, parameter_layout, partition};
+use warpline_ptx::{AssembleError, Code, Target, assemble, parameter_layout, partition};
 
 use crate::{Arch, Build, Kernel, Parameter, ParameterKind, Part};
 
@@ -13,7 +13,7 @@ pub(super) fn fill(
     roots: &[&Name],
     target: Target,
     is_per_kernel: bool,
-) -> Result<Vec<Complaint>, Complaint> {
+) -> Result<Vec<AssembleError>, AssembleError> {
     // Even for parts, so that the same modules are refused, and each warning comes once.
     let whole = assemble(module, functions, roots, target)?;
     let describe = |(name, header)| kernel(name, header, &module.types);

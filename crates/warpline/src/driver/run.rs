@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 use warpline_exec::launch::{Launch, LaunchFile};
-use warpline_exec::{Failure, Interpreter, Outcome, Simulator, Site, Trouble};
+use warpline_exec::{ExecError, ExecErrorKind, Interpreter, Outcome, Simulator, Site};
 use warpline_ir::Span;
 
 use super::{Errors, Module, places};
@@ -42,7 +42,7 @@ pub fn run_on_gpu(
             })
         });
         result.map_err(|failure| {
-            execution.is_unsupported = matches!(failure.trouble, Trouble::Unsupported(_));
+            execution.is_unsupported = matches!(failure.kind, ExecErrorKind::Unsupported(_));
             vec![Diagnostic::error(failure.to_string(), None)]
         })
     });
@@ -114,15 +114,15 @@ fn run_program(
     execution.printed = String::from_utf8_lossy(&printed).into_owned();
     let Some((failure, place)) = failure else { return Ok(()) };
     execution.is_unsupported =
-        execution.succeeded() && matches!(failure.trouble, Trouble::Unsupported(_));
+        execution.succeeded() && matches!(failure.kind, ExecErrorKind::Unsupported(_));
     Err(vec![Diagnostic::error(failure.to_string(), place)])
 }
 
 fn run_all(
     file: LaunchFile,
     execution: &mut Execution,
-    mut run: impl FnMut(&Launch) -> Result<Outcome, Failure>,
-) -> Result<(), Failure> {
+    mut run: impl FnMut(&Launch) -> Result<Outcome, ExecError>,
+) -> Result<(), ExecError> {
     let mut outcomes = Vec::new();
     for (number, launch) in file.launches.iter().enumerate() {
         let outcome = run(launch)?;
