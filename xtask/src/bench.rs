@@ -79,7 +79,9 @@ impl Bench {
 
 impl Rig<'_> {
     fn warpline(&self, command: &str, input: &Utf8Path) -> Cmd<'_> {
-        let (warpline, arch, output) = (&self.warpline, &self.arch, self.output());
+        let warpline = &self.warpline;
+        let arch = &self.arch;
+        let output = self.output();
         cmd!(
             self.shell,
             "{warpline} {command} {input} --arch {arch} --ptx {PTX_VERSION} -o {output}"

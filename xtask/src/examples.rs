@@ -45,8 +45,10 @@ impl Examples {
 
     pub(crate) fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let warpline = crate::program::path_or_build(shell, self.warpline)?;
-        let (root, scratch) = (shell.current_dir().canonicalize()?, shell.create_temp_dir()?);
-        let (tools, path) = (scratch.path().join("tools"), env::var_os("PATH").unwrap_or_default());
+        let root = shell.current_dir().canonicalize()?;
+        let scratch = shell.create_temp_dir()?;
+        let tools = scratch.path().join("tools");
+        let path = env::var_os("PATH").unwrap_or_default();
         fs::create_dir(&tools)?;
         symlink(warpline, tools.join("warpline"))?;
         let clang =

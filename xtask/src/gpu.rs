@@ -83,7 +83,8 @@ impl Gpu {
 
 impl Rig<'_> {
     fn built_in_module(&self, name: &str, flags: &[&str]) -> anyhow::Result<Utf8PathBuf> {
-        let (clang, module) = (&self.task.clang, self.scratch.join(format!("{name}.ll")));
+        let clang = &self.task.clang;
+        let module = self.scratch.join(format!("{name}.ll"));
         for launches in ["json", "large.json"] {
             self.shell.copy_file(format!("xtask/src/gpu/{name}.{launches}"), self.scratch)?;
         }
@@ -96,7 +97,9 @@ impl Rig<'_> {
     fn compile(&self, module: &Utf8Path) -> anyhow::Result<()> {
         let Target { arch, ptx } =
             serde_json::from_str(&self.shell.read_file(module.with_extension("json"))?)?;
-        let (llc, warpline, ptx) = (&self.task.llc, &self.warpline, ptx.to_string());
+        let llc = &self.task.llc;
+        let warpline = &self.warpline;
+        let ptx = ptx.to_string();
         let [theirs, ours, plain] = VARIANTS.map(|name| self.scratch.join(name));
         let build =
             || cmd!(self.shell, "{warpline} build {module} --arch {arch} --ptx {ptx} -o").quiet();
@@ -137,8 +140,9 @@ impl Rig<'_> {
     }
 
     fn launch(&self, variant: &str, launches: &Utf8Path) -> Cmd<'_> {
-        let (warpline, ptx, device) =
-            (&self.warpline, self.scratch.join(variant), &self.task.device);
+        let warpline = &self.warpline;
+        let ptx = self.scratch.join(variant);
+        let device = &self.task.device;
         cmd!(self.shell, "{warpline} run --device {device} {ptx} {launches} --show 0")
     }
 }

@@ -11,7 +11,8 @@ use camino::Utf8Path;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use walkdir::WalkDir;
 
-const CRATES: &[&str] = &["warpline-exec", "warpline-ptx"];
+const CRATES: &[&str] =
+    &["warpline-cache", "warpline-cli", "warpline-exec", "warpline-opt", "warpline-ptx"];
 
 #[test]
 fn crates_have_no_module_cycles() {

@@ -149,7 +149,8 @@ impl Cache {
                     && let Some(facts) = unless_missing(file.metadata())?
                     && facts.is_file()
                 {
-                    let (blocks, used) = (blocks(facts.len()), facts.modified()?);
+                    let blocks = blocks(facts.len());
+                    let used = facts.modified()?;
                     entries.push(Entry { path: file.path(), blocks, used });
                 }
             }
@@ -200,7 +201,8 @@ mod tests {
 
     #[test]
     fn every_damaged_byte_and_every_truncation_is_a_miss() {
-        let ((_folder, cache), key) = (cache(None), Key::of(&1));
+        let (_folder, cache) = cache(None);
+        let key = Key::of(&1);
         cache.put(key, &"value");
         assert_eq!(cache.get::<String>(key).unwrap(), "value");
         let sound = fs::read(cache.path(key)).unwrap();
@@ -218,7 +220,8 @@ mod tests {
 
     #[test]
     fn an_entry_under_another_name_is_a_miss() {
-        let ((_folder, cache), [one, other]) = (cache(None), [1, 2].map(|n| Key::of(&n)));
+        let (_folder, cache) = cache(None);
+        let [one, other] = [1, 2].map(|n| Key::of(&n));
         cache.put(one, &1u8);
         cache.put(other, &2u8);
         fs::rename(cache.path(one), cache.path(other)).unwrap();
@@ -252,7 +255,8 @@ mod tests {
 
     #[test]
     fn clearing_spares_files_of_others() {
-        let ((folder, cache), key) = (cache(None), Key::of(&1));
+        let (folder, cache) = cache(None);
+        let key = Key::of(&1);
         cache.put(key, &1u8);
         let theirs = [folder.path().join("notes"), cache.path(key).with_file_name("notes")];
         theirs.iter().for_each(|path| fs::write(path, "mine").unwrap());
@@ -264,7 +268,8 @@ mod tests {
     #[test]
     fn a_folder_that_cannot_be_made_is_an_empty_cache() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let (cache, key) = (Cache::new(file.path(), None), Key::of(&1));
+        let cache = Cache::new(file.path(), None);
+        let key = Key::of(&1);
         cache.put(key, &1u8);
         cache.trim();
         assert_eq!(cache.get::<u8>(key), None);

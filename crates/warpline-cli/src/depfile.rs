@@ -32,7 +32,8 @@ fn escape(path: &Utf8Path) -> anyhow::Result<String> {
     if let Some(syntax) = unescapable(path.as_str()) {
         bail!("a depfile cannot name {path:?}, since Make would misread its {syntax:?}");
     }
-    let (mut escaped, mut backslashes) = (String::new(), 0);
+    let mut escaped = String::new();
+    let mut backslashes = 0;
     for character in path.as_str().chars() {
         match character {
             // Only here would the path's own backslashes be taken for an escape.
@@ -61,11 +62,12 @@ fn unescapable(name: &str) -> Option<&'static str> {
 }
 
 fn words(list: &str) -> Vec<Utf8PathBuf> {
-    let (mut words, mut word) = (Vec::new(), String::new());
+    let mut words = Vec::new();
+    let mut word = String::new();
     for character in list.replace("$$", "$").chars().chain([' ']) {
         let backslashes = word.len() - word.trim_end_matches('\\').len();
         match character {
-            ' ' | '\t' if backslashes % 2 == 0 => {
+            ' ' | '\t' if backslashes.is_multiple_of(2) => {
                 words.extend((!word.is_empty()).then(|| std::mem::take(&mut word).into()));
                 continue;
             }

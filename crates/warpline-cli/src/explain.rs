@@ -52,7 +52,7 @@ impl Subject {
     }
 }
 
-fn describe_recurrence(Recurrence { value, start, step }: &Recurrence) -> String {
+fn describe_recurrence(Recurrence { value, start, step, .. }: &Recurrence) -> String {
     format!("{value} starts at {start} and steps by {step}")
 }
 

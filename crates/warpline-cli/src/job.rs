@@ -161,20 +161,19 @@ impl Job {
         Ok(())
     }
 
-    fn compile(&mut self, monitor: &Monitor) -> Result<Build, Cancelled> {
-        let compile = || self.compiler.compile_with(monitor);
-        self.reporter.with_progress("compiling", || monitor.progress(), compile).ok_or(Cancelled)
+    fn compile(&mut self, monitor: &Monitor) -> anyhow::Result<Build> {
+        let read_libdevice = |path: &Utf8Path| {
+            let contents = files::read(path)?;
+            self.libraries.push(path.to_owned());
+            anyhow::Ok(contents)
+        };
+        let compile = || self.compiler.compile_with_libdevice(monitor, read_libdevice);
+        let build = self.reporter.with_progress("compiling", || monitor.progress(), compile)?;
+        Ok(build.ok_or(Cancelled)?)
     }
 
     fn build(&mut self, monitor: &Monitor) -> anyhow::Result<Build> {
-        let mut build = self.compile(monitor)?;
-        if build.needs_libdevice
-            && let Some(path) = warpline::find_libdevice().filter(|it| !self.libraries.contains(it))
-        {
-            self.compiler.set_library(&path, files::read(&path)?);
-            self.libraries.push(path);
-            build = self.compile(monitor)?;
-        }
+        let build = self.compile(monitor)?;
         self.reporter.diagnostics(&build);
         if let Some(output) = self.output.clone().filter(|_| build.succeeded()) {
             self.write(&output, &build, monitor)?;

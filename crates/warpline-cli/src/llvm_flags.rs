@@ -25,10 +25,3 @@ fn respell(arg: &str) -> Option<String> {
     let is_short = matches!(flag.as_bytes(), [] | [_] | [_, b'=', ..] | [b'O', b'0'..=b'9']);
     Some(format!("{}{flag}", if is_short { "-" } else { "--" }))
 }
-
-/// `NAME=VALUE`, for `__nvvm_reflect`.
-pub(crate) fn reflect_answer(text: &str) -> Result<(String, u32), &'static str> {
-    let answer = text.split_once('=').and_then(|(name, value)| Some((name, value.parse().ok()?)));
-    let (name, value) = answer.ok_or("expected a name, `=` and a number")?;
-    Ok((name.to_owned(), value))
-}

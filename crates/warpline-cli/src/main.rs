@@ -9,6 +9,7 @@ mod front_end;
 mod interrupt;
 mod job;
 mod llvm_flags;
+mod option_flags;
 mod per_kernel;
 mod progress;
 mod ptxas;

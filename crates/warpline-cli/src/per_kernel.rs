@@ -49,7 +49,8 @@ pub(crate) fn write(
     let mut intact: HashMap<_, _> =
         old.files.iter().filter(|old| old.is_intact(folder)).map(|old| (&old.file, old)).collect();
 
-    let (mut index, mut stale) = (Index::default(), Vec::new());
+    let mut index = Index::default();
+    let mut stale = Vec::new();
     let extension = if ptxas.is_some() { "cubin" } else { "ptx" };
     for (part, stem) in parts.iter().zip(stems(parts.iter().map(|part| &*part.kernels[0]))) {
         let file = format!("{stem}.{extension}");
@@ -100,9 +101,10 @@ fn stems<'a>(kernels: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Str
     const LONGEST: usize = 200;
     let mut taken = HashSet::new();
     kernels.map(move |name| {
-        match name.len() <= LONGEST && taken.insert(name.to_ascii_lowercase()) {
-            true => name.to_owned(),
-            false => format!("{name:.LONGEST$}-{:.16}", digest(name.as_bytes())),
+        if name.len() <= LONGEST && taken.insert(name.to_ascii_lowercase()) {
+            name.to_owned()
+        } else {
+            format!("{name:.LONGEST$}-{:.16}", digest(name.as_bytes()))
         }
     })
 }

@@ -111,7 +111,8 @@ impl Ptxas {
         let results: Vec<_> = modules.iter().map(|_| OnceLock::new()).collect();
         let mut order: Vec<_> = modules.iter().zip(&results).collect();
         order.sort_by_key(|((_, ptx), _)| Reverse(ptx.len()));
-        let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let next = AtomicUsize::new(0);
+        let done = AtomicUsize::new(0);
         let work = || {
             while let Some(((name, ptx), result)) = order.get(next.fetch_add(1, Relaxed)) {
                 if result.get_or_init(|| self.assemble_one(name, ptx, monitor)).is_err() {

@@ -95,9 +95,10 @@ impl Reporter {
         work: impl FnOnce() -> T,
     ) -> T {
         let is_for_people = self.format == MessageFormat::Human && self.transcript.is_none();
-        match is_for_people && std::io::stderr().is_terminal() {
-            true => progress::during(label, progress, work),
-            false => work(),
+        if is_for_people && std::io::stderr().is_terminal() {
+            progress::during(label, progress, work)
+        } else {
+            work()
         }
     }
 
@@ -119,7 +120,10 @@ impl Reporter {
     }
 
     fn proofs(&mut self, proofs: &[Proof]) {
-        let (mut proved, mut bounded, mut refuted, mut undecided) = (0, 0, 0, Vec::new());
+        let mut proved = 0;
+        let mut bounded = 0;
+        let mut refuted = 0;
+        let mut undecided = Vec::new();
         let mut lines = String::new();
         for proof in proofs {
             match &proof.verdict {

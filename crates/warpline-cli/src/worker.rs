@@ -39,7 +39,8 @@ struct Jobs(Vec<(Vec<String>, Job)>);
 
 /// `common` are the arguments that the worker was started with, which precede each request's.
 pub(crate) fn serve(common: &[String]) -> anyhow::Result<ExitCode> {
-    let (home, mut jobs) = (std::env::current_dir()?, Jobs::default());
+    let home = std::env::current_dir()?;
+    let mut jobs = Jobs::default();
     for request in serde_json::Deserializer::from_reader(io::stdin().lock()).into_iter() {
         let request: Request = request.context("cannot read a work request")?;
         // Requests are served in turn, so the one to be cancelled has had its response.

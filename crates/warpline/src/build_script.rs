@@ -4,7 +4,7 @@ use std::{env, fmt, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::{Compiler, Diagnostic, Emit, Level, Options};
+use crate::{Compiler, Diagnostic, Emit, Level, Monitor, Options};
 
 /// Compiles files of IR to PTX in `OUT_DIR`, from a `build.rs`.
 ///
@@ -23,7 +23,7 @@ use crate::{Compiler, Diagnostic, Emit, Level, Options};
 pub struct BuildScript {
     files: Vec<Utf8PathBuf>,
     libraries: Vec<Utf8PathBuf>,
-    arch: Option<String>,
+    flags: Vec<String>,
     options: Options,
 }
 
@@ -51,7 +51,12 @@ impl BuildScript {
 
     /// Names the GPU, such as `sm_90a`, in place of [`Options::arch`].
     pub fn arch(&mut self, name: &str) -> &mut BuildScript {
-        self.arch = Some(name.to_owned());
+        self.flags(["--arch", name])
+    }
+
+    /// Adds [flags](crate::Flag) as `warpline build` takes them. They overrule the [`options`](Self::options).
+    pub fn flags(&mut self, words: impl IntoIterator<Item: Into<String>>) -> &mut BuildScript {
+        self.flags.extend(words.into_iter().map(Into::into));
         self
     }
 
@@ -72,14 +77,16 @@ impl BuildScript {
         for path in &self.libraries {
             compiler.set_library(path, read(path)?);
         }
-        let mut build = compiler.compile();
-        if build.needs_libdevice {
+        let mut has_libdevice = false;
+        let read_libdevice = |path: &Utf8Path| {
+            has_libdevice = true;
+            read(path)
+        };
+        let build = compiler.compile_with_libdevice(&Monitor::new(), read_libdevice)?;
+        let build = build.expect("nobody else has this monitor");
+        if has_libdevice || build.needs_libdevice {
             println!("cargo::rerun-if-env-changed=CUDA_HOME");
             println!("cargo::rerun-if-env-changed=CUDA_PATH");
-            if let Some(path) = crate::find_libdevice() {
-                compiler.set_library(&path, read(&path)?);
-                build = compiler.compile();
-            }
         }
         let Some(ptx) = build.output else { return Err(BuildScriptError(build.diagnostics)) };
         for warning in build.diagnostics.iter().filter(|said| said.level == Level::Warning) {
@@ -94,10 +101,7 @@ impl BuildScript {
         // Every edit adds entries, and nobody looks after this folder.
         const CACHE_SIZE: u64 = 64 << 20;
         let mut options = Options { emit: Emit::Ptx, ..self.options.clone() };
-        if let Some(name) = &self.arch {
-            options.arch =
-                Some(name.parse().map_err(|error| failure("cannot use the GPU", error))?);
-        }
+        options.set_flags(&self.flags).map_err(|error| failure("cannot use the flags", error))?;
         if options.cache_dir.is_none() {
             options.cache_dir = Some(out_dir.to_owned());
             options.cache_size.get_or_insert(CACHE_SIZE);

@@ -1,10 +1,13 @@
 //! The long-lived compiler, which owns the database and its inputs.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use salsa::Setter;
 
-use crate::db::{Database, Program, Settings, Source};
-use crate::{Build, Emit, Execution, Monitor, Options, Prover, Verification, driver};
+use crate::db::{Database, Program, Settings, Source, open};
+use crate::history::History;
+use crate::{Build, Diagnostic, Monitor, Options, driver, find_libdevice};
+#[cfg(feature = "exec")]
+use crate::{Emit, Execution, Prover, Verification};
 
 /// Compiles one module of LLVM IR. `path` only names it in diagnostics.
 pub fn compile(
@@ -28,6 +31,7 @@ pub fn compile(
 /// assert!(warpline::verify(("a.ll", &*after), ("b.ll", before), &prover).is_proved());
 /// assert!(!warpline::verify(("b.ll", before), ("a.ll", &*after), &prover).succeeded());
 /// ```
+#[cfg(feature = "exec")]
 pub fn verify(
     before: (impl Into<Utf8PathBuf>, impl Into<Vec<u8>>),
     after: (impl Into<Utf8PathBuf>, impl Into<Vec<u8>>),
@@ -66,6 +70,14 @@ pub struct Compiler {
     db: Database,
     settings: Settings,
     program: Program,
+    /// Sources that were removed. salsa never frees an input, so they are used again.
+    spare: Vec<Source>,
+}
+
+#[derive(Clone, Copy)]
+enum Role {
+    Input,
+    Library,
 }
 
 impl Compiler {
@@ -74,7 +86,7 @@ impl Compiler {
         let db = Database::default();
         let settings = Settings::new(&db, options);
         let program = Program::new(&db, Vec::new(), Vec::new());
-        Compiler { db, settings, program }
+        Compiler { db, settings, program, spare: Vec::new() }
     }
 
     /// The options that are in force.
@@ -96,10 +108,7 @@ impl Compiler {
         path: impl Into<Utf8PathBuf>,
         contents: impl Into<Vec<u8>>,
     ) -> bool {
-        let inputs = self.program.inputs(&self.db).clone();
-        self.set(inputs, path.into(), contents.into(), |db, program, inputs| {
-            program.set_inputs(db).to(inputs);
-        })
+        self.set(Role::Input, path.into(), contents.into())
     }
 
     /// As [`set_source`](Self::set_source), for a module from which only what the sources use and
@@ -109,28 +118,73 @@ impl Compiler {
         path: impl Into<Utf8PathBuf>,
         contents: impl Into<Vec<u8>>,
     ) -> bool {
-        let libraries = self.program.libraries(&self.db).clone();
-        self.set(libraries, path.into(), contents.into(), |db, program, libraries| {
-            program.set_libraries(db).to(libraries);
-        })
+        self.set(Role::Library, path.into(), contents.into())
     }
 
-    fn set(
-        &mut self,
-        mut sources: Vec<Source>,
-        path: Utf8PathBuf,
-        contents: Vec<u8>,
-        store: impl FnOnce(&mut Database, Program, Vec<Source>),
-    ) -> bool {
-        match sources.iter().find(|source| *source.path(&self.db) == path) {
-            Some(source) if *source.contents(&self.db) == contents => return false,
-            Some(source) => drop(source.set_contents(&mut self.db).to(contents)),
-            None => {
-                sources.push(Source::new(&self.db, path, contents));
-                store(&mut self.db, self.program, sources);
-            }
+    /// Removes the source or the library that has this path, and says whether there was one.
+    ///
+    /// ```
+    /// let mut compiler = warpline::Compiler::new(warpline::Options::default());
+    /// compiler.set_source("a.ll", "define void @f() { ret void }");
+    /// compiler.set_source("b.ll", "define void @f() { ret void }");
+    /// assert!(!compiler.compile().succeeded());
+    /// assert!(compiler.remove_source("a.ll") && !compiler.remove_source("a.ll"));
+    /// assert!(compiler.compile().succeeded());
+    /// ```
+    pub fn remove_source(&mut self, path: impl AsRef<Utf8Path>) -> bool {
+        let spare_count = self.spare.len();
+        for role in [Role::Input, Role::Library] {
+            let Some(source) = self.find(role, path.as_ref()) else { continue };
+            self.update_sources(role, |sources| sources.retain(|&other| other != source));
+            source.set_contents(&mut self.db).to(Vec::new());
+            // Splitting it anew frees its functions, and all that was made of them.
+            self.db.monitor = Monitor::new();
+            open::split(&self.db, source);
+            self.spare.push(source);
         }
+        self.spare.len() > spare_count
+    }
+
+    fn set(&mut self, role: Role, path: Utf8PathBuf, contents: Vec<u8>) -> bool {
+        let source = self.find(role, &path);
+        if source.is_some_and(|source| *source.contents(&self.db) == contents) {
+            return false;
+        }
+        let source = source.unwrap_or_else(|| self.add(role, path));
+        source.set_contents(&mut self.db).to(contents);
         true
+    }
+
+    fn add(&mut self, role: Role, path: Utf8PathBuf) -> Source {
+        let source = match self.spare.pop() {
+            Some(spare) => {
+                spare.set_path(&mut self.db).to(path);
+                spare
+            }
+            None => Source::new(&self.db, path, Vec::new()),
+        };
+        self.update_sources(role, |sources| sources.push(source));
+        source
+    }
+
+    fn find(&self, role: Role, path: &Utf8Path) -> Option<Source> {
+        self.sources(role).iter().copied().find(|source| source.path(&self.db) == path)
+    }
+
+    fn sources(&self, role: Role) -> &[Source] {
+        match role {
+            Role::Input => self.program.inputs(&self.db),
+            Role::Library => self.program.libraries(&self.db),
+        }
+    }
+
+    fn update_sources(&mut self, role: Role, update: impl FnOnce(&mut Vec<Source>)) {
+        let mut sources = self.sources(role).to_vec();
+        update(&mut sources);
+        match role {
+            Role::Input => self.program.set_inputs(&mut self.db).to(sources),
+            Role::Library => self.program.set_libraries(&mut self.db).to(sources),
+        };
     }
 
     /// Compiles the sources as they now are.
@@ -150,12 +204,36 @@ impl Compiler {
         build
     }
 
-    /// Of the functions for whose symbol and readable name `is_wanted` holds. Not a stable API.
-    #[doc(hidden)]
+    /// As [`compile_with`](Self::compile_with), but links libdevice if the program needs it and
+    /// [`find_libdevice`] finds it. `read` gets its path and gives its contents, and it stays linked.
+    pub fn compile_with_libdevice<E>(
+        &mut self,
+        monitor: &Monitor,
+        read: impl FnOnce(&Utf8Path) -> Result<Vec<u8>, E>,
+    ) -> Result<Option<Build>, E> {
+        self.db.monitor = monitor.clone();
+        // A call shows the need at once. An intrinsic shows it only after the passes have run.
+        let mut build = None;
+        if !driver::calls_libdevice(&self.db) {
+            build = self.compile_with(monitor);
+            if !build.as_ref().is_some_and(|build| build.needs_libdevice) {
+                return Ok(build);
+            }
+        }
+        if let Some(path) = find_libdevice().filter(|it| self.find(Role::Library, it).is_none()) {
+            let contents = read(&path)?;
+            self.set_library(path, contents);
+            build = None;
+        }
+        Ok(build.or_else(|| self.compile_with(monitor)))
+    }
+
+    /// What the passes did to each function that is emitted, and for whose symbol and readable name
+    /// `is_wanted` holds.
     pub fn histories(
         &mut self,
         is_wanted: &(dyn Fn(&str, &str) -> bool + Sync),
-    ) -> Result<Vec<crate::history::History>, Vec<crate::Diagnostic>> {
+    ) -> Result<Vec<History>, Vec<Diagnostic>> {
         self.db.monitor = Monitor::new();
         driver::history::histories(&self.db, is_wanted)
     }
@@ -165,6 +243,7 @@ impl Compiler {
     /// The sources are linked and interpreted, with no pass run on them; or they are one file of PTX,
     /// whose name ends in `.ptx`. A block that takes more than `step_limit` instructions counts as
     /// an endless loop.
+    #[cfg(feature = "exec")]
     pub fn run(
         &mut self,
         path: impl Into<Utf8PathBuf>,

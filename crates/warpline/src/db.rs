@@ -15,6 +15,7 @@ mod fingerprint;
 mod format;
 pub(crate) mod open;
 pub(crate) mod program;
+#[cfg(feature = "exec")]
 pub(crate) mod proofs;
 pub(crate) mod sealed;
 pub(crate) mod steps;

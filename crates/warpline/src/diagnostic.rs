@@ -170,7 +170,8 @@ mod tests {
         let text = format!("\u{feff}first\n{} wrong {}", "é".repeat(5000), "x".repeat(5000));
         let at = |word: &str| {
             let start = text.find(word).unwrap() as u32;
-            let (text, span) = (text.as_bytes(), Span { start, end: start + word.len() as u32 });
+            let text = text.as_bytes();
+            let span = Span { start, end: start + word.len() as u32 };
             Location::new("k.ll".into(), text, &Lines::new(text), span)
         };
         assert_eq!((at("first").line, at("first").column), (1, 1));

@@ -4,13 +4,14 @@
 pub(crate) mod history;
 mod places;
 mod products;
+#[cfg(feature = "exec")]
 pub(crate) mod run;
 mod threads;
 mod undefined;
+#[cfg(feature = "exec")]
 pub(crate) mod verify;
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use warpline_ir::link::Linked;
 use warpline_ir::{Function, LocalNames, Name, print, text};
@@ -36,11 +37,21 @@ pub(crate) fn contained(db: &Database, build: impl FnOnce() -> Build) -> Option<
     }
 }
 
+/// Whether the program calls a function of libdevice, and lacks it. Errors are left to the build.
+pub(crate) fn calls_libdevice(db: &Database) -> bool {
+    let calls = || {
+        undefined::lacks_libdevice(db)
+            && Module::read(db).is_ok_and(|it| it.libdevice_call().is_some())
+    };
+    threads::with_stack(|| threads::contain(calls)).unwrap_or(false)
+}
+
 pub(crate) fn build(db: &Database) -> Build {
     let mut build = Build::default();
     let module = Module::read(db).and_then(Module::simplify);
     let output = module.as_ref().map_err(Clone::clone).and_then(|module| {
         module.check_undefined(&mut build)?;
+        #[cfg(feature = "exec")]
         if let Some(prover) = &Settings::get(db).options(db).verify {
             module.check_passes(prover, &mut build)?;
         }
@@ -51,8 +62,13 @@ pub(crate) fn build(db: &Database) -> Build {
         }
     });
     if let Err(diagnostics) = output {
-        let Build { needs_libdevice, proofs, .. } = build;
-        build = Build { diagnostics, needs_libdevice, proofs, ..Build::default() };
+        build = Build {
+            diagnostics,
+            needs_libdevice: build.needs_libdevice,
+            #[cfg(feature = "exec")]
+            proofs: build.proofs,
+            ..Build::default()
+        };
     }
     let recompiled = db.activity().take_recompiled();
     let names: Vec<_> = module.iter().flat_map(Module::function_names).collect();
@@ -207,7 +223,8 @@ fn item_at(db: &Database, index: usize) -> Item<'_> {
 }
 
 /// The function with the meaning that the options give it, and no optimisation.
-fn as_written<'db>(db: &'db Database, item: Item<'db>) -> &'db Arc<Function> {
+#[cfg(feature = "exec")]
+fn as_written<'db>(db: &'db Database, item: Item<'db>) -> &'db std::sync::Arc<Function> {
     sealed::legalized(db, bottom_up::source_body(db, item)).function(db)
 }
 

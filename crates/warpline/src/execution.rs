@@ -70,7 +70,8 @@ impl Buffer {
 
 impl fmt::Display for Buffer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (count, shown) = (self.elements.len(), f.precision().unwrap_or(usize::MAX));
+        let count = self.elements.len();
+        let shown = f.precision().unwrap_or(usize::MAX);
         write!(f, "{}: {}[{count}] =", self.name, self.element.name())?;
         for &bits in self.elements.iter().take(shown) {
             write!(f, " {}", self.element.show(bits))?;

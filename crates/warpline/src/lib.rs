@@ -23,6 +23,9 @@
 //! assert_eq!(parameters, [(ParameterKind::Pointer, 8), (ParameterKind::Integer, 4)]);
 //! # Ok::<(), warpline::UnknownName>(())
 //! ```
+//!
+//! The feature `exec`, which is on by default, has the interpreter, the simulator and the prover. A
+//! program that only compiles is built sooner without it.
 
 #![warn(missing_docs)]
 
@@ -32,25 +35,35 @@ mod db;
 mod demangle;
 mod diagnostic;
 mod driver;
+#[cfg(feature = "exec")]
 mod execution;
-#[doc(hidden)]
 pub mod history;
 mod libdevice;
 mod monitor;
 mod options;
 mod outcome;
+#[cfg(feature = "exec")]
 mod proof;
+#[cfg(feature = "exec")]
+mod prover;
 
 pub use build_script::{BuildScript, BuildScriptError};
-pub use compiler::{Compiler, compile, verify};
+#[cfg(feature = "exec")]
+pub use compiler::verify;
+pub use compiler::{Compiler, compile};
 pub use diagnostic::{Diagnostic, Level, Location};
 #[cfg(feature = "cuda")]
 pub use driver::run::run_on_gpu;
+#[cfg(feature = "exec")]
 pub use execution::{Buffer, Execution, Launched};
 pub use libdevice::find_libdevice;
 pub use monitor::Monitor;
 pub use options::{
-    Arch, Division, Emit, FloatModes, OptLevel, Options, Pass, Pointers, PtxVersion, UnknownName,
+    Arch, Division, Emit, Flag, FloatModes, OptLevel, Options, Pass, Pointers, PtxVersion,
+    UnknownName,
 };
 pub use outcome::{Build, Kernel, Parameter, ParameterKind, Part};
-pub use proof::{Proof, Prover, Verdict, Verification};
+#[cfg(feature = "exec")]
+pub use proof::{Proof, Verdict, Verification};
+#[cfg(feature = "exec")]
+pub use prover::Prover;

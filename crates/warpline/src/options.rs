@@ -1,5 +1,6 @@
 //! What a user can choose.
 
+mod flags;
 mod overrides;
 
 use std::fmt;
@@ -10,6 +11,7 @@ use warpline_opt::{Listing, Phase};
 
 use camino::Utf8PathBuf;
 
+pub use self::flags::Flag;
 pub use self::overrides::{Division, FloatModes, Pointers};
 
 /// How to compile. Start from [`Options::default`] and set what should differ.
@@ -53,7 +55,8 @@ pub struct Options {
     /// Compiles what the cache holds too, and reports an error if the two differ.
     pub check_cache: bool,
     /// Checks what each pass makes of each function against what it was given. A counterexample
-    /// fails the build.
+    /// fails the build. Needs the feature `exec`.
+    #[cfg(feature = "exec")]
     pub verify: Option<crate::Prover>,
     /// The number of threads; by default, one for each core. It never affects the output.
     pub jobs: Option<NonZeroUsize>,
@@ -154,7 +157,7 @@ impl Options {
     }
 }
 
-/// A name that is not among those expected.
+/// A name or a value that is not among those expected.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UnknownName(String);
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Arch, Diagnostic, Level, Proof};
+use crate::{Arch, Diagnostic, Level};
 
 /// What a compilation gave, and what it took.
 #[derive(Clone, Debug, Default)]
@@ -27,7 +27,8 @@ pub struct Build {
     pub needs_libdevice: bool,
     /// With [`Options::verify`](crate::Options::verify), a verdict for each pass that changed a
     /// function.
-    pub proofs: Vec<Proof>,
+    #[cfg(feature = "exec")]
+    pub proofs: Vec<crate::Proof>,
     /// How many functions are left to compile after linking and inlining.
     pub functions: usize,
     /// The functions for which a pass or the emitter ran, in source order.

@@ -9,7 +9,8 @@ fn proofs(effort: u32) -> Vec<Proof> {
         .sort_by_file_name()
         .into_iter()
         .map(|entry| entry.unwrap().into_path());
-    let (mut proofs, mut prover) = (Vec::new(), Prover::default());
+    let mut proofs = Vec::new();
+    let mut prover = Prover::default();
     prover.effort = effort;
     for path in files.filter(|path| path.extension().is_some_and(|it| it == "ll")) {
         let source = std::fs::read(&path).unwrap();

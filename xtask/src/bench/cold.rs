@@ -10,7 +10,8 @@ const RUNS: usize = 3;
 pub(super) fn measure(rig: &Rig, paths: &[Utf8PathBuf]) -> anyhow::Result<()> {
     println!("cold builds, wall time with start-up, best of {RUNS}");
     println!("{:>10} {:>10} {:>10} {:>7}", "llc", "1 thread", "all cores", "ratio");
-    let (mut total, mut log_ratios) = ([Duration::ZERO; 3], Vec::new());
+    let mut total = [Duration::ZERO; 3];
+    let mut log_ratios = Vec::new();
     for module in modules(rig, paths)? {
         match times(rig, &module) {
             Ok(times) => {

@@ -29,7 +29,8 @@ pub(super) fn latency(rig: &Rig) -> anyhow::Result<()> {
     let mut waits = saves.collect::<anyhow::Result<Vec<_>>>()?;
     waits.sort();
     watch.compare_with_clean_build()?;
-    let (median, llc) = (waits[waits.len() / 2], rig.time_llc(&watch.input)?);
+    let median = waits[waits.len() / 2];
+    let llc = rig.time_llc(&watch.input)?;
     println!(
         "an edit among {KERNELS} kernels: {median:.1?} from save to PTX, the median of {}; llc takes {llc:.1?}, {:.0}x",
         waits.len(),

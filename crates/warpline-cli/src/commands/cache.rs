@@ -30,7 +30,8 @@ enum Action {
 
 impl Cache {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
-        let (folder, cache) = (&self.cache_dir, warpline_cache::Cache::new(&self.cache_dir, None));
+        let folder = &self.cache_dir;
+        let cache = warpline_cache::Cache::new(&self.cache_dir, None);
         let usage = cache.usage().with_context(|| format!("cannot read the cache in {folder}"))?;
         let verb = match self.action {
             Action::Show => "holds",

@@ -53,9 +53,10 @@ impl Explain {
             return Ok(ExitCode::FAILURE);
         }
         let histories = select(&mut job, self.function.as_deref())?;
-        let messages = match self.no_ptxas {
-            true => String::new(),
-            false => ask_ptxas(self.ptxas, &mut job, &build, &histories)?,
+        let messages = if self.no_ptxas {
+            String::new()
+        } else {
+            ask_ptxas(self.ptxas, &mut job, &build, &histories)?
         };
         let usages = usage::read(&messages);
         let subject =

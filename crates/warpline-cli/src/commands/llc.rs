@@ -5,7 +5,7 @@ use warpline::{Arch, Division, FloatModes, OptLevel, Options, Pointers, PtxVersi
 
 use crate::files::is_stream;
 use crate::job::Job;
-use crate::llvm_flags::reflect_answer;
+use crate::option_flags::value_of;
 use crate::report::MessageFormat;
 
 /// Callers look for `LLVM version N` and for the target's name, as llc prints them.
@@ -65,8 +65,8 @@ pub(crate) struct Llc {
     filetype: FileType,
 
     /// What `__nvvm_reflect` answers, such as __CUDA_PREC_SQRT=0
-    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = reflect_answer)]
-    nvvm_reflect_add: Vec<(String, u32)>,
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = value_of("--reflect"))]
+    nvvm_reflect_add: Vec<String>,
 
     #[command(flatten)]
     floats: Floats,
@@ -217,7 +217,9 @@ impl Llc {
         };
         options.opt_level = self.opt_level;
         options.relocatable = true;
-        options.reflect = self.nvvm_reflect_add;
+        for answer in &self.nvvm_reflect_add {
+            options.set("--reflect", answer).expect("clap has checked the value");
+        }
         options.floats = self.floats.modes();
         let output = self.output.unwrap_or_else(|| match self.input.extension() {
             _ if is_stream(&self.input) => self.input.clone(),

@@ -69,7 +69,8 @@ fn lay_out(blocks: &[Block], edges: &BTreeSet<(usize, usize)>) -> (Points, Vec<P
         Some(edge) => edge.points.iter().map(|point| (point.x, point.y)).collect(),
         // A loop of one block gets a handle on its right.
         None => {
-            let (x, y) = (middles[from].0 + width(&blocks[from]) / 2.0, middles[from].1);
+            let x = middles[from].0 + width(&blocks[from]) / 2.0;
+            let y = middles[from].1;
             vec![(x, y + 6.0), (x + 16.0, y + 6.0), (x + 16.0, y - 6.0), (x, y - 6.0)]
         }
     };
@@ -86,7 +87,8 @@ fn width(block: &Block) -> f64 {
 }
 
 fn node(block: &Block, (x, y): (f64, f64)) -> Markup {
-    let (width, opacity) = (width(block), f64::from(block.loop_depth.min(4)) / 5.0);
+    let width = width(block);
+    let opacity = f64::from(block.loop_depth.min(4)) / 5.0;
     html! {
         rect x=(x - width / 2.0) y=(y - BLOCK_HEIGHT / 2.0) width=(width) height=(BLOCK_HEIGHT) rx="4" fill-opacity=(opacity) {}
         text x=(x) y=(y) { (caption(block)) }

@@ -13,7 +13,9 @@ pub(crate) struct Usage {
 
 /// By the kernel's symbol. The frames of the functions that a kernel calls are left out.
 pub(crate) fn read(messages: &str) -> HashMap<&str, Usage> {
-    let (mut usages, mut kernel, mut subject) = (HashMap::<_, Usage>::new(), "", "");
+    let mut usages = HashMap::<_, Usage>::new();
+    let mut kernel = "";
+    let mut subject = "";
     for line in messages.lines() {
         let before = |unit| line.split_once(unit)?.0.rsplit(' ').next()?.parse::<u32>().ok();
         if let Some((_, rest)) = line.split_once("Compiling entry function '") {

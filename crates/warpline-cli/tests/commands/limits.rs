@@ -24,7 +24,8 @@ fn outcome(folder: &Folder) -> String {
 }
 
 fn check(cases: &[(&str, String)], expected: Expect) {
-    let (folder, mut outcomes) = (Folder::new(), String::new());
+    let folder = Folder::new();
+    let mut outcomes = String::new();
     for (name, source) in cases {
         folder.write("in.ll", source);
         writeln!(outcomes, "{name}: {}", outcome(&folder)).unwrap();

@@ -20,8 +20,8 @@ impl Watch {
     fn start(folder: &Folder, arguments: &str) -> Watch {
         let line = format!("exec warpline watch {arguments} -o k.ptx --message-format json");
         let mut process = folder.shell(&line).stderr(Stdio::piped()).spawn().unwrap();
-        let (lines, (sender, events)) =
-            (BufReader::new(process.stderr.take().unwrap()).lines(), channel());
+        let lines = BufReader::new(process.stderr.take().unwrap()).lines();
+        let (sender, events) = channel();
         std::thread::spawn(move || {
             lines
                 .map(|line| serde_json::from_str(&line.unwrap()).unwrap())
@@ -67,7 +67,8 @@ fn saves_by_rename_and_in_place_are_seen() {
     save(&folder, "k.ll", &module(1));
     assert_eq!(watch.next(), json!(["b"]));
     if cfg!(target_os = "linux") {
-        let (mut file, text) = (fs::File::create(folder.path("k.ll")).unwrap(), module(2));
+        let mut file = fs::File::create(folder.path("k.ll")).unwrap();
+        let text = module(2);
         text.as_bytes().chunks(7).for_each(|piece| file.write_all(piece).unwrap());
         drop(file);
         assert_eq!(watch.next(), json!(["b"]));

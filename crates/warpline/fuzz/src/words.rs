@@ -72,9 +72,6 @@ fn replace_word(text: &[u8], rng: &mut Rng) -> Option<Vec<u8>> {
             **rng.choice(&alike)?
         }
     };
-    match family.is_some() && rng.bool() {
-        true => pieces.iter_mut().filter(|piece| **piece == old).for_each(|piece| *piece = new),
-        false => pieces[at] = new,
-    }
+    if family.is_some() && rng.bool() { pieces.iter_mut().filter(|piece| **piece == old).for_each(|piece| *piece = new) } else { pieces[at] = new }
     Some(pieces.concat())
 }

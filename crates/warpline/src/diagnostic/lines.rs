@@ -16,9 +16,11 @@ impl Lines {
         let first = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         let starts = memchr::memchr_iter(b'\n', text).map(|at| at + 1);
         let continues = |&(_, &byte): &(u32, &u8)| super::continues_character(byte);
-        let (mut continuations, mut start) = (Vec::new(), 0);
+        let mut continuations = Vec::new();
+        let mut start = 0;
         for chunk in text.utf8_chunks() {
-            let (valid, invalid) = (chunk.valid().as_bytes(), chunk.invalid());
+            let valid = chunk.valid().as_bytes();
+            let invalid = chunk.invalid();
             if !valid.is_ascii() {
                 continuations.extend((start..).zip(valid).filter(continues).map(|(at, _)| at));
             }

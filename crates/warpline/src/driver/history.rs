@@ -20,7 +20,9 @@ use crate::db::open::Item;
 use crate::db::sealed::{self, Body};
 use crate::db::{Database, bottom_up, program, steps};
 use crate::demangle::readable;
-use crate::history::{Block, History, Instruction, Loop, PassRun, Recurrence, Snapshot, Stretch};
+use crate::history::{
+    self, Block, History, Instruction, Loop, PassRun, Recurrence, Snapshot, Stretch,
+};
 
 /// Of the functions for whose symbol and readable name `is_wanted` holds.
 pub(crate) fn histories(
@@ -173,7 +175,7 @@ impl Stage<'_, '_> {
         &self,
         mut remarks: Vec<(InstId, Remark)>,
         has_changed: bool,
-    ) -> Vec<(Remark, Vec<Instruction>)> {
+    ) -> Vec<(history::Remark, Vec<Instruction>)> {
         let is_declined = |remark| matches!(remark, Remark::Declined(_));
         remarks.retain(|&(_, remark)| has_changed || is_declined(remark));
         remarks.sort_by_key(|&(id, remark)| (id, is_declined(remark)));
@@ -188,7 +190,11 @@ impl Stage<'_, '_> {
             }
         }
         groups.sort_by_key(|&(remark, _)| is_declined(remark));
-        groups
+        let public = |remark| match remark {
+            Remark::Rewrote(what) => history::Remark::Rewrote(what),
+            Remark::Declined(why) => history::Remark::Declined(why),
+        };
+        groups.into_iter().map(|(remark, instructions)| (public(remark), instructions)).collect()
     }
 
     /// By the label of each loop's header.

@@ -32,7 +32,8 @@ pub fn run_on_gpu(
     launches: &[u8],
     repeats: u32,
 ) -> Execution {
-    let (mut execution, mut times) = (Execution::default(), Vec::new());
+    let mut execution = Execution::default();
+    let mut times = Vec::new();
     let result = read(path.as_ref(), launches, &mut execution.diagnostics).and_then(|file| {
         let result = warpline_exec::Gpu::open().and_then(|gpu| {
             run_all(file, &mut execution, |launch| {

@@ -4,7 +4,7 @@ use warpline_ir::{Global, Linkage, Name};
 
 use super::{Errors, Module, item_at, places};
 use crate::db::program::Program;
-use crate::db::{Settings, bottom_up};
+use crate::db::{Database, Settings, Source, bottom_up, open};
 use crate::{Build, Diagnostic, Emit, Level};
 
 const LIBDEVICE_PREFIX: &str = "__nv_";
@@ -15,29 +15,28 @@ const HOW_TO_GET_LIBDEVICE: &str = "install the CUDA toolkit or the Python packa
 /// The functions that the driver supplies when it loads a module.
 const SYSTEM_CALLS: [&str; 5] = ["vprintf", "malloc", "free", "__assertfail", "__profile"];
 
+/// Whether an input declares a function of libdevice that no library seems to define. This reads no
+/// function's body.
+pub(super) fn lacks_libdevice(db: &Database) -> bool {
+    let names_one = |&source: &Source| {
+        let mut functions = open::outline(db, source).iter().flat_map(|it| it.module().functions());
+        functions.any(|header| header.name.starts_with(LIBDEVICE_PREFIX))
+    };
+    let program = Program::get(db);
+    Settings::get(db).options(db).passes.is_none()
+        && program.inputs(db).iter().any(names_one)
+        && !program.libraries(db).iter().any(names_one)
+}
+
 impl Module<'_> {
     /// Fails if libdevice is needed and missing, and warns of other functions defined nowhere.
     pub(super) fn check_undefined(&self, build: &mut Build) -> Result<(), Errors> {
-        let db = self.db;
-        let module = &self.linked.module;
-        let options = Settings::get(db).options(db);
+        let options = Settings::get(self.db).options(self.db);
         if options.passes.is_some() {
             return Ok(());
         }
         let is_final = !options.relocatable && options.emit != Emit::Llvm;
-        let undefined = self.needed.iter().filter_map(|&index| match &module.globals[index] {
-            Global::Function(header)
-                if !header.is_defined && header.linkage != Linkage::ExternWeak =>
-            {
-                Some(&header.name)
-            }
-            _ => None,
-        });
-        let undefined: Vec<_> = undefined.filter(|name| !is_supplied(name)).collect();
-
-        let in_libdevice =
-            |name: &&&Name| name.starts_with(LIBDEVICE_PREFIX) && !self.has_libdevice();
-        let call = undefined.iter().find(in_libdevice).map(|&name| (name, self.place_of(name)));
+        let call = self.libdevice_call().map(|name| (name, self.place_of(name)));
         if let Some((name, place)) = call.or_else(|| self.unmet_math()) {
             build.needs_libdevice = true;
             if is_final {
@@ -45,16 +44,28 @@ impl Module<'_> {
                 return Err(vec![Diagnostic::error(message, place)]);
             }
         }
-        for name in undefined.into_iter().filter(|_| is_final) {
+        for name in self.undefined_functions().filter(|_| is_final) {
             let message = format!(
                 "`@{name}` is used but defined nowhere; the PTX will load only if it is linked with a definition"
             );
-            build.diagnostics.push(Diagnostic {
-                level: Level::Warning,
-                ..Diagnostic::error(message, self.place_of(name))
-            });
+            let warning = Diagnostic::error(message, self.place_of(name));
+            build.diagnostics.push(Diagnostic { level: Level::Warning, ..warning });
         }
         Ok(())
+    }
+
+    /// A function that is needed, and that libdevice would define if it were linked.
+    pub(super) fn libdevice_call(&self) -> Option<&Name> {
+        let mut undefined = self.undefined_functions();
+        undefined.find(|name| name.starts_with(LIBDEVICE_PREFIX)).filter(|_| !self.has_libdevice())
+    }
+
+    fn undefined_functions(&self) -> impl Iterator<Item = &Name> {
+        self.needed.iter().filter_map(|&index| {
+            let Global::Function(header) = &self.linked.module.globals[index] else { return None };
+            let is_missing = !header.is_defined && header.linkage != Linkage::ExternWeak;
+            (is_missing && !is_supplied(&header.name)).then_some(&header.name)
+        })
     }
 
     fn has_libdevice(&self) -> bool {

@@ -102,7 +102,8 @@ fn module(Shape { name: ty, .. }: &Shape, body: &str) -> String {
         Some(_) => "%nan = fcmp uno T %r, %r; %settled = select [i1] %nan, T #42.0, T %r",
         None => "%settled = bitcast T %r to T",
     });
-    let (result, parameters) = (result.name, format!("{ty} %a, {ty} %b, {ty} %c, ptr %slot"));
+    let result = result.name;
+    let parameters = format!("{ty} %a, {ty} %b, {ty} %c, ptr %slot");
     let text = format!(
         "define internal {result} @operation({parameters}) noinline {{ {body} }}
          define ptx_kernel void @k(ptr %results, ptr %memory, ptr %operands) {{
@@ -127,7 +128,8 @@ fn module(Shape { name: ty, .. }: &Shape, body: &str) -> String {
 fn launch_file(ty: &Shape) -> String {
     let mut bits = vec![false; THREADS * 3 * SLOT * 8];
     for (index, slot) in bits.chunks_mut(SLOT * 8).enumerate() {
-        let (thread, operand) = (index / 3, index % 3);
+        let thread = index / 3;
+        let operand = index % 3;
         for (lane, bits) in slot.chunks_mut(ty.bits).take(ty.lanes.unwrap_or(1)).enumerate() {
             let turn = (thread + 37 * lane) % THREADS;
             let edge = match (turn < EDGES * EDGES, operand) {
@@ -145,7 +147,8 @@ fn launch_file(ty: &Shape) -> String {
     }
     let word =
         |bits: &[bool]| bits.iter().rev().fold(0u64, |word, &bit| word << 1 | u64::from(bit));
-    let (words, bytes) = (bits.chunks(64).map(word).collect::<Vec<_>>(), THREADS * SLOT);
+    let words = bits.chunks(64).map(word).collect::<Vec<_>>();
+    let bytes = THREADS * SLOT;
     format!(
         r#"{{"launches": [{{"kernel": "k", "block": {THREADS}, "args": [
             {{"buffer": "i8", "count": {bytes}}}, {{"buffer": "i8", "count": {bytes}, "fill": "iota"}},

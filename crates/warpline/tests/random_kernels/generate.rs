@@ -34,7 +34,8 @@ struct Generator {
 /// Adds a line, and for `name = ...` gives the new value's name.
 macro_rules! emit {
     ($generator:expr, name = $($line:tt)*) => {{
-        let (line, name) = (format!($($line)*), $generator.name("%v"));
+        let line = format!($($line)*);
+        let name = $generator.name("%v");
         writeln!($generator.text, "  {name} = {line}").unwrap();
         name
     }};
@@ -131,7 +132,8 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
 
     /// Mostly near zero, or near where signed numbers wrap.
     fn edge(&mut self, width: u32) -> i64 {
-        let (unused, near) = (64 - width.min(64), self.random.below(13) as i64 - 6);
+        let unused = 64 - width.min(64);
+        let near = self.random.below(13) as i64 - 6;
         let any = self.random.bits() as i64;
         let around = self.random.pick(&[0, 0, i64::MAX >> unused, i64::MAX >> unused, 127, any]);
         around.wrapping_add(near) << unused >> unused
@@ -201,7 +203,8 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
 
     fn guarded<T>(&mut self, condition: Option<&str>, body: impl FnOnce(&mut Self) -> T) -> T {
         let Some(condition) = condition else { return body(self) };
-        let (then, join) = (self.name("then"), self.name("join"));
+        let then = self.name("then");
+        let join = self.name("join");
         emit!(self, "br i1 {condition}, label %{then}, label %{join}\n{then}:");
         let result = body(self);
         emit!(self, "br label %{join}\n{join}:");
@@ -216,7 +219,8 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
             let common = emit!(self, name = "and i{width} {a}, {b}");
             return Some(emit!(self, name = "icmp eq i{width} {common}, 0"));
         }
-        let (sign, pair) = (&flag[1..2], format!("{{i{width}, i1}}"));
+        let sign = &flag[1..2];
+        let pair = format!("{{i{width}, i1}}");
         let checked = emit!(
             self,
             name =
@@ -228,20 +232,22 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
 
     /// Sums that differ in a step or only in their flags, each extended and then put to one use.
     fn family(&mut self) {
-        let (width, extension) =
-            (self.random.pick(WIDTHS), self.random.pick(&["sext", "sext", "zext"]));
-        let (mut x, stride) = (self.value(width), self.operand(64));
+        let width = self.random.pick(WIDTHS);
+        let extension = self.random.pick(&["sext", "sext", "zext"]);
+        let mut x = self.value(width);
+        let stride = self.operand(64);
         if self.chance(30) {
             x = emit!(self, name = "shl i{width} {x}, {}", self.random.pick(&[1, 2]));
         }
-        let (indexes, shares_base) = (self.chance(60), self.chance(40));
+        let indexes = self.chance(60);
+        let shares_base = self.chance(40);
         let steps = [
             self.value(width),
             self.random.pick(&["1", "4", "5"]).into(),
             self.random.pick(&["2", "-3"]).into(),
         ];
-        let (mut step, mut anchor) =
-            (&steps[self.random.below(3) as usize], None::<(&String, String, String)>);
+        let mut step = &steps[self.random.below(3) as usize];
+        let mut anchor = None::<(&String, String, String)>;
         for _ in 0..2 + self.random.below(3) {
             if self.chance(50) {
                 step = &steps[self.random.below(3) as usize];
@@ -310,10 +316,8 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
 
     /// `a + c`, and then `(a + b) + c`, which could be computed from it.
     fn reassociation(&mut self) {
-        let (width, op) = (
-            self.random.pick(&[32, 32, 32, 8, 64]),
-            self.random.pick(&["add", "add", "add", "mul"]),
-        );
+        let width = self.random.pick(&[32, 32, 32, 8, 64]);
+        let op = self.random.pick(&["add", "add", "add", "mul"]);
         let [a, b, c] = [(); 3].map(|()| self.value(width));
         let [first, second, third] =
             [(); 3].map(|()| self.random.pick(&["", " nsw", " nsw", " nuw"]));
@@ -331,13 +335,16 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
 
     /// A division that is defined only under its guard.
     fn division(&mut self) {
-        let (width, op) =
-            (self.random.pick(WIDTHS), self.random.pick(&["udiv", "urem", "sdiv", "srem"]));
-        let (dividend, divisor) = (self.value(width), self.value(width));
+        let width = self.random.pick(WIDTHS);
+        let op = self.random.pick(&["udiv", "urem", "sdiv", "srem"]);
+        let dividend = self.value(width);
+        let divisor = self.value(width);
         let divisor =
             emit!(self, name = "and i{width} {divisor}, {}", self.random.pick(&[3, 7, 101]));
-        let (is_safe, from) = (emit!(self, name = "icmp ne i{width} {divisor}, 0"), self.block());
-        let (then, join) = (self.name("then"), self.name("join"));
+        let is_safe = emit!(self, name = "icmp ne i{width} {divisor}, 0");
+        let from = self.block();
+        let then = self.name("then");
+        let join = self.name("join");
         emit!(self, "br i1 {is_safe}, label %{then}, label %{join}\n{then}:");
         let quotient = emit!(self, name = "{op} i{width} {dividend}, {divisor}");
         emit!(self, "br label %{join}\n{join}:");
@@ -349,7 +356,8 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
     /// may be the same.
     fn memory(&mut self) {
         let areas = ["%stack", "%global", "%shared"];
-        let (area, first) = (self.random.pick(&areas), self.random.pick(&[0, 4, 1]));
+        let area = self.random.pick(&areas);
+        let first = self.random.pick(&[0, 4, 1]);
         let mut other = area.to_owned();
         if self.chance(50) {
             other = emit!(
@@ -359,20 +367,23 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
                 self.random.pick(&areas)
             );
         }
-        let (mut stores, mut loaded) = (self.chance(50), Vec::new());
+        let mut stores = self.chance(50);
+        let mut loaded = Vec::new();
         let values = [(); 4].map(|()| self.operand(32));
         for (index, value) in (first..).zip(values) {
-            let (base, index) = match self.chance(15) {
-                true => (&*other, emit!(self, name = "and i32 {}, 7", self.value(32))),
-                false => (area, index.to_string()),
+            let (base, index) = if self.chance(15) {
+                (&*other, emit!(self, name = "and i32 {}, 7", self.value(32)))
+            } else {
+                (area, index.to_string())
             };
             let at = emit!(self, name = "getelementptr inbounds i32, ptr {base}, i32 {index}");
             let (width, value) =
                 if self.chance(10) { (16, self.resize(&value, 32, 16, "")) } else { (32, value) };
             stores ^= self.chance(25);
-            match stores {
-                true => emit!(self, "store i{width} {value}, ptr {at}"),
-                false => loaded.push((emit!(self, name = "load i{width}, ptr {at}"), width)),
+            if stores {
+                emit!(self, "store i{width} {value}, ptr {at}")
+            } else {
+                loaded.push((emit!(self, name = "load i{width}, ptr {at}"), width))
             }
         }
         loaded.into_iter().for_each(|(value, width)| self.keep(value, width));
@@ -381,7 +392,8 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
     fn arithmetic(&mut self) {
         let widths = if self.chance(30) { ODD_WIDTHS } else { WIDTHS };
         let w = self.random.pick(widths);
-        let (a, b) = (self.value(w), self.operand(w));
+        let a = self.value(w);
+        let b = self.operand(w);
         let result = match self.random.below(10) {
             0..=2 => emit!(
                 self,
@@ -389,9 +401,10 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
                 self.random.pick(&["add", "sub", "mul", "and", "or", "xor"])
             ),
             3 => {
-                let amount = match self.chance(50) {
-                    true => self.random.below(w.into()).to_string(),
-                    false => emit!(self, name = "urem i{w} {b}, {w}"),
+                let amount = if self.chance(50) {
+                    self.random.below(w.into()).to_string()
+                } else {
+                    emit!(self, name = "urem i{w} {b}, {w}")
                 };
                 emit!(
                     self,
@@ -400,10 +413,8 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
                 )
             }
             4 => {
-                let (op, divisor) = (
-                    self.random.pick(&["udiv", "sdiv", "urem", "srem"]),
-                    self.random.pick(&[2, 3, 7, 8, 10, -4, -5]),
-                );
+                let op = self.random.pick(&["udiv", "sdiv", "urem", "srem"]);
+                let divisor = self.random.pick(&[2, 3, 7, 8, 10, -4, -5]);
                 emit!(self, name = "{op} i{w} {a}, {divisor}")
             }
             5 => emit!(self, name = "select i1 {}, i{w} {a}, i{w} {b}", self.condition()),
@@ -488,7 +499,8 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
     }
 
     fn diamond(&mut self) {
-        let (width, condition) = (self.random.pick(WIDTHS), self.condition());
+        let width = self.random.pick(WIDTHS);
+        let condition = self.condition();
         let [left, right, join] = ["left", "right", "join"].map(|stem| self.name(stem));
         emit!(self, "br i1 {condition}, label %{left}, label %{right}");
         let arms = [left, right].map(|label| {
@@ -504,9 +516,10 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
 
     /// A loop of one to three rounds, whose counter indexes the table and may wrap.
     fn repeat(&mut self) {
-        let (w, step) =
-            (self.random.pick(&[32, 32, 32, 64, 8]), self.random.pick(&[1, 1, 2, 3, -1]));
-        let (wraps, mut start) = (self.chance(50), self.value(w));
+        let w = self.random.pick(&[32, 32, 32, 64, 8]);
+        let step = self.random.pick(&[1, 1, 2, 3, -1]);
+        let wraps = self.chance(50);
+        let mut start = self.value(w);
         if !wraps {
             start = emit!(self, name = "and i{w} {start}, 15");
         }
@@ -515,7 +528,8 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
         let span = emit!(self, name = "mul nsw i{w} {rounds}, {step}");
         let end = emit!(self, name = "add i{w} {start}, {span}");
         let stride = emit!(self, name = "and i{w} {}, 3", self.value(w));
-        let (from, head) = (self.block(), self.block());
+        let from = self.block();
+        let head = self.block();
         let [counter, next, sum, total, latch, exit] =
             ["%i", "%next", "%sum", "%total", "latch", "exit"].map(|stem| self.name(stem));
         emit!(self, "{counter} = phi i{w} [ {start}, %{from} ], [ {next}, %{latch} ]");

@@ -28,7 +28,8 @@ impl Kernel {
                 Ok(expected) => return Kernel { seed, ir, launch, expected, statements },
                 Err(fault) => fault,
             };
-            let (line, mut end) = (fault.location.as_ref().map_or(0, |place| place.line), 0);
+            let line = fault.location.as_ref().map_or(0, |place| place.line);
+            let mut end = 0;
             let culprit = statements.iter_mut().find(|statement| {
                 end += statement.text.lines().count();
                 end >= line

@@ -52,7 +52,8 @@ fn llc_agrees_with_the_interpreter() {
 #[test]
 #[ignore = "needs z3"]
 fn no_pass_is_refuted() {
-    let (mut options, mut prover) = (options(OptLevel::O3, Emit::Llvm), Prover::default());
+    let mut options = options(OptLevel::O3, Emit::Llvm);
+    let mut prover = Prover::default();
     prover.effort = 2;
     options.verify = Some(prover);
     for_each_kernel(0..6, |kernel| {
@@ -83,7 +84,8 @@ fn a_kernel_that_computes_otherwise_is_never_proved() {
         ("udiv", "sdiv"),
         ("store i32", "; store i32"),
     ];
-    let (mut prover, refuted) = (Prover::default(), Cell::new(0));
+    let mut prover = Prover::default();
+    let refuted = Cell::new(0);
     prover.effort = 1;
     for_each_kernel(0..6, |kernel| {
         let mut random = Random::new(kernel.seed);
