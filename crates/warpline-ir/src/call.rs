@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::types::TypeImporter;
 use crate::{Align, Effects, Header, Name, Range, SymbolId, Type, Types};
 
 /// A call's target, with the attributes of the call and of the callee's declaration merged.
@@ -117,10 +118,14 @@ impl Param {
 impl Signature {
     /// The same signature, with its types in `into` rather than in `from`.
     pub fn import(&self, from: &Types, into: &mut Types) -> Result<Signature, String> {
+        self.import_with(&mut TypeImporter::new(from, into))
+    }
+
+    pub(crate) fn import_with(&self, importer: &mut TypeImporter) -> Result<Signature, String> {
         let mut signature = self.clone();
         for param in signature.params.iter_mut().chain([&mut signature.result]) {
-            param.ty = into.import(from, param.ty)?;
-            param.byval = param.byval.map(|ty| into.import(from, ty)).transpose()?;
+            param.ty = importer.import(param.ty)?;
+            param.byval = param.byval.map(|ty| importer.import(ty)).transpose()?;
         }
         Ok(signature)
     }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::limits::MOST_ALIAS_SCOPES;
 use crate::{Align, Global, Int, Module, Name, Range, SourceLine, VariableKind};
@@ -47,6 +47,23 @@ impl Metadata {
         })
     }
 
+    /// Calls `visit` with the number of each node that this refers to.
+    fn for_each_reference(&self, visit: &mut impl FnMut(u32)) {
+        match *self {
+            Metadata::Node(number)
+            | Metadata::Location { line: _, column: _, scope: number }
+            | Metadata::Scope { file: number } => visit(number),
+            Metadata::Tuple(ref operands) => {
+                operands.iter().for_each(|operand| operand.for_each_reference(visit));
+            }
+            Metadata::String(_)
+            | Metadata::Int(_)
+            | Metadata::Global(_)
+            | Metadata::File(_)
+            | Metadata::Other => {}
+        }
+    }
+
     fn small_int(&self) -> Option<u32> {
         match self {
             Metadata::Int(int) => int.unsigned().try_into().ok(),
@@ -68,6 +85,25 @@ impl Nodes {
     /// Returns what had that number before.
     pub(crate) fn insert(&mut self, number: u32, node: Metadata) -> Option<Metadata> {
         Arc::make_mut(&mut self.own).insert(number, node)
+    }
+
+    /// The nodes of a module that differ from those in `old`, and all that lead to one of them.
+    pub(crate) fn changed_since(&self, old: &Nodes) -> FxHashSet<u32> {
+        let numbers = self.own.keys().chain(old.own.keys()).copied();
+        let mut changed: FxHashSet<_> = numbers.filter(|&n| self.get(n) != old.get(n)).collect();
+        if changed.is_empty() {
+            return changed;
+        }
+        let mut users = FxHashMap::<u32, Vec<u32>>::default();
+        for (&user, node) in self.own.iter().filter(|(number, _)| !changed.contains(number)) {
+            node.for_each_reference(&mut |used| users.entry(used).or_default().push(user));
+        }
+        let mut worklist: Vec<_> = changed.iter().copied().collect();
+        while let Some(number) = worklist.pop() {
+            let users = users.remove(&number).unwrap_or_default();
+            worklist.extend(users.into_iter().filter(|&user| changed.insert(user)));
+        }
+        changed
     }
 
     /// The operands of a tuple, given in place or by number.

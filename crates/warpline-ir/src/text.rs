@@ -10,6 +10,7 @@
 mod attributes;
 mod body;
 mod constants;
+mod diff;
 mod initializer;
 pub(crate) mod lexer;
 mod locate;
@@ -21,6 +22,7 @@ mod split;
 mod types;
 
 pub use body::read_function;
+pub use diff::OutlineDiff;
 pub use locate::{explain, find_globals, find_target, local_names};
 pub use outline::{Outline, read_outline};
 pub use split::{Definition, Split, split};

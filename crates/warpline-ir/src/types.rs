@@ -281,31 +281,7 @@ impl Types {
 
     /// This table's id for a type of another table with the same layout.
     pub fn import(&mut self, from: &Types, ty: Type) -> Result<Type, String> {
-        self.import_once(from, ty, &mut FxHashMap::default())
-    }
-
-    fn import_once(
-        &mut self,
-        from: &Types,
-        ty: Type,
-        done: &mut FxHashMap<AggregateId, Type>,
-    ) -> Result<Type, String> {
-        let Type::Aggregate(id) = ty else { return Ok(ty) };
-        if let Some(&imported) = done.get(&id) {
-            return Ok(imported);
-        }
-        let mut aggregate = from[id].clone();
-        match &mut aggregate.shape {
-            Shape::Array { element, .. } => *element = self.import_once(from, *element, done)?,
-            Shape::Struct { fields, .. } => {
-                for field in fields {
-                    field.ty = self.import_once(from, field.ty, done)?;
-                }
-            }
-        }
-        let imported = self.add(aggregate)?;
-        done.insert(id, imported);
-        Ok(imported)
+        TypeImporter::new(from, self).import(ty)
     }
 
     /// The width of a scalar or a vector, and 0 for any other type.
@@ -457,5 +433,37 @@ impl Index<AggregateId> for Types {
 
     fn index(&self, id: AggregateId) -> &Aggregate {
         &self.aggregates[Id::new(id.0.into())]
+    }
+}
+
+/// Copies types from one table to another, each aggregate once.
+pub(crate) struct TypeImporter<'a> {
+    from: &'a Types,
+    into: &'a mut Types,
+    imported: FxHashMap<AggregateId, Type>,
+}
+
+impl<'a> TypeImporter<'a> {
+    pub(crate) fn new(from: &'a Types, into: &'a mut Types) -> TypeImporter<'a> {
+        TypeImporter { from, into, imported: FxHashMap::default() }
+    }
+
+    pub(crate) fn import(&mut self, ty: Type) -> Result<Type, String> {
+        let Type::Aggregate(id) = ty else { return Ok(ty) };
+        if let Some(&imported) = self.imported.get(&id) {
+            return Ok(imported);
+        }
+        let mut aggregate = self.from[id].clone();
+        match &mut aggregate.shape {
+            Shape::Array { element, .. } => *element = self.import(*element)?,
+            Shape::Struct { fields, .. } => {
+                for field in fields {
+                    field.ty = self.import(field.ty)?;
+                }
+            }
+        }
+        let imported = self.into.add(aggregate)?;
+        self.imported.insert(id, imported);
+        Ok(imported)
     }
 }

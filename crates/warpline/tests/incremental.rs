@@ -59,7 +59,7 @@ fn last_build(start: &str, saves: &[&str]) -> Build {
         build = compiler.compile();
         assert_eq!(build.output, warpline::compile("k.ll", *text, &Options::default()).output);
     }
-    assert_eq!(build.diagnostics, []);
+    assert!(build.succeeded(), "{:?}", build.diagnostics);
     build
 }
 
@@ -73,16 +73,16 @@ fn the_first_build_runs_everything() {
     check(
         &[],
         expect![[r#"
-        recompiled ["scale", "copy"]
-         aliases as-bitcode call-graph canonical*2 cleaned*2 code*2 config dce*2 definitions
-         div-by-constant*2 div-rem-pairs*2 dominators*2 early-cse*2 emit*2 fingerprint*2
-         float-modes*2 gvn*2 infer-address-spaces*2 inlined*2 inlinees*2 instcombine*2
-         legalized*2 licm*2 link load-store-vectorizer*2 located*2 loop-reduce*2 loops*2
-         lower-math*2 lowered*2 nary-reassociate*2 needed nvvm-reflect*2 optimized*2
-         outcome*2 outline outline-text parse*2 pointers ranges*3 references*2 resolved*2
-         scalarize-masked*2 scev separate-const-offset-from-gep*2 simplified*2 simplifycfg*4
-         sink*2 slsr*2 speculative-execution*2 split sroa*2 summary*2 target uses*3
-    "#]],
+            recompiled ["scale", "copy"]
+             aliases as-bitcode call-graph canonical*2 cleaned*2 code*2 config dce*2 definitions
+             div-by-constant*2 div-rem-pairs*2 dominators*2 early-cse*2 emit*2 fingerprint*2
+             float-modes*2 gvn*2 infer-address-spaces*2 inlined*2 inlinees*2 instcombine*2
+             item-source*2 legalized*2 licm*2 link load-store-vectorizer*2 located*2 loop-reduce*2
+             loops*2 lower-math*2 lowered*2 nary-reassociate*2 needed nvvm-reflect*2 optimized*2
+             outcome*2 outline outline-text parse*2 pointers ranges*3 references*2 resolved*2
+             scalarize-masked*2 scev separate-const-offset-from-gep*2 simplified*2 simplifycfg*4
+             sink*2 slsr*2 speculative-execution*2 split sroa*2 summary*2 target uses*3
+        "#]],
     );
 }
 
@@ -102,14 +102,14 @@ fn a_constant_recompiles_one_kernel() {
     check(
         &[&edited("%i, 7", "%i, 11")],
         expect![[r#"
-        recompiled ["scale"]
-         as-bitcode canonical cleaned code dce definitions div-by-constant div-rem-pairs
-         early-cse emit fingerprint float-modes gvn infer-address-spaces instcombine
-         legalized licm load-store-vectorizer located loop-reduce lower-math lowered
-         nary-reassociate nvvm-reflect optimized outcome outline-text parse ranges*2
-         references resolved scalarize-masked scev separate-const-offset-from-gep
-         simplified simplifycfg*2 sink slsr speculative-execution split sroa uses*2
-    "#]],
+            recompiled ["scale"]
+             as-bitcode canonical cleaned code dce definitions div-by-constant div-rem-pairs
+             early-cse emit fingerprint float-modes gvn infer-address-spaces instcombine
+             item-source legalized licm load-store-vectorizer located loop-reduce lower-math
+             lowered nary-reassociate nvvm-reflect optimized outcome outline-text parse
+             ranges*2 references resolved scalarize-masked scev separate-const-offset-from-gep
+             simplified simplifycfg*2 sink slsr speculative-execution split sroa uses*2
+        "#]],
     );
 }
 
@@ -118,12 +118,12 @@ fn dead_code_stops_before_lowering() {
     check(
         &[&edited("entry:\n", "entry:\n  %unused = mul i32 %n, 99\n")],
         expect![[r#"
-        recompiled ["scale"]
-         as-bitcode canonical cleaned code dce definitions fingerprint float-modes
-         instcombine legalized located lower-math nvvm-reflect optimized outcome outline-text
-         parse ranges references resolved scalarize-masked simplified simplifycfg
-         split sroa summary
-    "#]],
+            recompiled ["scale"]
+             as-bitcode canonical cleaned code dce definitions fingerprint float-modes
+             instcombine item-source legalized located lower-math nvvm-reflect optimized
+             outcome outline-text parse ranges references resolved scalarize-masked simplified
+             simplifycfg split sroa summary
+        "#]],
     );
 }
 
@@ -137,9 +137,9 @@ fn an_edit_that_simplifies_away_stops_before_lowering() {
         expect![[r#"
             recompiled ["scale"]
              as-bitcode canonical cleaned code dce definitions fingerprint float-modes
-             instcombine legalized located lower-math nvvm-reflect optimized outcome outline-text
-             parse ranges references resolved scalarize-masked simplified simplifycfg
-             split sroa*2 summary
+             instcombine item-source legalized located lower-math nvvm-reflect optimized
+             outcome outline-text parse ranges references resolved scalarize-masked simplified
+             simplifycfg split sroa*2 summary
         "#]],
     );
 }
@@ -149,9 +149,9 @@ fn comments_and_local_names_stop_at_the_parser() {
     check(
         &[&edited("loop:", "loop: ; hot").replace("%at", "%address")],
         expect![[r#"
-        recompiled []
-         as-bitcode definitions located outline-text parse resolved split
-    "#]],
+            recompiled []
+             as-bitcode definitions item-source located outline-text parse resolved split
+        "#]],
     );
 }
 
@@ -160,10 +160,10 @@ fn renumbering_stops_at_the_parser() {
     check(
         &[&edited("#0", "#4").replace("!0", "!12")],
         expect![[r#"
-        recompiled []
-         as-bitcode definitions link located outline outline-text parse*2 resolved
-         split target
-    "#]],
+            recompiled []
+             as-bitcode definitions item-source*2 link located outline outline-text parse*2
+             resolved split target
+        "#]],
     );
 }
 
@@ -172,11 +172,11 @@ fn a_renumbered_string_recompiles_nothing() {
     check(
         &[&edited(".str.1", ".str.2")],
         expect![[r#"
-        recompiled []
-         as-bitcode call-graph code definitions fingerprint inlinees link located
-         needed outcome outline outline-text parse*2 references resolved*2 split summary
-         target
-    "#]],
+            recompiled []
+             as-bitcode call-graph code definitions fingerprint inlinees item-source*2
+             link located needed outcome outline outline-text parse references resolved*2
+             split summary target
+        "#]],
     );
 }
 
@@ -186,10 +186,10 @@ fn moving_a_function_recompiles_nothing() {
     check(
         &[&[&MODULE[start..end], &MODULE[..start], &MODULE[end..]].concat()],
         expect![[r#"
-        recompiled []
-         as-bitcode call-graph definitions link needed outline outline-text parse*2
-         resolved*2 split target
-    "#]],
+            recompiled []
+             as-bitcode call-graph definitions item-source*2 link needed outline outline-text
+             resolved*2 split target
+        "#]],
     );
 }
 
@@ -198,10 +198,10 @@ fn an_initialiser_recompiles_nothing() {
     check(
         &[&edited("global i32 9", "global i32 10")],
         expect![[r#"
-        recompiled []
-         as-bitcode call-graph definitions link needed outline outline-text parse*2
-         resolved*2 split target
-    "#]],
+            recompiled []
+             as-bitcode call-graph definitions item-source*2 link needed outline outline-text
+             resolved*2 split target
+        "#]],
     );
 }
 
@@ -210,15 +210,15 @@ fn metadata_recompiles_only_its_user() {
     check(
         &[&edited("i32 100", "i32 200")],
         expect![[r#"
-        recompiled ["copy"]
-         aliases as-bitcode canonical cleaned code dce definitions div-by-constant
-         div-rem-pairs early-cse emit fingerprint float-modes gvn infer-address-spaces
-         instcombine legalized licm link load-store-vectorizer located loop-reduce
-         lower-math lowered nary-reassociate nvvm-reflect optimized outcome outline
-         outline-text parse*2 ranges references resolved scalarize-masked separate-const-offset-from-gep
-         simplified simplifycfg*2 sink slsr speculative-execution split sroa target
-         uses
-    "#]],
+            recompiled ["copy"]
+             aliases as-bitcode canonical cleaned code dce definitions div-by-constant
+             div-rem-pairs early-cse emit fingerprint float-modes gvn infer-address-spaces
+             instcombine item-source*2 legalized licm link load-store-vectorizer located
+             loop-reduce lower-math lowered nary-reassociate nvvm-reflect optimized outcome
+             outline outline-text parse ranges references resolved scalarize-masked separate-const-offset-from-gep
+             simplified simplifycfg*2 sink slsr speculative-execution split sroa target
+             uses
+        "#]],
     );
 }
 
@@ -227,14 +227,14 @@ fn a_repair_recompiles_only_what_was_edited() {
     check(
         &[&edited("%i, 7", "%i, %nowhere"), &edited("%i, 7", "%i, 11")],
         expect![[r#"
-        recompiled ["scale"]
-         as-bitcode call-graph canonical cleaned code dce definitions div-by-constant
-         div-rem-pairs early-cse emit fingerprint float-modes gvn infer-address-spaces
-         inlinees instcombine legalized licm load-store-vectorizer located loop-reduce
-         lower-math lowered nary-reassociate nvvm-reflect optimized outcome outline-text
-         parse ranges*2 references resolved scalarize-masked scev separate-const-offset-from-gep
-         simplified simplifycfg*2 sink slsr speculative-execution split sroa uses*2
-    "#]],
+            recompiled ["scale"]
+             as-bitcode call-graph canonical cleaned code dce definitions div-by-constant
+             div-rem-pairs early-cse emit fingerprint float-modes gvn infer-address-spaces
+             inlinees instcombine item-source legalized licm load-store-vectorizer located
+             loop-reduce lower-math lowered nary-reassociate nvvm-reflect optimized outcome
+             outline-text parse ranges*2 references resolved scalarize-masked scev separate-const-offset-from-gep
+             simplified simplifycfg*2 sink slsr speculative-execution split sroa uses*2
+        "#]],
     );
 }
 
@@ -243,15 +243,15 @@ fn a_half_written_or_empty_file_loses_no_code() {
     check(
         &[&MODULE[..200], "", &edited("%i, 7", "%i, 11")],
         expect![[r#"
-        recompiled ["scale"]
-         as-bitcode call-graph canonical cleaned code*2 dce definitions div-by-constant
-         div-rem-pairs dominators early-cse emit fingerprint*2 float-modes gvn infer-address-spaces
-         inlined inlinees*2 instcombine legalized licm link load-store-vectorizer
-         located*2 loop-reduce loops lower-math lowered nary-reassociate needed nvvm-reflect
-         optimized outcome*2 outline outline-text parse*2 ranges*2 references*2 resolved*2
-         scalarize-masked scev separate-const-offset-from-gep simplified simplifycfg*2
-         sink slsr speculative-execution split sroa summary*2 target uses*2
-    "#]],
+            recompiled ["scale"]
+             as-bitcode call-graph canonical cleaned code*2 dce definitions div-by-constant
+             div-rem-pairs dominators early-cse emit fingerprint*2 float-modes gvn infer-address-spaces
+             inlined inlinees*2 instcombine item-source*2 legalized licm link load-store-vectorizer
+             located*2 loop-reduce loops lower-math lowered nary-reassociate needed nvvm-reflect
+             optimized outcome*2 outline outline-text parse*2 ranges*2 references*2 resolved*2
+             scalarize-masked scev separate-const-offset-from-gep simplified simplifycfg*2
+             sink slsr speculative-execution split sroa summary*2 target uses*2
+        "#]],
     );
 }
 
@@ -287,12 +287,12 @@ fn dead_code_in_a_callee_runs_no_pass_on_its_callers() {
         &start,
         &[&edited],
         expect![[r#"
-        recompiled []
-         as-bitcode canonical cleaned code*2 dce definitions fingerprint*3 float-modes
-         instcombine legalized lower-math nvvm-reflect optimized outcome*3 outline-text
-         parse ranges references resolved scalarize-masked simplified simplifycfg
-         split sroa summary
-    "#]],
+            recompiled []
+             as-bitcode canonical cleaned code*2 dce definitions fingerprint*3 float-modes
+             instcombine item-source legalized lower-math nvvm-reflect optimized outcome*3
+             outline-text parse ranges references resolved scalarize-masked simplified
+             simplifycfg split sroa summary
+        "#]],
     );
 }
 
@@ -312,4 +312,99 @@ define ptx_kernel void @k(ptr %out) {
     assert_eq!(last_build(start, &[&renumbered]).recompiled, [""; 0]);
     let shared = start.replace("ret ptr @.str.1", "ret ptr @.str.2");
     assert_eq!(last_build(start, &[&shared]).recompiled, ["k"]);
+}
+
+/// Each function but `@bystander` mentions one thing outside itself, some of them indirectly.
+const DEPENDENTS: &str = r#"
+target datalayout = "e-i64:64"
+%inner = type { i8, i32 }
+%outer = type { %inner, i32 }
+%"odd name" = type { i16, i16 }
+%copied = type { i32 }
+@variable = addrspace(1) global i32 1, align 4
+@target = global i32 1, align 8
+@alias = alias i32, ptr @target
+declare void @takes(ptr byval(%copied))
+declare void @external() #1
+declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+
+define ptr @nested_type(ptr %p) {
+  %q = getelementptr %outer, ptr %p, i32 0, i32 1
+  ret ptr %q
+}
+define ptr @quoted_type(ptr %p) {
+  %q = getelementptr %"odd\20name", ptr %p, i32 1
+  ret ptr %q
+}
+define i32 @global() {
+  %x = load i32, ptr addrspace(1) @"variable"
+  ret i32 %x
+}
+define ptr @through_alias() { ret ptr @alias }
+define void @callee_type(ptr %p) {
+  call void @takes(ptr %p)
+  ret void
+}
+define void @callee_group() {
+  call void @external()
+  ret void
+}
+define void @call_group(ptr %f) {
+  call void %f() #2
+  ret void
+}
+define i32 @intrinsic() {
+  %x = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  ret i32 %x
+}
+define void @annotated() { ret void }
+define void @lines() { ret void, !dbg !1 }
+define void @bystander() { ret void }
+
+attributes #1 = { nounwind }
+attributes #2 = { cold }
+!nvvm.annotations = !{!0}
+!0 = !{ptr @annotated, !"kernel", i32 1}
+!1 = !DILocation(line: 3, scope: !2)
+!2 = distinct !DISubprogram(name: "lines", file: !3)
+!3 = !DIFile(filename: "a.cu", directory: "/src")
+"#;
+
+#[test]
+fn an_edit_outside_the_functions_rereads_those_that_it_affects() {
+    let cases = [
+        ("{ i8, i32 }", "{ i64, i32 }", 1),
+        ("{ i16, i16 }", "{ i16, i64 }", 1),
+        ("type { i32 }", "type { i64 }", 1),
+        ("1, align 4", "1, align 16", 1),
+        ("1, align 8", "1, align 16", 1),
+        ("alias i32, ptr @target", "alias i32, ptr @bystander", 1),
+        ("{ nounwind }", "{ memory(none) willreturn nounwind }", 1),
+        ("{ cold }", "{ memory(none) willreturn nounwind }", 1),
+        ("declare i32 @llvm", "declare range(i32 0, 32) i32 @llvm", 1),
+        ("\"kernel\", i32 1", "\"kernel\", i32 0", 1),
+        ("a.cu", "b.cu", 1),
+        ("e-i64:64", "e-i64:32", 11),
+        ("%inner =", "%first = type { double }\n%inner =", 0),
+        ("@variable =", "@new = global [3 x i8] zeroinitializer\n@variable =", 0),
+        ("@variable =", "; A comment.\n@variable =", 0),
+        ("declare void @takes", "declare void @new({ i1 })\ndeclare void @takes", 0),
+        ("global i32 1, align 4", "global i32 2, align 4", 0),
+        ("!3 = ", "!4 = !{!3}\nattributes #3 = { noinline }\n!3 = ", 0),
+        ("define void @bystander", "define void @new() { ret void }\ndefine void @bystander", 1),
+    ];
+    for (from, to, expected) in cases {
+        assert!(DEPENDENTS.contains(from), "{from}");
+        let build = last_build(DEPENDENTS, &[&DEPENDENTS.replace(from, to)]);
+        assert_eq!(build.queries.get("parse").copied().unwrap_or(0), expected, "{from} to {to}");
+    }
+}
+
+#[test]
+fn removing_and_restoring_what_a_function_mentions_is_noticed() {
+    for line in ["@variable =", "%\"odd name\" =", "declare void @external", "!1 =", "!3 ="] {
+        let removed = DEPENDENTS.replace(line, "; ");
+        let build = last_build(DEPENDENTS, &[&removed, DEPENDENTS]);
+        assert_eq!(build.queries["parse"], 1, "{line}");
+    }
 }

@@ -14,6 +14,7 @@ const RESULTS: &[&str] = &["i32", "signext i16", "i64"];
 const STRUCTS: &[&str] = &["{ i8, i32 }", "{ i64, i32 }", "<{ i8, i32 }>", "{ [3 x i16], i32 }"];
 const STORAGE: &[&str] =
     &["global", "constant", "internal constant", "externally_initialized constant"];
+const LAYOUTS: &[&str] = &["e-i64:64", "e-i64:32", "e-i64:64-i32:64"];
 const ATTRIBUTES: &[&str] = &[
     "nounwind",
     "noinline",
@@ -81,6 +82,16 @@ struct Project {
     strings: Vec<u8>,
     attribute_groups: [&'static str; 3],
     range_end: u32,
+    /// The attribute group of `@opaque`, and that of the calls of it.
+    opaque_groups: [usize; 2],
+    /// Which of two variables an alias stands for.
+    aliasee: &'static str,
+    /// At the end of a chain of metadata, as is `file`.
+    loop_property: &'static str,
+    file: char,
+    layout: &'static str,
+    /// How many types and variables there are that nothing uses.
+    unused: usize,
     /// Added to each `#N` and `!N`.
     numbering: usize,
     options: Options,
@@ -105,6 +116,8 @@ enum Step {
     Float,
     ReadField,
     ReadTable,
+    ReadAlias,
+    CallOpaque,
     ReadString(u8),
     Loop(u32),
     Call(u32),
@@ -123,6 +136,12 @@ impl Project {
             strings: vec![0, 1, 2],
             attribute_groups: [(); 3].map(|()| pick(rng, ATTRIBUTES)),
             range_end: 1000,
+            opaque_groups: [0, 0],
+            aliasee: "left",
+            loop_property: "disable",
+            file: 'a',
+            layout: LAYOUTS[0],
+            unused: 0,
             numbering: 0,
             options: Options::default(),
         };
@@ -146,7 +165,7 @@ impl Project {
     }
 
     fn step(&self, rng: &mut Rng) -> Step {
-        match rng.u8(..9) {
+        match rng.u8(..11) {
             0 => Step::Float,
             1 => Step::ReadField,
             2 => Step::ReadTable,
@@ -155,6 +174,8 @@ impl Project {
             5..=7 if !self.functions.is_empty() => {
                 Step::Call(rng.choice(&self.functions).unwrap().id)
             }
+            8 => Step::ReadAlias,
+            9 => Step::CallOpaque,
             _ => Step::Multiply(rng.i32(-9..9)),
         }
     }
@@ -163,7 +184,7 @@ impl Project {
         let (step, count) = (self.step(rng), self.functions.len());
         let at = rng.usize(..count);
         let function = &mut self.functions[at];
-        match rng.u8(..24) {
+        match rng.u8(..30) {
             0..=2 => *rng.choice(&mut function.steps).unwrap() = step,
             3 => function.steps.push(step),
             4 => function.name = rng.u32(..),
@@ -183,14 +204,31 @@ impl Project {
             18 => self.range_end = pick(rng, &[2, 1000, 1 << 31]),
             19 => self.numbering = rng.usize(..20),
             20 => function.is_in_library ^= true,
+            21 => self.opaque_groups[rng.usize(..2)] = rng.usize(..3),
+            22 => self.aliasee = pick(rng, &["left", "right"]),
+            23 => self.loop_property = pick(rng, &["disable", "enable"]),
+            24 => self.file = rng.lowercase(),
+            25 => self.layout = pick(rng, LAYOUTS),
+            26 => self.unused = rng.usize(..4),
             _ => edit_options(&mut self.options, rng),
         }
     }
 
     fn text(&self, is_library: bool) -> String {
         let (storage, space, first) = self.table;
-        let mut text = format!(
-            "%record = type {}\n@table = {} addrspace({space}) {} [2 x i32] [i32 {first}, i32 1]\n",
+        let mut text = format!("target datalayout = \"{}\"\n", self.layout);
+        for n in 0..self.unused {
+            writeln!(text, "@unused{n} = internal global [{n} x i16] zeroinitializer").unwrap();
+        }
+        text += &format!(
+            "@left = internal global i32 1\n@right = internal global i32 2\n\
+             @alias = internal alias i32, ptr @{}\ndeclare i32 @opaque(ptr byval(%record)) #{}\n",
+            self.aliasee,
+            self.opaque_groups[0] + self.numbering,
+        );
+        text += &format!(
+            "%record = type {{ i8, %inner }}\n%inner = type {}\n\
+             @table = {} addrspace({space}) {} [2 x i32] [i32 {first}, i32 1]\n",
             self.record,
             if storage.starts_with("internal") { "internal" } else { "" },
             storage.trim_start_matches("internal "),
@@ -209,7 +247,21 @@ impl Project {
         for (number, group) in self.attribute_groups.iter().enumerate() {
             writeln!(text, "attributes #{} = {{ {group} }}", number + self.numbering).unwrap();
         }
-        text + &format!("!{} = !{{i32 0, i32 {}}}\n", self.numbering, self.range_end)
+        text + &self.metadata()
+    }
+
+    fn metadata(&self) -> String {
+        let Project { range_end, loop_property, file, .. } = self;
+        let [range, list, property, location, scope, path] =
+            std::array::from_fn(|index| self.numbering + index);
+        format!(
+            "!{range} = !{{i32 0, i32 {range_end}}}\n\
+             !{list} = distinct !{{!{list}, !{property}}}\n\
+             !{property} = !{{!\"llvm.loop.unroll.{loop_property}\"}}\n\
+             !{location} = !DILocation(line: 7, scope: !{scope})\n\
+             !{scope} = distinct !DISubprogram(file: !{path})\n\
+             !{path} = !DIFile(filename: \"{file}.cu\", directory: \"\")\n"
+        )
     }
 
     fn definition(&self, function: &Function) -> String {
@@ -236,13 +288,20 @@ impl Project {
     fn instructions(&self, step: Step, x: &str, y: &str) -> String {
         let label = &y[1..];
         match step {
-            Step::Multiply(factor) => format!("{y} = mul nsw i32 {x}, {factor}\n"),
+            Step::Multiply(factor) => {
+                format!("{y} = mul nsw i32 {x}, {factor}, !dbg !{}\n", self.numbering + 3)
+            }
+            Step::ReadAlias => format!("{y}.v = load i32, ptr @alias\n{y} = add i32 {x}, {y}.v\n"),
+            Step::CallOpaque => format!(
+                "call i32 @opaque(ptr %p) #{}\n{y} = add i32 {x}, 2\n",
+                self.opaque_groups[1] + self.numbering
+            ),
             Step::Float => format!(
                 "{y}.f = bitcast i32 {x} to float\n{y}.g = fmul float {y}.f, {y}.f\n\
                  {y} = bitcast float {y}.g to i32\n"
             ),
             Step::ReadField => format!(
-                "{y}.p = getelementptr %record, ptr %p, i32 {x}, i32 1\n\
+                "{y}.p = getelementptr %record, ptr %p, i32 {x}, i32 1, i32 1\n\
                  {y}.v = load i32, ptr {y}.p, align 1, !range !{}\n{y} = sdiv i32 {y}.v, 4\n",
                 self.numbering
             ),
@@ -259,7 +318,8 @@ impl Project {
                  {y}.i = phi i32 [0, {y}.before], [{y}, {y}.loop]\n\
                  {y}.p = getelementptr i32, ptr %p, i32 {y}.i\nstore i32 {x}, ptr {y}.p\n\
                  {y} = add nsw i32 {y}.i, 1\n{y}.more = icmp slt i32 {y}, {count}\n\
-                 br i1 {y}.more, label {y}.loop, label {y}.after\n{label}.after:\n"
+                 br i1 {y}.more, label {y}.loop, label {y}.after, !llvm.loop !{}\n{label}.after:\n",
+                self.numbering + 1
             ),
             Step::Call(id) => {
                 let is_callee = |function: &&Function| function.id == id && !function.is_kernel;

@@ -25,7 +25,7 @@ pub struct Outline {
     pub module: Module,
     pub(super) named_types: FxHashMap<Name, Type>,
     pub(super) nodes: Nodes,
-    groups: FxHashMap<u32, AttributeList>,
+    pub(super) groups: FxHashMap<u32, AttributeList>,
     /// The notes on the globals, if the reader was asked for them.
     pub(super) unread: Option<UnreadTable>,
 }

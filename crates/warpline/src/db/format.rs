@@ -1,66 +1,118 @@
 //! Text and bitcode behind one front. Both come apart into an outline and a run of bytes for each
 //! function, which is read when it is needed.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use warpline_ir::text::{self, Split};
-use warpline_ir::{Function, LocalNames, Module, Name, SourceMap, Violation, bitcode};
+use warpline_ir::text::{self, OutlineDiff};
+use warpline_ir::{Function, LocalNames, Module, Name, SourceMap, Span, Violation, bitcode};
 
-use super::open::{Fallible, Fault, Settings, Source, pointers};
-use super::{Db, running};
+/// What is wrong with a piece of a source, and where within that piece.
+#[derive(Clone, PartialEq, Eq, salsa::SalsaValue)]
+pub(crate) struct Fault {
+    pub(crate) message: String,
+    pub(crate) span: Span,
+}
 
-#[derive(PartialEq, Eq)]
+pub(crate) type Fallible<T> = Result<T, Fault>;
+
+impl From<Box<text::Error>> for Fault {
+    fn from(error: Box<text::Error>) -> Fault {
+        Fault { message: error.message, span: error.span }
+    }
+}
+
+/// One version of all that a source has outside its function bodies.
+pub(crate) struct Outline {
+    format: Format,
+    /// How other versions differ from this one. Each function asks, so it is worked out once.
+    differences: Mutex<Vec<(Weak<Outline>, Arc<Difference>)>>,
+}
+
 #[expect(clippy::large_enum_variant, reason = "there is one for each source")]
-pub(crate) enum Outline {
+pub(super) enum Format {
     Text(text::Outline),
     Bitcode(Arc<bitcode::Outline>),
 }
 
-#[derive(PartialEq, Eq)]
-pub(super) struct Bitcode {
-    pub(super) outline: Arc<bitcode::Outline>,
-    pub(super) split: Split,
+enum Difference {
+    None,
+    Partial(OutlineDiff),
+    /// Bitcode refers to everything by its position, so a change may affect any function.
+    Total,
 }
 
-/// `None` for text. Bitcode cannot be split without reading its outline, which has the names.
-#[salsa::tracked]
-pub(super) fn as_bitcode(db: &dyn Db, source: Source) -> Fallible<Option<Bitcode>> {
-    let contents = source.contents(db);
-    if !bitcode::is_bitcode(contents) {
-        return Ok(None);
-    }
-    running!(db, "bitcode", file = %source.path(db));
-    let (outline, definitions) = bitcode::read_outline(contents, pointers(db, Settings::get(db)))?;
-    let split = Split::without_outline(definitions.into_iter().map(|it| (it.name, it.span)));
-    Ok(Some(Bitcode { outline: Arc::new(outline), split }))
+/// A function's bytes with the outline that gives them their meaning.
+///
+/// Two are equal if they read the same: the bytes are equal, and the outlines agree on all that
+/// those mention. Only a new version is ever compared, so a first build pays nothing for this.
+pub(super) struct ItemSource {
+    pub(super) outline: Arc<Outline>,
+    pub(super) bytes: Arc<[u8]>,
 }
 
 impl Outline {
+    pub(super) fn new(format: Format) -> Arc<Outline> {
+        Arc::new(Outline { format, differences: Mutex::default() })
+    }
+
     pub(crate) fn module(&self) -> &Module {
-        match self {
-            Outline::Text(outline) => &outline.module,
-            Outline::Bitcode(outline) => &outline.module,
+        match &self.format {
+            Format::Text(outline) => &outline.module,
+            Format::Bitcode(outline) => &outline.module,
         }
     }
 
-    pub(super) fn read(&self, name: &Name, bytes: &[u8]) -> Fallible<(Function, SourceMap)> {
-        Ok(match self {
-            Outline::Text(outline) => text::read_function(bytes, outline)?,
-            Outline::Bitcode(outline) => bitcode::read_function(bytes, name, outline)?,
+    fn difference(&self, other: &Arc<Outline>) -> Arc<Difference> {
+        let mut known = self.differences.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, found)) = known.iter().find(|(key, _)| key.as_ptr() == Arc::as_ptr(other)) {
+            return found.clone();
+        }
+        let difference = Arc::new(match (&other.format, &self.format) {
+            (Format::Text(old), Format::Text(new)) => {
+                Difference::Partial(OutlineDiff::new(old, new))
+            }
+            (Format::Bitcode(old), Format::Bitcode(new)) if old == new => Difference::None,
+            _ => Difference::Total,
+        });
+        known.retain(|(key, _)| key.strong_count() > 0);
+        known.push((Arc::downgrade(other), difference.clone()));
+        difference
+    }
+}
+
+impl ItemSource {
+    pub(super) fn read(&self, name: &Name) -> Fallible<(Function, SourceMap)> {
+        Ok(match &self.outline.format {
+            Format::Text(outline) => text::read_function(&self.bytes, outline)?,
+            Format::Bitcode(outline) => bitcode::read_function(&self.bytes, name, outline)?,
         })
     }
 
-    pub(super) fn explain(&self, violation: Violation, bytes: &[u8], map: &SourceMap) -> Fault {
-        match self {
-            Outline::Text(_) => text::explain(violation, bytes, map).into(),
-            Outline::Bitcode(_) => bitcode::explain(violation, map).into(),
+    pub(super) fn explain(&self, violation: Violation, map: &SourceMap) -> Fault {
+        match self.outline.format {
+            Format::Text(_) => text::explain(violation, &self.bytes, map).into(),
+            Format::Bitcode(_) => bitcode::explain(violation, map).into(),
         }
     }
 
-    pub(super) fn names(&self, name: &Name, bytes: &[u8], map: &SourceMap) -> Fallible<LocalNames> {
-        Ok(match self {
-            Outline::Text(_) => text::local_names(bytes, map),
-            Outline::Bitcode(outline) => bitcode::local_names(bytes, name, outline)?,
+    pub(super) fn local_names(&self, name: &Name, map: &SourceMap) -> Fallible<LocalNames> {
+        Ok(match &self.outline.format {
+            Format::Text(_) => text::local_names(&self.bytes, map),
+            Format::Bitcode(outline) => bitcode::local_names(&self.bytes, name, outline)?,
         })
+    }
+}
+
+impl PartialEq for ItemSource {
+    fn eq(&self, other: &ItemSource) -> bool {
+        if self.bytes != other.bytes {
+            return false;
+        }
+        Arc::ptr_eq(&self.outline, &other.outline)
+            || match &*other.outline.difference(&self.outline) {
+                Difference::None => true,
+                Difference::Partial(diff) => !diff.affects(&self.bytes),
+                Difference::Total => false,
+            }
     }
 }

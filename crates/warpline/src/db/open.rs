@@ -1,17 +1,21 @@
 //! The inputs, and the queries that lead from them to each source's outline and functions.
 //!
 //! Each step is a place where a change can stop. An edit inside a function leaves the outline and
-//! all other items equal. A new comment or a renumbered `!7` has functions read again, but they
-//! come out equal, so their bodies and all that is memoized on them survive.
+//! all other items equal, and one outside the functions leaves equal each [`item_source`] that does
+//! not mention what was edited. A new comment in a function or a renumbered `!7` has it read again,
+//! but it comes out equal, so its body and all that is memoized on it survive.
 
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use rustc_hash::FxHashMap;
 use warpline_ir::text::{self, Split};
-use warpline_ir::{DomTree, Function, LocalNames, Name, Pointers, SourceMap, Span, Violation};
+use warpline_ir::{
+    DomTree, Function, LocalNames, Name, Pointers, SourceMap, Span, Violation, bitcode,
+};
 
-use super::format::{self, Outline};
+pub(crate) use super::format::{Fallible, Fault};
+use super::format::{Format, ItemSource, Outline};
 use super::{Db, running};
 use crate::Options;
 use crate::diagnostic::Lines;
@@ -34,7 +38,7 @@ pub(crate) struct Item<'db> {
     pub(crate) source: Source,
     pub(crate) name: Name,
     #[tracked]
-    pub(crate) text: Box<[u8]>,
+    pub(crate) text: Arc<[u8]>,
 }
 
 #[derive(PartialEq, Eq, salsa::SalsaValue)]
@@ -44,32 +48,36 @@ pub(crate) struct Pieces<'db> {
     pub(crate) items: Vec<Item<'db>>,
 }
 
-/// What is wrong with a piece of text, and where within that piece.
-#[derive(Clone, PartialEq, Eq, salsa::SalsaValue)]
-pub(crate) struct Fault {
-    pub(crate) message: String,
-    pub(crate) span: Span,
-}
-
-pub(crate) type Fallible<T> = Result<T, Fault>;
-
-impl From<Box<text::Error>> for Fault {
-    fn from(error: Box<text::Error>) -> Fault {
-        Fault { message: error.message, span: error.span }
-    }
-}
-
 #[derive(PartialEq, Eq)]
 pub(crate) struct Parsed {
     pub(crate) function: Arc<Function>,
     pub(crate) map: SourceMap,
 }
 
+#[derive(PartialEq, Eq)]
+struct Bitcode {
+    outline: Arc<bitcode::Outline>,
+    split: Split,
+}
+
+/// `None` for text. Bitcode cannot be split without reading its outline, which has the names.
+#[salsa::tracked]
+fn as_bitcode(db: &dyn Db, source: Source) -> Fallible<Option<Bitcode>> {
+    let contents = source.contents(db);
+    if !bitcode::is_bitcode(contents) {
+        return Ok(None);
+    }
+    running!(db, "bitcode", file = %source.path(db));
+    let (outline, definitions) = bitcode::read_outline(contents, pointers(db, Settings::get(db)))?;
+    let split = Split::without_outline(definitions.into_iter().map(|it| (it.name, it.span)));
+    Ok(Some(Bitcode { outline: Arc::new(outline), split }))
+}
+
 #[salsa::tracked]
 pub(crate) fn split<'db>(db: &'db dyn Db, source: Source) -> Fallible<Pieces<'db>> {
     running!(db, "split", file = %source.path(db));
     let contents = source.contents(db);
-    let split = match format::as_bitcode(db, source).as_ref().map_err(Clone::clone)? {
+    let split = match as_bitcode(db, source).as_ref().map_err(Clone::clone)? {
         Some(bitcode) => bitcode.split.clone(),
         None => text::split(contents)?,
     };
@@ -81,7 +89,7 @@ pub(crate) fn split<'db>(db: &'db dyn Db, source: Source) -> Fallible<Pieces<'db
 
 /// A query of its own, so that no other option has the sources read again.
 #[salsa::tracked(returns(copy))]
-pub(super) fn pointers(db: &dyn Db, settings: Settings) -> Option<Pointers> {
+fn pointers(db: &dyn Db, settings: Settings) -> Option<Pointers> {
     settings.options(db).pointers.map(crate::Pointers::internal)
 }
 
@@ -91,16 +99,18 @@ fn outline_text(db: &dyn Db, source: Source) -> Vec<u8> {
     split(db, source).as_ref().map(|pieces| pieces.split.outline.clone()).unwrap_or_default()
 }
 
-#[salsa::tracked]
-pub(crate) fn outline(db: &dyn Db, source: Source) -> Fallible<Outline> {
+/// Never equal to an earlier one, so that each [`item_source`] lets go of that.
+#[salsa::tracked(no_eq)]
+pub(crate) fn outline(db: &dyn Db, source: Source) -> Fallible<Arc<Outline>> {
     running!(db, "outline", file = %source.path(db));
-    Ok(match format::as_bitcode(db, source).as_ref().map_err(Clone::clone)? {
-        Some(bitcode) => Outline::Bitcode(bitcode.outline.clone()),
-        None => Outline::Text(text::read_outline(
-            outline_text(db, source),
-            pointers(db, Settings::get(db)),
-        )?),
-    })
+    let format = match as_bitcode(db, source).as_ref().map_err(Clone::clone)? {
+        Some(bitcode) => Format::Bitcode(bitcode.outline.clone()),
+        None => {
+            let pointers = pointers(db, Settings::get(db));
+            Format::Text(text::read_outline(outline_text(db, source), pointers)?)
+        }
+    };
+    Ok(Outline::new(format))
 }
 
 /// Only diagnostics need this.
@@ -126,21 +136,27 @@ pub(crate) fn landmarks(db: &dyn Db, source: Source) -> Landmarks {
     }
 }
 
+/// All that reading a function depends on.
+#[salsa::tracked]
+fn item_source<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<ItemSource> {
+    Ok(ItemSource { outline: outline(db, item.source(db)).clone()?, bytes: item.text(db).clone() })
+}
+
 #[salsa::tracked]
 pub(crate) fn parse<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Parsed> {
     running!(db, "parse", function = %item.name(db));
-    let outline = item.outline(db)?;
-    let (function, map) = outline.read(item.name(db), item.text(db))?;
+    let source = item.contents(db)?;
+    let (function, map) = source.read(item.name(db))?;
     warpline_ir::verify(&function, &DomTree::new(function.cfg()))
-        .map_err(|violation| outline.explain(violation, item.text(db), &map))?;
+        .map_err(|violation| source.explain(violation, &map))?;
     Ok(Parsed { function: Arc::new(function), map })
 }
 
 impl<'db> Item<'db> {
     /// Says what is wrong with this function, in its source's own terms.
     pub(crate) fn explain(self, db: &'db dyn Db, violation: Violation) -> Fault {
-        match (self.outline(db), parse(db, self)) {
-            (Ok(outline), Ok(parsed)) => outline.explain(violation, self.text(db), &parsed.map),
+        match (self.contents(db), parse(db, self)) {
+            (Ok(source), Ok(parsed)) => source.explain(violation, &parsed.map),
             (Err(fault), _) => fault,
             (_, Err(fault)) => fault.clone(),
         }
@@ -148,10 +164,33 @@ impl<'db> Item<'db> {
 
     pub(crate) fn local_names(self, db: &'db dyn Db) -> Fallible<LocalNames> {
         let map = &parse(db, self).as_ref().map_err(Clone::clone)?.map;
-        self.outline(db)?.names(self.name(db), self.text(db), map)
+        self.contents(db)?.local_names(self.name(db), map)
     }
 
-    fn outline(self, db: &'db dyn Db) -> Fallible<&'db Outline> {
-        outline(db, self.source(db)).as_ref().map_err(Clone::clone)
+    fn contents(self, db: &'db dyn Db) -> Fallible<&'db ItemSource> {
+        item_source(db, self).as_ref().map_err(Clone::clone)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use salsa::Setter;
+
+    use super::*;
+    use crate::db::Database;
+
+    #[test]
+    fn functions_that_are_not_read_again_keep_no_old_outline_alive() {
+        let text = |round| format!("; {round}\ndefine void @f() {{ ret void }}").into_bytes();
+        let mut db = Database::default();
+        Settings::new(&db, Options::default());
+        let source = Source::new(&db, "k.ll".into(), text(0));
+        let first = Arc::downgrade(outline(&db, source).as_ref().ok().unwrap());
+        for round in 1..=3 {
+            let item = split(&db, source).as_ref().ok().unwrap().items[0];
+            assert!(parse(&db, item).is_ok());
+            source.set_contents(&mut db).to(text(round));
+        }
+        assert_eq!(first.strong_count(), 0);
     }
 }
