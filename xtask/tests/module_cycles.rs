@@ -11,8 +11,14 @@ use camino::Utf8Path;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use walkdir::WalkDir;
 
-const CRATES: &[&str] =
-    &["warpline-cache", "warpline-cli", "warpline-exec", "warpline-opt", "warpline-ptx"];
+const CRATES: &[&str] = &[
+    "warpline-cache",
+    "warpline-cli",
+    "warpline-exec",
+    "warpline-ir",
+    "warpline-opt",
+    "warpline-ptx",
+];
 
 #[test]
 fn crates_have_no_module_cycles() {
@@ -62,7 +68,8 @@ impl Crate {
         let mut modules = BTreeMap::new();
         for entry in WalkDir::new(src) {
             let file = entry.unwrap().into_path();
-            if file.extension() == Some(OsStr::new("rs")) {
+            // Unit tests may use anything.
+            if file.extension() == Some(OsStr::new("rs")) && !file.ends_with("tests.rs") {
                 let stem = file.strip_prefix(src).unwrap().with_extension("");
                 let module = Module::parse(&fs::read_to_string(&file).unwrap());
                 modules.insert(module_path(stem.to_str().unwrap()), module);

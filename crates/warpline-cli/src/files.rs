@@ -59,7 +59,7 @@ fn read_file(path: &Utf8Path) -> io::Result<Vec<u8>> {
 fn read_all(source: impl Read, known_size: u64) -> io::Result<Vec<u8>> {
     limits::check_file_size(known_size).map_err(io::Error::other)?;
     let mut contents = Vec::with_capacity(known_size as usize);
-    source.take(limits::LARGEST_FILE).read_to_end(&mut contents)?;
+    source.take(limits::MAX_FILE_SIZE).read_to_end(&mut contents)?;
     limits::check_file_size(contents.len() as u64).map_err(io::Error::other)?;
     Ok(contents)
 }

@@ -97,7 +97,8 @@ impl Attributes {
     /// Sums up a list in which the groups have been expanded.
     pub(crate) fn from_list<'a>(list: impl Iterator<Item = &'a Attribute>) -> Attributes {
         let mut attributes = Attributes::default();
-        let (mut flush_f32, mut flush_by_default) = (None, false);
+        let mut flush_f32 = None;
+        let mut flush_by_default = false;
         for attribute in list {
             match attribute {
                 Attribute::Excludes(effects) => attributes.excluded |= *effects,

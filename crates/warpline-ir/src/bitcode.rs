@@ -12,7 +12,6 @@ mod body;
 mod codes;
 mod constants;
 mod container;
-mod globals;
 mod initializer;
 mod metadata;
 mod outline;
@@ -24,30 +23,31 @@ pub use body::{local_names, read_function};
 pub use container::is_bitcode;
 pub use outline::{Definition, Outline, read_outline};
 
-pub use crate::error::{Error, Result};
-use crate::text::WholeModule;
-use crate::{DomTree, SourceMap, Span, UnreadTable, Violation, verify};
+use crate::error::ParseError;
+pub use crate::error::Result;
+use crate::text::ParsedModule;
+use crate::{DomTree, SourceMap, Span, UnreadTable, VerifyError, verify};
 
 /// What is wrong with a record. Whoever goes through the records adds the position.
-type Decoded<T> = std::result::Result<T, String>;
+type DecodeResult<T> = std::result::Result<T, String>;
 
 /// Reads and verifies a file in one go, with positions counted from its start.
-pub fn read_module(file: &[u8]) -> Result<WholeModule> {
+pub fn read_module(file: &[u8]) -> Result<ParsedModule> {
     let (outline, definitions) = read_outline(file, None)?;
     let read = |Definition { name, span }: &Definition| {
         let body = &file[span.range()];
         let verified = read_function(body, name, &outline).and_then(|(function, map)| {
             verify(&function, &DomTree::new(function.cfg()))
-                .map_err(|violation| explain(violation, &map))?;
+                .map_err(|error| explain(error, &map))?;
             Ok((function, local_names(body, name, &outline)?))
         });
         verified.map_err(|error| {
             let [start, end] = [error.span.start, error.span.end].map(|at| span.start + at);
-            Error::new(Span { start, end }, format!("`@{name}`: {}", error.message))
+            ParseError::new(Span { start, end }, format!("`@{name}`: {}", error.message))
         })
     };
     let functions = definitions.iter().map(read).collect::<Result<_>>()?;
-    Ok(WholeModule { module: outline.module, functions })
+    Ok(ParsedModule { module: outline.module, functions })
 }
 
 /// What a valid file says and the IR does not keep.
@@ -62,22 +62,22 @@ pub fn read_unread(file: &[u8]) -> Result<UnreadTable> {
 }
 
 /// Says what is wrong with a function, at the record that is at fault.
-pub fn explain(violation: Violation, map: &SourceMap) -> Box<Error> {
-    match violation {
-        Violation::Invalid { at, message } => Error::new(map.insts[at], message),
-        Violation::NotDominated { at, .. } => {
-            Error::new(map.insts[at], "an operand is not defined on every path to its use")
+pub fn explain(error: VerifyError, map: &SourceMap) -> Box<ParseError> {
+    match error {
+        VerifyError::Invalid { at, message } => ParseError::new(map.insts[at], message),
+        VerifyError::NotDominated { at, .. } => {
+            ParseError::new(map.insts[at], "an operand is not defined on every path to its use")
         }
     }
 }
 
-/// The complaint about something that no LLVM writes.
+/// The message about something that no LLVM writes.
 #[cold]
 fn damaged(what: &str) -> String {
     format!("the bitcode is damaged: {what}")
 }
 
-/// The complaint about a number that may have been given a meaning since.
+/// The message about a number that may have been given a meaning since.
 #[cold]
 fn unknown(what: &str, code: u64) -> String {
     format!("unknown {what} {code}: the bitcode is damaged, or from an LLVM newer than 22")

@@ -5,7 +5,7 @@ mod address;
 mod atomics;
 mod attachments;
 mod calls;
-mod image;
+mod initializer;
 mod legacy;
 mod literal;
 mod notes;
@@ -14,14 +14,14 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use address::{AddressWalk, Step};
-pub(crate) use calls::{Call, Called};
-pub(crate) use image::Image;
-pub(crate) use literal::{Form, Literal, Reference};
+pub(crate) use calls::{Call, CallTarget};
+pub(crate) use initializer::InitializerWriter;
+pub(crate) use literal::{GlobalRef, Literal, LiteralKind};
 
 use crate::unread::Notes;
 use crate::{
     Align, BlockId, Cfg, ConstKind, Editor, Flags, Function, Header, Inst, InstId, List, Module,
-    Op, Origin, Place, Table, Type, Types, Unread, Value, Violation,
+    Op, Origin, Place, Table, Type, Types, Unread, Value, VerifyError,
 };
 
 pub(crate) struct Builder<'m> {
@@ -46,9 +46,10 @@ pub(crate) struct Builder<'m> {
 
 /// A call of an intrinsic never reaches a body, so one would be ignored without a word.
 pub(crate) fn check_definable(name: &crate::Name) -> Result<(), String> {
-    match name.starts_with("llvm.") {
-        true => Err(format!("`@{name}` cannot be defined: its name is that of an intrinsic")),
-        false => Ok(()),
+    if name.starts_with("llvm.") {
+        Err(format!("`@{name}` cannot be defined: its name is that of an intrinsic"))
+    } else {
+        Ok(())
     }
 }
 
@@ -109,9 +110,12 @@ impl<'m> Builder<'m> {
 
     /// A vector or an aggregate, some of whose members may be constant expressions.
     fn composite(&mut self, ty: Type, members: &[Value]) -> Value {
-        let constants = members.iter().map(|&member| match member.is_const() {
-            true => member,
-            false => self.editor.add_constant(self.editor.type_of(member), ConstKind::Poison),
+        let constants = members.iter().map(|&member| {
+            if member.is_const() {
+                member
+            } else {
+                self.editor.add_constant(self.editor.type_of(member), ConstKind::Poison)
+            }
         });
         let constants = ConstKind::Elements(constants.collect());
         let mut whole = self.editor.add_constant(ty, constants);
@@ -158,7 +162,7 @@ impl<'m> Builder<'m> {
         Ok(self.editor.add_list(&values))
     }
 
-    pub(crate) fn stack_slot(
+    pub(crate) fn alloca(
         &self,
         element: Type,
         count: Value,
@@ -181,7 +185,8 @@ impl<'m> Builder<'m> {
 
     /// The member of `ty` that a path of indices leads to: its first leaf and its type.
     pub(crate) fn member(&self, mut ty: Type, path: &[u64]) -> Result<(u32, Type), String> {
-        let (types, mut leaf) = (&self.editor.types, 0u64);
+        let types = &self.editor.types;
+        let mut leaf = 0u64;
         for &index in path {
             let member = types.member(ty, index);
             let member =
@@ -192,7 +197,7 @@ impl<'m> Builder<'m> {
     }
 
     /// The function, which is yet to be [verified](crate::verify).
-    pub(crate) fn finish(self) -> Result<Function, Violation> {
+    pub(crate) fn finish(self) -> Result<Function, VerifyError> {
         let mut predecessors =
             Table::filled(self.editor.blocks().len(), SmallVec::<[BlockId; 4]>::new());
         for from in self.editor.blocks() {
@@ -205,7 +210,7 @@ impl<'m> Builder<'m> {
         for &(block, at) in &self.joins {
             if self.editor.predecessors(block) != &predecessors[block][..] {
                 let message = "a phi must name exactly the blocks that branch to its own".into();
-                return Err(Violation::Invalid { at, message });
+                return Err(VerifyError::Invalid { at, message });
             }
         }
         self.editor.build()

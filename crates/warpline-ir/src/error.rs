@@ -3,17 +3,17 @@
 use crate::Span;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
+pub struct ParseError {
     pub message: String,
     pub span: Span,
 }
 
 /// Boxed, so that a parser's results stay small.
-pub type Result<T> = std::result::Result<T, Box<Error>>;
+pub type Result<T> = std::result::Result<T, Box<ParseError>>;
 
-impl Error {
+impl ParseError {
     #[cold]
-    pub(crate) fn new(span: Span, message: impl Into<String>) -> Box<Error> {
-        Box::new(Error { message: message.into(), span })
+    pub(crate) fn new(span: Span, message: impl Into<String>) -> Box<ParseError> {
+        Box::new(ParseError { message: message.into(), span })
     }
 }

@@ -89,7 +89,7 @@ impl Editor<'_> {
     fn fold_cast(&self, op: CastOp, x: Value, ty: Type) -> Option<u128> {
         let bits = self.bits(x)?;
         let from = self.type_of(x);
-        let width = ty.int_bits().filter(|&width| width <= Int::WIDEST);
+        let width = ty.int_bits().filter(|&width| width <= Int::MAX_WIDTH);
         match op {
             CastOp::Trunc | CastOp::ZExt => Some(Int::new(width?, bits).unsigned()),
             CastOp::SExt => Some(Int::from_signed(width?, self.int(x)?.signed()).unsigned()),
@@ -112,9 +112,9 @@ impl Editor<'_> {
                 Some(Int::new(int()?.width(), int()?.signed().unsigned_abs()).unsigned())
             }
             Intrinsic::Ctpop => Some(first.count_ones().into()),
-            Intrinsic::Ctlz => {
-                Some(u128::from(first.leading_zeros()) - u128::from(Int::WIDEST - int()?.width()))
-            }
+            Intrinsic::Ctlz => Some(
+                u128::from(first.leading_zeros()) - u128::from(Int::MAX_WIDTH - int()?.width()),
+            ),
             Intrinsic::Cttz => Some(first.trailing_zeros().min(int()?.width().into()).into()),
             Intrinsic::FAbs => Some(first & !self.format(ty)?.sign_bit()),
             Intrinsic::Fma => {

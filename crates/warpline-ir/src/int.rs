@@ -10,12 +10,12 @@ pub struct Int {
 }
 
 impl Int {
-    pub const WIDEST: u16 = 128;
+    pub const MAX_WIDTH: u16 = 128;
 
     /// The low `width` bits of `bits`.
     #[inline]
     pub fn new(width: u16, bits: u128) -> Int {
-        Int { bits: bits & (u128::MAX >> (Self::WIDEST - width)), width }
+        Int { bits: bits & (u128::MAX >> (Self::MAX_WIDTH - width)), width }
     }
 
     #[inline]
@@ -37,7 +37,7 @@ impl Int {
 
     #[inline]
     pub fn signed(self) -> i128 {
-        let unused = Self::WIDEST - self.width;
+        let unused = Self::MAX_WIDTH - self.width;
         (self.bits << unused) as i128 >> unused
     }
 }
@@ -45,7 +45,8 @@ impl Int {
 impl BinOp {
     /// The wrapped result; `None` where it is undefined, or poison whatever the flags.
     pub fn fold(self, a: Int, b: Int) -> Option<Int> {
-        let (x, y) = (a.bits, b.bits);
+        let x = a.bits;
+        let y = b.bits;
         let overflows = a == Int::smallest_signed(a.width) && b.signed() == -1;
         let bits = match self {
             BinOp::Add => x.wrapping_add(y),

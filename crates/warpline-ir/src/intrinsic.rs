@@ -6,7 +6,7 @@ use crate::Effects;
 
 /// What the result or an argument of an intrinsic must be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Slot {
+pub(crate) enum TypeConstraint {
     // Overloaded types, each of which adds a suffix to the name. The first three may be vectors.
     AnyInt,
     AnyFloat,
@@ -36,9 +36,9 @@ macro_rules! intrinsics {
 
         impl Intrinsic {
             /// The result, then the arguments.
-            pub(crate) fn slots(self) -> &'static [Slot] {
+            pub(crate) fn constraints(self) -> &'static [TypeConstraint] {
                 match self {
-                    $(Intrinsic::$variant => &[Slot::$result, $(Slot::$arg),*],)*
+                    $(Intrinsic::$variant => &[TypeConstraint::$result, $(TypeConstraint::$arg),*],)*
                 }
             }
         }
@@ -120,9 +120,9 @@ intrinsics! {
     Trap "trap" () -> Void,
 }
 
-impl Slot {
+impl TypeConstraint {
     pub(crate) fn is_overloaded(self) -> bool {
-        use Slot::*;
+        use TypeConstraint::*;
         matches!(self, AnyInt | AnyFloat | AnyPtr | AnyIntVector | AnyFloatVector)
     }
 }

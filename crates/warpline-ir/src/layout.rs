@@ -1,6 +1,6 @@
 //! Sizes and alignments of scalars, as a module's `target datalayout` gives them.
 
-use crate::{AddrSpace, Float, Type};
+use crate::{AddrSpace, Float};
 
 /// A power of two, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -8,15 +8,15 @@ pub struct Align(u8);
 
 impl Align {
     pub const ONE: Align = Align(0);
-    const LARGEST_LOG2: u32 = 32;
+    const MAX_LOG2: u32 = 32;
 
     pub fn new(bytes: u64) -> Option<Align> {
-        (bytes.is_power_of_two() && bytes.ilog2() <= Self::LARGEST_LOG2).then(|| Align::of(bytes))
+        (bytes.is_power_of_two() && bytes.ilog2() <= Self::MAX_LOG2).then(|| Align::of(bytes))
     }
 
     /// The largest alignment that divides `offset`.
     pub fn of(offset: u64) -> Align {
-        Align(offset.trailing_zeros().min(Self::LARGEST_LOG2) as u8)
+        Align(offset.trailing_zeros().min(Self::MAX_LOG2) as u8)
     }
 
     /// The smallest alignment that is no less than `size`.
@@ -163,9 +163,9 @@ impl DataLayout {
 
     /// The type of a pointer into `space`, unless we cannot represent one.
     #[inline]
-    pub(crate) fn pointer_type(&self, space: AddrSpace) -> Result<Type, String> {
+    pub(crate) fn check_pointer(&self, space: AddrSpace) -> Result<(), String> {
         match self.unsupported_pointers.iter().find(|&&(listed, _)| listed == space) {
-            None => Ok(Type::Ptr(space)),
+            None => Ok(()),
             Some((_, entry)) => Err(format!(
                 "pointers into address space {} have the unsupported data layout `{entry}`",
                 space.0

@@ -26,20 +26,20 @@ pub struct Part<'a> {
 pub struct Linked {
     pub module: Module,
     /// For each global, where its definition stands, or else its first declaration.
-    homes: Vec<Home>,
+    sources: Vec<GlobalSource>,
     /// For each part, its local names that had to change.
     renamed: Vec<FxHashMap<Name, Name>>,
 }
 
 /// A global, as one of the parts knows it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Home {
+pub struct GlobalSource {
     pub part: usize,
     pub name: Name,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Conflict {
+pub struct LinkError {
     pub message: String,
     pub part: usize,
     /// `None` if it is the part as a whole.
@@ -47,42 +47,42 @@ pub struct Conflict {
 }
 
 /// With `internalize`, the kernels are the only functions that stay visible.
-pub fn link(parts: &[Part<'_>], internalize: bool) -> Result<Linked, Conflict> {
+pub fn link(parts: &[Part<'_>], internalize: bool) -> Result<Linked, LinkError> {
     let mut module = Module::default();
     if let Some(first) = parts.first() {
         module.types = first.module.types.clone();
         module.globals.reserve(parts.iter().map(|part| part.module.globals.len()).sum());
     }
-    let mut linked = Linked { module, homes: Vec::new(), renamed: rename_locals(parts) };
+    let mut linked = Linked { module, sources: Vec::new(), renamed: rename_locals(parts) };
     for (index, part) in parts.iter().enumerate() {
-        let conflict = |global: Option<&Name>, message| Conflict {
+        let link_error = |global: Option<&Name>, message| LinkError {
             message,
             part: index,
             global: global.cloned(),
         };
-        linked.add_properties(part).map_err(|message| conflict(None, message))?;
+        linked.add_properties(part).map_err(|message| link_error(None, message))?;
         for (name, global) in &part.module.globals {
-            let home = Home { part: index, name: name.clone() };
+            let source = GlobalSource { part: index, name: name.clone() };
             linked
-                .import(part, &home, global)
-                .and_then(|global| linked.add(home, global, part.is_library))
-                .map_err(|message| conflict(Some(name), message))?;
+                .import(part, &source, global)
+                .and_then(|global| linked.add(source, global, part.is_library))
+                .map_err(|message| link_error(Some(name), message))?;
         }
     }
-    linked.module.settle_aliases().map_err(|(index, message)| {
-        let Home { part, name } = linked.homes[index].clone();
-        Conflict { message, part, global: Some(name) }
+    linked.module.resolve_aliases().map_err(|(index, message)| {
+        let GlobalSource { part, name } = linked.sources[index].clone();
+        LinkError { message, part, global: Some(name) }
     })?;
-    for (global, home) in linked.module.globals.values_mut().zip(&linked.homes) {
-        hide(global, parts[home.part].is_library, internalize);
+    for (global, source) in linked.module.globals.values_mut().zip(&linked.sources) {
+        hide(global, parts[source.part].is_library, internalize);
     }
     Ok(linked)
 }
 
 impl Linked {
     /// Of the global at `index` in the module.
-    pub fn home(&self, index: usize) -> &Home {
-        &self.homes[index]
+    pub fn source_of(&self, index: usize) -> &GlobalSource {
+        &self.sources[index]
     }
 
     /// What the whole calls a global of one part.
@@ -91,7 +91,8 @@ impl Linked {
     }
 
     fn add_properties(&mut self, part: &Part<'_>) -> Result<(), String> {
-        let (whole, own) = (&mut self.module, part.module);
+        let whole = &mut self.module;
+        let own = part.module;
         // A library such as libdevice serves all layouts, since it has only generic pointers.
         let spaces = [AddrSpace::GENERIC, AddrSpace::SHARED, AddrSpace::CONSTANT, AddrSpace::LOCAL];
         for space in spaces.into_iter().take(if part.is_library { 1 } else { spaces.len() }) {
@@ -112,12 +113,18 @@ impl Linked {
     }
 
     /// A global with the types and the names of the whole.
-    fn import(&mut self, part: &Part<'_>, home: &Home, global: &Global) -> Result<Global, String> {
-        let renamed = &self.renamed[home.part];
+    fn import(
+        &mut self,
+        part: &Part<'_>,
+        source: &GlobalSource,
+        global: &Global,
+    ) -> Result<Global, String> {
+        let renamed = &self.renamed[source.part];
         let rename =
             |name: &mut Name| renamed.get(name).into_iter().for_each(|to| *name = to.clone());
-        let (from, into) = (&part.module.types, &mut self.module.types);
-        let has_own_types = home.part > 0;
+        let from = &part.module.types;
+        let into = &mut self.module.types;
+        let has_own_types = source.part > 0;
         let mut global = global.clone();
         match &mut global {
             Global::Function(header) => {
@@ -139,18 +146,23 @@ impl Linked {
         Ok(global)
     }
 
-    fn add(&mut self, home: Home, global: Global, is_library: bool) -> Result<(), String> {
-        let name = self.name(home.part, &home.name).clone();
+    fn add(
+        &mut self,
+        source: GlobalSource,
+        global: Global,
+        is_library: bool,
+    ) -> Result<(), String> {
+        let name = self.name(source.part, &source.name).clone();
         let Module { globals, types, .. } = &mut self.module;
         let mut entry = match globals.entry(name) {
             Entry::Occupied(entry) => entry,
             Entry::Vacant(entry) => {
                 entry.insert(global);
-                self.homes.push(home);
+                self.sources.push(source);
                 return Ok(());
             }
         };
-        let name = &home.name;
+        let name = &source.name;
         let replaces = match (entry.get_mut(), &global) {
             (Global::Function(_), Global::Variable(_))
             | (Global::Variable(_), Global::Function(_)) => {
@@ -159,9 +171,10 @@ impl Linked {
                 ));
             }
             (Global::Variable(old), Global::Variable(new))
-                if home_space(old) != home_space(new) =>
+                if storage_space(old) != storage_space(new) =>
             {
-                let (old, new) = (old.space.0, new.space.0);
+                let old = old.space.0;
+                let new = new.space.0;
                 return Err(format!(
                     "`@{name}` is in address space {new} here, but in {old} in an earlier module"
                 ));
@@ -187,7 +200,7 @@ impl Linked {
         let mut loser = global;
         if replaces {
             std::mem::swap(entry.get_mut(), &mut loser);
-            self.homes[entry.index()] = home;
+            self.sources[entry.index()] = source;
         }
         // Code that saw only the loser may count on its alignment.
         if let (Global::Variable(winner), Global::Variable(loser)) = (entry.get_mut(), loser) {
@@ -219,7 +232,7 @@ fn strength(global: &Global) -> Strength {
     }
 }
 
-fn home_space(variable: &Variable) -> AddrSpace {
+fn storage_space(variable: &Variable) -> AddrSpace {
     if variable.space == AddrSpace::GENERIC { AddrSpace::GLOBAL } else { variable.space }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::limits::MOST_ALIAS_SCOPES;
+use crate::limits::MAX_ALIAS_SCOPES;
 use crate::{Align, Global, Int, Module, Name, Range, SourceLine, VariableKind};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -147,8 +147,7 @@ impl Nodes {
             (&Metadata::Node(scope), &[_, Metadata::Node(domain), ..]) => Some((scope, domain)),
             _ => None,
         };
-        let scopes =
-            Some(self.operands(list)).filter(|scopes| scopes.len() <= MOST_ALIAS_SCOPES)?;
+        let scopes = Some(self.operands(list)).filter(|scopes| scopes.len() <= MAX_ALIAS_SCOPES)?;
         scopes.iter().map(scope_and_domain).collect()
     }
 
@@ -185,7 +184,7 @@ impl Nodes {
                     let mut slots =
                         [&mut signature.result].into_iter().chain(&mut signature.params);
                     if let Some(param) = slots.nth(packed as usize >> 16) {
-                        param.slot_align = Align::new((packed & 0xffff).into());
+                        param.stack_align = Align::new((packed & 0xffff).into());
                     }
                 }
                 (Global::Function(header), b"grid_constant", _) => {

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use crate::limits::LONGEST_ALIAS_CHAIN;
+use crate::limits::MAX_ALIAS_CHAIN;
 use crate::operators::keywords;
 use crate::{AddrSpace, Align, Effects, Name, Signature, Symbol, SymbolKind, Type, Types};
 
@@ -274,7 +274,7 @@ impl Module {
 
     /// Points each alias at its final target, once all globals are known. An error comes with the
     /// index of the alias at fault.
-    pub(crate) fn settle_aliases(&mut self) -> Result<(), (usize, String)> {
+    pub(crate) fn resolve_aliases(&mut self) -> Result<(), (usize, String)> {
         // Chains are measured as written, so that the order of definitions makes no difference.
         let mut settled = Vec::new();
         for (index, (name, global)) in self.globals.iter().enumerate() {
@@ -285,11 +285,11 @@ impl Module {
                     _ => None,
                 }
             });
-            let target = chain.take(LONGEST_ALIAS_CHAIN).last().unwrap_or(&alias.target).clone();
+            let target = chain.take(MAX_ALIAS_CHAIN).last().unwrap_or(&alias.target).clone();
             if let Some(Global::Alias(_)) = self.globals.get(&target) {
                 let message = format!(
                     "the alias `@{name}` leads only to other aliases, within the limit of \
-                     {LONGEST_ALIAS_CHAIN} steps"
+                     {MAX_ALIAS_CHAIN} steps"
                 );
                 return Err((index, message));
             }

@@ -18,6 +18,12 @@ impl Name {
     }
 }
 
+/// Whether a name can have this byte without being quoted.
+#[inline]
+pub(crate) const fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_' | b'$')
+}
+
 impl From<&[u8]> for Name {
     fn from(bytes: &[u8]) -> Name {
         Name(bytes.into())

@@ -103,7 +103,8 @@ impl Printer<'_> {
 
     /// Returns the annotation that the variable needs, if any.
     fn variable(&mut self, name: &Name, variable: &Variable) -> Result<Option<String>, fmt::Error> {
-        let (name, types) = (Identifier('@', name), &self.module.types);
+        let name = Identifier('@', name);
+        let types = &self.module.types;
         write!(self.out, "\n{name} = ")?;
         if variable.linkage != Linkage::External || variable.initializer.is_none() {
             write!(self.out, "{} ", variable.linkage.keyword())?;
@@ -128,7 +129,8 @@ impl Printer<'_> {
     fn alias(&mut self, name: &Name, linkage: Linkage, target: &Name) -> fmt::Result {
         let Some(symbol) = self.module.symbol(target.as_bytes()) else { return Ok(()) };
         let pointer = self.module.types.display(Type::Ptr(symbol.space));
-        let (name, target) = (Identifier('@', name), Identifier('@', target));
+        let name = Identifier('@', name);
+        let target = Identifier('@', target);
         writeln!(self.out, "\n{name} = {} alias i8, {pointer} {target}", linkage.keyword())
     }
 

@@ -12,9 +12,10 @@ mod body;
 mod constants;
 mod diff;
 mod initializer;
-pub(crate) mod lexer;
+mod lexer;
 mod locate;
 mod metadata;
+mod named_types;
 mod numbers;
 mod outline;
 mod parser;
@@ -27,33 +28,35 @@ pub use locate::{explain, find_globals, find_target, local_names};
 pub use outline::{Outline, read_outline};
 pub use split::{Definition, Split, split};
 
-pub use crate::error::{Error, Result};
+use crate::error::ParseError;
+pub use crate::error::Result;
 use crate::{DomTree, Function, LocalNames, Module, UnreadTable, verify};
 
 /// A whole module, verified.
 #[derive(Clone, Debug)]
-pub struct WholeModule {
+pub struct ParsedModule {
     pub module: Module,
     /// In source order, each with the names that its source uses.
     pub functions: Vec<(Function, LocalNames)>,
 }
 
 /// Reads and verifies a file in one go, with positions counted from its start.
-pub fn read_module(text: &[u8]) -> Result<WholeModule> {
+pub fn read_module(text: &[u8]) -> Result<ParsedModule> {
     let pieces = split(text)?;
     let outline = read_outline(&pieces.outline, None)
-        .map_err(|error| Error::new(pieces.span_in_file(error.span), error.message))?;
+        .map_err(|error| ParseError::new(pieces.span_in_file(error.span), error.message))?;
     let read = |definition: &Definition| {
         let text = &text[definition.span.range()];
         let verified = read_function(text, &outline).and_then(|(function, map)| {
             verify(&function, &DomTree::new(function.cfg()))
-                .map_err(|violation| explain(violation, text, &map))?;
+                .map_err(|error| explain(error, text, &map))?;
             Ok((function, local_names(text, &map)))
         });
-        verified.map_err(|error| Error::new(definition.span_in_file(error.span), error.message))
+        verified
+            .map_err(|error| ParseError::new(definition.span_in_file(error.span), error.message))
     };
     let functions = pieces.definitions.iter().map(read).collect::<Result<_>>()?;
-    Ok(WholeModule { module: outline.module, functions })
+    Ok(ParsedModule { module: outline.module, functions })
 }
 
 /// What a valid file says and the IR does not keep.

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::limits::{
-    self, DEEPEST_NESTING, LARGEST_TYPE, LONGEST_VECTOR, MOST_TYPE_PARTS, WIDEST_INTEGER,
+    self, MAX_INTEGER_WIDTH, MAX_LANES, MAX_NESTING, MAX_TYPE_PARTS, MAX_TYPE_SIZE,
 };
-use crate::{Align, DataLayout, Id, Pool};
+use crate::{AddrSpace, Align, DataLayout, Float, Id, Pool};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -30,48 +30,6 @@ pub enum Lane {
     Int(u16),
     Float(Float),
     Ptr(AddrSpace),
-}
-
-// It is as wide as what the other scalars hold, so all three are compared alike.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[repr(u16)]
-pub enum Float {
-    Half,
-    BFloat,
-    Single,
-    Double,
-    Quad,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct AddrSpace(pub u16);
-
-impl AddrSpace {
-    pub const GENERIC: AddrSpace = AddrSpace(0);
-    pub const GLOBAL: AddrSpace = AddrSpace(1);
-    pub const SHARED: AddrSpace = AddrSpace(3);
-    pub const CONSTANT: AddrSpace = AddrSpace(4);
-    pub const LOCAL: AddrSpace = AddrSpace(5);
-    pub const TENSOR: AddrSpace = AddrSpace(6);
-    pub const SHARED_CLUSTER: AddrSpace = AddrSpace(7);
-    pub const PARAM: AddrSpace = AddrSpace(101);
-}
-
-impl From<u8> for AddrSpace {
-    fn from(number: u8) -> AddrSpace {
-        AddrSpace(number.into())
-    }
-}
-
-impl Float {
-    pub fn bits(self) -> u16 {
-        match self {
-            Float::Half | Float::BFloat => 16,
-            Float::Single => 32,
-            Float::Double => 64,
-            Float::Quad => 128,
-        }
-    }
 }
 
 impl From<Lane> for Type {
@@ -96,17 +54,15 @@ impl Type {
 
     pub(crate) fn integer(bits: u64) -> Result<Type, String> {
         match u16::try_from(bits) {
-            Ok(bits @ 1..=WIDEST_INTEGER) => Ok(Type::Int(bits)),
-            _ => Err(format!("an integer has from 1 bit up to the limit of {WIDEST_INTEGER}")),
+            Ok(bits @ 1..=MAX_INTEGER_WIDTH) => Ok(Type::Int(bits)),
+            _ => Err(format!("an integer has from 1 bit up to the limit of {MAX_INTEGER_WIDTH}")),
         }
     }
 
     pub(crate) fn vector(element: Type, len: u64) -> Result<Type, String> {
         match (element.lane().filter(|_| element.lane_count().is_none()), u16::try_from(len)) {
-            (Some(lane), Ok(len @ 1..=LONGEST_VECTOR)) => Ok(Type::Vector(lane, len)),
-            (Some(_), _) => {
-                Err(format!("a vector has from 1 lane up to the limit of {LONGEST_VECTOR}"))
-            }
+            (Some(lane), Ok(len @ 1..=MAX_LANES)) => Ok(Type::Vector(lane, len)),
+            (Some(_), _) => Err(format!("a vector has from 1 lane up to the limit of {MAX_LANES}")),
             (None, _) => Err("a vector holds integers, floats or pointers".into()),
         }
     }
@@ -217,18 +173,26 @@ impl Types {
         self.layout = layout;
     }
 
+    /// Fails if the layout makes such pointers other than plain integers.
+    pub(crate) fn pointer(&self, space: AddrSpace) -> Result<Type, String> {
+        self.layout.check_pointer(space).map(|()| Type::Ptr(space))
+    }
+
     /// The struct with these fields, which is opaque if one of them is.
     pub fn structure(&mut self, types: &[Type], packed: bool) -> Result<Type, String> {
         if types.iter().any(|ty| !ty.is_sized()) {
             return Ok(Type::Opaque);
         }
-        let (mut size, mut align, mut leaves, mut depth) = (0, Align::ONE, 0u64, 0);
+        let mut size = 0;
+        let mut align = Align::ONE;
+        let mut leaves = 0u64;
+        let mut depth = 0;
         let mut fields = Vec::with_capacity(types.len());
         for &ty in types {
             let field_align = if packed { Align::ONE } else { self.align_of(ty) };
             let offset = field_align.round_up(size);
             fields.push(Field { ty, offset, first_leaf: leaves });
-            size = (offset + self.size_of(ty)).min(LARGEST_TYPE + 1);
+            size = (offset + self.size_of(ty)).min(MAX_TYPE_SIZE + 1);
             align = align.max(field_align);
             leaves = leaves.saturating_add(self.leaf_count(ty));
             depth = depth.max(self.depth(ty));
@@ -260,14 +224,14 @@ impl Types {
     }
 
     fn add(&mut self, aggregate: Aggregate) -> Result<Type, String> {
-        if aggregate.size > LARGEST_TYPE {
+        if aggregate.size > MAX_TYPE_SIZE {
             return Err("this type is larger than the limit of 2^48 bytes".into());
         }
-        if aggregate.depth > DEEPEST_NESTING {
+        if aggregate.depth > MAX_NESTING {
             return Err(limits::too_deep());
         }
-        if aggregate.parts > MOST_TYPE_PARTS {
-            return Err(format!("this type has more parts than the limit of {MOST_TYPE_PARTS}"));
+        if aggregate.parts > MAX_TYPE_PARTS {
+            return Err(format!("this type has more parts than the limit of {MAX_TYPE_PARTS}"));
         }
         let id = u16::try_from(self.aggregates.intern(aggregate).index())
             .map_err(|_| "there are more struct and array types than the limit of 65536")?;

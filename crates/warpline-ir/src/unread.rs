@@ -20,7 +20,7 @@ pub struct Unread {
     /// `None` if it is about the global as a whole. A call that is dropped has that of the next
     /// instruction.
     pub origin: Option<Origin>,
-    pub slot: Slot,
+    pub index: AttributeIndex,
     pub kind: UnreadKind,
     /// Equal texts mean the same, whatever the module and its format.
     pub text: String,
@@ -28,7 +28,7 @@ pub struct Unread {
 
 /// The part of a function or a call that an attribute is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Slot {
+pub enum AttributeIndex {
     Whole,
     Result,
     Param(usize),
@@ -83,17 +83,17 @@ impl Notes {
         self.is_enabled
     }
 
-    pub(crate) fn add(&mut self, slot: Slot, kind: UnreadKind, text: impl ToString) {
+    pub(crate) fn add(&mut self, index: AttributeIndex, kind: UnreadKind, text: impl ToString) {
         if self.is_enabled {
-            self.list.push(Unread { origin: None, slot, kind, text: text.to_string() });
+            self.list.push(Unread { origin: None, index, kind, text: text.to_string() });
         }
     }
 
     /// An attribute as text spells it, whether or not the IR keeps it too.
-    pub(crate) fn attribute(&mut self, slot: Slot, text: &str) {
+    pub(crate) fn attribute(&mut self, index: AttributeIndex, text: &str) {
         let text = if text == "nocapture" { "captures(none)" } else { text };
         if let Some(kind) = attributes::kind_of(text) {
-            self.add(slot, kind, text);
+            self.add(index, kind, text);
         }
     }
 
@@ -104,11 +104,13 @@ impl Notes {
     /// Drops the attributes of a definition that its signature keeps, and that its body is held to.
     pub(crate) fn forget_kept(&mut self, signature: &Signature) {
         self.list.retain(|note| {
-            let param = match note.slot {
-                Slot::Whole => return true,
-                Slot::Result => &signature.result,
-                Slot::Param(index) if let Some(param) = signature.params.get(index) => param,
-                Slot::Param(_) => return true,
+            let param = match note.index {
+                AttributeIndex::Whole => return true,
+                AttributeIndex::Result => &signature.result,
+                AttributeIndex::Param(index) if let Some(param) = signature.params.get(index) => {
+                    param
+                }
+                AttributeIndex::Param(_) => return true,
             };
             match note.name() {
                 "noundef" => false,

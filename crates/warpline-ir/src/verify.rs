@@ -14,21 +14,21 @@ mod types;
 use crate::{BlockId, Cfg, DomTree, Function, Id, InstId, Op, Origin};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Violation {
+pub enum VerifyError {
     NotDominated { at: Origin, used: Origin },
     Invalid { at: Origin, message: String },
 }
 
 /// Finds the first thing that is wrong with a function.
-pub fn verify(function: &Function, dominators: &DomTree) -> Result<(), Violation> {
+pub fn verify(function: &Function, dominators: &DomTree) -> Result<(), VerifyError> {
     for block in function.blocks() {
         for id in function.insts_in(block) {
             let inst = &function[id];
             check_position(function, block, id)
                 .and_then(|()| types::check(function, inst))
-                .map_err(|message| Violation::Invalid { at: inst.origin, message })?;
+                .map_err(|message| VerifyError::Invalid { at: inst.origin, message })?;
             if let Some(used) = undominated_operand(function, dominators, block, id) {
-                return Err(Violation::NotDominated {
+                return Err(VerifyError::NotDominated {
                     at: inst.origin,
                     used: function[used].origin,
                 });
@@ -39,12 +39,13 @@ pub fn verify(function: &Function, dominators: &DomTree) -> Result<(), Violation
 }
 
 #[inline(always)]
-fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(complaint()) }
+fn require(holds: bool, message: impl FnOnce() -> String) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(message()) }
 }
 
 fn check_position(function: &Function, block: BlockId, id: InstId) -> Result<(), String> {
-    let (op, cfg) = (function[id].op, function.cfg());
+    let op = function[id].op;
+    let cfg = function.cfg();
     require(op.is_terminator() == (id == function.terminator(block)), || {
         "a block must end with its only terminator".into()
     })?;

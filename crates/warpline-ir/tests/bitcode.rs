@@ -3,15 +3,15 @@
 //! `bitcode/NAME.N.bc` is the output of `llvm-as < NAME.ll` from LLVM N.
 
 use expect_test::{Expect, expect};
-use warpline_ir::text::WholeModule;
+use warpline_ir::text::ParsedModule;
 use warpline_ir::{bitcode, print, text};
 
 const OPAQUE: &[u8] = include_bytes!("bitcode/opaque.22.bc");
 const TYPED: &[u8] = include_bytes!("bitcode/typed.7.bc");
 
-fn listing(read: text::Result<WholeModule>) -> String {
+fn listing(read: text::Result<ParsedModule>) -> String {
     match read {
-        Ok(WholeModule { module, functions }) => {
+        Ok(ParsedModule { module, functions }) => {
             print::module(&module, functions.iter().map(|(function, names)| (function, names)))
         }
         Err(error) => format!("byte {}: {}", error.span.start, error.message),

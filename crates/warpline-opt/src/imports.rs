@@ -6,7 +6,8 @@
 mod math;
 
 use warpline_ir::{
-    CastOp, Function, Global, Header, Module, Name, Op, Symbol, SymbolId, Target, Value, Violation,
+    CastOp, Function, Global, Header, Module, Name, Op, Symbol, SymbolId, Target, Value,
+    VerifyError,
 };
 
 pub(crate) use self::math::{MathCall, math_calls};
@@ -45,7 +46,7 @@ impl Imports {
         function: &Function,
         module: &Module,
         answer: impl Fn(&[u8]) -> u32,
-    ) -> Result<(), Violation> {
+    ) -> Result<(), VerifyError> {
         if !function.callees.iter().any(|(_, callee)| is_reflect(function, &callee.target)) {
             return Ok(());
         }
@@ -55,7 +56,7 @@ impl Imports {
             let question = address.and_then(|address| string_at(function, module, address));
             let Some((address, question)) = address.zip(question) else {
                 let message = "`__nvvm_reflect` takes a constant string and returns an integer";
-                return Err(Violation::Invalid { at: inst.origin, message: message.into() });
+                return Err(VerifyError::Invalid { at: inst.origin, message: message.into() });
             };
             if self.answers.iter().all(|&(known, _)| known != address) {
                 self.answers.push((address, answer(question)));

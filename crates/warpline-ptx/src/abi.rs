@@ -35,7 +35,7 @@ impl ParamVar {
             _ => {
                 let natural = types.align_of(ty).min(Align::of(MAX_ALIGN));
                 let stated = param.byval.and(param.align).unwrap_or(Align::ONE);
-                let align = param.slot_align.unwrap_or(natural.max(stated));
+                let align = param.stack_align.unwrap_or(natural.max(stated));
                 let size = types.size_of(ty);
                 (size > 0).then_some(ParamVar::Bytes { size, align })
             }

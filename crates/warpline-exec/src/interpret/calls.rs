@@ -60,7 +60,7 @@ impl<'a> IrThread<'a> {
         let original = (argument[0].non_poison("a `byval` argument")? as u64).wrapping_add(window);
         let size = function.types.size_of(ty);
         let natural = function.types.align_of(ty);
-        let align = natural.max(param.align.max(param.slot_align).unwrap_or(natural));
+        let align = natural.max(param.align.max(param.stack_align).unwrap_or(natural));
         let name = format!("parameter {index}").into();
         let copy = context.memory.allocate(Space::Local, name, size, align.bytes())?;
         context.memory.copy(copy, original, size)?;

@@ -66,7 +66,7 @@ pub(super) fn passing(param: &Param, types: &Types) -> String {
         extension,
         byval,
         align,
-        slot_align,
+        stack_align,
         grid_constant,
         ty: _,
         // These are promises: see `added_to`.
@@ -82,7 +82,7 @@ pub(super) fn passing(param: &Param, types: &Types) -> String {
     let words = [
         extension.map(|it| format!("{it:?}-extended").to_lowercase()),
         copy,
-        slot_align.map(|it| format!("alignstack({})", it.bytes())),
+        stack_align.map(|it| format!("alignstack({})", it.bytes())),
         grid_constant.then(|| "grid_constant".into()),
     ];
     words.into_iter().flatten().collect::<Vec<_>>().join(" ")
@@ -117,7 +117,7 @@ fn added_to(old: &Param, new: &Param, has_body: bool) -> Option<&'static str> {
         ty: _,
         extension: _,
         byval: _,
-        slot_align: _,
+        stack_align: _,
         grid_constant: _,
     } = new;
     // The formulas hold a body to the last three.
@@ -174,9 +174,9 @@ fn body_change(before: Version, after: Version) -> Option<String> {
     let widens_a_scope = |note: &Unread| {
         note.name() == "llvm.experimental.noalias.scope.decl" && has_alias_scopes(after.function)
     };
-    let kept: FxHashSet<_> = after.body_notes().map(|note| (note.slot, &note.text)).collect();
+    let kept: FxHashSet<_> = after.body_notes().map(|note| (note.index, &note.text)).collect();
     let is_lost = |note: &&Unread| {
-        (!may_be_dropped(note) || widens_a_scope(note)) && !kept.contains(&(note.slot, &note.text))
+        (!may_be_dropped(note) || widens_a_scope(note)) && !kept.contains(&(note.index, &note.text))
     };
     before.body_notes().find(is_lost).map(dropped)
 }

@@ -254,7 +254,7 @@ impl<'a> Objects<'a> {
         let space = param.ty.space()?;
         if let Some(ty) = param.byval {
             let size = terms.number(64, types.size_of(ty).into());
-            let stated = param.align.max(param.slot_align).unwrap_or(Align::ONE);
+            let stated = param.align.max(param.stack_align).unwrap_or(Align::ONE);
             let align = types.align_of(ty).max(stated);
             let extent =
                 self.placed(index, AddrSpace::LOCAL, align, Some(size), region, Provenance::Stack);

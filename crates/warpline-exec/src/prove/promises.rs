@@ -12,8 +12,8 @@ use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use warpline_ir::{
-    BinOp, Callee, Effects, Facts, Flags, Function, Inst, InstId, Intrinsic, Op, Origin, Slot,
-    Table, Type, Unread, UnreadKind,
+    AttributeIndex, BinOp, Callee, Effects, Facts, Flags, Function, Inst, InstId, Intrinsic, Op,
+    Origin, Table, Type, Unread, UnreadKind,
 };
 
 use super::describe::describe;
@@ -67,7 +67,7 @@ pub(super) struct Promises {
 #[derive(PartialEq, Eq, Hash)]
 struct Promise {
     subject: Subject,
-    slot: Slot,
+    index: AttributeIndex,
     text: String,
 }
 
@@ -130,15 +130,15 @@ fn table(
     let has_alias_scopes = interface::has_alias_scopes(function);
     let of_inst = |(_, inst): (InstId, &Inst)| {
         let mut ids = SmallVec::new();
-        let mut add = |subject, slot, text| {
-            ids.extend(number(Promise { subject, slot, text }).map(|it| PromiseId(it as u32)));
+        let mut add = |subject, index, text| {
+            ids.extend(number(Promise { subject, index, text }).map(|it| PromiseId(it as u32)));
         };
         for note in notes.get(&Some(inst.origin)).into_iter().flatten() {
             let is_metadata = note.text.starts_with('!');
             let subject = if is_metadata { Subject::Access } else { Subject::Operation };
-            add(subject, note.slot, note.text.clone());
+            add(subject, note.index, note.text.clone());
         }
-        let mut add = |subject, text| add(subject, Slot::Whole, text);
+        let mut add = |subject, text| add(subject, AttributeIndex::Whole, text);
         of_flags(function, inst, baseline, &mut add);
         of_facts(function, inst, has_alias_scopes, &mut add);
         of_call(function, inst, baseline, &mut add);

@@ -11,10 +11,10 @@ pub(super) use self::spelling::calling_convention;
 use super::record::{Record, alignment_in_bytes, lookup};
 use super::stream::Block;
 use super::types::{FunctionType, TypeTable};
-use super::{Decoded, Result, damaged, unknown};
+use super::{DecodeResult, Result, damaged, unknown};
 use crate::attribute::{Attribute, AttributeList};
 use crate::unread::Notes;
-use crate::{Attributes, Effects, Param, Signature, Slot, Type};
+use crate::{AttributeIndex, Attributes, Effects, Param, Signature, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct AttributeTable {
@@ -25,36 +25,36 @@ pub(super) struct AttributeTable {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct List {
     pub(super) function: Arc<FunctionGroup>,
-    /// In ascending order of slot.
-    slots: Vec<SlotGroup>,
+    /// In ascending order of index.
+    param_groups: Vec<ParamGroup>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Group {
     Function(Arc<FunctionGroup>),
-    Slot(SlotGroup),
+    Param(ParamGroup),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct FunctionGroup {
     pub(super) attributes: Attributes,
     pub(super) is_kernel: bool,
-    stored: Vec<Stored>,
+    raw: Vec<RawAttribute>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct SlotGroup {
+struct ParamGroup {
     /// 0 is the result, and 1 the first parameter.
-    slot: u64,
+    index: u64,
     /// All but the types.
     param: Param,
-    byval: Option<Copied>,
-    stored: Arc<[Stored]>,
+    byval: Option<ByValType>,
+    raw: Arc<[RawAttribute]>,
 }
 
 /// The type of a `byval` parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Copied {
+enum ByValType {
     Stated(u64),
     /// Before LLVM 9.
     Pointee,
@@ -62,7 +62,7 @@ enum Copied {
 
 /// One attribute as it is stored.
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Stored {
+enum RawAttribute {
     Flag(u64),
     Number(u64, u64),
     Type(u64, u64),
@@ -90,12 +90,12 @@ impl Default for AttributeTable {
 
 impl AttributeTable {
     pub(super) fn read_groups(&mut self, block: Block<'_>) -> Result<()> {
-        const FUNCTION_SLOT: u64 = u32::MAX as u64;
+        const FUNCTION_INDEX: u64 = u32::MAX as u64;
         block.for_each(|mut record| {
-            let [id, slot] = record.array()?;
-            let group = match slot {
-                FUNCTION_SLOT => Group::Function(function_group(record)?.into()),
-                _ => Group::Slot(slot_group(slot, record)?),
+            let [id, index] = record.array()?;
+            let group = match index {
+                FUNCTION_INDEX => Group::Function(function_group(record)?.into()),
+                _ => Group::Param(param_group(index, record)?),
             };
             self.groups.insert(id, group);
             Ok(())
@@ -109,11 +109,11 @@ impl AttributeTable {
             for id in record.rest {
                 match self.groups.get(id).ok_or_else(|| damaged("an attribute group is missing"))? {
                     Group::Function(group) => list.function = group.clone(),
-                    Group::Slot(group) => list.slots.push(group.clone()),
+                    Group::Param(group) => list.param_groups.push(group.clone()),
                 }
             }
-            list.slots.sort_by_key(|group| group.slot);
-            if !list.slots.is_sorted_by(|a, b| a.slot < b.slot) {
+            list.param_groups.sort_by_key(|group| group.index);
+            if !list.param_groups.is_sorted_by(|a, b| a.index < b.index) {
                 return Err(damaged("a parameter has two groups of attributes"));
             }
             self.lists.push(list);
@@ -121,7 +121,7 @@ impl AttributeTable {
         })
     }
 
-    pub(super) fn list(&self, id: u64) -> Decoded<&List> {
+    pub(super) fn list(&self, id: u64) -> DecodeResult<&List> {
         lookup(&self.lists, id, "attribute list")
     }
 }
@@ -132,14 +132,14 @@ impl List {
             return;
         }
         let type_name = |id| table.get(id).map(|ty| table.types.display(ty).to_string());
-        let slots = self.slots.iter().map(|group| match group.slot {
-            0 => (Slot::Result, &group.stored[..]),
-            slot => (Slot::Param(slot as usize - 1), &group.stored[..]),
+        let param_groups = self.param_groups.iter().map(|group| match group.index {
+            0 => (AttributeIndex::Result, &group.raw[..]),
+            index => (AttributeIndex::Param(index as usize - 1), &group.raw[..]),
         });
-        for (slot, stored) in slots.chain([(Slot::Whole, &self.function.stored[..])]) {
-            for attribute in stored {
+        for (index, raw) in param_groups.chain([(AttributeIndex::Whole, &self.function.raw[..])]) {
+            for attribute in raw {
                 let texts = spelling::spell(attribute, &|id| type_name(id).unwrap_or_default());
-                texts.iter().for_each(|text| notes.attribute(slot, text));
+                texts.iter().for_each(|text| notes.attribute(index, text));
             }
         }
     }
@@ -149,27 +149,27 @@ impl List {
         &self,
         function: &FunctionType,
         table: &TypeTable,
-        mut resolve: impl FnMut(u64) -> Decoded<Type>,
-    ) -> Decoded<Signature> {
-        let mut groups = self.slots.iter().peekable();
-        let mut param = |slot, id| {
+        mut resolve: impl FnMut(u64) -> DecodeResult<Type>,
+    ) -> DecodeResult<Signature> {
+        let mut groups = self.param_groups.iter().peekable();
+        let mut param = |index, id| {
             let ty = resolve(id)?;
-            let Some(group) = groups.next_if(|group| group.slot == slot) else {
+            let Some(group) = groups.next_if(|group| group.index == index) else {
                 return Ok(Param::new(ty));
             };
-            let copied = group.byval.map(|copied| match copied {
-                Copied::Stated(id) => resolve(id),
-                Copied::Pointee => table.pointee(id).map_or(Ok(Type::Opaque), &mut resolve),
+            let byval = group.byval.map(|byval| match byval {
+                ByValType::Stated(id) => resolve(id),
+                ByValType::Pointee => table.pointee(id).map_or(Ok(Type::Opaque), &mut resolve),
             });
-            match copied.transpose()? {
+            match byval.transpose()? {
                 Some(ty) if !ty.is_sized() => Err("`byval` needs a type with a size".to_owned()),
                 byval => Ok(Param { ty, byval, ..group.param }.checked()),
             }
         };
         let result = param(0, function.result)?;
         let mut params = Vec::with_capacity(function.params.len());
-        for (slot, &id) in (1..).zip(&function.params) {
-            params.push(param(slot, id)?);
+        for (index, &id) in (1..).zip(&function.params) {
+            params.push(param(index, id)?);
         }
         if groups.any(|group| group.byval.is_some()) {
             return Err("a `byval` variadic argument is not supported".into());
@@ -178,22 +178,22 @@ impl List {
     }
 }
 
-fn function_group(record: Record<'_>) -> Decoded<FunctionGroup> {
-    let stored = all_stored(record)?;
+fn function_group(record: Record<'_>) -> DecodeResult<FunctionGroup> {
+    let raw = raw_attributes(record)?;
     let mut list = AttributeList::new();
-    for attribute in &stored {
+    for attribute in &raw {
         list.extend(match *attribute {
-            Stored::Flag(key) => Attribute::from_word(word(key)),
-            Stored::Number(MEMORY, bits) => {
+            RawAttribute::Flag(key) => Attribute::from_word(word(key)),
+            RawAttribute::Number(MEMORY, bits) => {
                 let [arguments, hidden, other] = accesses(bits);
                 Some(Attribute::memory(arguments | other, hidden))
             }
-            Stored::String(ref key, ref value) => Attribute::from_string(key, value)?,
+            RawAttribute::String(ref key, ref value) => Attribute::from_string(key, value)?,
             _ => None,
         });
     }
     let is_kernel = list.contains(&Attribute::Kernel);
-    Ok(FunctionGroup { attributes: Attributes::from_list(list.iter()), is_kernel, stored })
+    Ok(FunctionGroup { attributes: Attributes::from_list(list.iter()), is_kernel, raw })
 }
 
 /// How a function accesses its arguments' memory, inaccessible memory and all other. There are two
@@ -208,44 +208,48 @@ fn accesses(bits: u64) -> [Effects; 3] {
     [access(0), access(1), (2..28).map(access).collect()]
 }
 
-fn slot_group(slot: u64, record: Record<'_>) -> Decoded<SlotGroup> {
-    let (mut param, mut byval) = (Param::new(Type::Void), None);
-    let stored = all_stored(record)?;
-    for attribute in &stored {
+fn param_group(index: u64, record: Record<'_>) -> DecodeResult<ParamGroup> {
+    let mut param = Param::new(Type::Void);
+    let mut byval = None;
+    let raw = raw_attributes(record)?;
+    for attribute in &raw {
         match *attribute {
-            Stored::Flag(BYVAL) => byval = Some(Copied::Pointee),
-            Stored::Type(BYVAL, id) => byval = Some(Copied::Stated(id)),
-            Stored::Flag(key) => _ = param.apply_word(word(key)),
-            Stored::Number(ALIGN, bytes) => param.align = Some(alignment_in_bytes(bytes)?),
-            Stored::Number(ALIGN_STACK, bytes) => {
-                param.slot_align = Some(alignment_in_bytes(bytes)?);
+            RawAttribute::Flag(BYVAL) => byval = Some(ByValType::Pointee),
+            RawAttribute::Type(BYVAL, id) => byval = Some(ByValType::Stated(id)),
+            RawAttribute::Flag(key) => _ = param.apply_word(word(key)),
+            RawAttribute::Number(ALIGN, bytes) => param.align = Some(alignment_in_bytes(bytes)?),
+            RawAttribute::Number(ALIGN_STACK, bytes) => {
+                param.stack_align = Some(alignment_in_bytes(bytes)?);
             }
-            Stored::Range(RANGE, range) => param.range = range,
-            Stored::String(ref key, _) => param.apply_string(key),
+            RawAttribute::Range(RANGE, range) => param.range = range,
+            RawAttribute::String(ref key, _) => param.apply_string(key),
             _ => {}
         }
     }
-    Ok(SlotGroup { slot, param, byval, stored: stored.into() })
+    Ok(ParamGroup { index, param, byval, raw: raw.into() })
 }
 
-fn all_stored(mut record: Record<'_>) -> Decoded<Vec<Stored>> {
-    std::iter::from_fn(|| (!record.rest.is_empty()).then(|| stored(&mut record))).collect()
+fn raw_attributes(mut record: Record<'_>) -> DecodeResult<Vec<RawAttribute>> {
+    std::iter::from_fn(|| (!record.rest.is_empty()).then(|| raw_attribute(&mut record))).collect()
 }
 
-fn stored(record: &mut Record<'_>) -> Decoded<Stored> {
+fn raw_attribute(record: &mut Record<'_>) -> DecodeResult<RawAttribute> {
     Ok(match record.next()? {
-        0 | 5 => Stored::Flag(record.next()?),
-        1 => Stored::Number(record.next()?, record.next()?),
-        3 => Stored::String(record.terminated_string()?, String::new()),
-        4 => Stored::String(record.terminated_string()?, record.terminated_string()?),
-        6 => Stored::Type(record.next()?, record.next()?),
+        0 | 5 => RawAttribute::Flag(record.next()?),
+        1 => RawAttribute::Number(record.next()?, record.next()?),
+        3 => RawAttribute::String(record.terminated_string()?, String::new()),
+        4 => RawAttribute::String(record.terminated_string()?, record.terminated_string()?),
+        6 => RawAttribute::Type(record.next()?, record.next()?),
         7 => {
             let [key, width] = record.array()?;
-            Stored::Range(key, record.range(width)?)
+            RawAttribute::Range(key, record.range(width)?)
         }
         8 => {
             let [key, count, width] = record.array()?;
-            Stored::Ranges(key, (0..count).map(|_| record.range(width)).collect::<Decoded<_>>()?)
+            RawAttribute::Ranges(
+                key,
+                (0..count).map(|_| record.range(width)).collect::<DecodeResult<_>>()?,
+            )
         }
         form => return Err(unknown("form of attribute", form)),
     })

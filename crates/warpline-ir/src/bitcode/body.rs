@@ -16,9 +16,9 @@ use super::metadata::MetadataTable;
 use super::outline::Outline;
 use super::record::{Record, bytes, lookup};
 use super::stream::{Block, Entry, Extent};
-use super::{Decoded, Error, Result, damaged, explain};
+use super::{DecodeResult, ParseError, Result, damaged, explain};
 use crate::builder::{Builder, check_definable};
-use crate::limits::Allowance;
+use crate::limits::SizeBudget;
 use crate::metadata::Metadata;
 use crate::unread::Notes;
 use crate::{
@@ -30,7 +30,7 @@ use crate::{
 /// [verified](crate::verify).
 pub fn read_function(body: &[u8], name: &Name, outline: &Outline) -> Result<(Function, SourceMap)> {
     let BodyReader { builder, map, .. } = BodyReader::read(body, name, outline)?;
-    let function = builder.finish().map_err(|violation| explain(violation, &map))?;
+    let function = builder.finish().map_err(|error| explain(error, &map))?;
     Ok((function, map))
 }
 
@@ -78,7 +78,7 @@ struct BodyReader<'a> {
     imported_values: FxHashMap<u64, Value>,
     imported_types: FxHashMap<AggregateId, Type>,
     /// Placeholders for the values that are used, but not yet defined.
-    awaited: FxHashMap<u64, InstId>,
+    forward_refs: FxHashMap<u64, InstId>,
     /// What became of each instruction, for the attachments.
     insts: Vec<Option<InstId>>,
     block_count: usize,
@@ -92,34 +92,36 @@ impl<'a> BodyReader<'a> {
     fn read(body: &'a [u8], name: &Name, outline: &'a Outline) -> Result<BodyReader<'a>> {
         let whole = Span { start: 0, end: body.len() as u32 };
         let Some(&width) = outline.body_widths.get(name) else {
-            return Err(Error::new(whole, "this function is not part of the module"));
+            return Err(ParseError::new(whole, "this function is not part of the module"));
         };
-        let mut reader = Self::new(body, name, outline).map_err(|why| Error::new(whole, why))?;
+        let mut reader =
+            Self::new(body, name, outline).map_err(|why| ParseError::new(whole, why))?;
         reader.builder.notes = Notes::new(outline.unread.is_some());
         let mut block = reader.open(Extent { id: block::FUNCTION, width, span: whole });
         while let Some(entry) = block.next()? {
             match entry {
-                Entry::Record(record) => reader.record(record).map_err(record.blame())?,
+                Entry::Record(record) => reader.record(record).map_err(record.locate())?,
                 Entry::Block(extent) => reader.inner_block(extent)?,
             }
         }
         if reader.block_count == 0 || reader.finished_blocks < reader.block_count {
-            return Err(Error::new(whole, damaged("a block has no terminator")));
+            return Err(ParseError::new(whole, damaged("a block has no terminator")));
         }
-        if !reader.awaited.is_empty() {
-            return Err(Error::new(whole, damaged("a value is used but never defined")));
+        if !reader.forward_refs.is_empty() {
+            return Err(ParseError::new(whole, damaged("a value is used but never defined")));
         }
         Ok(reader)
     }
 
-    fn new(body: &'a [u8], name: &Name, outline: &'a Outline) -> Decoded<BodyReader<'a>> {
+    fn new(body: &'a [u8], name: &Name, outline: &'a Outline) -> DecodeResult<BodyReader<'a>> {
         const BYTES_PER_INSTRUCTION: usize = 6;
         check_definable(name)?;
         let module = &outline.module;
         let Some(Global::Function(header)) = module.globals.get(name) else {
             return Err("this function is not part of the module".into());
         };
-        let (mut header, mut types) = (header.clone(), Types::new(module.types.layout().clone()));
+        let mut header = header.clone();
+        let mut types = Types::new(module.types.layout().clone());
         header.signature = header.signature.import(&module.types, &mut types)?;
         let params = header.signature.params.len();
         let insts = Table::filled(params, Span::default());
@@ -133,7 +135,7 @@ impl<'a> BodyReader<'a> {
             locals: (0..params).map(|index| Some(InstId::new(index).into())).collect(),
             imported_values: FxHashMap::default(),
             imported_types: FxHashMap::default(),
-            awaited: FxHashMap::default(),
+            forward_refs: FxHashMap::default(),
             insts: Vec::new(),
             block_count: 0,
             finished_blocks: 0,
@@ -150,7 +152,10 @@ impl<'a> BodyReader<'a> {
         let block = self.open(extent);
         match extent.id {
             block::CONSTANTS if !self.insts.is_empty() => {
-                return Err(Error::new(extent.span, damaged("constants follow an instruction")));
+                return Err(ParseError::new(
+                    extent.span,
+                    damaged("constants follow an instruction"),
+                ));
             }
             block::CONSTANTS => {
                 self.constants.read(block)?;
@@ -159,7 +164,7 @@ impl<'a> BodyReader<'a> {
             }
             block::METADATA => {
                 let values = self.outline.values(&self.constants);
-                self.metadata.read(block, values, &mut Allowance::for_input(self.body))?;
+                self.metadata.read(block, values, &mut SizeBudget::for_input(self.body))?;
             }
             block::ATTACHMENTS => block.for_each(|record| self.attachments(record))?,
             block::NAMES => self.names = Some(extent),
@@ -168,7 +173,7 @@ impl<'a> BodyReader<'a> {
         Ok(())
     }
 
-    fn record(&mut self, mut record: Record<'_>) -> Decoded<()> {
+    fn record(&mut self, mut record: Record<'_>) -> DecodeResult<()> {
         match record.code {
             inst::BLOCK_COUNT => self.declare_blocks(record.next()?),
             inst::LOCATION => {
@@ -200,7 +205,7 @@ impl<'a> BodyReader<'a> {
         }
     }
 
-    fn declare_blocks(&mut self, count: u64) -> Decoded<()> {
+    fn declare_blocks(&mut self, count: u64) -> DecodeResult<()> {
         // A terminator takes at least three bits.
         if self.block_count != 0 || count == 0 || count / 3 > self.body.len() as u64 {
             return Err(damaged("the number of blocks is wrong"));
@@ -211,7 +216,7 @@ impl<'a> BodyReader<'a> {
         Ok(())
     }
 
-    fn statement(&mut self, record: Record<'_>) -> Decoded<()> {
+    fn statement(&mut self, record: Record<'_>) -> DecodeResult<()> {
         if self.finished_blocks == self.block_count {
             return Err(damaged("an instruction is outside all blocks"));
         }
@@ -231,9 +236,9 @@ impl<'a> BodyReader<'a> {
         if inst.ty == Type::Void { Ok(()) } else { self.define(id) }
     }
 
-    fn define(&mut self, id: InstId) -> Decoded<()> {
-        if !self.awaited.is_empty()
-            && let Some(early) = self.awaited.remove(&self.next_number())
+    fn define(&mut self, id: InstId) -> DecodeResult<()> {
+        if !self.forward_refs.is_empty()
+            && let Some(early) = self.forward_refs.remove(&self.next_number())
         {
             self.expect(id.into(), self.builder.editor[early].ty)?;
             self.builder.editor.replace(early, id.into());
@@ -244,7 +249,7 @@ impl<'a> BodyReader<'a> {
 
     /// An instruction's number and then pairs of a kind and a node. The function's own
     /// attachments have no number.
-    fn attachments(&mut self, mut record: Record<'_>) -> Decoded<()> {
+    fn attachments(&mut self, mut record: Record<'_>) -> DecodeResult<()> {
         if record.rest.len().is_multiple_of(2) {
             let kinds = record.rest.iter().step_by(2);
             for name in kinds.filter_map(|kind| self.outline.metadata.kinds.get(kind)) {
@@ -280,7 +285,7 @@ impl<'a> BodyReader<'a> {
     }
 
     #[inline]
-    fn ty(&mut self, id: u64) -> Decoded<Type> {
+    fn ty(&mut self, id: u64) -> DecodeResult<Type> {
         let table = &self.outline.types;
         let ty = table.get(id)?;
         let Type::Aggregate(aggregate) = ty else { return Ok(ty) };
@@ -294,7 +299,7 @@ impl<'a> BodyReader<'a> {
 
     /// An operand whose type nothing else implies.
     #[inline]
-    fn typed_operand(&mut self, record: &mut Record<'_>) -> Decoded<(Value, Type)> {
+    fn typed_operand(&mut self, record: &mut Record<'_>) -> DecodeResult<(Value, Type)> {
         let number = self.number(record.next()?);
         if number >= self.next_number() {
             let ty = self.ty(record.next()?)?;
@@ -305,26 +310,27 @@ impl<'a> BodyReader<'a> {
     }
 
     #[inline]
-    fn operand(&mut self, record: &mut Record<'_>, ty: Type) -> Decoded<Value> {
+    fn operand(&mut self, record: &mut Record<'_>, ty: Type) -> DecodeResult<Value> {
         self.value(self.number(record.next()?), ty)
     }
 
     #[inline]
-    fn value(&mut self, number: u64, ty: Type) -> Decoded<Value> {
+    fn value(&mut self, number: u64, ty: Type) -> DecodeResult<Value> {
         let value = if number < self.next_number() {
             self.earlier(number)?
         } else {
-            (*self.awaited.entry(number).or_insert_with(|| self.builder.placeholder(ty))).into()
+            (*self.forward_refs.entry(number).or_insert_with(|| self.builder.placeholder(ty)))
+                .into()
         };
         self.expect(value, ty)
     }
 
     #[inline]
-    fn earlier(&mut self, number: u64) -> Decoded<Value> {
+    fn earlier(&mut self, number: u64) -> DecodeResult<Value> {
         self.local(number).map_or_else(|| self.constant(number), Ok)
     }
 
-    fn constant(&mut self, number: u64) -> Decoded<Value> {
+    fn constant(&mut self, number: u64) -> DecodeResult<Value> {
         if let Some(&value) = self.imported_values.get(&number) {
             return Ok(value);
         }
@@ -339,7 +345,7 @@ impl<'a> BodyReader<'a> {
     }
 
     #[inline]
-    fn expect(&self, value: Value, ty: Type) -> Decoded<Value> {
+    fn expect(&self, value: Value, ty: Type) -> DecodeResult<Value> {
         let editor = &self.builder.editor;
         if editor.type_of(value) == ty {
             return Ok(value);
@@ -349,7 +355,7 @@ impl<'a> BodyReader<'a> {
     }
 
     #[inline]
-    fn block(&self, number: u64) -> Decoded<BlockId> {
+    fn block(&self, number: u64) -> DecodeResult<BlockId> {
         lookup(&self.map.labels, number, "block").map(|_| Id::new(number as usize))
     }
 }

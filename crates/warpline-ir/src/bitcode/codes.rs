@@ -1,6 +1,6 @@
 //! The numbers by which bitcode names blocks, records and operators.
 
-use super::{Decoded, unknown};
+use super::{DecodeResult, unknown};
 use crate::{
     BinOp, CastOp, Flags, FloatPredicate, IntPredicate, Lane, Linkage, Ordering, RmwOp, Type,
 };
@@ -166,14 +166,14 @@ pub(super) mod inst {
 }
 
 #[inline]
-fn pick<T: Copy>(table: &[T], code: u64, what: &str) -> Decoded<T> {
+fn pick<T: Copy>(table: &[T], code: u64, what: &str) -> DecodeResult<T> {
     let entry = usize::try_from(code).ok().and_then(|index| table.get(index));
     entry.copied().ok_or_else(|| unknown(what, code))
 }
 
 /// Integers and floats share their numbers.
 #[inline]
-pub(super) fn binary_op(code: u64, operands: Type) -> Decoded<BinOp> {
+pub(super) fn binary_op(code: u64, operands: Type) -> DecodeResult<BinOp> {
     use BinOp::*;
     let all = [Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor];
     Ok(match (pick(&all, code, "operator")?, operands.lane()) {
@@ -187,7 +187,7 @@ pub(super) fn binary_op(code: u64, operands: Type) -> Decoded<BinOp> {
 }
 
 #[inline]
-pub(super) fn cast_op(code: u64) -> Decoded<CastOp> {
+pub(super) fn cast_op(code: u64) -> DecodeResult<CastOp> {
     use CastOp::*;
     let ptr_to_addr = PtrToInt;
     #[rustfmt::skip]
@@ -204,7 +204,7 @@ pub(super) enum Predicate {
 }
 
 #[inline]
-pub(super) fn predicate(code: u64) -> Decoded<Predicate> {
+pub(super) fn predicate(code: u64) -> DecodeResult<Predicate> {
     use IntPredicate::*;
     let integer = [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle];
     match code {
@@ -213,7 +213,7 @@ pub(super) fn predicate(code: u64) -> Decoded<Predicate> {
     }
 }
 
-pub(super) fn rmw_op(code: u64) -> Decoded<RmwOp> {
+pub(super) fn rmw_op(code: u64) -> DecodeResult<RmwOp> {
     use RmwOp::*;
     #[rustfmt::skip]
     let all = [
@@ -223,14 +223,14 @@ pub(super) fn rmw_op(code: u64) -> Decoded<RmwOp> {
     pick(&all, code, "atomic operation")
 }
 
-pub(super) fn ordering(code: u64) -> Decoded<Ordering> {
+pub(super) fn ordering(code: u64) -> DecodeResult<Ordering> {
     match code {
         1..=6 => Ok(Ordering::ALL[code as usize - 1]),
         _ => Err(unknown("ordering", code)),
     }
 }
 
-pub(super) fn linkage(code: u64) -> Decoded<Linkage> {
+pub(super) fn linkage(code: u64) -> DecodeResult<Linkage> {
     Ok(match code {
         0 => Linkage::External,
         2 => Linkage::Appending,

@@ -5,9 +5,9 @@ use super::codes::{self, Predicate, constant as code};
 use super::record::{Record, Records, bytes, integer, string};
 use super::stream::Block;
 use super::types::TypeTable;
-use super::{Decoded, Result, damaged, unknown};
-use crate::builder::{AddressWalk, Form, Literal, Reference};
-use crate::limits::{self, DEEPEST_NESTING, LARGEST_CONSTANT};
+use super::{DecodeResult, Result, damaged, unknown};
+use crate::builder::{AddressWalk, GlobalRef, Literal, LiteralKind};
+use crate::limits::{self, MAX_CONSTANT_PARTS, MAX_NESTING};
 use crate::{AddrSpace, ConstKind, Float, InlineAsm, Int, Name, Span, Type, Types};
 
 /// The constants of the module or of one function, which have consecutive numbers.
@@ -63,7 +63,7 @@ const IMPLIED_TYPE: u64 = u64::MAX;
 
 impl<'a> Values<'a> {
     /// The constant's type in the module's table, and its record.
-    pub(super) fn record(&self, id: u64) -> Option<(Decoded<Type>, Record<'a>)> {
+    pub(super) fn record(&self, id: u64) -> Option<(DecodeResult<Type>, Record<'a>)> {
         let (type_id, record) = self.constants.iter().find_map(|constants| constants.get(id))?;
         Some((
             if type_id == IMPLIED_TYPE { Ok(Type::I32) } else { self.table.get(type_id) },
@@ -72,12 +72,13 @@ impl<'a> Values<'a> {
     }
 
     /// The constant with its aggregates in `types`.
-    pub(super) fn literal(&self, id: u64, types: &mut Types) -> Decoded<Literal<'a>> {
-        Expander { values: *self, types, parts_left: LARGEST_CONSTANT, depth: 0 }.literal(id)
+    pub(super) fn literal(&self, id: u64, types: &mut Types) -> DecodeResult<Literal<'a>> {
+        ConstantReader { values: *self, types, parts_left: MAX_CONSTANT_PARTS, depth: 0 }
+            .literal(id)
     }
 
     /// `None` for any other value.
-    pub(super) fn assembly(&self, id: u64) -> Decoded<Option<InlineAsm>> {
+    pub(super) fn assembly(&self, id: u64) -> DecodeResult<Option<InlineAsm>> {
         let Some((_, mut record)) = self.record(id) else { return Ok(None) };
         match record.code {
             code::ASM => drop(record.next()?),
@@ -86,7 +87,8 @@ impl<'a> Values<'a> {
         }
         let side_effects = record.next()? & 1 == 1;
         let mut counted = || record.next().and_then(|len| record.take(len));
-        let (template, constraints) = (bytes(counted()?).into(), string(counted()?).into());
+        let template = bytes(counted()?).into();
+        let constraints = string(counted()?).into();
         Ok(Some(InlineAsm { template, constraints, side_effects }))
     }
 }
@@ -96,7 +98,7 @@ pub(super) fn numbers<'r>(
     record: Record<'r>,
     ty: Type,
     types: &Types,
-) -> Decoded<(Type, impl Iterator<Item = u64> + use<'r>)> {
+) -> DecodeResult<(Type, impl Iterator<Item = u64> + use<'r>)> {
     let element = types.member(ty, 0).map_or(ty.scalar(), |first| first.ty);
     let terminator = (record.code == code::C_STRING).then_some(0);
     let count = record.rest.len() + terminator.iter().len();
@@ -115,29 +117,29 @@ pub(super) fn mismatch(types: &Types, ty: Type) -> String {
 }
 
 /// Records share their operands and literals do not, so the size of the result is counted.
-struct Expander<'a, 't> {
+struct ConstantReader<'a, 't> {
     values: Values<'a>,
     types: &'t mut Types,
     parts_left: u32,
     depth: u16,
 }
 
-impl<'a> Expander<'a, '_> {
-    fn literal(&mut self, id: u64) -> Decoded<Literal<'a>> {
+impl<'a> ConstantReader<'a, '_> {
+    fn literal(&mut self, id: u64) -> DecodeResult<Literal<'a>> {
         self.spend(1)?;
         if let Some(&(ref name, space)) = self.values.globals.get(id as usize) {
-            let reference = Reference {
+            let reference = GlobalRef {
                 name: name.as_bytes().into(),
                 space,
                 span: Span::default(),
                 has_flags: false,
             };
-            return Ok(Literal { ty: Type::Ptr(space), form: Form::Address(reference, 0) });
+            return Ok(Literal { ty: Type::Ptr(space), kind: LiteralKind::Address(reference, 0) });
         }
         let (ty, record) =
             self.values.record(id).ok_or_else(|| damaged("a constant is missing"))?;
         let ty = self.types.import(&self.values.table.types, ty?)?;
-        if self.depth == DEEPEST_NESTING {
+        if self.depth == MAX_NESTING {
             return Err(limits::too_deep());
         }
         self.depth += 1;
@@ -146,18 +148,18 @@ impl<'a> Expander<'a, '_> {
         if literal.ty == ty && ty.is_sized() { Ok(literal) } else { Err(mismatch(self.types, ty)) }
     }
 
-    fn spend(&mut self, parts: u64) -> Decoded<()> {
+    fn spend(&mut self, parts: u64) -> DecodeResult<()> {
         let left = u64::from(self.parts_left).checked_sub(parts);
         self.parts_left = left.ok_or_else(limits::constant_too_large)? as u32;
         Ok(())
     }
 
-    fn decode(&mut self, mut record: Record<'_>, ty: Type) -> Decoded<Literal<'a>> {
+    fn decode(&mut self, mut record: Record<'_>, ty: Type) -> DecodeResult<Literal<'a>> {
         let unsupported = |name| Err(format!("`{name}` constants are not supported"));
-        let form = match record.code {
-            code::UNDEF => Form::Plain(ConstKind::Undef),
-            code::POISON => Form::Plain(ConstKind::Poison),
-            code::ZERO => Form::Plain(match ty {
+        let kind = match record.code {
+            code::UNDEF => LiteralKind::Plain(ConstKind::Undef),
+            code::POISON => LiteralKind::Plain(ConstKind::Poison),
+            code::ZERO => LiteralKind::Plain(match ty {
                 Type::Int(width) => integer(width, &[]),
                 Type::Float(_) | Type::Ptr(_) => ConstKind::Bits(0),
                 _ => ConstKind::Zero,
@@ -171,28 +173,31 @@ impl<'a> Expander<'a, '_> {
             code::NUMBERS | code::STRING | code::C_STRING => {
                 self.spend(record.rest.len() as u64)?;
                 let (element, numbers) = numbers(record, ty, self.types)?;
-                Form::Members(numbers.map(|bits| Literal::bits(element, bits.into())).collect())
+                LiteralKind::Members(
+                    numbers.map(|bits| Literal::bits(element, bits.into())).collect(),
+                )
             }
-            code::MEMBERS => Form::Members(self.members(record.rest, ty)?),
+            code::MEMBERS => LiteralKind::Members(self.members(record.rest, ty)?),
             code::CAST => {
                 let [op, _type, from] = record.array()?;
                 return Ok(self.literal(from)?.cast(codes::cast_op(op)?, ty));
             }
             code::BINARY => {
                 let [op, a, b] = record.array()?;
-                Form::Binary(codes::binary_op(op, ty)?, self.pair(a, b)?)
+                LiteralKind::Binary(codes::binary_op(op, ty)?, self.pair(a, b)?)
             }
             code::COMPARE => {
                 let [_type, a, b, predicate] = record.array()?;
                 match codes::predicate(predicate)? {
-                    Predicate::Int(predicate) => Form::Compare(predicate, self.pair(a, b)?),
+                    Predicate::Int(predicate) => LiteralKind::Compare(predicate, self.pair(a, b)?),
                     Predicate::Float(_) => return unsupported("fcmp"),
                 }
             }
             code::SELECT => {
                 let [condition, a, b] = record.array()?;
-                let (condition, [a, b]) = (self.literal(condition)?, *self.pair(a, b)?);
-                Form::Select(Box::new([condition, a, b]))
+                let condition = self.literal(condition)?;
+                let [a, b] = *self.pair(a, b)?;
+                LiteralKind::Select(Box::new([condition, a, b]))
             }
             code::GEP
             | code::GEP_WITHOUT_FLAGS
@@ -211,15 +216,15 @@ impl<'a> Expander<'a, '_> {
             }
             code => return Err(unknown("kind of constant", code)),
         };
-        Ok(Literal { ty, form })
+        Ok(Literal { ty, kind })
     }
 
-    fn pair(&mut self, a: u64, b: u64) -> Decoded<Box<[Literal<'a>; 2]>> {
+    fn pair(&mut self, a: u64, b: u64) -> DecodeResult<Box<[Literal<'a>; 2]>> {
         Ok(Box::new([self.literal(a)?, self.literal(b)?]))
     }
 
     /// A number that has the type of a vector stands for each lane.
-    fn number(&self, record: Record<'_>, ty: Type) -> Decoded<Form<'a>> {
+    fn number(&self, record: Record<'_>, ty: Type) -> DecodeResult<LiteralKind<'a>> {
         let kind = match (record.code, ty.scalar(), record.rest) {
             (code::INTEGER, Type::Int(width @ ..=64), words @ [_])
             | (code::WIDE_INTEGER, Type::Int(width), words) => integer(width, words),
@@ -231,23 +236,27 @@ impl<'a> Expander<'a, '_> {
             }
             _ => return Err(mismatch(self.types, ty)),
         };
-        let Type::Vector(lane, _) = ty else { return Ok(Form::Plain(kind)) };
-        Ok(Form::Splat(Box::new(Literal { ty: lane.into(), form: Form::Plain(kind) })))
+        let Type::Vector(lane, _) = ty else { return Ok(LiteralKind::Plain(kind)) };
+        Ok(LiteralKind::Splat(Box::new(Literal {
+            ty: lane.into(),
+            kind: LiteralKind::Plain(kind),
+        })))
     }
 
-    fn members(&mut self, ids: &[u64], ty: Type) -> Decoded<Vec<Literal<'a>>> {
-        let members = ids.iter().map(|&id| self.literal(id)).collect::<Decoded<Vec<_>>>()?;
+    fn members(&mut self, ids: &[u64], ty: Type) -> DecodeResult<Vec<Literal<'a>>> {
+        let members = ids.iter().map(|&id| self.literal(id)).collect::<DecodeResult<Vec<_>>>()?;
         let expected = (0..self.types.member_count(ty))
             .map(|index| self.types.member(ty, index).map_or(ty.scalar(), |field| field.ty));
         let has_members = matches!(ty, Type::Aggregate(_) | Type::Vector(..));
-        match has_members && expected.eq(members.iter().map(|member| member.ty)) {
-            true => Ok(members),
-            false => Err(mismatch(self.types, ty)),
+        if has_members && expected.eq(members.iter().map(|member| member.ty)) {
+            Ok(members)
+        } else {
+            Err(mismatch(self.types, ty))
         }
     }
 
     /// Flags are dropped: without them a constant is only more defined.
-    fn address(&mut self, mut record: Record<'_>) -> Decoded<Literal<'a>> {
+    fn address(&mut self, mut record: Record<'_>) -> DecodeResult<Literal<'a>> {
         let table = self.values.table;
         let mut walk = AddressWalk::new(table.get(record.next()?)?);
         let has_flags = match record.code {

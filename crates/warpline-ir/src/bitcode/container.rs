@@ -2,7 +2,7 @@
 
 use super::codes::block;
 use super::stream::{Bits, Block, BlockInfo, ENTER_BLOCK, Extent, cut_short};
-use super::{Decoded, Error, Result, damaged, unknown};
+use super::{DecodeResult, ParseError, Result, damaged, unknown};
 use crate::{Span, limits};
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
@@ -21,18 +21,24 @@ pub(super) struct Container {
 impl Container {
     pub(super) fn read(file: &[u8]) -> Result<Container> {
         const EPOCH: u64 = 2;
-        let at_start = |message| Error::new(Span::default(), message);
+        let at_start = |message| ParseError::new(Span::default(), message);
         limits::check_file_size(file.len() as u64).map_err(at_start)?;
         let mut bits = Bits::new(file, after_magic(file).map_err(at_start)?);
-        let (mut module, mut strings, info) = (None, Vec::new(), BlockInfo::default());
+        let mut module = None;
+        let mut strings = Vec::new();
+        let info = BlockInfo::default();
         // Archives and sections pad what they hold.
         while bits.rest().len() > 8 && bits.rest().iter().any(|&byte| byte != 0) {
             let at = bits.here();
-            let extent = outermost_block(&mut bits).map_err(|message| Error::new(at, message))?;
+            let extent =
+                outermost_block(&mut bits).map_err(|message| ParseError::new(at, message))?;
             let contents = Block::open(file, extent, &info);
             match extent.id {
                 block::MODULE if module.replace(extent).is_some() => {
-                    return Err(Error::new(at, "several modules in one file are not supported"));
+                    return Err(ParseError::new(
+                        at,
+                        "several modules in one file are not supported",
+                    ));
                 }
                 block::IDENTIFICATION => contents.for_each(|record| match record.peek(0) {
                     epoch @ 1.. if record.code == EPOCH => Err(unknown("epoch", epoch)),
@@ -50,7 +56,7 @@ impl Container {
     }
 }
 
-fn after_magic(file: &[u8]) -> Decoded<Span> {
+fn after_magic(file: &[u8]) -> DecodeResult<Span> {
     let (start, len) = match *file.as_chunks::<4>().0 {
         [magic, _version, start, len, ..] if magic == WRAPPER_MAGIC => {
             (u32::from_le_bytes(start), u32::from_le_bytes(len))
@@ -65,7 +71,7 @@ fn after_magic(file: &[u8]) -> Decoded<Span> {
     Ok(Span { start: start + MAGIC.len() as u32, end })
 }
 
-fn outermost_block(bits: &mut Bits<'_>) -> Decoded<Extent> {
+fn outermost_block(bits: &mut Bits<'_>) -> DecodeResult<Extent> {
     match bits.fixed(2)? {
         ENTER_BLOCK => bits.block(),
         _ => Err(damaged("something other than a block stands beside the module")),

@@ -6,9 +6,9 @@ use super::codes::metadata as code;
 use super::constants::Values;
 use super::record::{Record, Records, bytes};
 use super::stream::{Bits, Block, cut_short};
-use super::{Decoded, Result};
-use crate::builder::Form;
-use crate::limits::Allowance;
+use super::{DecodeResult, Result};
+use crate::builder::LiteralKind;
+use crate::limits::SizeBudget;
 use crate::metadata::{Metadata, Nodes};
 use crate::{Name, Span, Type};
 
@@ -35,10 +35,11 @@ impl MetadataTable {
         &mut self,
         block: Block<'_>,
         values: Values<'_>,
-        allowance: &mut Allowance,
+        budget: &mut SizeBudget,
     ) -> Result<()> {
-        let (mut name, mut waiting, mut waiting_ids) =
-            (Name::from(""), Records::default(), Vec::new());
+        let mut name = Name::from("");
+        let mut waiting = Records::default();
+        let mut waiting_ids = Vec::new();
         block.for_each(|mut record| {
             match record.code {
                 code::STRING => self.push(Metadata::String(bytes(record.rest)[..].into())),
@@ -70,7 +71,7 @@ impl MetadataTable {
         // These hold their strings and values in place, which may have come after them.
         for (id, record) in waiting_ids.into_iter().zip(waiting.iter()) {
             let node = match record.code {
-                code::FILE => self.file(record, allowance).map_err(record.blame())?,
+                code::FILE => self.file(record, budget).map_err(record.locate())?,
                 _ => Metadata::Tuple(record.rest.iter().map(|&it| self.operand(it)).collect()),
             };
             self.nodes.insert(id, node);
@@ -78,13 +79,14 @@ impl MetadataTable {
         Ok(())
     }
 
-    fn file(&self, record: Record<'_>, allowance: &mut Allowance) -> Decoded<Metadata> {
+    fn file(&self, record: Record<'_>, budget: &mut SizeBudget) -> DecodeResult<Metadata> {
         let [name, directory] = [1, 2].map(|index| match self.operand(record.peek(index)) {
             Metadata::String(text) => text,
             _ => "".into(),
         });
-        let (name, directory) = (name.as_bytes(), directory.as_bytes());
-        allowance.spend(name.len() + directory.len())?;
+        let name = name.as_bytes();
+        let directory = directory.as_bytes();
+        budget.spend(name.len() + directory.len())?;
         Ok(Metadata::file(directory, name))
     }
 
@@ -107,7 +109,7 @@ impl MetadataTable {
     }
 
     /// The blob holds all lengths, and then all characters.
-    fn strings(&mut self, mut record: Record<'_>) -> Decoded<()> {
+    fn strings(&mut self, mut record: Record<'_>) -> DecodeResult<()> {
         let [count, offset] = record.array()?;
         let (lengths, mut characters) =
             record.blob.split_at_checked(offset as usize).ok_or_else(cut_short)?;
@@ -134,9 +136,9 @@ fn value(values: Values<'_>, id: u64) -> Metadata {
     let Ok(literal) = values.literal(id, &mut values.table.types.clone()) else {
         return Metadata::Other;
     };
-    match (literal.int(), literal.form) {
+    match (literal.int(), literal.kind) {
         (Some(int), _) => Metadata::Int(int),
-        (_, Form::Address(reference, 0)) => Metadata::Global(reference.name[..].into()),
+        (_, LiteralKind::Address(reference, 0)) => Metadata::Global(reference.name[..].into()),
         _ => Metadata::Other,
     }
 }

@@ -1,5 +1,7 @@
 //! The module's block: its tables, and where its functions' bodies lie.
 
+mod globals;
+
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -8,13 +10,12 @@ use super::attributes::AttributeTable;
 use super::codes::{block, module as code};
 use super::constants::{Constants, Values};
 use super::container::Container;
-use super::globals;
 use super::metadata::MetadataTable;
 use super::record::{Record, Records, address_space, bytes, string};
 use super::stream::{Block, BlockInfo, Entry, Extent};
 use super::types::TypeTable;
-use super::{Decoded, Error, Result, damaged, too_old, unknown};
-use crate::limits::Allowance;
+use super::{DecodeResult, ParseError, Result, damaged, too_old, unknown};
+use crate::limits::SizeBudget;
 use crate::{AddrSpace, DataLayout, Module, Name, Pointers, Scope, Span, Types, UnreadTable};
 
 /// A module, and the tables that its bodies refer to.
@@ -62,7 +63,7 @@ pub(super) fn read(
     let contents = Contents::read(file, module, &mut outline)?;
     let layout = match &contents.layout {
         Some((text, at)) => {
-            DataLayout::settle(text, pointers).map_err(|why| Error::new(*at, why))?
+            DataLayout::settle(text, pointers).map_err(|why| ParseError::new(*at, why))?
         }
         None => DataLayout::implied(outline.module.triple.as_deref(), pointers),
     };
@@ -74,22 +75,23 @@ pub(super) fn read(
     let blocks = |id| contents.extents(id).map(|extent| Block::open(file, extent, &block_info));
 
     // Each table comes after those it refers to, which is not their order in the file.
-    let types = blocks(block::TYPES).next().map(Records::read).transpose()?;
+    let types = blocks(block::TYPES).next().map(Block::records).transpose()?;
     outline.types = TypeTable::new(&types.unwrap_or_default(), outline.module.types);
     outline.module.types = outline.types.types.clone();
     blocks(block::ATTRIBUTE_GROUPS).try_for_each(|block| outline.attributes.read_groups(block))?;
     blocks(block::ATTRIBUTE_LISTS).try_for_each(|block| outline.attributes.read_lists(block))?;
     outline.constants = Constants::starting_at(contents.globals.len() as u64);
     blocks(block::CONSTANTS).try_for_each(|block| outline.constants.read(block))?;
-    let names = match contents.has_string_table {
-        true => globals::Names::InTable(&strings),
-        false => globals::Names::InBlock(blocks(block::NAMES).next()),
+    let names = if contents.has_string_table {
+        globals::Names::InTable(&strings)
+    } else {
+        globals::Names::InBlock(blocks(block::NAMES).next())
     };
-    let mut allowance = Allowance::for_input(file);
-    globals::read(&contents.globals, names, &mut allowance, &mut outline)?;
+    let mut budget = SizeBudget::for_input(file);
+    globals::read(&contents.globals, names, &mut budget, &mut outline)?;
     let mut metadata = MetadataTable::default();
     for block in blocks(block::METADATA_KINDS).chain(blocks(block::METADATA)) {
-        metadata.read(block, outline.values(Constants::NONE), &mut allowance)?;
+        metadata.read(block, outline.values(Constants::NONE), &mut budget)?;
     }
     for (name, entries) in std::mem::take(&mut metadata.named) {
         metadata.nodes.apply_named(name.as_bytes(), &entries, &mut outline.module);
@@ -101,13 +103,13 @@ pub(super) fn read(
     let mut definitions = Vec::new();
     for header in outline.module.functions().filter(|header| header.is_defined) {
         let name = header.name.clone();
-        let missing = || Error::new(module.span, damaged(&format!("`@{name}` has no body")));
+        let missing = || ParseError::new(module.span, damaged(&format!("`@{name}` has no body")));
         let Extent { width, span, .. } = bodies.next().ok_or_else(missing)?;
         outline.body_widths.insert(name.clone(), width);
         definitions.push(Definition { name, span });
     }
     if let Some(extra) = bodies.next() {
-        return Err(Error::new(extra.span, damaged("a body belongs to no function")));
+        return Err(ParseError::new(extra.span, damaged("a body belongs to no function")));
     }
     Ok((Outline { block_info, metadata, ..outline }, definitions))
 }
@@ -130,18 +132,19 @@ struct Contents {
 
 impl Contents {
     fn read(file: &[u8], module: Extent, outline: &mut Outline) -> Result<Contents> {
-        let (mut contents, info) = (Contents::default(), BlockInfo::default());
+        let mut contents = Contents::default();
+        let info = BlockInfo::default();
         let mut block = Block::open(file, module, &info);
         while let Some(entry) = block.next()? {
             match entry {
                 Entry::Block(extent) => contents.blocks.push(extent),
-                Entry::Record(record) => contents.add(record, outline).map_err(record.blame())?,
+                Entry::Record(record) => contents.add(record, outline).map_err(record.locate())?,
             }
         }
         Ok(contents)
     }
 
-    fn add(&mut self, mut record: Record<'_>, outline: &mut Outline) -> Decoded<()> {
+    fn add(&mut self, mut record: Record<'_>, outline: &mut Outline) -> DecodeResult<()> {
         let module = &mut outline.module;
         match record.code {
             code::VERSION => match record.next()? {
@@ -181,5 +184,5 @@ impl Contents {
 
 fn scopes(names: Option<Block<'_>>) -> Result<Vec<Option<Scope>>> {
     let Some(names) = names else { return Ok(vec![Some(Scope::Thread), Some(Scope::System)]) };
-    Ok(Records::read(names)?.iter().map(|name| Scope::from_keyword(&bytes(name.rest))).collect())
+    Ok(names.records()?.iter().map(|name| Scope::from_keyword(&bytes(name.rest))).collect())
 }

@@ -1,7 +1,6 @@
 //! Records, and the ways in which their numbers stand for other things.
 
-use super::stream::Block;
-use super::{Decoded, Error, Result, damaged};
+use super::{DecodeResult, ParseError, damaged};
 use crate::{AddrSpace, Align, ConstKind, Int, Range, Span};
 
 /// A record, which is read by taking operands off its front.
@@ -29,7 +28,7 @@ struct Head {
 
 impl<'a> Record<'a> {
     #[inline]
-    pub(super) fn next(&mut self) -> Decoded<u64> {
+    pub(super) fn next(&mut self) -> DecodeResult<u64> {
         self.optional().ok_or_else(too_short)
     }
 
@@ -40,7 +39,7 @@ impl<'a> Record<'a> {
     }
 
     #[inline]
-    pub(super) fn array<const N: usize>(&mut self) -> Decoded<[u64; N]> {
+    pub(super) fn array<const N: usize>(&mut self) -> DecodeResult<[u64; N]> {
         let (&taken, rest) = self.rest.split_first_chunk().ok_or_else(too_short)?;
         self.rest = rest;
         Ok(taken)
@@ -51,45 +50,37 @@ impl<'a> Record<'a> {
         self.rest.get(index).copied().unwrap_or(0)
     }
 
-    pub(super) fn take(&mut self, count: u64) -> Decoded<&'a [u64]> {
+    pub(super) fn take(&mut self, count: u64) -> DecodeResult<&'a [u64]> {
         usize::try_from(count).ok().and_then(|n| self.rest.split_off(..n)).ok_or_else(too_short)
     }
 
     /// Characters up to a zero.
-    pub(super) fn terminated_string(&mut self) -> Decoded<String> {
+    pub(super) fn terminated_string(&mut self) -> DecodeResult<String> {
         let len = self.rest.iter().position(|&byte| byte == 0).ok_or_else(too_short)?;
         Ok(string(&self.take(len as u64 + 1)?[..len]))
     }
 
     /// Two integers of `width` bits. It is `None` if a [`Range`] cannot hold them.
-    pub(super) fn range(&mut self, width: u64) -> Decoded<Option<Range>> {
+    pub(super) fn range(&mut self, width: u64) -> DecodeResult<Option<Range>> {
         let lens = match width {
             ..=64 => [1, 1],
             _ => self.next().map(|packed| [packed & 0xffff_ffff, packed >> 32])?,
         };
-        let (start, end) = (self.take(lens[0])?, self.take(lens[1])?);
-        let Ok(width @ 1..=Int::WIDEST) = u16::try_from(width) else { return Ok(None) };
+        let start = self.take(lens[0])?;
+        let end = self.take(lens[1])?;
+        let Ok(width @ 1..=Int::MAX_WIDTH) = u16::try_from(width) else { return Ok(None) };
         Ok(Range::new(narrow_integer(width, start), narrow_integer(width, end)))
     }
 
-    /// Turns a complaint into an error at this record.
-    pub(super) fn blame(&self) -> impl FnOnce(String) -> Box<Error> + use<> {
+    /// Turns a message into an error at this record.
+    pub(super) fn locate(&self) -> impl FnOnce(String) -> Box<ParseError> + use<> {
         let at = self.at;
-        move |message| Error::new(at, message)
+        move |message| ParseError::new(at, message)
     }
 }
 
 impl Records {
     pub(super) const NONE: Records = Records { heads: Vec::new(), operands: Vec::new() };
-
-    pub(super) fn read(block: Block<'_>) -> Result<Records> {
-        let mut records = Records::default();
-        block.for_each(|record| {
-            records.push(record);
-            Ok(())
-        })?;
-        Ok(records)
-    }
 
     pub(super) fn push(&mut self, Record { code, rest, at, .. }: Record<'_>) {
         let start = self.operands.len();
@@ -118,7 +109,7 @@ fn too_short() -> String {
 
 /// The entry of a table that an operand names.
 #[inline]
-pub(super) fn lookup<'t, T>(table: &'t [T], index: u64, what: &str) -> Decoded<&'t T> {
+pub(super) fn lookup<'t, T>(table: &'t [T], index: u64, what: &str) -> DecodeResult<&'t T> {
     let entry = usize::try_from(index).ok().and_then(|index| table.get(index));
     entry.ok_or_else(|| damaged(&format!("there is no {what} number {index}")))
 }
@@ -143,7 +134,7 @@ pub(super) fn signed(operand: u64) -> i64 {
 
 /// An integer from its [`signed`] words, the lowest first. High words of zero are left out.
 pub(super) fn integer(width: u16, words: &[u64]) -> ConstKind {
-    if width <= Int::WIDEST {
+    if width <= Int::MAX_WIDTH {
         return ConstKind::Bits(narrow_integer(width, words).unsigned());
     }
     let masked = |index: u16| {
@@ -162,17 +153,17 @@ fn word(words: &[u64], index: usize) -> u64 {
 
 /// One more than the logarithm, or 0 where none is stated.
 #[inline]
-pub(super) fn alignment(operand: u64) -> Decoded<Option<Align>> {
+pub(super) fn alignment(operand: u64) -> DecodeResult<Option<Align>> {
     let Some(log2) = operand.checked_sub(1) else { return Ok(None) };
     alignment_in_bytes(1 << log2.min(63)).map(Some)
 }
 
 #[inline]
-pub(super) fn alignment_in_bytes(bytes: u64) -> Decoded<Align> {
+pub(super) fn alignment_in_bytes(bytes: u64) -> DecodeResult<Align> {
     Align::new(bytes).ok_or_else(|| "an alignment is a power of two, at most 2^32".into())
 }
 
-pub(super) fn address_space(number: u64) -> Decoded<AddrSpace> {
+pub(super) fn address_space(number: u64) -> DecodeResult<AddrSpace> {
     let space = u8::try_from(number).map(AddrSpace::from);
     space.map_err(|_| format!("expected an address space below 256, found {number}"))
 }

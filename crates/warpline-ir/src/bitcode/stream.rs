@@ -5,8 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::record::Record;
-use super::{Decoded, Error, Result, damaged};
+use super::record::{Record, Records};
+use super::{DecodeResult, ParseError, Result, damaged};
 use crate::Span;
 
 /// A block that has been found but not read.
@@ -65,9 +65,9 @@ const DEFINE_ABBREVIATION: u64 = 2;
 const UNABBREVIATED: u64 = 3;
 const FIRST_ABBREVIATION: u64 = 4;
 
-const WIDEST_FIELD: u64 = 32;
+const MAX_FIELD_WIDTH: u64 = 32;
 /// A literal field takes no bits, so without this a record could be far larger than its bytes.
-const MOST_FIELDS: u64 = 64;
+const MAX_FIELDS: u64 = 64;
 
 impl<'a> Block<'a> {
     pub(super) fn open(bytes: &'a [u8], extent: Extent, info: &'a BlockInfo) -> Block<'a> {
@@ -84,23 +84,33 @@ impl<'a> Block<'a> {
     #[inline]
     pub(super) fn next(&mut self) -> Result<Option<Entry<'_>>> {
         let at = self.bits.here();
-        self.entry(at).map_err(|message| Error::new(at, message))
+        self.entry(at).map_err(|message| ParseError::new(at, message))
     }
 
     /// Goes through the records of a block whose inner blocks are of no interest.
     pub(super) fn for_each(
         mut self,
-        mut visit: impl FnMut(Record<'_>) -> Decoded<()>,
+        mut visit: impl FnMut(Record<'_>) -> DecodeResult<()>,
     ) -> Result<()> {
         while let Some(entry) = self.next()? {
             if let Entry::Record(record) = entry {
-                visit(record).map_err(record.blame())?;
+                visit(record).map_err(record.locate())?;
             }
         }
         Ok(())
     }
 
-    fn entry(&mut self, at: Span) -> Decoded<Option<Entry<'_>>> {
+    /// All its records, to be read in any order.
+    pub(super) fn records(self) -> Result<Records> {
+        let mut records = Records::default();
+        self.for_each(|record| {
+            records.push(record);
+            Ok(())
+        })?;
+        Ok(records)
+    }
+
+    fn entry(&mut self, at: Span) -> DecodeResult<Option<Entry<'_>>> {
         let Block { bits, operands, .. } = self;
         operands.clear();
         let mut blob = &[][..];
@@ -136,7 +146,8 @@ impl<'a> Block<'a> {
 impl BlockInfo {
     pub(super) fn read(bytes: &[u8], extent: Extent) -> Result<BlockInfo> {
         const CHOOSE_BLOCK: u64 = 1;
-        let (mut info, none) = (BlockInfo::default(), BlockInfo::default());
+        let mut info = BlockInfo::default();
+        let none = BlockInfo::default();
         let mut block = Block::open(bytes, extent, &none);
         let mut chosen = None;
         loop {
@@ -174,7 +185,7 @@ impl<'a> Bits<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn fixed(&mut self, width: u32) -> Decoded<u64> {
+    pub(super) fn fixed(&mut self, width: u32) -> DecodeResult<u64> {
         let word = match self.rest().first_chunk() {
             Some(&word) => u64::from_le_bytes(word),
             None => self.last_word(width)?,
@@ -185,7 +196,7 @@ impl<'a> Bits<'a> {
     }
 
     #[cold]
-    fn last_word(&self, width: u32) -> Decoded<u64> {
+    fn last_word(&self, width: u32) -> DecodeResult<u64> {
         if self.position + u64::from(width) > 8 * self.bytes.len() as u64 {
             return Err(cut_short());
         }
@@ -194,9 +205,10 @@ impl<'a> Bits<'a> {
 
     /// A number in pieces of `width` bits, each of whose highest bit says that another follows.
     #[inline(always)]
-    pub(super) fn variable(&mut self, width: u32) -> Decoded<u64> {
+    pub(super) fn variable(&mut self, width: u32) -> DecodeResult<u64> {
         let more = 1 << (width - 1);
-        let (mut value, mut shift) = (0, 0);
+        let mut value = 0;
+        let mut shift = 0;
         while shift < u64::BITS {
             let piece = self.fixed(width)?;
             value |= (piece & !more) << shift;
@@ -209,7 +221,7 @@ impl<'a> Bits<'a> {
     }
 
     #[inline(always)]
-    fn number(&mut self, encoding: Encoding) -> Decoded<u64> {
+    fn number(&mut self, encoding: Encoding) -> DecodeResult<u64> {
         const LETTERS: &[u8; 64] =
             b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
         match encoding {
@@ -220,7 +232,7 @@ impl<'a> Bits<'a> {
     }
 
     #[inline]
-    fn array(&mut self, encoding: Encoding, into: &mut Vec<u64>) -> Decoded<()> {
+    fn array(&mut self, encoding: Encoding, into: &mut Vec<u64>) -> DecodeResult<()> {
         let len = self.variable(6)?;
         if len / 8 > self.rest().len() as u64 {
             return Err(cut_short());
@@ -231,15 +243,16 @@ impl<'a> Bits<'a> {
         Ok(())
     }
 
-    fn blob(&mut self) -> Decoded<&'a [u8]> {
+    fn blob(&mut self) -> DecodeResult<&'a [u8]> {
         let len = self.variable(6)?;
         self.words(len).map(|span| &self.bytes[span.range()])
     }
 
     /// Steps over a block, from just after the number that announces it.
-    pub(super) fn block(&mut self) -> Decoded<Extent> {
-        let (id, width) = (self.variable(8)?, self.variable(4)?);
-        if !(2..=WIDEST_FIELD).contains(&width) {
+    pub(super) fn block(&mut self) -> DecodeResult<Extent> {
+        let id = self.variable(8)?;
+        let width = self.variable(4)?;
+        if !(2..=MAX_FIELD_WIDTH).contains(&width) {
             return Err(damaged("a block's entries have an impossible width"));
         }
         self.position = self.position.next_multiple_of(32);
@@ -248,7 +261,7 @@ impl<'a> Bits<'a> {
     }
 
     /// Steps over `len` bytes that start and end at the boundary of a word.
-    fn words(&mut self, len: u64) -> Decoded<Span> {
+    fn words(&mut self, len: u64) -> DecodeResult<Span> {
         let start = self.position.next_multiple_of(32) / 8;
         let end = start.checked_add(len).filter(|&end| end <= self.bytes.len() as u64);
         let end = end.ok_or_else(cut_short)?;
@@ -256,14 +269,15 @@ impl<'a> Bits<'a> {
         Ok(Span { start: start as u32, end: end as u32 })
     }
 
-    fn abbreviation(&mut self) -> Decoded<Abbreviation> {
+    fn abbreviation(&mut self) -> DecodeResult<Abbreviation> {
         const ARRAY: u64 = 3;
         const BLOB: u64 = 5;
         let count = self.variable(5)?;
-        if count > MOST_FIELDS {
-            return Err(format!("an abbreviation has more fields than the limit of {MOST_FIELDS}"));
+        if count > MAX_FIELDS {
+            return Err(format!("an abbreviation has more fields than the limit of {MAX_FIELDS}"));
         }
-        let (mut fields, mut in_array) = (Vec::new(), false);
+        let mut fields = Vec::new();
+        let mut in_array = false;
         for _ in 0..count {
             let field = match self.fixed(1)? {
                 1 => Field::Literal(self.variable(8)?),
@@ -285,7 +299,7 @@ impl<'a> Bits<'a> {
         Ok(fields.into())
     }
 
-    fn scalar_field(&mut self, kind: u64) -> Decoded<Field> {
+    fn scalar_field(&mut self, kind: u64) -> DecodeResult<Field> {
         const FIXED: u64 = 1;
         const VARIABLE: u64 = 2;
         const LETTER: u64 = 4;
@@ -294,8 +308,8 @@ impl<'a> Bits<'a> {
         }
         match (kind, self.variable(5)?) {
             (FIXED | VARIABLE, 0) => Ok(Field::Literal(0)),
-            (FIXED, width @ ..=WIDEST_FIELD) => Ok(Field::One(Encoding::Fixed(width as u32))),
-            (VARIABLE, width @ 2..=WIDEST_FIELD) => {
+            (FIXED, width @ ..=MAX_FIELD_WIDTH) => Ok(Field::One(Encoding::Fixed(width as u32))),
+            (VARIABLE, width @ 2..=MAX_FIELD_WIDTH) => {
                 Ok(Field::One(Encoding::Variable(width as u32)))
             }
             _ => Err(damaged("an abbreviation has an impossible field")),

@@ -4,13 +4,13 @@ use smallvec::SmallVec;
 
 use super::codes::ty;
 use super::record::{Record, Records, address_space, lookup};
-use super::{Decoded, damaged, unknown};
-use crate::limits::{self, DEEPEST_NESTING};
+use super::{DecodeResult, damaged, unknown};
+use crate::limits::{self, MAX_NESTING};
 use crate::{Float, Type, Types};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct TypeTable {
-    entries: Vec<Decoded<Entry>>,
+    entries: Vec<DecodeResult<Entry>>,
     /// Holds the aggregates among the entries.
     pub(super) types: Types,
 }
@@ -46,11 +46,11 @@ impl TypeTable {
 
     /// The type as [`types`](Self::types) knows it.
     #[inline]
-    pub(super) fn get(&self, id: u64) -> Decoded<Type> {
+    pub(super) fn get(&self, id: u64) -> DecodeResult<Type> {
         self.entry(id).map(Entry::ty)
     }
 
-    pub(super) fn function(&self, id: u64) -> Decoded<&FunctionType> {
+    pub(super) fn function(&self, id: u64) -> DecodeResult<&FunctionType> {
         match self.entry(id)? {
             Entry::Function(function) => Ok(function),
             _ => Err(damaged("a function's type is not a function type")),
@@ -65,7 +65,7 @@ impl TypeTable {
     }
 
     #[inline]
-    fn entry(&self, id: u64) -> Decoded<&Entry> {
+    fn entry(&self, id: u64) -> DecodeResult<&Entry> {
         lookup(&self.entries, id, "type")?.as_ref().map_err(Clone::clone)
     }
 }
@@ -82,12 +82,12 @@ impl Entry {
 /// Where structs point to one another, one may contain another that comes later in the table.
 struct Resolver<'a> {
     records: &'a [Record<'a>],
-    entries: Vec<Option<Decoded<Entry>>>,
+    entries: Vec<Option<DecodeResult<Entry>>>,
     types: Types,
 }
 
 impl Resolver<'_> {
-    fn entry(&mut self, index: usize, depth: u16) -> &Decoded<Entry> {
+    fn entry(&mut self, index: usize, depth: u16) -> &DecodeResult<Entry> {
         let entry = match self.entries[index].take() {
             Some(known) => known,
             None => self.decode(self.records[index], depth),
@@ -95,15 +95,15 @@ impl Resolver<'_> {
         self.entries[index].insert(entry)
     }
 
-    fn part(&mut self, id: u64, depth: u16) -> Decoded<Type> {
+    fn part(&mut self, id: u64, depth: u16) -> DecodeResult<Type> {
         lookup(self.records, id, "type")?;
-        if depth == DEEPEST_NESTING {
+        if depth == MAX_NESTING {
             return Err(limits::too_deep());
         }
         self.entry(id as usize, depth + 1).as_ref().map(Entry::ty).map_err(Clone::clone)
     }
 
-    fn decode(&mut self, mut record: Record<'_>, depth: u16) -> Decoded<Entry> {
+    fn decode(&mut self, mut record: Record<'_>, depth: u16) -> DecodeResult<Entry> {
         let unsupported = |name| Err(format!("the type `{name}` is not supported"));
         let ty = match record.code {
             ty::VOID => Type::Void,
@@ -115,14 +115,16 @@ impl Resolver<'_> {
             ty::METADATA => Type::Metadata,
             ty::OPAQUE => Type::Opaque,
             ty::INTEGER => Type::integer(record.next()?)?,
-            ty::POINTER => self.types.layout().pointer_type(address_space(record.next()?)?)?,
+            ty::POINTER => self.types.pointer(address_space(record.next()?)?)?,
             ty::TYPED_POINTER => {
-                let (pointee, space) = (record.next()?, address_space(record.peek(0))?);
-                return Ok(Entry::TypedPointer(self.types.layout().pointer_type(space)?, pointee));
+                let pointee = record.next()?;
+                let space = address_space(record.peek(0))?;
+                return Ok(Entry::TypedPointer(self.types.pointer(space)?, pointee));
             }
             ty::FUNCTION => {
                 let [variadic, result] = record.array()?;
-                let (params, variadic) = (record.rest.into(), variadic != 0);
+                let params = record.rest.into();
+                let variadic = variadic != 0;
                 return Ok(Entry::Function(FunctionType { result, params, variadic }));
             }
             ty::VECTOR if record.peek(2) != 0 => {
@@ -139,7 +141,7 @@ impl Resolver<'_> {
             ty::STRUCT | ty::NAMED_STRUCT => {
                 let packed = record.next()? != 0;
                 let fields = record.rest.iter().map(|&field| self.part(field, depth));
-                let fields = fields.collect::<Decoded<SmallVec<[Type; 8]>>>()?;
+                let fields = fields.collect::<DecodeResult<SmallVec<[Type; 8]>>>()?;
                 self.types.structure(&fields, packed)?
             }
             ty::LABEL => return unsupported("label"),

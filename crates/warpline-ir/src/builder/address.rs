@@ -75,7 +75,8 @@ impl Builder<'_> {
         };
         let offset_type = self.editor.types.index_type(space);
         let mut walk = AddressWalk::new(source);
-        let (mut address, mut pending) = (base, 0i64);
+        let mut address = base;
+        let mut pending = 0i64;
         for &index in indices {
             let index_type = self.editor.type_of(index);
             let known = self.known_index(index);

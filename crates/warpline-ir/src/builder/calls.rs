@@ -13,7 +13,7 @@ use crate::{
 };
 
 pub(crate) struct Call<'a> {
-    pub(crate) called: Called<'a>,
+    pub(crate) called: CallTarget<'a>,
     /// As the call states it.
     pub(crate) signature: Signature,
     pub(crate) attributes: Attributes,
@@ -21,7 +21,7 @@ pub(crate) struct Call<'a> {
     pub(crate) flags: Flags,
 }
 
-pub(crate) enum Called<'a> {
+pub(crate) enum CallTarget<'a> {
     /// The whole name. Intrinsics need no declaration.
     Intrinsic(Cow<'a, [u8]>),
     Address(Value),
@@ -38,8 +38,8 @@ impl<'m> Builder<'m> {
         let Call { called, mut signature, attributes, mut args, flags } = call;
         let mut effects = attributes.effects();
         let target = match called {
-            Called::Intrinsic(name) if is_annotation(&name) => return Ok(None),
-            Called::Intrinsic(name) => {
+            CallTarget::Intrinsic(name) if is_annotation(&name) => return Ok(None),
+            CallTarget::Intrinsic(name) => {
                 let name = &name[..];
                 let declared = self.declaration(name);
                 let range = declared.and_then(|header| header.signature.result.range);
@@ -61,14 +61,15 @@ impl<'m> Builder<'m> {
                 });
                 Target::Intrinsic(name.into())
             }
-            Called::Asm(asm) => {
-                effects = match asm.side_effects {
-                    true => Effects::all(),
-                    false => effects - Effects::MAY_NOT_RETURN,
+            CallTarget::Asm(asm) => {
+                effects = if asm.side_effects {
+                    Effects::all()
+                } else {
+                    effects - Effects::MAY_NOT_RETURN
                 };
                 Target::Asm(Arc::new(asm))
             }
-            Called::Address(address) => {
+            CallTarget::Address(address) => {
                 args.push(address);
                 Target::Indirect
             }
@@ -79,7 +80,8 @@ impl<'m> Builder<'m> {
         {
             args.pop();
         }
-        let (ty, range) = (callee.signature.result.ty, callee.signature.result.range.take());
+        let ty = callee.signature.result.ty;
+        let range = callee.signature.result.range.take();
         let range = range.or_else(|| lane_numbers(&callee));
         let facts = self.facts(Facts { range, ..Facts::default() });
         let callee = self.editor.add_callee(callee);
@@ -147,7 +149,8 @@ impl<'m> Builder<'m> {
                 facts.aligns = [align.and_then(|n| Align::new(n as u64)).unwrap_or(Align::ONE); 2];
             }
         }
-        let (args, facts) = (self.editor.add_list(args), self.facts(facts));
+        let args = self.editor.add_list(args);
+        let facts = self.facts(facts);
         Ok(Some(Op::Intrinsic { intrinsic, args, facts }))
     }
 }

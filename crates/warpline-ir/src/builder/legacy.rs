@@ -12,7 +12,8 @@ impl Builder<'_> {
     pub(super) fn upgrade(&mut self, name: &[u8], ty: Type, args: &[Value]) -> Option<Op> {
         let first = self.editor.type_of(*args.first()?);
         let mut words = name.split(|&byte| byte == b'.');
-        let (stem, variant) = (words.next()?, words.next().unwrap_or_default());
+        let stem = words.next()?;
+        let variant = words.next().unwrap_or_default();
         let keeps_int = first == ty && ty.int_bits().is_some();
         Some(match (stem, variant, args) {
             (b"min" | b"max", b"s" | b"us" | b"i" | b"ui" | b"ll" | b"ull", &[a, b])

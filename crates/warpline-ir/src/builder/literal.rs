@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use super::address::stepped_type;
 use super::{AddressWalk, Builder, Step};
-use crate::error::{Error, Result};
+use crate::error::{ParseError, Result};
 use crate::{
     AddrSpace, BinOp, CastOp, ConstKind, Flags, Int, IntPredicate, Module, Op, Span, Symbol, Type,
     Types, Value,
@@ -13,13 +13,13 @@ use crate::{
 
 pub(crate) struct Literal<'a> {
     pub(crate) ty: Type,
-    pub(crate) form: Form<'a>,
+    pub(crate) kind: LiteralKind<'a>,
 }
 
-pub(crate) enum Form<'a> {
+pub(crate) enum LiteralKind<'a> {
     /// One that refers to nothing else.
     Plain(ConstKind),
-    Address(Reference<'a>, i64),
+    Address(GlobalRef<'a>, i64),
     Members(Vec<Literal<'a>>),
     /// A vector with this in each lane.
     Splat(Box<Literal<'a>>),
@@ -33,7 +33,7 @@ pub(crate) enum Form<'a> {
 
 /// A mention of a global, with the address space that it is said to be in.
 #[derive(Clone)]
-pub(crate) struct Reference<'a> {
+pub(crate) struct GlobalRef<'a> {
     pub(crate) name: Cow<'a, [u8]>,
     pub(crate) space: AddrSpace,
     pub(crate) span: Span,
@@ -41,18 +41,20 @@ pub(crate) struct Reference<'a> {
     pub(crate) has_flags: bool,
 }
 
-impl Reference<'_> {
+impl GlobalRef<'_> {
     pub(crate) fn resolve(&self, module: &Module) -> Result<Symbol> {
         let name = || String::from_utf8_lossy(&self.name);
         let symbol = module.symbol(&self.name);
         let symbol = symbol
-            .ok_or_else(|| Error::new(self.span, format!("`@{}` is not declared", name())))?;
-        module.check_addressable(&self.name).map_err(|message| Error::new(self.span, message))?;
+            .ok_or_else(|| ParseError::new(self.span, format!("`@{}` is not declared", name())))?;
+        module
+            .check_addressable(&self.name)
+            .map_err(|message| ParseError::new(self.span, message))?;
         if symbol.space != self.space {
             let [actual, used] =
                 [symbol.space, self.space].map(|space| module.types.display(Type::Ptr(space)));
             let message = format!("`@{}` is a `{actual}`, but is used as a `{used}`", name());
-            return Err(Error::new(self.span, message));
+            return Err(ParseError::new(self.span, message));
         }
         Ok(symbol)
     }
@@ -60,27 +62,29 @@ impl Reference<'_> {
 
 impl<'a> Literal<'a> {
     pub(crate) fn bits(ty: Type, bits: u128) -> Literal<'a> {
-        Literal { ty, form: Form::Plain(ConstKind::Bits(bits)) }
+        Literal { ty, kind: LiteralKind::Plain(ConstKind::Bits(bits)) }
     }
 
     pub(crate) fn int(&self) -> Option<Int> {
-        match (self.ty, &self.form) {
-            (Type::Int(width), &Form::Plain(ConstKind::Bits(bits))) => Some(Int::new(width, bits)),
+        match (self.ty, &self.kind) {
+            (Type::Int(width), &LiteralKind::Plain(ConstKind::Bits(bits))) => {
+                Some(Int::new(width, bits))
+            }
             _ => None,
         }
     }
 
     pub(crate) fn cast(self, op: CastOp, ty: Type) -> Literal<'a> {
-        let form = match (op, &self.form, ty) {
-            (CastOp::Bitcast, ..) if self.ty == ty => self.form,
-            (CastOp::AddrSpace, Form::Address(..), Type::Ptr(_)) => self.form,
-            _ => Form::Cast(op, Box::new(self)),
+        let kind = match (op, &self.kind, ty) {
+            (CastOp::Bitcast, ..) if self.ty == ty => self.kind,
+            (CastOp::AddrSpace, LiteralKind::Address(..), Type::Ptr(_)) => self.kind,
+            _ => LiteralKind::Cast(op, Box::new(self)),
         };
-        Literal { ty, form }
+        Literal { ty, kind }
     }
 
     pub(crate) fn with_flags(mut self, has_flags: bool) -> Literal<'a> {
-        if let Form::Address(reference, _) = &mut self.form {
+        if let LiteralKind::Address(reference, _) = &mut self.kind {
             reference.has_flags |= has_flags;
         }
         self
@@ -94,8 +98,8 @@ impl<'a> Literal<'a> {
         types: &Types,
     ) -> std::result::Result<Literal<'a>, String> {
         let known = index.int().and_then(|index| index.signed().try_into().ok());
-        let (index, scale) = match (walk.step(types, known)?, &mut self.form) {
-            (Step::Bytes(bytes), Form::Address(_, offset)) => {
+        let (index, scale) = match (walk.step(types, known)?, &mut self.kind) {
+            (Step::Bytes(bytes), LiteralKind::Address(_, offset)) => {
                 *offset = offset.wrapping_add(bytes);
                 return Ok(self);
             }
@@ -104,46 +108,46 @@ impl<'a> Literal<'a> {
         };
         let scale = u32::try_from(scale).map_err(|_| "this step is too large")?;
         let ty = stepped_type(self.ty, index.ty);
-        let (base, mut steps) = match self.form {
-            Form::Offset(base, steps) => (base, steps),
+        let (base, mut steps) = match self.kind {
+            LiteralKind::Offset(base, steps) => (base, steps),
             _ => (Box::new(self), Vec::new()),
         };
         steps.push((index, scale));
-        Ok(Literal { ty, form: Form::Offset(base, steps) })
+        Ok(Literal { ty, kind: LiteralKind::Offset(base, steps) })
     }
 }
 
 impl Builder<'_> {
-    pub(crate) fn literal(&mut self, Literal { ty, form }: Literal<'_>) -> Result<Value> {
+    pub(crate) fn literal(&mut self, Literal { ty, kind }: Literal<'_>) -> Result<Value> {
         if self.notes.is_enabled() {
-            self.note_flags(&form);
+            self.note_flags(&kind);
         }
-        let op = match form {
-            Form::Plain(kind) => return Ok(self.editor.add_constant(ty, kind)),
-            Form::Address(reference, offset) => {
+        let op = match kind {
+            LiteralKind::Plain(kind) => return Ok(self.editor.add_constant(ty, kind)),
+            LiteralKind::Address(reference, offset) => {
                 let symbol = self.editor.add_symbol(reference.resolve(self.module)?);
                 return Ok(self.editor.add_constant(ty, ConstKind::Address { symbol, offset }));
             }
-            Form::Members(members) => {
+            LiteralKind::Members(members) => {
                 let members = members.into_iter().map(|member| self.literal(member));
                 let members = members.collect::<Result<Vec<_>>>()?;
                 return Ok(self.composite(ty, &members));
             }
-            Form::Splat(lane) => {
+            LiteralKind::Splat(lane) => {
                 let lanes = vec![self.literal(*lane)?; ty.lane_count().unwrap_or(0).into()];
                 return Ok(self.composite(ty, &lanes));
             }
-            Form::Cast(op, from) => Op::Cast(op, self.literal(*from)?),
-            Form::Binary(op, operands) => {
+            LiteralKind::Cast(op, from) => Op::Cast(op, self.literal(*from)?),
+            LiteralKind::Binary(op, operands) => {
                 self.literals(*operands).map(|[a, b]| Op::Binary(op, a, b))?
             }
-            Form::Compare(test, operands) => {
+            LiteralKind::Compare(test, operands) => {
                 self.literals(*operands).map(|[a, b]| Op::ICmp(test, a, b))?
             }
-            Form::Select(operands) => {
+            LiteralKind::Select(operands) => {
                 self.literals(*operands).map(|[c, a, b]| Op::Select(c, a, b))?
             }
-            Form::Offset(base, steps) => {
+            LiteralKind::Offset(base, steps) => {
                 return steps.into_iter().try_fold(self.literal(*base)?, |base, (index, scale)| {
                     let ty = stepped_type(self.editor.type_of(base), index.ty);
                     let op = Op::Gep { base, index: self.literal(index)?, scale };

@@ -1,8 +1,8 @@
 //! Takes [notes](crate::unread) on what the builder drops.
 
-use super::literal::Form;
-use super::{Builder, Call, Called};
-use crate::{Effects, Global, InstId, Op, Ordering, Origin, Slot, Unread, UnreadKind};
+use super::literal::LiteralKind;
+use super::{Builder, Call, CallTarget};
+use crate::{AttributeIndex, Effects, Global, InstId, Op, Ordering, Origin, Unread, UnreadKind};
 
 impl Builder<'_> {
     /// Files the notes on the instruction that has just been read.
@@ -14,27 +14,27 @@ impl Builder<'_> {
     }
 
     pub(crate) fn note_bundle(&mut self) {
-        self.notes.add(Slot::Whole, UnreadKind::Opaque, "[operand-bundle]");
+        self.notes.add(AttributeIndex::Whole, UnreadKind::Opaque, "[operand-bundle]");
     }
 
     /// In the IR a `cmpxchg` never fails spuriously.
     pub(crate) fn note_weakness(&mut self, is_weak: bool) {
         if is_weak {
-            self.notes.add(Slot::Whole, UnreadKind::Promise, "weak");
+            self.notes.add(AttributeIndex::Whole, UnreadKind::Promise, "weak");
         }
     }
 
     /// In the IR a `cmpxchg` has one ordering for both outcomes.
     pub(crate) fn note_orderings(&mut self, success: Ordering, failure: Ordering) {
         let orderings = format_args!("cmpxchg {} {}", success.keyword(), failure.keyword());
-        self.notes.add(Slot::Whole, UnreadKind::Promise, orderings);
+        self.notes.add(AttributeIndex::Whole, UnreadKind::Promise, orderings);
     }
 
     /// Builds a call, and drops the notes on what that keeps in full.
     pub(super) fn noted_call(&mut self, call: Call<'_>) -> Result<Option<InstId>, String> {
         let name = match &call.called {
-            Called::Intrinsic(name) => name.escape_ascii().to_string(),
-            Called::Address(_) | Called::Asm(_) => String::new(),
+            CallTarget::Intrinsic(name) => name.escape_ascii().to_string(),
+            CallTarget::Address(_) | CallTarget::Asm(_) => String::new(),
         };
         let args = call.args.clone();
         let Some(id) = self.build_call(call)? else {
@@ -48,7 +48,7 @@ impl Builder<'_> {
             });
             let text = format!("{name}({})", operands.collect::<Vec<_>>().join(", "));
             self.notes.retain(|note| note.kind != UnreadKind::Promise);
-            self.notes.add(Slot::Whole, UnreadKind::Marker, text);
+            self.notes.add(AttributeIndex::Whole, UnreadKind::Marker, text);
             return Ok(None);
         };
         let op = self.editor[id].op;
@@ -56,7 +56,7 @@ impl Builder<'_> {
         let is_bulk = matches!(op, Op::Intrinsic { intrinsic, .. } if intrinsic.is_bulk_memory());
         let uses_memory = self.editor.effects(&op).intersects(Effects::READS | Effects::WRITES);
         self.notes.retain(|note| match note.name() {
-            "range" => note.slot != Slot::Result || !has_range,
+            "range" => note.index != AttributeIndex::Result || !has_range,
             "align" => !is_bulk,
             // It promises that the callee leaves the caller's stack alone.
             "tail" => uses_memory,
@@ -66,9 +66,9 @@ impl Builder<'_> {
     }
 
     /// Constant expressions lose their flags. Those are true of an address within its variable.
-    pub(super) fn note_flags(&mut self, form: &Form<'_>) {
-        let (kind, text) = match form {
-            Form::Address(reference, offset) if reference.has_flags => {
+    pub(super) fn note_flags(&mut self, kind: &LiteralKind<'_>) {
+        let (kind, text) = match kind {
+            LiteralKind::Address(reference, offset) if reference.has_flags => {
                 let size = match self.module.resolve(&reference.name) {
                     Some(Global::Variable(it)) if it.ty.is_sized() => {
                         self.module.types.size_of(it.ty)
@@ -81,10 +81,10 @@ impl Builder<'_> {
                 let name = reference.name.escape_ascii();
                 (UnreadKind::Promise, format!("inbounds @{name} + {offset}"))
             }
-            Form::Binary(op, _) => (UnreadKind::Opaque, op.keyword().into()),
-            Form::Offset(..) => (UnreadKind::Opaque, "getelementptr".into()),
+            LiteralKind::Binary(op, _) => (UnreadKind::Opaque, op.keyword().into()),
+            LiteralKind::Offset(..) => (UnreadKind::Opaque, "getelementptr".into()),
             _ => return,
         };
-        self.unread.push(Unread { origin: None, slot: Slot::Whole, kind, text });
+        self.unread.push(Unread { origin: None, index: AttributeIndex::Whole, kind, text });
     }
 }

@@ -142,7 +142,7 @@ fn param_without_ub(param: &mut Param) {
         ty: _,
         extension: _,
         byval: _,
-        slot_align: _,
+        stack_align: _,
         grid_constant: _,
     } = param;
     *noundef = false;
@@ -162,7 +162,7 @@ fn param_without_poison(param: &mut Param) {
         ty: _,
         extension: _,
         byval,
-        slot_align: _,
+        stack_align: _,
         grid_constant: _,
     } = param;
     *range = None;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Editor;
 use super::blocks::Edges;
 use super::order::reverse_post_order;
-use crate::{Block, BlockId, Cfg, Function, Id, Inst, InstId, List, Op, Table, Value, Violation};
+use crate::{Block, BlockId, Cfg, Function, Id, Inst, InstId, List, Op, Table, Value, VerifyError};
 
 impl Editor<'_> {
     /// The edited function, or `None` if it is the same as the original.
@@ -66,7 +66,7 @@ impl Editor<'_> {
     }
 
     /// Fails if a reachable instruction uses one that is removed or unreachable.
-    pub(crate) fn build(&self) -> Result<Function, Violation> {
+    pub(crate) fn build(&self) -> Result<Function, VerifyError> {
         let (order, cfg) = match &self.edges {
             Some(edges) => {
                 let order = reverse_post_order(edges);
@@ -108,17 +108,17 @@ impl Editor<'_> {
         order: &[BlockId],
         new_ids: &NewIds,
         function: &mut Function,
-    ) -> Result<(), Violation> {
+    ) -> Result<(), VerifyError> {
         let Function { dfg, parents, cfg, .. } = function;
         let mut phi_inputs = PhiInputs::new(self);
-        let mut violation = Ok(());
+        let mut error = Ok(());
         dfg.lists.reserve(self.lists.len());
         for (inst, &block) in dfg.insts.values_mut().iter_mut().zip(parents.values()) {
             let Inst { op, origin, .. } = inst;
             let mut renumber = |value: Value| {
                 let Some(used) = value.as_inst() else { return value };
                 new_ids[used].map(Value::from).unwrap_or_else(|| {
-                    violation = Err((*origin, used));
+                    error = Err((*origin, used));
                     value
                 })
             };
@@ -137,7 +137,7 @@ impl Editor<'_> {
             }
             *list = List { start: start as u32, len: (dfg.lists.len() - start) as u32 };
         }
-        violation.map_err(|(at, used)| Violation::NotDominated { at, used: self[used].origin })
+        error.map_err(|(at, used)| VerifyError::NotDominated { at, used: self[used].origin })
     }
 }
 

@@ -23,7 +23,7 @@ impl Editor<'_> {
     /// The integer of type `ty` that is `value`, wrapped or sign-extended; in a vector, each lane.
     pub fn add_int(&mut self, ty: Type, value: i128) -> Value {
         let kind = match ty {
-            Type::Int(width @ ..=Int::WIDEST) => {
+            Type::Int(width @ ..=Int::MAX_WIDTH) => {
                 ConstKind::Bits(Int::from_signed(width, value).unsigned())
             }
             Type::Int(width) => {

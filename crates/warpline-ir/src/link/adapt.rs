@@ -5,19 +5,19 @@ use std::sync::Arc;
 use super::Linked;
 use crate::{
     Callee, Editor, Function, Global, Header, Inst, Op, Origin, Pool, Symbol, SymbolId, Type,
-    Violation,
+    VerifyError,
 };
 
 impl Linked {
     /// The function with the names and the linkage of the whole, and with calls that pass values as
     /// the definitions expect them. `None` if it has all that already.
-    pub fn adapt(&self, part: usize, function: &Function) -> Result<Option<Function>, Violation> {
+    pub fn adapt(&self, part: usize, function: &Function) -> Result<Option<Function>, VerifyError> {
         let name = self.name(part, &function.header.name);
         let linkage = self.module.globals[name].linkage();
         if self.renamed.len() == 1 && linkage == function.header.linkage {
             return Ok(None);
         }
-        let invalid = |at, message| Violation::Invalid { at, message };
+        let invalid = |at, message| VerifyError::Invalid { at, message };
         let mut adapted = function.clone();
         adapted.dfg.header =
             Arc::new(Header { name: name.clone(), linkage, ..Header::clone(&function.header) });

@@ -59,7 +59,7 @@ pub(super) fn param(param: &Param, types: &Types) -> impl Display {
         if let Some(align) = param.align {
             write!(f, " align {}", align.bytes())?;
         }
-        if let Some(align) = param.slot_align {
+        if let Some(align) = param.stack_align {
             write!(f, " alignstack({})", align.bytes())?;
         }
         param.range.map_or(Ok(()), |Range { start, end }| {

@@ -9,7 +9,8 @@ use crate::{
 };
 
 pub(super) fn constant(f: &mut Formatter<'_>, function: &Function, id: ConstId) -> fmt::Result {
-    let (types, constant) = (&function.types, &function.constants[id]);
+    let types = &function.types;
+    let constant = &function.constants[id];
     match &constant.kind {
         ConstKind::Bits(bits) => scalar(f, types, constant.ty, *bits),
         ConstKind::Wide(words) => {
@@ -56,9 +57,10 @@ fn scalar(f: &mut Formatter<'_>, types: &Types, ty: Type, bits: u128) -> fmt::Re
 
 /// In decimal where a short one is exact.
 fn double(f: &mut Formatter<'_>, value: f64) -> fmt::Result {
-    match (value * 64.0).fract() == 0.0 && value.abs() < 1e9 {
-        true => write!(f, "{value:?}"),
-        false => write!(f, "0x{:016X}", value.to_bits()),
+    if (value * 64.0).fract() == 0.0 && value.abs() < 1e9 {
+        write!(f, "{value:?}")
+    } else {
+        write!(f, "0x{:016X}", value.to_bits())
     }
 }
 
@@ -69,14 +71,18 @@ fn address(
     space: AddrSpace,
     offset: i64,
 ) -> fmt::Result {
-    let (name, pointer) = (Identifier('@', &symbol.name), types.display(Type::Ptr(space)));
-    let start = fmt::from_fn(|f| match symbol.space == space {
-        true => name.fmt(f),
-        false => write!(
-            f,
-            "addrspacecast ({} {name} to {pointer})",
-            types.display(Type::Ptr(symbol.space))
-        ),
+    let name = Identifier('@', &symbol.name);
+    let pointer = types.display(Type::Ptr(space));
+    let start = fmt::from_fn(|f| {
+        if symbol.space == space {
+            name.fmt(f)
+        } else {
+            write!(
+                f,
+                "addrspacecast ({} {name} to {pointer})",
+                types.display(Type::Ptr(symbol.space))
+            )
+        }
     });
     if offset == 0 {
         start.fmt(f)
@@ -87,9 +93,12 @@ fn address(
 
 /// Reads a value of type `ty` back out of a variable's memory.
 pub(super) fn initializer(module: &Module, initializer: &Initializer, ty: Type) -> impl Display {
-    fmt::from_fn(move |f| match initializer.is_undefined {
-        true => f.write_str("undef"),
-        false => Memory { module, initializer }.value(f, 0, ty),
+    fmt::from_fn(move |f| {
+        if initializer.is_undefined {
+            f.write_str("undef")
+        } else {
+            Memory { module, initializer }.value(f, 0, ty)
+        }
     })
 }
 
@@ -101,8 +110,10 @@ struct Memory<'a> {
 impl Memory<'_> {
     /// Positions are in bits, because the lanes of a vector are packed.
     fn value(&self, f: &mut Formatter<'_>, bit: u64, ty: Type) -> fmt::Result {
-        let (types, relocations) = (&self.module.types, &self.initializer.relocations);
-        let (start, end) = (bit / 8, bit / 8 + types.store_size(ty));
+        let types = &self.module.types;
+        let relocations = &self.initializer.relocations;
+        let start = bit / 8;
+        let end = bit / 8 + types.store_size(ty);
         let next = relocations.partition_point(|relocation| relocation.position < start);
         let relocation = relocations.get(next).filter(|relocation| relocation.position < end);
         let byte = |at: u64| self.initializer.bytes.get(at as usize).copied().unwrap_or(0);
@@ -155,7 +166,7 @@ impl Memory<'_> {
                         bits << 1 | u128::from(byte(at / 8) >> (at % 8) & 1)
                     })
                 };
-                if width <= Int::WIDEST.into() {
+                if width <= Int::MAX_WIDTH.into() {
                     return scalar(f, types, ty, field(0, width));
                 }
                 f.write_str("u0x")?;

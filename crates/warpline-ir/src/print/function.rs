@@ -126,9 +126,13 @@ impl Printer<'_> {
 
     fn instruction(&mut self, labels: &Labels<'_>, id: InstId) -> fmt::Result {
         let function = labels.function;
-        let (inst, types, block) = (function[id], &function.types, function.block_of(id));
-        let (ty, flags) = (types.display(inst.ty), flags(inst.op, inst.flags));
-        let (typed, value) = (|v| labels.typed(v), |v| labels.value(v));
+        let inst = function[id];
+        let types = &function.types;
+        let block = function.block_of(id);
+        let ty = types.display(inst.ty);
+        let flags = flags(inst.op, inst.flags);
+        let typed = |v| labels.typed(v);
+        let value = |v| labels.value(v);
         let target = |index: usize| labels.block(function.cfg().successors(block)[index]);
         let path = |outer, leaf: u32, inner| {
             let path = types.path_to(outer, leaf.into(), inner).unwrap_or_default();
@@ -220,7 +224,8 @@ impl Printer<'_> {
                 )
             }
             Op::Store { ptr, value, access, .. } => {
-                let (atomic, volatile) = (atomic(access), volatile(access));
+                let atomic = atomic(access);
+                let volatile = volatile(access);
                 write!(
                     out,
                     "store{atomic}{volatile}{flags} {}, {}{}",
@@ -230,7 +235,8 @@ impl Printer<'_> {
                 )
             }
             Op::AtomicRmw { op, ptr, value, access } => {
-                let (volatile, op) = (volatile(access), op.keyword());
+                let volatile = volatile(access);
+                let op = op.keyword();
                 write!(
                     out,
                     "atomicrmw{volatile}{flags} {op} {}, {}{}",
@@ -342,7 +348,8 @@ impl Printer<'_> {
         mut args: &[Value],
     ) -> fmt::Result {
         let function = labels.function;
-        let (inst, types) = (function[id], &function.types);
+        let inst = function[id];
+        let types = &function.types;
         let result =
             Param { range: function.facts(inst.op.facts()).range, ..signature.result.clone() };
         write!(
@@ -412,8 +419,9 @@ impl Printer<'_> {
         let Facts { range, invariant, scopes, disjoint_scopes, .. } =
             function.facts(inst.op.facts());
         if let Some(range) = range {
-            let (ty, start, end) =
-                (function.types.display(inst.ty), range.start.signed(), range.end.signed());
+            let ty = function.types.display(inst.ty);
+            let start = range.start.signed();
+            let end = range.end.signed();
             write!(self.out, ", !range !{{{ty} {start}, {ty} {end}}}")?;
         }
         if *invariant {
@@ -459,7 +467,7 @@ fn overloaded_name(
     args: &[Value],
 ) -> String {
     let types = std::iter::once(result).chain(args.iter().map(|&arg| function.type_of(arg)));
-    let overloads = intrinsic.slots().iter().zip(types).filter(|(slot, _)| slot.is_overloaded());
+    let overloads = intrinsic.constraints().iter().zip(types).filter(|(it, _)| it.is_overloaded());
     overloads.fold(intrinsic.keyword().to_owned(), |name, (_, ty)| name + &type_suffix(ty))
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::text::lexer::is_name_byte;
+use crate::name::is_name_byte;
 use crate::{AddrSpace, Flags, Float, Name, Op, Shape, Type, Types};
 
 pub(super) struct Quoted<'a>(pub(super) &'a [u8]);

@@ -5,10 +5,10 @@ use super::constants::is_value_word;
 use super::lexer::Kind;
 use super::parser::Parser;
 use super::types::is_type_word;
-use super::{Error, Result};
+use super::{ParseError, Result};
 use crate::attribute::{Attribute, AttributeList};
 use crate::unread::memory_promises;
-use crate::{Effects, Param, Range, Slot, Type, Types};
+use crate::{AttributeIndex, Effects, Param, Range, Type, Types};
 
 impl Parser<'_> {
     /// A result's attributes and type. Linkage, calling convention and the like come in the same
@@ -23,7 +23,7 @@ impl Parser<'_> {
             if !other(self) {
                 let start = self.token.span;
                 self.param_attribute(&mut result, types)?;
-                self.note_attribute(Slot::Result, start);
+                self.note_attribute(AttributeIndex::Result, start);
             }
         }
         Ok(result)
@@ -38,7 +38,7 @@ impl Parser<'_> {
         {
             let start = self.token.span;
             self.param_attribute(&mut param, types)?;
-            self.note_attribute(Slot::Param(index), start);
+            self.note_attribute(AttributeIndex::Param(index), start);
         }
         Ok(param.checked())
     }
@@ -54,14 +54,14 @@ impl Parser<'_> {
             _ if param.apply_word(word) => {}
             b"align" if self.at(b'(') => param.align = Some(self.parenthesised(Self::alignment)?),
             b"align" => param.align = Some(self.alignment()?),
-            b"alignstack" => param.slot_align = Some(self.parenthesised(Self::alignment)?),
+            b"alignstack" => param.stack_align = Some(self.parenthesised(Self::alignment)?),
             b"range" => param.range = self.parenthesised(|p| p.range(types))?,
             b"byval" => {
                 let start = self.previous;
                 let ty =
                     if self.at(b'(') { self.parenthesised(|p| p.ty(types))? } else { Type::Opaque };
                 if !ty.is_sized() {
-                    return Err(self.since(start)(
+                    return Err(self.error_since(start)(
                         "`byval` needs a type with a size: `byval(T)`".into(),
                     ));
                 }
@@ -94,7 +94,7 @@ impl Parser<'_> {
         loop {
             let start = self.token.span;
             match self.token.kind {
-                Kind::Hash if let Some(group) = self.token.slot(self.text) => {
+                Kind::Hash if let Some(group) = self.token.number(self.text) => {
                     self.bump();
                     list.push(Attribute::Group(group));
                     continue;
@@ -119,7 +119,8 @@ impl Parser<'_> {
 
     /// A type and then `null` or a function, perhaps within a cast.
     fn skip_function_address(&mut self) {
-        let (mut depth, mut is_named) = (0i32, false);
+        let mut depth = 0i32;
+        let mut is_named = false;
         while (!is_named || depth > 0) && self.token.kind != Kind::End {
             is_named |= self.token.kind == Kind::Global || self.word() == b"null";
             depth += i32::from(self.at(b'(')) - i32::from(self.at(b')'));
@@ -140,7 +141,7 @@ impl Parser<'_> {
             _ if let Some(attribute) = Attribute::from_word(word) => attribute,
             b"denormal_fpenv" => return self.denormal_environment(),
             b"prefix" | b"prologue" => {
-                return Err(Error::new(
+                return Err(ParseError::new(
                     self.previous,
                     "data placed before a function is not supported",
                 ));
@@ -162,7 +163,9 @@ impl Parser<'_> {
     /// `(read, argmem: readwrite)`: an access for each kind of memory, and one for the rest.
     fn memory_effects(&mut self, list: &mut AttributeList) -> Result<()> {
         let mut arguments = None;
-        let (mut visible, mut hidden, mut rest) = (Effects::empty(), None, Effects::empty());
+        let mut visible = Effects::empty();
+        let mut hidden = None;
+        let mut rest = Effects::empty();
         self.expect(b'(')?;
         self.list(b')', |p| {
             let location = p.eat_kind(Kind::Label).map(|label| label.spelling(p.text));
@@ -213,6 +216,6 @@ impl Parser<'_> {
     fn function_string_attribute(&mut self) -> Result<Option<Attribute>> {
         let start = self.token.span;
         let (key, value) = self.string_attribute()?;
-        Attribute::from_string(&key, &value).map_err(self.since(start))
+        Attribute::from_string(&key, &value).map_err(self.error_since(start))
     }
 }

@@ -7,10 +7,10 @@ mod scope;
 
 use self::scope::{Local, Scope};
 use super::lexer::{Kind, Token};
+use super::named_types::NamedTypes;
 use super::outline::Outline;
 use super::parser::Parser;
-use super::types::NamedTypes;
-use super::{Error, Result, explain};
+use super::{ParseError, Result, explain};
 use crate::builder::{Builder, check_definable};
 use crate::metadata::Metadata;
 use crate::unread::Notes;
@@ -22,7 +22,7 @@ use crate::{
 /// [verified](crate::verify).
 pub fn read_function(text: &[u8], outline: &Outline) -> Result<(Function, SourceMap)> {
     let BodyReader { builder, map, .. } = read(text, outline)?;
-    let function = builder.finish().map_err(|violation| explain(violation, text, &map))?;
+    let function = builder.finish().map_err(|error| explain(error, text, &map))?;
     Ok((function, map))
 }
 
@@ -35,18 +35,18 @@ pub(super) fn read_notes(text: &[u8], outline: &Outline) -> Result<Vec<Unread>> 
 fn read<'a>(text: &'a [u8], outline: &'a Outline) -> Result<BodyReader<'a>> {
     const BYTES_PER_INSTRUCTION: usize = 40;
     let module = &outline.module;
-    let mut parser = Parser::new(text, NamedTypes::of(outline));
+    let mut parser = Parser::new(text, NamedTypes::of_outline(&outline.named_types, &module.types));
     let mut types = Types::new(module.types.layout().clone());
     let written = parser.header(&mut types)?;
     let Some(Global::Function(header)) = module.globals.get(&written.header.name) else {
-        return Err(Error::new(written.name.span, "this function is not part of the module"));
+        return Err(ParseError::new(written.name.span, "this function is not part of the module"));
     };
-    check_definable(&header.name).map_err(|why| Error::new(written.name.span, why))?;
+    check_definable(&header.name).map_err(|why| ParseError::new(written.name.span, why))?;
     let mut header = header.clone();
     header.signature = header
         .signature
         .import(&module.types, &mut types)
-        .map_err(parser.since(written.name.span))?;
+        .map_err(parser.error_since(written.name.span))?;
     let capacity = text.len() / BYTES_PER_INSTRUCTION;
     let mut reader = BodyReader {
         parser,
@@ -93,9 +93,10 @@ impl<'a> BodyReader<'a> {
             }
         }
         match self.scope.first_undefined() {
-            Some(span) => {
-                Err(Error::new(span, format!("`{}` is not defined", self.parser.written(span))))
-            }
+            Some(span) => Err(ParseError::new(
+                span,
+                format!("`{}` is not defined", self.parser.written(span)),
+            )),
             None => Ok(()),
         }
     }
@@ -103,14 +104,14 @@ impl<'a> BodyReader<'a> {
     fn start_block(&mut self, label: Option<Token>) -> Result<()> {
         let is_entry = self.map.labels.is_empty();
         self.map.labels.push(label.map_or(Span::default(), |label| label.span));
-        let slot = self.scope.definition(label, self.parser.token.span)?;
-        let block = match *slot {
+        let local = self.scope.definition(label, self.parser.token.span)?;
+        let block = match *local {
             Local::Unknown if is_entry => Cfg::ENTRY,
             Local::Unknown => self.builder.new_block(),
             Local::ForwardBlock(block) => block,
             _ => return Err(self.clash(label)),
         };
-        *slot = Local::Block(block);
+        *local = Local::Block(block);
         if !is_entry {
             self.builder.enter(block);
         }
@@ -147,7 +148,7 @@ impl<'a> BodyReader<'a> {
         match (id.filter(|_| inst.is_some_and(|inst| inst.ty != Type::Void)), name) {
             (Some(id), _) => self.define(name, span, id)?,
             (None, Some(name)) => {
-                return Err(Error::new(name.span, "this instruction has no result to name"));
+                return Err(ParseError::new(name.span, "this instruction has no result to name"));
             }
             (None, None) => {}
         }
@@ -169,7 +170,7 @@ impl<'a> BodyReader<'a> {
             if let Metadata::Node(number) = node
                 && self.outline.nodes.get(number).is_none()
             {
-                return Err(Error::new(
+                return Err(ParseError::new(
                     self.parser.previous,
                     format!("`!{number}` is not defined"),
                 ));
@@ -189,9 +190,9 @@ impl<'a> BodyReader<'a> {
 
     #[inline]
     fn define(&mut self, name: Option<Token>, place: Span, id: InstId) -> Result<()> {
-        let slot = self.scope.definition(name, place)?;
+        let local = self.scope.definition(name, place)?;
         let editor = &mut self.builder.editor;
-        match std::mem::replace(slot, Local::Value(id)) {
+        match std::mem::replace(local, Local::Value(id)) {
             Local::Unknown => {}
             Local::ForwardValue(early) if editor[early].ty == editor[id].ty => {
                 editor.replace(early, id.into())
@@ -206,21 +207,21 @@ impl<'a> BodyReader<'a> {
         Ok(())
     }
 
-    fn clash(&self, name: Option<Token>) -> Box<Error> {
+    fn clash(&self, name: Option<Token>) -> Box<ParseError> {
         let Some(name) = name else {
             return self.parser.error("this number is already used for something else");
         };
         let written = String::from_utf8_lossy(name.spelling(self.parser.text));
-        Error::new(
+        ParseError::new(
             name.span,
             format!("`%{written}` is defined twice, or as both a value and a block"),
         )
     }
 
-    fn wrong_type(&self, name: Span, definition: InstId, used: Type) -> Box<Error> {
+    fn wrong_type(&self, name: Span, definition: InstId, used: Type) -> Box<ParseError> {
         let editor = &self.builder.editor;
         let [actual, used] = [editor[definition].ty, used].map(|ty| editor.types.display(ty));
-        Error::new(
+        ParseError::new(
             name,
             format!("`{}` has type `{actual}`, but is used as `{used}`", self.parser.written(name)),
         )
@@ -268,7 +269,10 @@ impl<'a> BodyReader<'a> {
     fn block(&mut self) -> Result<BlockId> {
         let token = self.parser.expect_kind(Kind::Local, "a block")?;
         self.scope.block(token, &mut self.builder).ok_or_else(|| {
-            Error::new(token.span, format!("`{}` is not a block", self.parser.written(token.span)))
+            ParseError::new(
+                token.span,
+                format!("`{}` is not a block", self.parser.written(token.span)),
+            )
         })
     }
 

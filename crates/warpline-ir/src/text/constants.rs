@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::lexer::Kind;
 use super::parser::Parser;
-use super::{Error, Result, numbers};
-use crate::builder::{AddressWalk, Form, Literal, Reference};
+use super::{ParseError, Result, numbers};
+use crate::builder::{AddressWalk, GlobalRef, Literal, LiteralKind};
 use crate::{BinOp, CastOp, ConstKind, Flags, IntPredicate, Shape, Type, Types};
 
 impl<'a> Parser<'a> {
@@ -16,39 +16,42 @@ impl<'a> Parser<'a> {
 
     pub(super) fn literal(&mut self, ty: Type, types: &mut Types) -> Result<Literal<'a>> {
         let token = self.token;
-        let form = match (token.kind, ty) {
-            _ if let Some(kind) = self.plain_constant(ty) => Form::Plain(kind),
+        let kind = match (token.kind, ty) {
+            _ if let Some(kind) = self.plain_constant(ty) => LiteralKind::Plain(kind),
             (Kind::Global, Type::Ptr(space)) => {
                 let name = self.bump().contents(self.text);
-                Form::Address(Reference { name, space, span: token.span, has_flags: false }, 0)
+                LiteralKind::Address(
+                    GlobalRef { name, space, span: token.span, has_flags: false },
+                    0,
+                )
             }
             (Kind::Bytes, _) => {
                 let byte = |&byte: &u8| Literal {
                     ty: Type::I8,
-                    form: Form::Plain(ConstKind::Bits(byte.into())),
+                    kind: LiteralKind::Plain(ConstKind::Bits(byte.into())),
                 };
-                Form::Members(self.byte_string(ty, types)?.iter().map(byte).collect())
+                LiteralKind::Members(self.byte_string(ty, types)?.iter().map(byte).collect())
             }
             _ if self.at_members() => {
                 let mut members = Vec::new();
                 self.members(ty, types, |p, types, _, member| {
                     p.literal(member, types).map(|literal| members.push(literal))
                 })?;
-                Form::Members(members)
+                LiteralKind::Members(members)
             }
             (Kind::Word, _) if is_expression_word(self.word()) => {
                 let literal = self.nested(|p| p.expression(ty, types))?;
                 if literal.ty != ty {
                     return Err(self.mismatch(types, token.span.to(self.previous), ty));
                 }
-                literal.form
+                literal.kind
             }
             (Kind::Word | Kind::Number | Kind::Global | Kind::Local, _) => {
                 return Err(self.mismatch(types, token.span, ty));
             }
             _ => return Err(self.expected("a value")),
         };
-        Ok(Literal { ty, form })
+        Ok(Literal { ty, kind })
     }
 
     /// Consumes a one-token constant of type `ty`, if one comes next.
@@ -123,7 +126,7 @@ impl<'a> Parser<'a> {
             let start = self.token.span;
             if self.ty(types)? != expected {
                 let message = format!("this member must be a `{}`", types.display(expected));
-                return Err(self.since(start)(message));
+                return Err(self.error_since(start)(message));
             }
             self.nested(|p| member(p, types, index, expected))?;
         }
@@ -132,7 +135,8 @@ impl<'a> Parser<'a> {
 
     /// Flags are read and dropped: without them a constant is only more defined.
     fn expression(&mut self, expected: Type, types: &mut Types) -> Result<Literal<'a>> {
-        let (start, word) = (self.token.span, self.word());
+        let start = self.token.span;
+        let word = self.word();
         self.bump();
         let mut has_flags = !self.flags(Flags::all()).is_empty();
         let predicate = self.eat_keyword(IntPredicate::from_keyword);
@@ -145,7 +149,7 @@ impl<'a> Parser<'a> {
                 p.eat(b',');
                 p.typed_literal(types)
             };
-            let form = match (word, predicate) {
+            let kind = match (word, predicate) {
                 (b"getelementptr", _) => {
                     return Ok(p.address_expression(types)?.with_flags(has_flags));
                 }
@@ -153,14 +157,16 @@ impl<'a> Parser<'a> {
                     let lane = operand(p)?;
                     let count = expected.lane_count().unwrap_or(0);
                     let ty = Type::vector(lane.ty, count.into()).unwrap_or(Type::Void);
-                    return Ok(Literal { ty, form: Form::Splat(Box::new(lane)) });
+                    return Ok(Literal { ty, kind: LiteralKind::Splat(Box::new(lane)) });
                 }
-                (b"select", _) => Form::Select(Box::new([operand(p)?, operand(p)?, operand(p)?])),
+                (b"select", _) => {
+                    LiteralKind::Select(Box::new([operand(p)?, operand(p)?, operand(p)?]))
+                }
                 (b"icmp", Some(predicate)) => {
-                    Form::Compare(predicate, Box::new([operand(p)?, operand(p)?]))
+                    LiteralKind::Compare(predicate, Box::new([operand(p)?, operand(p)?]))
                 }
                 _ if let Some(op) = BinOp::from_keyword(word) => {
-                    Form::Binary(op, Box::new([operand(p)?, operand(p)?]))
+                    LiteralKind::Binary(op, Box::new([operand(p)?, operand(p)?]))
                 }
                 _ if let Some(op) = CastOp::from_keyword(word) => {
                     let from = operand(p)?;
@@ -169,10 +175,10 @@ impl<'a> Parser<'a> {
                 }
                 _ => {
                     let message = format!("`{}` constants are not supported", word.escape_ascii());
-                    return Err(Error::new(start, message));
+                    return Err(ParseError::new(start, message));
                 }
             };
-            Ok(Literal { ty: expected, form })
+            Ok(Literal { ty: expected, kind })
         })
     }
 
@@ -184,7 +190,7 @@ impl<'a> Parser<'a> {
             self.eat_word("inrange");
             let start = self.token.span;
             let index = self.typed_literal(types)?;
-            address = address.indexed(&mut walk, index, types).map_err(self.since(start))?;
+            address = address.indexed(&mut walk, index, types).map_err(self.error_since(start))?;
         }
         Ok(address)
     }

@@ -48,7 +48,8 @@ impl OutlineDiff {
             !changed.is_empty() && mentions(text, sigil).any(is_changed)
         };
         let numbers = |sigil, changed: &FxHashSet<u32>| {
-            let is_changed = |token: Token| token.slot(text).is_some_and(|n| changed.contains(&n));
+            let is_changed =
+                |token: Token| token.number(text).is_some_and(|n| changed.contains(&n));
             !changed.is_empty() && mentions(text, sigil).any(is_changed)
         };
         self.has_new_layout

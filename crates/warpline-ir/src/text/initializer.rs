@@ -3,8 +3,8 @@
 use super::Result;
 use super::lexer::Kind;
 use super::parser::Parser;
-use crate::builder::{Image, Reference};
-use crate::limits::Allowance;
+use crate::builder::{GlobalRef, InitializerWriter};
+use crate::limits::SizeBudget;
 use crate::{Initializer, Type, Types};
 
 impl<'a> Parser<'a> {
@@ -13,26 +13,26 @@ impl<'a> Parser<'a> {
         &mut self,
         ty: Type,
         types: &mut Types,
-        references: &mut Vec<Reference<'a>>,
-        allowance: &mut Allowance,
+        references: &mut Vec<GlobalRef<'a>>,
+        budget: &mut SizeBudget,
     ) -> Result<Initializer> {
         let is_undefined = matches!(self.word(), b"undef" | b"poison");
         let mut notes = std::mem::take(&mut self.notes);
-        let mut image = Image {
+        let mut writer = InitializerWriter {
             initializer: Initializer { is_undefined, ..Initializer::default() },
             references,
-            allowance,
+            budget,
             notes: &mut notes,
         };
-        self.fill(&mut image, 0, ty, types)?;
-        let initializer = image.initializer;
+        self.fill(&mut writer, 0, ty, types)?;
+        let initializer = writer.initializer;
         self.notes = notes;
         Ok(initializer)
     }
 
     fn fill(
         &mut self,
-        image: &mut Image<'a, '_>,
+        writer: &mut InitializerWriter<'a, '_>,
         at: u64,
         ty: Type,
         types: &mut Types,
@@ -42,18 +42,18 @@ impl<'a> Parser<'a> {
             Type::Aggregate(_) if self.at_members() => {
                 return self.members(ty, types, |p, types, index, member| {
                     let offset = types.member(ty, index).map_or(0, |field| field.offset);
-                    p.fill(image, at + offset, member, types)
+                    p.fill(writer, at + offset, member, types)
                 });
             }
             _ if self.token.kind == Kind::Bytes => {
                 let bytes = self.byte_string(ty, types)?;
-                image.write_bytes(8 * at, &bytes)
+                writer.write_bytes(8 * at, &bytes)
             }
             _ => {
                 let literal = self.literal(ty, types)?;
-                image.write(8 * at, &literal, types)
+                writer.write(8 * at, &literal, types)
             }
         }
-        .map_err(self.since(start))
+        .map_err(self.error_since(start))
     }
 }

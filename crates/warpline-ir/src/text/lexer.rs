@@ -6,6 +6,7 @@ use memchr::{memchr, memchr2, memmem};
 use wide::u8x16;
 
 use crate::Span;
+use crate::name::is_name_byte;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -40,11 +41,6 @@ pub(super) struct Token {
 }
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-
-#[inline]
-pub(crate) const fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_' | b'$')
-}
 
 /// The kind of token that a byte nearly always starts; `Invalid` if there is no telling.
 static USUAL_KINDS: [Kind; 256] = {
@@ -250,7 +246,7 @@ impl Token {
 
     /// The number of `%7`, `7:`, `!7` or `#7`.
     #[inline(always)]
-    pub(super) fn slot(self, text: &[u8]) -> Option<u32> {
+    pub(super) fn number(self, text: &[u8]) -> Option<u32> {
         let digits = self.spelling(text);
         let end = self.span.end as usize - usize::from(self.kind == Kind::Label);
         match text[..end].last_chunk() {
@@ -323,7 +319,7 @@ mod tests {
     }
 
     #[test]
-    fn a_slot_is_its_digits_wherever_it_stands() {
+    fn a_number_is_its_digits_wherever_it_stands() {
         let names = ["0", "7", "90", "4096", "12345678", "99999999", "123456789", "4294967295"];
         let others =
             ["4294967296", "a", "1a", "a1", "1.5", "-1", "12$45678", "\"1\"", "\"\u{b9}\""];
@@ -331,7 +327,7 @@ mod tests {
             for text in [format!("%{name}"), format!("99999999 %{name} "), format!("99999 {name}:")]
             {
                 let token = tokens(text.as_bytes(), 0).last().unwrap();
-                assert_eq!(token.slot(text.as_bytes()), name.parse().ok(), "{text}");
+                assert_eq!(token.number(text.as_bytes()), name.parse().ok(), "{text}");
             }
         }
     }

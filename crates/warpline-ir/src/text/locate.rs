@@ -2,16 +2,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Error;
+use super::ParseError;
 use super::lexer::{Kind, token_at, tokens};
-use crate::{LocalNames, Name, SourceMap, Span, Violation};
+use crate::{LocalNames, Name, SourceMap, Span, VerifyError};
 
 /// What the definition `text` calls its values and blocks.
 pub fn local_names(text: &[u8], map: &SourceMap) -> LocalNames {
     let name = |span: &Span| -> Option<Name> {
         let token = token_at(&text[..span.end as usize], span.start as usize);
         let is_named =
-            matches!(token.kind, Kind::Local | Kind::Label) && token.slot(text).is_none();
+            matches!(token.kind, Kind::Local | Kind::Label) && token.number(text).is_none();
         is_named.then(|| token.contents(text)[..].into())
     };
     LocalNames {
@@ -21,16 +21,19 @@ pub fn local_names(text: &[u8], map: &SourceMap) -> LocalNames {
 }
 
 /// Says what is wrong with the function defined in `text`, in the source's own terms.
-pub fn explain(violation: Violation, text: &[u8], map: &SourceMap) -> Box<Error> {
-    match violation {
-        Violation::Invalid { at, message } => Error::new(map.insts[at], message),
-        Violation::NotDominated { at, used } => {
+pub fn explain(error: VerifyError, text: &[u8], map: &SourceMap) -> Box<ParseError> {
+    match error {
+        VerifyError::Invalid { at, message } => ParseError::new(map.insts[at], message),
+        VerifyError::NotDominated { at, used } => {
             let token = token_at(text, map.insts[used].start as usize);
             let value = match token.kind {
                 Kind::Local => format!("`{}`", String::from_utf8_lossy(&text[token.span.range()])),
                 _ => "an operand".to_owned(),
             };
-            Error::new(map.insts[at], format!("{value} is not defined on every path to this use"))
+            ParseError::new(
+                map.insts[at],
+                format!("{value} is not defined on every path to this use"),
+            )
         }
     }
 }

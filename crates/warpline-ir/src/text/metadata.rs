@@ -4,14 +4,14 @@ use super::Result;
 use super::lexer::Kind;
 use super::parser::Parser;
 use crate::Types;
-use crate::builder::Form;
+use crate::builder::LiteralKind;
 use crate::metadata::Metadata;
 
 impl Parser<'_> {
     #[inline]
     pub(super) fn metadata(&mut self, types: &mut Types) -> Result<Metadata> {
         if self.token.kind == Kind::Metadata
-            && let Some(number) = self.token.slot(self.text)
+            && let Some(number) = self.token.number(self.text)
         {
             self.bump();
             return Ok(Metadata::Node(number));
@@ -44,9 +44,9 @@ impl Parser<'_> {
             return Ok(Metadata::Other);
         }
         let literal = self.literal(ty, types)?;
-        Ok(match (literal.int(), literal.form) {
+        Ok(match (literal.int(), literal.kind) {
             (Some(int), _) => Metadata::Int(int),
-            (_, Form::Address(reference, 0)) => Metadata::Global(reference.name[..].into()),
+            (_, LiteralKind::Address(reference, 0)) => Metadata::Global(reference.name[..].into()),
             _ => Metadata::Other,
         })
     }
@@ -57,12 +57,15 @@ impl Parser<'_> {
         if !is_scope && !matches!(kind, b"DILocation" | b"DIFile") {
             return self.skip_group(b'(', b')').map(|()| Metadata::Other);
         }
-        let (mut line, mut column, mut scope, mut file) = (0, 0, None, None);
+        let mut line = 0;
+        let mut column = 0;
+        let mut scope = None;
+        let mut file = None;
         let (mut directory, mut name) = Default::default();
         self.expect(b'(')?;
         self.list(b')', |p| {
             let field = p.expect_kind(Kind::Label, "a field")?.spelling(p.text);
-            let node = p.token.slot(p.text).filter(|_| p.token.kind == Kind::Metadata);
+            let node = p.token.number(p.text).filter(|_| p.token.kind == Kind::Metadata);
             match field {
                 b"line" => line = p.unsigned("a line")?,
                 b"column" => column = p.unsigned("a column")?,

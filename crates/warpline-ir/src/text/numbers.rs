@@ -24,7 +24,7 @@ pub(super) fn decimal(digits: &[u8]) -> Option<u128> {
 pub(super) fn integer(text: &[u8], width: u16) -> Option<ConstKind> {
     let (negative, digits) = text.strip_prefix(b"-").map_or((false, text), |digits| (true, digits));
     match decimal(digits) {
-        Some(bits) if width <= Int::WIDEST => {
+        Some(bits) if width <= Int::MAX_WIDTH => {
             let bits = if negative { bits.wrapping_neg() } else { bits };
             Some(ConstKind::Bits(Int::new(width, bits).unsigned()))
         }
@@ -59,7 +59,7 @@ fn any_integer(text: &[u8], width: u16) -> Option<ConstKind> {
         }
         _ => {}
     }
-    if width <= Int::WIDEST {
+    if width <= Int::MAX_WIDTH {
         let bits = u128::from(words[1]) << 64 | u128::from(words[0]);
         return Some(ConstKind::Bits(Int::new(width, bits).unsigned()));
     }

@@ -6,17 +6,17 @@ use indexmap::map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::lexer::{Kind, Token};
+use super::named_types::NamedTypes;
 use super::parser::Parser;
-use super::types::NamedTypes;
-use super::{Error, Result};
+use super::{ParseError, Result};
 use crate::attribute::{Attribute, AttributeList};
-use crate::builder::{Form, Reference};
-use crate::limits::{Allowance, MOST_ATTRIBUTES};
+use crate::builder::{GlobalRef, LiteralKind};
+use crate::limits::{MAX_ATTRIBUTES, SizeBudget};
 use crate::metadata::{Metadata, Nodes};
 use crate::unread::Notes;
 use crate::{
-    AddrSpace, Alias, Attributes, DataLayout, Global, Header, Linkage, Module, Name, Pointers,
-    Signature, Slot, Span, Type, Types, UnreadTable, Variable, VariableKind,
+    AddrSpace, Alias, AttributeIndex, Attributes, DataLayout, Global, Header, Linkage, Module,
+    Name, Pointers, Signature, Span, Type, Types, UnreadTable, Variable, VariableKind,
 };
 
 /// A module, and the tables that its bodies refer to. It holds no positions.
@@ -43,7 +43,7 @@ pub(super) fn read(text: &[u8], pointers: Option<Pointers>, takes_notes: bool) -
         has_layout: false,
         pending: Vec::new(),
         references: Vec::new(),
-        allowance: Allowance::for_input(text),
+        budget: SizeBudget::for_input(text),
         annotations: Vec::new(),
         module_flags: Vec::new(),
     };
@@ -66,7 +66,7 @@ impl Outline {
             match attribute {
                 // Of the function's code, and so no promise.
                 Attribute::Noted(text) if text.starts_with("align ") => {}
-                Attribute::Noted(text) => notes.attribute(Slot::Whole, text),
+                Attribute::Noted(text) => notes.attribute(AttributeIndex::Whole, text),
                 _ => {}
             }
         }
@@ -85,7 +85,7 @@ impl Outline {
 }
 
 /// A function's header as it is written.
-pub(super) struct WrittenHeader {
+pub(super) struct ParsedHeader {
     pub(super) header: Header,
     pub(super) name: Token,
     /// Each parameter's name, or else its last token.
@@ -95,11 +95,12 @@ pub(super) struct WrittenHeader {
 
 impl Parser<'_> {
     /// From `define` or `declare` up to the body.
-    pub(super) fn header(&mut self, types: &mut Types) -> Result<WrittenHeader> {
+    pub(super) fn header(&mut self, types: &mut Types) -> Result<ParsedHeader> {
         let is_defined = self.word() == b"define";
         self.bump();
         self.skip_attachments(types)?;
-        let (mut linkage, mut is_kernel) = (Linkage::External, false);
+        let mut linkage = Linkage::External;
+        let mut is_kernel = false;
         let mut result = self.result_attributes(types, |p| {
             is_kernel |= p.word() == b"ptx_kernel"
                 || p.word() == b"cc" && p.peek().spelling(p.text) == b"71";
@@ -109,7 +110,7 @@ impl Parser<'_> {
         let name = self.expect_kind(Kind::Global, "the function's name")?;
         let mut signature =
             Signature { result: result.checked(), params: Vec::new(), variadic: false };
-        signature.check_result().map_err(self.since(name.span))?;
+        signature.check_result().map_err(self.error_since(name.span))?;
         let mut params = Vec::new();
         self.expect(b'(')?;
         self.list(b')', |p| {
@@ -120,7 +121,7 @@ impl Parser<'_> {
             let start = p.token.span;
             let param = p.param(params.len(), types)?;
             if !param.ty.is_sized() && (is_defined || param.ty != Type::Metadata) {
-                return Err(p.since(start)("a parameter needs a type with a size".into()));
+                return Err(p.error_since(start)("a parameter needs a type with a size".into()));
             }
             signature.params.push(param);
             params.push(
@@ -141,7 +142,7 @@ impl Parser<'_> {
             signature,
             attributes: Attributes::default(),
         };
-        Ok(WrittenHeader { header, name, params, attributes })
+        Ok(ParsedHeader { header, name, params, attributes })
     }
 }
 
@@ -165,8 +166,8 @@ struct OutlineReader<'a> {
     has_layout: bool,
     /// For each global, its name and the attributes that wait for their groups.
     pending: Vec<(Span, AttributeList)>,
-    references: Vec<Reference<'a>>,
-    allowance: Allowance,
+    references: Vec<GlobalRef<'a>>,
+    budget: SizeBudget,
     annotations: Vec<Metadata>,
     module_flags: Vec<Metadata>,
 }
@@ -177,7 +178,7 @@ impl<'a> OutlineReader<'a> {
         let types = &mut outline.module.types;
         match (p.token.kind, p.word()) {
             (Kind::Word, b"define" | b"declare") => {
-                let WrittenHeader { header, name, attributes, .. } = p.header(types)?;
+                let ParsedHeader { header, name, attributes, .. } = p.header(types)?;
                 if header.is_defined {
                     p.expect(b'{')?;
                     p.expect(b'}')?;
@@ -195,18 +196,18 @@ impl<'a> OutlineReader<'a> {
             }
             (Kind::Word, b"attributes") => {
                 p.bump();
-                let number = p.token.slot(p.text).filter(|_| p.token.kind == Kind::Hash);
+                let number = p.token.number(p.text).filter(|_| p.token.kind == Kind::Hash);
                 let number = number.ok_or_else(|| p.expected("a group such as `#0`"))?;
                 p.bump();
                 p.expect(b'=')?;
                 p.expect(b'{')?;
                 let group = outline.groups.entry(number).or_default();
                 group.extend(p.function_attributes(|_| false)?);
-                if !p.notes.is_enabled() && group.len() > MOST_ATTRIBUTES {
+                if !p.notes.is_enabled() && group.len() > MAX_ATTRIBUTES {
                     let message = format!(
-                        "this group has more attributes than the limit of {MOST_ATTRIBUTES}"
+                        "this group has more attributes than the limit of {MAX_ATTRIBUTES}"
                     );
-                    return Err(Error::new(p.previous, message));
+                    return Err(ParseError::new(p.previous, message));
                 }
                 p.expect(b'}')
             }
@@ -243,7 +244,8 @@ impl<'a> OutlineReader<'a> {
     }
 
     fn target(&mut self) -> Result<()> {
-        let (p, module) = (&mut self.parser, &mut self.outline.module);
+        let p = &mut self.parser;
+        let module = &mut self.outline.module;
         p.bump();
         let is_layout = p.eat_word("datalayout");
         if !is_layout {
@@ -253,7 +255,7 @@ impl<'a> OutlineReader<'a> {
         let text = p.utf8_string()?;
         let layout = if is_layout && !text.is_empty() {
             self.has_layout = true;
-            DataLayout::settle(&text, self.pointers).map_err(p.since(p.previous))?
+            DataLayout::settle(&text, self.pointers).map_err(p.error_since(p.previous))?
         } else if is_layout {
             return Ok(());
         } else {
@@ -261,7 +263,10 @@ impl<'a> OutlineReader<'a> {
         };
         if (is_layout || !self.has_layout) && layout != **module.types.layout() {
             if module.types != Types::new(module.types.layout().clone()) {
-                return Err(Error::new(p.previous, "the target must be stated before all types"));
+                return Err(ParseError::new(
+                    p.previous,
+                    "the target must be stated before all types",
+                ));
             }
             module.types = Types::new(Arc::new(layout));
         }
@@ -269,12 +274,14 @@ impl<'a> OutlineReader<'a> {
     }
 
     fn variable_or_alias(&mut self) -> Result<()> {
-        let (p, types) = (&mut self.parser, &mut self.outline.module.types);
+        let p = &mut self.parser;
+        let types = &mut self.outline.module.types;
         let name = p.bump();
         p.expect(b'=')?;
         let stated_linkage = p.eat_keyword(Linkage::from_keyword);
         let linkage = stated_linkage.unwrap_or(Linkage::External);
-        let (mut space, mut externally_initialized) = (AddrSpace::GENERIC, false);
+        let mut space = AddrSpace::GENERIC;
+        let mut externally_initialized = false;
         let is_constant = loop {
             space = p.address_space()?.unwrap_or(space);
             match p.word() {
@@ -286,7 +293,7 @@ impl<'a> OutlineReader<'a> {
                 }
                 [] => return Err(p.expected("`global` or `constant`")),
                 word @ (b"unnamed_addr" | b"local_unnamed_addr") => {
-                    p.notes.attribute(Slot::Whole, &String::from_utf8_lossy(word))
+                    p.notes.attribute(AttributeIndex::Whole, &String::from_utf8_lossy(word))
                 }
                 _ => {}
             }
@@ -295,7 +302,7 @@ impl<'a> OutlineReader<'a> {
         let ty = p.ty(types)?;
         let initializer = match stated_linkage {
             Some(Linkage::External | Linkage::ExternWeak) => None,
-            _ => Some(p.initializer(ty, types, &mut self.references, &mut self.allowance)?),
+            _ => Some(p.initializer(ty, types, &mut self.references, &mut self.budget)?),
         };
         let mut align = types.align_of(ty);
         while p.eat(b',') {
@@ -326,15 +333,16 @@ impl<'a> OutlineReader<'a> {
     }
 
     fn alias(&mut self, name: Token, linkage: Linkage) -> Result<()> {
-        let (p, types) = (&mut self.parser, &mut self.outline.module.types);
+        let p = &mut self.parser;
+        let types = &mut self.outline.module.types;
         p.bump();
         p.ty(types)?;
         p.expect(b',')?;
         let start = p.token.span;
         // A cast is written without its type.
         let ty = if p.at_type() { p.ty(types)? } else { Type::PTR };
-        let Form::Address(reference, 0) = p.literal(ty, types)?.form else {
-            return Err(p.since(start)(
+        let LiteralKind::Address(reference, 0) = p.literal(ty, types)?.kind else {
+            return Err(p.error_since(start)(
                 "an alias must stand for a whole function or variable".into(),
             ));
         };
@@ -348,11 +356,14 @@ impl<'a> OutlineReader<'a> {
         let name = p.bump();
         p.expect(b'=')?;
         let node = p.metadata(&mut self.outline.module.types)?;
-        match (name.slot(p.text), name.spelling(p.text), node) {
+        match (name.number(p.text), name.spelling(p.text), node) {
             (Some(number), _, node) => {
                 let earlier = self.outline.nodes.insert(number, node);
                 if earlier.is_some() {
-                    return Err(Error::new(name.span, format!("`!{number}` is defined twice")));
+                    return Err(ParseError::new(
+                        name.span,
+                        format!("`!{number}` is defined twice"),
+                    ));
                 }
             }
             (_, b"nvvm.annotations", Metadata::Tuple(entries)) => self.annotations.extend(entries),
@@ -367,7 +378,7 @@ impl<'a> OutlineReader<'a> {
     fn add(&mut self, name: Token, global: Global, attributes: AttributeList) -> Result<()> {
         match self.outline.module.globals.entry(name.contents(self.parser.text)[..].into()) {
             Entry::Occupied(first) => {
-                Err(Error::new(name.span, format!("`@{}` is defined twice", first.key())))
+                Err(ParseError::new(name.span, format!("`@{}` is defined twice", first.key())))
             }
             Entry::Vacant(entry) => {
                 if let Some(unread) = &mut self.outline.unread {
@@ -409,7 +420,7 @@ impl<'a> OutlineReader<'a> {
             if let Metadata::Node(number) = entry
                 && outline.nodes.get(*number).is_none()
             {
-                return Err(Error::new(
+                return Err(ParseError::new(
                     parser.previous,
                     format!("the file ends without defining `!{number}`"),
                 ));
@@ -418,15 +429,15 @@ impl<'a> OutlineReader<'a> {
         annotations.iter().for_each(|entry| outline.nodes.apply_annotation(entry, &mut module));
         module_flags.iter().for_each(|entry| outline.nodes.apply_module_flag(entry, &mut module));
         module
-            .settle_aliases()
-            .map_err(|(index, message)| Error::new(pending[index].0, message))?;
+            .resolve_aliases()
+            .map_err(|(index, message)| ParseError::new(pending[index].0, message))?;
         references.iter().try_for_each(|reference| reference.resolve(&module).map(drop))?;
         Ok(Outline { module, named_types: parser.named_types.into_table(), ..outline })
     }
 }
 
 /// Recognises the files that are most often passed in place of IR.
-fn foreign_input(parser: &Parser<'_>) -> Option<Box<Error>> {
+fn foreign_input(parser: &Parser<'_>) -> Option<Box<ParseError>> {
     let rest = &parser.text[parser.token.span.start as usize..];
     let starts = |prefixes: &[&[u8]]| prefixes.iter().any(|prefix| rest.starts_with(prefix));
     let is_ptx = memchr::memmem::find(rest, b".version ").is_some() && starts(&[b".", b"//"]);

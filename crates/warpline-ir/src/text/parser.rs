@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use super::lexer::{Kind, Token, any_token_at, token_at, tokens, usual_token_at};
-use super::types::NamedTypes;
-use super::{Error, Result};
-use crate::limits::{self, DEEPEST_NESTING};
+use super::named_types::NamedTypes;
+use super::{ParseError, Result};
+use crate::limits::{self, MAX_NESTING};
 use crate::unread::Notes;
-use crate::{AddrSpace, Align, Slot, Span, Types};
+use crate::{AddrSpace, Align, AttributeIndex, Span, Types};
 
 pub(super) struct Parser<'a> {
     pub(super) text: &'a [u8],
@@ -135,7 +135,7 @@ impl<'a> Parser<'a> {
     pub(super) fn alignment(&mut self) -> Result<Align> {
         let bytes = self.unsigned("an alignment")?;
         Align::new(bytes).ok_or_else(|| {
-            Error::new(self.previous, "an alignment is a power of two, at most 2^32")
+            ParseError::new(self.previous, "an alignment is a power of two, at most 2^32")
         })
     }
 
@@ -203,7 +203,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth == DEEPEST_NESTING {
+        if self.depth == MAX_NESTING {
             return Err(self.error(limits::too_deep()));
         }
         self.depth += 1;
@@ -213,26 +213,29 @@ impl<'a> Parser<'a> {
     }
 
     /// An error at the next token.
-    pub(super) fn error(&self, message: impl Into<String>) -> Box<Error> {
-        Error::new(self.token.span, message)
+    pub(super) fn error(&self, message: impl Into<String>) -> Box<ParseError> {
+        ParseError::new(self.token.span, message)
     }
 
-    /// Turns a complaint into an error at all that was consumed since `start`.
-    pub(super) fn since(&self, start: Span) -> impl FnOnce(String) -> Box<Error> + use<> {
+    /// Turns a message into an error at all that was consumed since `start`.
+    pub(super) fn error_since(
+        &self,
+        start: Span,
+    ) -> impl FnOnce(String) -> Box<ParseError> + use<> {
         let span = start.to(self.previous);
-        move |message| Error::new(span, message)
+        move |message| ParseError::new(span, message)
     }
 
     #[cold]
-    fn expected_text(&self, text: impl std::fmt::Display) -> Box<Error> {
+    fn expected_text(&self, text: impl std::fmt::Display) -> Box<ParseError> {
         self.expected(&format!("`{text}`"))
     }
 
     #[cold]
-    pub(super) fn expected(&self, what: &str) -> Box<Error> {
+    pub(super) fn expected(&self, what: &str) -> Box<ParseError> {
         let found = match self.token.kind {
             Kind::End => {
-                return Error::new(
+                return ParseError::new(
                     self.previous,
                     format!("expected {what}, found the end of the file"),
                 );
@@ -272,24 +275,30 @@ impl<'a> Parser<'a> {
 
     /// Takes a note on the attribute that was consumed since `start`.
     #[inline]
-    pub(super) fn note_attribute(&mut self, slot: Slot, start: Span) {
+    pub(super) fn note_attribute(&mut self, index: AttributeIndex, start: Span) {
         if self.notes.is_enabled() {
-            self.notes.attribute(slot, &self.spelling_since(start));
+            self.notes.attribute(index, &self.spelling_since(start));
         }
     }
 
     /// A piece of the text, fit for a message.
     pub(super) fn written(&self, span: Span) -> String {
-        const LONGEST: usize = 200;
+        const MAX_CHARS: usize = 200;
         let text = String::from_utf8_lossy(&self.text[span.range()]);
-        let shown = text.chars().take(LONGEST);
+        let shown = text.chars().take(MAX_CHARS);
         shown
             .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() })
             .collect()
     }
 
-    pub(super) fn mismatch(&self, types: &Types, span: Span, expected: crate::Type) -> Box<Error> {
-        let (written, expected) = (self.written(span), types.display(expected));
-        Error::new(span, format!("`{written}` is not a value of type `{expected}`"))
+    pub(super) fn mismatch(
+        &self,
+        types: &Types,
+        span: Span,
+        expected: crate::Type,
+    ) -> Box<ParseError> {
+        let written = self.written(span);
+        let expected = types.display(expected);
+        ParseError::new(span, format!("`{written}` is not a value of type `{expected}`"))
     }
 }

@@ -3,8 +3,9 @@
 
 use memchr::{memchr2, memchr3, memmem};
 
-use super::lexer::{Kind, end_of_comment, end_of_string, is_name_byte, tokens};
-use super::{Error, Result};
+use super::lexer::{Kind, end_of_comment, end_of_string, tokens};
+use super::{ParseError, Result};
+use crate::name::is_name_byte;
 use crate::{Name, Span, limits};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,7 +26,7 @@ pub struct Definition {
 
 pub fn split(text: &[u8]) -> Result<Split> {
     limits::check_file_size(text.len() as u64)
-        .map_err(|message| Error::new(Span::default(), message))?;
+        .map_err(|message| ParseError::new(Span::default(), message))?;
     let mut pieces = Split::default();
     let finder = memmem::Finder::new("define");
     let mut done = 0;
@@ -97,7 +98,8 @@ fn next_define(text: &[u8], mut at: usize, finder: &memmem::Finder<'_>) -> Optio
 fn header(text: &[u8], start: usize) -> Option<(Name, usize)> {
     let mut tokens = tokens(text, start);
     let name = tokens.find(|token| token.kind == Kind::Global)?;
-    let (mut depth, mut previous) = (0i32, Kind::Global);
+    let mut depth = 0i32;
+    let mut previous = Kind::Global;
     let open = tokens.find(|token| {
         let opens_body =
             token.kind == Kind::Punct(b'{') && depth == 0 && previous != Kind::Punct(b'!');
@@ -113,7 +115,8 @@ fn header(text: &[u8], start: usize) -> Option<(Name, usize)> {
 }
 
 fn closing_brace(text: &[u8], mut at: usize) -> Option<usize> {
-    let (mut depth, mut stop) = (0u32, 0);
+    let mut depth = 0u32;
+    let mut stop = 0;
     loop {
         // `memchr` seeks at most three bytes, so two more are sought only as far as one of those.
         if stop < at {
@@ -130,13 +133,16 @@ fn closing_brace(text: &[u8], mut at: usize) -> Option<usize> {
     }
 }
 
-fn unclosed(text: &[u8], open: usize, name: &Name) -> Box<Error> {
+fn unclosed(text: &[u8], open: usize, name: &Name) -> Box<ParseError> {
     let mut last = Span { start: open as u32 - 1, end: open as u32 };
     for token in tokens(text, open) {
         if let b"define" | b"declare" | b"attributes" = &text[token.span.range()] {
-            return Error::new(token.span, format!("the closing `}}` of `@{name}` is missing"));
+            return ParseError::new(
+                token.span,
+                format!("the closing `}}` of `@{name}` is missing"),
+            );
         }
         last = token.span;
     }
-    Error::new(last, format!("the file ends inside `@{name}`"))
+    ParseError::new(last, format!("the file ends inside `@{name}`"))
 }

@@ -6,36 +6,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::lexer::{Kind, Token, token_at, tokens};
-use super::outline::Outline;
+use super::named_types::MAX_RECENT_STRUCTS;
 use super::parser::Parser;
-use super::{Error, Result, numbers};
-use crate::limits::WIDEST_INTEGER;
-use crate::{Float, Name, Type, Types};
-
-const REMEMBERED_STRUCTS: usize = 4;
-
-/// The named types met so far, and where to find the others.
-#[derive(Default)]
-pub(super) struct NamedTypes<'a> {
-    /// `None` while the definition is being read.
-    known: FxHashMap<Cow<'a, [u8]>, Option<Type>>,
-    /// Absent while the outline itself is being read.
-    outline: Option<&'a Outline>,
-    /// Where each definition's body starts, once a type has been used ahead of its definition.
-    positions: Option<FxHashMap<Cow<'a, [u8]>, Token>>,
-    /// The latest structs that a body spelt out. Triton repeats one of 64 fields on every line.
-    spelt: SmallVec<[(&'a [u8], Type); REMEMBERED_STRUCTS]>,
-}
-
-impl<'a> NamedTypes<'a> {
-    pub(super) fn of(outline: &'a Outline) -> NamedTypes<'a> {
-        NamedTypes { outline: Some(outline), ..NamedTypes::default() }
-    }
-
-    pub(super) fn into_table(self) -> FxHashMap<Name, Type> {
-        self.known.into_iter().filter_map(|(name, ty)| Some((name[..].into(), ty?))).collect()
-    }
-}
+use super::{ParseError, Result, numbers};
+use crate::limits::MAX_INTEGER_WIDTH;
+use crate::{Float, Type, Types};
 
 /// The parameter list of a function type.
 pub(super) struct Parameters {
@@ -94,7 +69,7 @@ impl<'a> Parser<'a> {
     fn pointer_type(&mut self, types: &Types) -> Result<Type> {
         let start = self.token.span;
         let Some(space) = self.address_space()? else { return Ok(Type::PTR) };
-        types.layout().pointer_type(space).map_err(self.since(start))
+        types.pointer(space).map_err(self.error_since(start))
     }
 
     pub(super) fn at_type(&self) -> bool {
@@ -126,25 +101,26 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn unsupported_type(&self) -> Box<Error> {
+    fn unsupported_type(&self) -> Box<ParseError> {
         match self.word() {
             word if !is_type_word(word) => self.expected("a type"),
-            [b'i', ..] if let Err(complaint) = Type::integer(0) => self.error(complaint),
+            [b'i', ..] if let Err(message) = Type::integer(0) => self.error(message),
             word => self.error(format!("the type `{}` is not supported", word.escape_ascii())),
         }
     }
 
     fn spelt_struct(&mut self, types: &mut Types) -> Result<Type> {
         let start = self.token.span.start as usize;
-        let (rest, spelt) = (&self.text[start..], &self.named_types.spelt);
+        let rest = &self.text[start..];
+        let spelt = &self.named_types.recent_structs;
         if let Some(&(spelling, ty)) = spelt.iter().find(|(known, _)| rest.starts_with(known)) {
             self.token = token_at(self.text, start + spelling.len() - 1);
             self.bump();
             return Ok(ty);
         }
         let ty = self.nested(|p| p.compound_type(types))?;
-        let spelt = &mut self.named_types.spelt;
-        spelt.truncate(REMEMBERED_STRUCTS - 1);
+        let spelt = &mut self.named_types.recent_structs;
+        spelt.truncate(MAX_RECENT_STRUCTS - 1);
         spelt.insert(0, (&self.text[start..self.previous.end as usize], ty));
         Ok(ty)
     }
@@ -158,7 +134,7 @@ impl<'a> Parser<'a> {
             if packed {
                 self.expect(b'>')?;
             }
-            return types.structure(&fields, packed).map_err(self.since(open.span));
+            return types.structure(&fields, packed).map_err(self.error_since(open.span));
         }
         if self.word() == b"vscale" {
             return Err(self.error("scalable vectors are not supported"));
@@ -168,10 +144,10 @@ impl<'a> Parser<'a> {
         let element = self.ty(types)?;
         if open.kind == Kind::Punct(b'[') {
             self.expect(b']')?;
-            return types.array(element, len).map_err(self.since(open.span));
+            return types.array(element, len).map_err(self.error_since(open.span));
         }
         self.expect(b'>')?;
-        Type::vector(element, len).map_err(self.since(open.span))
+        Type::vector(element, len).map_err(self.error_since(open.span))
     }
 
     fn parameters(&mut self, types: &mut Types) -> Result<Box<Parameters>> {
@@ -198,11 +174,14 @@ impl<'a> Parser<'a> {
             return Ok(known.unwrap_or(Type::Opaque));
         }
         let undefined = |p: &Self| {
-            Error::new(token.span, format!("the type `{}` is not defined", p.written(token.span)))
+            ParseError::new(
+                token.span,
+                format!("the type `{}` is not defined", p.written(token.span)),
+            )
         };
-        if let Some(outline) = self.named_types.outline {
-            let &ty = outline.named_types.get(&name[..]).ok_or_else(|| undefined(self))?;
-            let ty = types.import(&outline.module.types, ty).map_err(self.since(token.span))?;
+        if let Some((names, outline_types)) = self.named_types.outline {
+            let &ty = names.get(&name[..]).ok_or_else(|| undefined(self))?;
+            let ty = types.import(outline_types, ty).map_err(self.error_since(token.span))?;
             self.named_types.known.insert(name, Some(ty));
             return Ok(ty);
         }
@@ -257,7 +236,7 @@ fn simple_type(word: &[u8]) -> Option<Type> {
         b"metadata" => Type::Metadata,
         [b'i', digits @ ..] => {
             let bits = u16::try_from(numbers::decimal(digits)?).ok()?;
-            (1..=WIDEST_INTEGER).contains(&bits).then_some(Type::Int(bits))?
+            (1..=MAX_INTEGER_WIDTH).contains(&bits).then_some(Type::Int(bits))?
         }
         _ => return None,
     })

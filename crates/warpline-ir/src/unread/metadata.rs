@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use indexmap::IndexSet;
 
-use super::{Notes, Slot, UnreadKind};
+use super::{AttributeIndex, Notes, UnreadKind};
 use crate::metadata::{Metadata, Nodes};
 
 const HARMLESS: [&str; 11] = [
@@ -68,7 +68,11 @@ impl Notes {
     /// Metadata on a function or a variable.
     pub(crate) fn global_attachment(&mut self, name: &[u8]) {
         if !HARMLESS.iter().any(|harmless| harmless.as_bytes() == name) {
-            self.add(Slot::Whole, UnreadKind::Opaque, format_args!("!{}", name.escape_ascii()));
+            self.add(
+                AttributeIndex::Whole,
+                UnreadKind::Opaque,
+                format_args!("!{}", name.escape_ascii()),
+            );
         }
     }
 
@@ -85,7 +89,9 @@ impl Notes {
             let [Metadata::String(name), ..] = nodes.operands(property) else { continue };
             let name = name.to_string();
             match name.strip_prefix("llvm.loop.") {
-                Some("mustprogress") => self.add(Slot::Whole, UnreadKind::Progress, &name),
+                Some("mustprogress") => {
+                    self.add(AttributeIndex::Whole, UnreadKind::Progress, &name)
+                }
                 Some(rest) if LOOP_HINTS.iter().any(|hint| rest.starts_with(hint)) => {}
                 _ => self.node(UnreadKind::Marker, &name, property, nodes),
             }
@@ -113,7 +119,7 @@ impl Notes {
         if !is_exact || position < seen.len() {
             kind = UnreadKind::Opaque;
         }
-        self.add(Slot::Whole, kind, text);
+        self.add(AttributeIndex::Whole, kind, text);
     }
 }
 

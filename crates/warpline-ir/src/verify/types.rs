@@ -3,26 +3,26 @@
 use rustc_hash::FxHashSet;
 
 use super::require;
-use crate::intrinsic::Slot;
+use crate::intrinsic::TypeConstraint;
 use crate::{
     Access, AddrSpace, CastOp, Flags, Function, Inst, Intrinsic, Lane, Op, Ordering, RmwOp, Target,
     Type, Types, Value,
 };
 
 /// A value is lowered leaf by leaf, so one with more than this is refused.
-const MOST_LEAVES: u64 = 1 << 16;
+const MAX_LEAVES: u64 = 1 << 16;
 
-type Checked = Result<(), String>;
+type CheckResult = Result<(), String>;
 
-pub(super) fn check(function: &Function, inst: &Inst) -> Checked {
-    let rules = Rules { function, types: &function.types };
+pub(super) fn check(function: &Function, inst: &Inst) -> CheckResult {
+    let checker = TypeChecker { function, types: &function.types };
     if let Type::Aggregate(_) = inst.ty {
-        rules.first_class(inst.ty)?;
+        checker.first_class(inst.ty)?;
     }
-    rules.check(inst)
+    checker.check(inst)
 }
 
-struct Rules<'a> {
+struct TypeChecker<'a> {
     function: &'a Function,
     types: &'a Types,
 }
@@ -43,18 +43,20 @@ fn bools_like(ty: Type) -> Type {
     ty.with_lane(Lane::Int(1))
 }
 
-impl Rules<'_> {
-    fn check(&self, inst: &Inst) -> Checked {
-        let (function, ty) = (self.function, inst.ty);
+impl TypeChecker<'_> {
+    fn check(&self, inst: &Inst) -> CheckResult {
+        let function = self.function;
+        let ty = inst.ty;
         match inst.op {
             Op::Param(_) | Op::Jump | Op::Unreachable => Ok(()),
             Op::Phi(values) => {
                 self.first_class(ty).and_then(|()| self.all(function.list(values), ty))
             }
             Op::Binary(op, a, b) => {
-                match op.is_float() {
-                    true => self.kind(is_float(ty), ty, "floating-point operands")?,
-                    false => self.kind(is_int(ty), ty, "integer operands")?,
+                if op.is_float() {
+                    self.kind(is_float(ty), ty, "floating-point operands")?
+                } else {
+                    self.kind(is_int(ty), ty, "integer operands")?
                 }
                 self.all(&[a, b], ty)
             }
@@ -83,7 +85,8 @@ impl Rules<'_> {
                 self.first_class(ty).and_then(|()| self.all(&[a, b], ty))
             }
             Op::Gep { base, index, .. } => {
-                let (base, index) = (function.type_of(base), function.type_of(index));
+                let base = function.type_of(base);
+                let index = function.type_of(index);
                 let fits =
                     |part: Type| part.lane_count().is_none_or(|n| ty.lane_count() == Some(n));
                 self.kind(is_ptr(base) && fits(base), base, "a pointer")?;
@@ -160,7 +163,8 @@ impl Rules<'_> {
             }
             Op::Call { callee, args, .. } => {
                 let callee = &function.callees[callee];
-                let (signature, mut args) = (&callee.signature, function.list(args));
+                let signature = &callee.signature;
+                let mut args = function.list(args);
                 if let (Target::Indirect, [rest @ .., address]) = (&callee.target, args) {
                     self.all(&[*address], Type::PTR)?;
                     args = rest;
@@ -182,7 +186,8 @@ impl Rules<'_> {
             }
             Op::Branch(condition) => self.all(&[condition], Type::I1),
             Op::Switch(value, cases) => {
-                let (tested, cases) = (function.type_of(value), function.list(cases));
+                let tested = function.type_of(value);
+                let cases = function.list(cases);
                 self.kind(matches!(tested, Type::Int(_)), tested, "an integer")?;
                 self.all(cases, tested)?;
                 let mut seen = FxHashSet::default();
@@ -199,18 +204,19 @@ impl Rules<'_> {
     }
 
     #[inline(always)]
-    fn same(&self, found: Type, expected: Type) -> Checked {
+    fn same(&self, found: Type, expected: Type) -> CheckResult {
         if found == expected { Ok(()) } else { Err(self.mismatch(found, expected)) }
     }
 
     #[cold]
     fn mismatch(&self, found: Type, expected: Type) -> String {
-        let (expected, found) = (self.types.display(expected), self.types.display(found));
+        let expected = self.types.display(expected);
+        let found = self.types.display(found);
         format!("expected `{expected}`, found `{found}`")
     }
 
     #[inline(always)]
-    fn all(&self, values: &[Value], expected: Type) -> Checked {
+    fn all(&self, values: &[Value], expected: Type) -> CheckResult {
         for &value in values {
             self.same(self.function.type_of(value), expected)?;
         }
@@ -218,7 +224,7 @@ impl Rules<'_> {
     }
 
     #[inline]
-    fn kind(&self, holds: bool, found: Type, expected: &str) -> Checked {
+    fn kind(&self, holds: bool, found: Type, expected: &str) -> CheckResult {
         require(holds, || format!("expected {expected}, found `{}`", self.types.display(found)))
     }
 
@@ -227,10 +233,10 @@ impl Rules<'_> {
         matches!(self.function.constant(value), Some(Bits(_) | Wide(_)))
     }
 
-    fn first_class(&self, ty: Type) -> Checked {
+    fn first_class(&self, ty: Type) -> CheckResult {
         self.kind(ty.is_sized(), ty, "a type with a size")?;
-        require(self.types.leaf_count(ty) <= MOST_LEAVES, || {
-            format!("this value has more members than the limit of {MOST_LEAVES}")
+        require(self.types.leaf_count(ty) <= MAX_LEAVES, || {
+            format!("this value has more members than the limit of {MAX_LEAVES}")
         })
     }
 
@@ -239,13 +245,13 @@ impl Rules<'_> {
         ty.space().ok_or_else(|| format!("expected a pointer, found `{}`", self.types.display(ty)))
     }
 
-    fn writable(&self, ptr: Value) -> Checked {
+    fn writable(&self, ptr: Value) -> CheckResult {
         require(self.pointer(ptr)? != AddrSpace::CONSTANT, || {
             "cannot store to constant memory, `addrspace(4)`".into()
         })
     }
 
-    fn accessed(&self, ty: Type, access: Access, forbidden: [Ordering; 2]) -> Checked {
+    fn accessed(&self, ty: Type, access: Access, forbidden: [Ordering; 2]) -> CheckResult {
         self.first_class(ty)?;
         let Some(ordering) = access.ordering else { return Ok(()) };
         let bits = self.types.bits_of(ty);
@@ -255,7 +261,7 @@ impl Rules<'_> {
         })
     }
 
-    fn elementwise(&self, ty: Type, flags: Flags) -> Checked {
+    fn elementwise(&self, ty: Type, flags: Flags) -> CheckResult {
         if !flags.contains(Flags::ELEMENTWISE) {
             return Ok(());
         }
@@ -263,8 +269,9 @@ impl Rules<'_> {
         self.kind(has_byte_lanes, ty, "a vector with lanes of whole bytes for `elementwise`")
     }
 
-    fn cast(&self, op: CastOp, from: Type, to: Type) -> Checked {
-        let (from_bits, to_bits) = (self.types.bits_of(from), self.types.bits_of(to));
+    fn cast(&self, op: CastOp, from: Type, to: Type) -> CheckResult {
+        let from_bits = self.types.bits_of(from);
+        let to_bits = self.types.bits_of(to);
         let lane_by_lane = from.lane_count() == to.lane_count();
         let valid = match op {
             CastOp::Trunc => is_int(from) && is_int(to) && from_bits > to_bits,
@@ -282,19 +289,21 @@ impl Rules<'_> {
             CastOp::Bitcast => from_bits == to_bits && from_bits != 0,
         };
         require(valid && (lane_by_lane || op == CastOp::Bitcast), || {
-            let (from, to) = (self.types.display(from), self.types.display(to));
+            let from = self.types.display(from);
+            let to = self.types.display(to);
             format!("cannot `{}` from `{from}` to `{to}`", op.keyword())
         })
     }
 
     fn indexed_vector(&self, vector: Value, index: Value) -> Result<Type, String> {
-        let (vector, index) = (self.function.type_of(vector), self.function.type_of(index));
+        let vector = self.function.type_of(vector);
+        let index = self.function.type_of(index);
         self.kind(vector.lane_count().is_some(), vector, "a vector")?;
         self.kind(matches!(index, Type::Int(_)), index, "an integer index")?;
         Ok(vector)
     }
 
-    fn shuffle(&self, a: Value, b: Value, mask: Value, ty: Type) -> Checked {
+    fn shuffle(&self, a: Value, b: Value, mask: Value, ty: Type) -> CheckResult {
         let input = self.function.type_of(a);
         self.kind(input.lane_count().is_some(), input, "a vector")?;
         self.all(&[b], input)?;
@@ -308,49 +317,53 @@ impl Rules<'_> {
         })
     }
 
-    fn member(&self, aggregate: Type, leaf: u32, member: Type) -> Checked {
+    fn member(&self, aggregate: Type, leaf: u32, member: Type) -> CheckResult {
         self.first_class(aggregate)?;
         require(self.types.path_to(aggregate, leaf.into(), member).is_some(), || {
-            let (aggregate, member) = (self.types.display(aggregate), self.types.display(member));
+            let aggregate = self.types.display(aggregate);
+            let member = self.types.display(member);
             format!("`{aggregate}` has no `{member}` there")
         })
     }
 
-    fn intrinsic(&self, intrinsic: Intrinsic, args: &[Value], result: Type) -> Checked {
-        let (function, slots) = (self.function, intrinsic.slots());
+    fn intrinsic(&self, intrinsic: Intrinsic, args: &[Value], result: Type) -> CheckResult {
+        let function = self.function;
+        let constraints = intrinsic.constraints();
         let actual =
             || std::iter::once(result).chain(args.iter().map(|&arg| function.type_of(arg)));
-        let first = slots.iter().zip(actual()).find(|(slot, _)| slot.is_overloaded());
+        let first =
+            constraints.iter().zip(actual()).find(|(constraint, _)| constraint.is_overloaded());
         let mut overload = first.map_or(Type::Void, |(_, ty)| ty);
         let lane_count = overload.lane_count();
-        let mut matching = slots.iter().zip(actual()).enumerate().map(|(position, (slot, ty))| {
-            if slot.is_overloaded() {
-                overload = ty;
-            }
-            let is_constant = || self.is_number(args[position - 1]);
-            match slot {
-                Slot::AnyInt => is_int(ty) && ty.lane_count() == lane_count,
-                Slot::AnyFloat => is_float(ty) && ty.lane_count() == lane_count,
-                Slot::AnyPtr => {
-                    ty.space().is_some() || intrinsic == Intrinsic::PtrMask && is_ptr(ty)
+        let mut matching =
+            constraints.iter().zip(actual()).enumerate().map(|(position, (constraint, ty))| {
+                if constraint.is_overloaded() {
+                    overload = ty;
                 }
-                Slot::AnyIntVector => is_int(ty) && lane_count.is_some(),
-                Slot::AnyFloatVector => is_float(ty) && lane_count.is_some(),
-                Slot::Same => ty == overload,
-                Slot::Lane => ty == overload.scalar(),
-                Slot::Bools => ty == bools_like(overload),
-                Slot::WithOverflow => {
-                    let members = (0..).map_while(|index| self.types.member(ty, index));
-                    members.map(|member| member.ty).take(3).eq([overload, bools_like(overload)])
+                let is_constant = || self.is_number(args[position - 1]);
+                match constraint {
+                    TypeConstraint::AnyInt => is_int(ty) && ty.lane_count() == lane_count,
+                    TypeConstraint::AnyFloat => is_float(ty) && ty.lane_count() == lane_count,
+                    TypeConstraint::AnyPtr => {
+                        ty.space().is_some() || intrinsic == Intrinsic::PtrMask && is_ptr(ty)
+                    }
+                    TypeConstraint::AnyIntVector => is_int(ty) && lane_count.is_some(),
+                    TypeConstraint::AnyFloatVector => is_float(ty) && lane_count.is_some(),
+                    TypeConstraint::Same => ty == overload,
+                    TypeConstraint::Lane => ty == overload.scalar(),
+                    TypeConstraint::Bools => ty == bools_like(overload),
+                    TypeConstraint::WithOverflow => {
+                        let members = (0..).map_while(|index| self.types.member(ty, index));
+                        members.map(|member| member.ty).take(3).eq([overload, bools_like(overload)])
+                    }
+                    TypeConstraint::Void => ty == Type::Void,
+                    TypeConstraint::I1 => ty == Type::I1,
+                    TypeConstraint::I8 => ty == Type::I8,
+                    TypeConstraint::ConstI1 => ty == Type::I1 && is_constant(),
+                    TypeConstraint::ConstI32 => ty == Type::I32 && is_constant(),
                 }
-                Slot::Void => ty == Type::Void,
-                Slot::I1 => ty == Type::I1,
-                Slot::I8 => ty == Type::I8,
-                Slot::ConstI1 => ty == Type::I1 && is_constant(),
-                Slot::ConstI32 => ty == Type::I32 && is_constant(),
-            }
-        });
-        require(slots.len() == 1 + args.len() && matching.all(|matches| matches), || {
+            });
+        require(constraints.len() == 1 + args.len() && matching.all(|matches| matches), || {
             format!("these are not the operands and result of `llvm.{}`", intrinsic.keyword())
         })?;
         match intrinsic {

@@ -147,7 +147,7 @@ impl Reducer<'_> {
             !first.is_const() && (op == BinOp::Mul || !second.is_const())
         };
         let fits =
-            inst.ty.scalar().int_bits().is_some_and(|bits| (2..=Int::WIDEST).contains(&bits));
+            inst.ty.scalar().int_bits().is_some_and(|bits| (2..=Int::MAX_WIDTH).contains(&bits));
         [(a, b), (b, a)].into_iter().filter(|pair| fits && is_plain(pair)).map(form).collect()
     }
 
@@ -169,7 +169,7 @@ impl Reducer<'_> {
 
     fn rewrite(&mut self, candidate: Candidate, basis: Candidate, stride: Value) -> bool {
         let id = candidate.id;
-        let width = self.function[id].ty.scalar().int_bits().unwrap_or(Int::WIDEST);
+        let width = self.function[id].ty.scalar().int_bits().unwrap_or(Int::MAX_WIDTH);
         let difference = |a: i128, b| Int::from_signed(width, a.wrapping_sub(b)).signed();
         let bump = Bump {
             stride,

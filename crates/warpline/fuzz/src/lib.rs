@@ -3,14 +3,14 @@
 mod words;
 
 use warpline_ir::print;
-use warpline_ir::text::{self, WholeModule};
+use warpline_ir::text::{self, ParsedModule};
 pub use words::mutate;
 
 /// An error lies within its input, and a module prints as text that can be read again.
-pub fn check_reading(input: &[u8], read: text::Result<WholeModule>) {
+pub fn check_reading(input: &[u8], read: text::Result<ParsedModule>) {
     match read {
         Err(error) => assert!(input.get(error.span.range()).is_some(), "{error:?}"),
-        Ok(WholeModule { module, functions }) => {
+        Ok(ParsedModule { module, functions }) => {
             check_listing(&print::module(&module, functions.iter().map(|(f, names)| (f, names))));
         }
     }

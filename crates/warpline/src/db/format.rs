@@ -4,20 +4,20 @@
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use warpline_ir::text::{self, OutlineDiff};
-use warpline_ir::{Function, LocalNames, Module, Name, SourceMap, Span, Violation, bitcode};
+use warpline_ir::{Function, LocalNames, Module, Name, SourceMap, Span, VerifyError, bitcode};
 
 /// What is wrong with a piece of a source, and where within that piece.
 #[derive(Clone, PartialEq, Eq, salsa::SalsaValue)]
-pub(crate) struct Fault {
+pub(crate) struct SourceError {
     pub(crate) message: String,
     pub(crate) span: Span,
 }
 
-pub(crate) type Fallible<T> = Result<T, Fault>;
+pub(crate) type SourceResult<T> = Result<T, SourceError>;
 
-impl From<Box<text::Error>> for Fault {
-    fn from(error: Box<text::Error>) -> Fault {
-        Fault { message: error.message, span: error.span }
+impl From<Box<warpline_ir::ParseError>> for SourceError {
+    fn from(error: Box<warpline_ir::ParseError>) -> SourceError {
+        SourceError { message: error.message, span: error.span }
     }
 }
 
@@ -81,21 +81,21 @@ impl Outline {
 }
 
 impl ItemSource {
-    pub(super) fn read(&self, name: &Name) -> Fallible<(Function, SourceMap)> {
+    pub(super) fn read(&self, name: &Name) -> SourceResult<(Function, SourceMap)> {
         Ok(match &self.outline.format {
             Format::Text(outline) => text::read_function(&self.bytes, outline)?,
             Format::Bitcode(outline) => bitcode::read_function(&self.bytes, name, outline)?,
         })
     }
 
-    pub(super) fn explain(&self, violation: Violation, map: &SourceMap) -> Fault {
+    pub(super) fn explain(&self, error: VerifyError, map: &SourceMap) -> SourceError {
         match self.outline.format {
-            Format::Text(_) => text::explain(violation, &self.bytes, map).into(),
-            Format::Bitcode(_) => bitcode::explain(violation, map).into(),
+            Format::Text(_) => text::explain(error, &self.bytes, map).into(),
+            Format::Bitcode(_) => bitcode::explain(error, map).into(),
         }
     }
 
-    pub(super) fn local_names(&self, name: &Name, map: &SourceMap) -> Fallible<LocalNames> {
+    pub(super) fn local_names(&self, name: &Name, map: &SourceMap) -> SourceResult<LocalNames> {
         Ok(match &self.outline.format {
             Format::Text(_) => text::local_names(&self.bytes, map),
             Format::Bitcode(outline) => bitcode::local_names(&self.bytes, name, outline)?,

@@ -11,11 +11,11 @@ use camino::Utf8PathBuf;
 use rustc_hash::FxHashMap;
 use warpline_ir::text::{self, Split};
 use warpline_ir::{
-    DomTree, Function, LocalNames, Name, Pointers, SourceMap, Span, Violation, bitcode,
+    DomTree, Function, LocalNames, Name, Pointers, SourceMap, Span, VerifyError, bitcode,
 };
 
-pub(crate) use super::format::{Fallible, Fault};
 use super::format::{Format, ItemSource, Outline};
+pub(crate) use super::format::{SourceError, SourceResult};
 use super::{Db, running};
 use crate::Options;
 use crate::diagnostic::Lines;
@@ -42,7 +42,7 @@ pub(crate) struct Item<'db> {
 }
 
 #[derive(PartialEq, Eq, salsa::SalsaValue)]
-pub(crate) struct Pieces<'db> {
+pub(crate) struct SplitSource<'db> {
     pub(crate) split: Split,
     /// One for each of the split's definitions.
     pub(crate) items: Vec<Item<'db>>,
@@ -62,7 +62,7 @@ struct Bitcode {
 
 /// `None` for text. Bitcode cannot be split without reading its outline, which has the names.
 #[salsa::tracked]
-fn as_bitcode(db: &dyn Db, source: Source) -> Fallible<Option<Bitcode>> {
+fn as_bitcode(db: &dyn Db, source: Source) -> SourceResult<Option<Bitcode>> {
     let contents = source.contents(db);
     if !bitcode::is_bitcode(contents) {
         return Ok(None);
@@ -74,7 +74,7 @@ fn as_bitcode(db: &dyn Db, source: Source) -> Fallible<Option<Bitcode>> {
 }
 
 #[salsa::tracked]
-pub(crate) fn split<'db>(db: &'db dyn Db, source: Source) -> Fallible<Pieces<'db>> {
+pub(crate) fn split<'db>(db: &'db dyn Db, source: Source) -> SourceResult<SplitSource<'db>> {
     running!(db, "split", file = %source.path(db));
     let contents = source.contents(db);
     let split = match as_bitcode(db, source).as_ref().map_err(Clone::clone)? {
@@ -84,7 +84,7 @@ pub(crate) fn split<'db>(db: &'db dyn Db, source: Source) -> Fallible<Pieces<'db
     let items = split.definitions.iter().map(|definition| {
         Item::new(db, source, definition.name.clone(), contents[definition.span.range()].into())
     });
-    Ok(Pieces { items: items.collect(), split })
+    Ok(SplitSource { items: items.collect(), split })
 }
 
 /// A query of its own, so that no other option has the sources read again.
@@ -101,7 +101,7 @@ fn outline_text(db: &dyn Db, source: Source) -> Vec<u8> {
 
 /// Never equal to an earlier one, so that each [`item_source`] lets go of that.
 #[salsa::tracked(no_eq)]
-pub(crate) fn outline(db: &dyn Db, source: Source) -> Fallible<Arc<Outline>> {
+pub(crate) fn outline(db: &dyn Db, source: Source) -> SourceResult<Arc<Outline>> {
     running!(db, "outline", file = %source.path(db));
     let format = match as_bitcode(db, source).as_ref().map_err(Clone::clone)? {
         Some(bitcode) => Format::Bitcode(bitcode.outline.clone()),
@@ -121,16 +121,16 @@ pub(crate) fn global_spans(db: &dyn Db, source: Source) -> FxHashMap<Name, Span>
 
 /// What it takes to place any number of diagnostics, without a search through the file for each.
 #[derive(PartialEq, Eq)]
-pub(crate) struct Landmarks {
+pub(crate) struct SourceIndex {
     pub(crate) lines: Lines,
     /// Where each function's definition starts.
     pub(crate) definitions: FxHashMap<Name, u32>,
 }
 
 #[salsa::tracked]
-pub(crate) fn landmarks(db: &dyn Db, source: Source) -> Landmarks {
+pub(crate) fn source_index(db: &dyn Db, source: Source) -> SourceIndex {
     let definitions = split(db, source).iter().flat_map(|pieces| &pieces.split.definitions);
-    Landmarks {
+    SourceIndex {
         lines: Lines::new(source.contents(db)),
         definitions: definitions.map(|it| (it.name.clone(), it.span.start)).collect(),
     }
@@ -138,36 +138,36 @@ pub(crate) fn landmarks(db: &dyn Db, source: Source) -> Landmarks {
 
 /// All that reading a function depends on.
 #[salsa::tracked]
-fn item_source<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<ItemSource> {
+fn item_source<'db>(db: &'db dyn Db, item: Item<'db>) -> SourceResult<ItemSource> {
     Ok(ItemSource { outline: outline(db, item.source(db)).clone()?, bytes: item.text(db).clone() })
 }
 
 #[salsa::tracked]
-pub(crate) fn parse<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Parsed> {
+pub(crate) fn parse<'db>(db: &'db dyn Db, item: Item<'db>) -> SourceResult<Parsed> {
     running!(db, "parse", function = %item.name(db));
     let source = item.contents(db)?;
     let (function, map) = source.read(item.name(db))?;
     warpline_ir::verify(&function, &DomTree::new(function.cfg()))
-        .map_err(|violation| source.explain(violation, &map))?;
+        .map_err(|error| source.explain(error, &map))?;
     Ok(Parsed { function: Arc::new(function), map })
 }
 
 impl<'db> Item<'db> {
     /// Says what is wrong with this function, in its source's own terms.
-    pub(crate) fn explain(self, db: &'db dyn Db, violation: Violation) -> Fault {
+    pub(crate) fn explain(self, db: &'db dyn Db, error: VerifyError) -> SourceError {
         match (self.contents(db), parse(db, self)) {
-            (Ok(source), Ok(parsed)) => source.explain(violation, &parsed.map),
-            (Err(fault), _) => fault,
-            (_, Err(fault)) => fault.clone(),
+            (Ok(source), Ok(parsed)) => source.explain(error, &parsed.map),
+            (Err(error), _) => error,
+            (_, Err(error)) => error.clone(),
         }
     }
 
-    pub(crate) fn local_names(self, db: &'db dyn Db) -> Fallible<LocalNames> {
+    pub(crate) fn local_names(self, db: &'db dyn Db) -> SourceResult<LocalNames> {
         let map = &parse(db, self).as_ref().map_err(Clone::clone)?.map;
         self.contents(db)?.local_names(self.name(db), map)
     }
 
-    fn contents(self, db: &'db dyn Db) -> Fallible<&'db ItemSource> {
+    fn contents(self, db: &'db dyn Db) -> SourceResult<&'db ItemSource> {
         item_source(db, self).as_ref().map_err(Clone::clone)
     }
 }

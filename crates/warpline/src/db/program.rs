@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use warpline_ir::Name;
-use warpline_ir::link::{Conflict, Linked, Part};
+use warpline_ir::link::{LinkError, Linked, Part};
 use warpline_opt::ipo::{self, CallGraph, InlinePolicy, References, Retention};
 use warpline_opt::{Imports, PassOptions, Phase};
 use warpline_ptx::{Arch, Target};
 
-use super::open::{self, Fallible, Item, Settings, Source};
+use super::open::{self, Item, Settings, Source, SourceResult};
 use super::sealed::{Body, Config};
 use super::{Db, running};
 use crate::options::Step;
@@ -37,7 +37,7 @@ impl Program {
 
 /// The driver has reported a source without an outline before it asks for this.
 #[salsa::tracked]
-pub(crate) fn link(db: &dyn Db, program: Program) -> Result<Linked, Conflict> {
+pub(crate) fn link(db: &dyn Db, program: Program) -> Result<Linked, LinkError> {
     running!(db, "link");
     let parts = program.sources(db).enumerate().map(|(part, source)| {
         let outline = open::outline(db, source).as_ref().ok().expect("every source has an outline");
@@ -60,7 +60,7 @@ pub(crate) fn definitions<'db>(db: &'db dyn Db, program: Program) -> Vec<Option<
         let Ok(pieces) = open::split(db, source) else { continue };
         for (definition, &item) in pieces.split.definitions.iter().zip(&pieces.items) {
             let index = linked.module.globals.get_index_of(linked.name(part, &definition.name));
-            if let Some(index) = index.filter(|&index| linked.home(index).part == part) {
+            if let Some(index) = index.filter(|&index| linked.source_of(index).part == part) {
                 items[index] = Some(item);
             }
         }
@@ -113,11 +113,11 @@ pub(crate) fn config(db: &dyn Db, program: Program) -> Arc<Config> {
 
 /// The function as a member of the program, with all that its passes need to know of the rest.
 #[salsa::tracked]
-pub(crate) fn resolved<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<Body<'db>> {
+pub(crate) fn resolved<'db>(db: &'db dyn Db, item: Item<'db>) -> SourceResult<Body<'db>> {
     let parsed = &open::parse(db, item).as_ref().map_err(Clone::clone)?.function;
     let program = Program::get(db);
     let linked = linked(db);
-    let explain = |violation| item.explain(db, violation);
+    let explain = |error| item.explain(db, error);
     let adapted = linked.adapt(program.part(db, item.source(db)), parsed).map_err(explain)?;
     let function = adapted.map_or_else(|| parsed.clone(), Arc::new);
     let mut imports = Imports::new(&function, &linked.module);
@@ -138,7 +138,7 @@ fn reflection(db: &dyn Db, question: &[u8]) -> u32 {
 
 /// What a function may use before any pass has run. Most edits leave it equal.
 #[salsa::tracked]
-pub(crate) fn references<'db>(db: &'db dyn Db, item: Item<'db>) -> Fallible<References> {
+pub(crate) fn references<'db>(db: &'db dyn Db, item: Item<'db>) -> SourceResult<References> {
     let body = resolved(db, item).as_ref().map_err(Clone::clone)?;
     let mut references = References::new(body.function(db));
     references.calls.extend(body.imports(db).routine_names().cloned());
@@ -160,7 +160,7 @@ pub(crate) fn call_graph(db: &dyn Db, program: Program) -> Reached {
     running!(db, "call-graph");
     let linked = linked(db);
     let items = definitions(db, program);
-    let is_input = |index| linked.home(index).part < program.inputs(db).len();
+    let is_input = |index| linked.source_of(index).part < program.inputs(db).len();
     let roots = ipo::roots(&linked.module, retention(Settings::get(db).options(db)), is_input);
     let references = |index: usize| references(db, items[index]?).as_ref().ok();
     let globals = ipo::reachable(&linked.module, &roots, references);

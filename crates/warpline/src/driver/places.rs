@@ -3,7 +3,7 @@
 use warpline_ir::{Name, Origin, Span};
 
 use super::Module;
-use crate::db::open::{self, Fault, Item, Source};
+use crate::db::open::{self, Item, Source, SourceError};
 use crate::db::program::Program;
 use crate::db::{Database, bottom_up};
 use crate::{Diagnostic, Location};
@@ -11,13 +11,13 @@ use crate::{Diagnostic, Location};
 impl Module<'_> {
     /// Where a global of the linked module is defined, or else declared.
     pub(super) fn place_of(&self, global: &Name) -> Option<Location> {
-        let home = self.linked.home(self.linked.module.globals.get_index_of(global)?);
+        let home = self.linked.source_of(self.linked.module.globals.get_index_of(global)?);
         of_global(self.db, Program::get(self.db).source(self.db, home.part), &home.name)
     }
 }
 
 pub(super) fn in_file(db: &Database, source: Source, span: Span) -> Location {
-    let lines = &open::landmarks(db, source).lines;
+    let lines = &open::source_index(db, source).lines;
     Location::new(source.path(db), source.contents(db), lines, span)
 }
 
@@ -36,7 +36,7 @@ pub(super) fn of_global(db: &Database, source: Source, name: &Name) -> Option<Lo
 }
 
 fn in_item(db: &Database, item: Item<'_>, span: Span) -> Option<Location> {
-    let start = open::landmarks(db, item.source(db)).definitions.get(item.name(db))?;
+    let start = open::source_index(db, item.source(db)).definitions.get(item.name(db))?;
     let span = Span { start: start + span.start, end: start + span.end };
     Some(in_file(db, item.source(db), span).within(item.name(db)))
 }
@@ -65,6 +65,6 @@ pub(super) fn report_emission(
     Diagnostic::error(error.message, of_origin(db, item, origin))
 }
 
-pub(super) fn report(db: &Database, item: Item<'_>, fault: &Fault) -> Diagnostic {
+pub(super) fn report(db: &Database, item: Item<'_>, fault: &SourceError) -> Diagnostic {
     Diagnostic::error(&fault.message, in_item(db, item, fault.span))
 }

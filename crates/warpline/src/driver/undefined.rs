@@ -74,7 +74,7 @@ impl Module<'_> {
         globals.any(|(index, (name, global))| {
             name.starts_with(LIBDEVICE_PREFIX)
                 && global.is_defined()
-                && self.linked.home(index).part >= inputs
+                && self.linked.source_of(index).part >= inputs
         })
     }
 

@@ -1,6 +1,6 @@
 //! How text spells the attributes that bitcode numbers.
 
-use super::{ALIGN, MEMORY, Stored, accesses};
+use super::{ALIGN, MEMORY, RawAttribute, accesses};
 use crate::unread::memory_promises;
 
 const CAPTURES: u64 = 102;
@@ -29,30 +29,30 @@ pub(super) fn word(key: u64) -> Option<&'static str> {
 }
 
 /// `type_name` spells the type that has a number.
-pub(super) fn spell(attribute: &Stored, type_name: &dyn Fn(u64) -> String) -> Vec<String> {
+pub(super) fn spell(attribute: &RawAttribute, type_name: &dyn Fn(u64) -> String) -> Vec<String> {
     let name = |key| word(key).map_or_else(|| format!("attribute#{key}"), String::from);
     vec![match *attribute {
-        Stored::Number(MEMORY, bits) => {
+        RawAttribute::Number(MEMORY, bits) => {
             let [arguments, hidden, other] = accesses(bits);
             return memory_promises(arguments, hidden, other);
         }
-        Stored::Number(ALIGN, bytes) => format!("align {bytes}"),
-        Stored::Number(CAPTURES, 0) => "captures(none)".into(),
-        Stored::Flag(key) => name(key),
-        Stored::Number(key, number) => format!("{}({number})", name(key)),
-        Stored::Type(key, id) => format!("{}({})", name(key), type_name(id)),
-        Stored::Range(key, Some(range)) => {
+        RawAttribute::Number(ALIGN, bytes) => format!("align {bytes}"),
+        RawAttribute::Number(CAPTURES, 0) => "captures(none)".into(),
+        RawAttribute::Flag(key) => name(key),
+        RawAttribute::Number(key, number) => format!("{}({number})", name(key)),
+        RawAttribute::Type(key, id) => format!("{}({})", name(key), type_name(id)),
+        RawAttribute::Range(key, Some(range)) => {
             let [start, end] = [range.start, range.end].map(|end| end.signed());
             format!("{}(i{} {start}, {end})", name(key), range.start.width())
         }
-        Stored::Ranges(key, ref ranges) => {
+        RawAttribute::Ranges(key, ref ranges) => {
             let bounds = ranges.iter().flatten().map(|it| (it.start.signed(), it.end.signed()));
             let bounds: Vec<_> = bounds.map(|bounds| format!("{bounds:?}")).collect();
             format!("{}({})", name(key), bounds.join(","))
         }
-        Stored::Range(key, None) => format!("unreadable-{}", name(key)),
-        Stored::String(ref key, ref value) if value.is_empty() => format!("\"{key}\""),
-        Stored::String(ref key, ref value) => format!("\"{key}\"=\"{value}\""),
+        RawAttribute::Range(key, None) => format!("unreadable-{}", name(key)),
+        RawAttribute::String(ref key, ref value) if value.is_empty() => format!("\"{key}\""),
+        RawAttribute::String(ref key, ref value) => format!("\"{key}\"=\"{value}\""),
     }]
 }
 

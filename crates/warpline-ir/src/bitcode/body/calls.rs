@@ -6,13 +6,13 @@ use super::BodyReader;
 use crate::bitcode::attributes::calling_convention;
 use crate::bitcode::codes::{self, FAST_MATH_BITS};
 use crate::bitcode::record::Record;
-use crate::bitcode::{Decoded, damaged, too_old};
-use crate::builder::{Call, Called};
+use crate::bitcode::{DecodeResult, damaged, too_old};
+use crate::builder::{Call, CallTarget};
 use crate::metadata::Metadata;
-use crate::{ConstKind, Flags, InstId, Slot, Type, Value};
+use crate::{AttributeIndex, ConstKind, Flags, InstId, Type, Value};
 
 impl<'a> BodyReader<'a> {
-    pub(super) fn call(&mut self, record: &mut Record<'_>) -> Decoded<Option<InstId>> {
+    pub(super) fn call(&mut self, record: &mut Record<'_>) -> DecodeResult<Option<InstId>> {
         const HAS_TYPE: u64 = 1 << 15;
         const HAS_FLAGS: u64 = 1 << 17;
         let outline = self.outline;
@@ -39,12 +39,14 @@ impl<'a> BodyReader<'a> {
         while !record.rest.is_empty() {
             args.push(self.typed_operand(record)?.0);
         }
-        let (result, attributes) = (signature.result.ty, list.function.attributes.clone());
+        let result = signature.result.ty;
+        let attributes = list.function.attributes.clone();
         let id = self.builder.call(Call { called, signature, attributes, args, flags })?;
         // Values are numbered by counting results, so none may appear or vanish.
-        match id.map_or(Type::Void, |id| self.builder.editor[id].ty) == result {
-            true => Ok(id),
-            false => Err(damaged("an intrinsic has the wrong type of result")),
+        if id.map_or(Type::Void, |id| self.builder.editor[id].ty) == result {
+            Ok(id)
+        } else {
+            Err(damaged("an intrinsic has the wrong type of result"))
         }
     }
 
@@ -53,31 +55,31 @@ impl<'a> BodyReader<'a> {
         const MUST_TAIL: u64 = 1 << 14;
         let notes = &mut self.builder.notes;
         if markers & MUST_TAIL != 0 {
-            notes.attribute(Slot::Whole, "musttail");
+            notes.attribute(AttributeIndex::Whole, "musttail");
         } else if markers & TAIL != 0 {
-            notes.attribute(Slot::Whole, "tail");
+            notes.attribute(AttributeIndex::Whole, "tail");
         }
         if let Some(convention) = calling_convention(markers >> 1 & 0x3ff) {
-            notes.attribute(Slot::Result, &convention);
+            notes.attribute(AttributeIndex::Result, &convention);
         }
     }
 
-    fn called(&mut self, record: &mut Record<'_>) -> Decoded<Called<'a>> {
+    fn called(&mut self, record: &mut Record<'_>) -> DecodeResult<CallTarget<'a>> {
         let number = self.number(record.peek(0));
         let called = match self.outline.globals.get(number as usize) {
             Some((name, _)) => {
                 let name = name.as_bytes();
-                self.builder.module.is_intrinsic(name).then(|| Called::Intrinsic(name.into()))
+                self.builder.module.is_intrinsic(name).then(|| CallTarget::Intrinsic(name.into()))
             }
-            None => self.outline.values(&self.constants).assembly(number)?.map(Called::Asm),
+            None => self.outline.values(&self.constants).assembly(number)?.map(CallTarget::Asm),
         };
         match called {
             Some(called) => record.next().map(|_| called),
-            None => Ok(Called::Address(self.typed_operand(record)?.0)),
+            None => Ok(CallTarget::Address(self.typed_operand(record)?.0)),
         }
     }
 
-    fn argument(&mut self, record: &mut Record<'_>, ty: Type) -> Decoded<Value> {
+    fn argument(&mut self, record: &mut Record<'_>, ty: Type) -> DecodeResult<Value> {
         if ty != Type::Metadata {
             return self.operand(record, ty);
         }

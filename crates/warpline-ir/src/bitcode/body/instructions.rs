@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::BodyReader;
 use crate::bitcode::codes::{self, FAST_MATH_BITS, FlagBits, Predicate, WRAP_BITS, inst};
 use crate::bitcode::record::{Record, signed};
-use crate::bitcode::{Decoded, unknown};
+use crate::bitcode::{DecodeResult, unknown};
 use crate::{BinOp, CastOp, Flags, InstId, Lane, Op, Type};
 
 /// The operation, its result's type and its flags.
@@ -14,7 +14,7 @@ pub(super) type Parts = (Op, Type, Flags);
 impl BodyReader<'_> {
     /// The instruction that holds the result, unless nothing is kept of this one.
     #[inline]
-    pub(super) fn instruction(&mut self, mut record: Record<'_>) -> Decoded<Option<InstId>> {
+    pub(super) fn instruction(&mut self, mut record: Record<'_>) -> DecodeResult<Option<InstId>> {
         let record = &mut record;
         let (op, ty, flags) = match record.code {
             inst::CALL => return self.call(record),
@@ -60,7 +60,7 @@ impl BodyReader<'_> {
         Ok(Some(self.builder.push(op, ty, flags)))
     }
 
-    fn binary(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
+    fn binary(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
         let (a, ty) = self.typed_operand(record)?;
         let b = self.operand(record, ty)?;
         let op = codes::binary_op(record.next()?, ty)?;
@@ -74,7 +74,7 @@ impl BodyReader<'_> {
         Ok((Op::Binary(op, a, b), ty, last_flags(record, meanings)))
     }
 
-    fn negation(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
+    fn negation(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
         let (a, ty) = self.typed_operand(record)?;
         match record.next()? {
             0 => Ok((Op::FNeg(a), ty, last_flags(record, FAST_MATH_BITS))),
@@ -82,9 +82,10 @@ impl BodyReader<'_> {
         }
     }
 
-    fn cast(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
+    fn cast(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
         let (from, _) = self.typed_operand(record)?;
-        let (ty, op) = (self.ty(record.next()?)?, codes::cast_op(record.next()?)?);
+        let ty = self.ty(record.next()?)?;
+        let op = codes::cast_op(record.next()?)?;
         let meanings = match op {
             CastOp::Trunc => WRAP_BITS,
             CastOp::ZExt | CastOp::UiToFp => &[Flags::NNEG],
@@ -94,7 +95,7 @@ impl BodyReader<'_> {
         Ok((Op::Cast(op, from), ty, last_flags(record, meanings)))
     }
 
-    fn comparison(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
+    fn comparison(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
         let (a, ty) = self.typed_operand(record)?;
         let b = self.operand(record, ty)?;
         let (op, meanings) = match codes::predicate(record.next()?)? {
@@ -104,13 +105,14 @@ impl BodyReader<'_> {
         Ok((op, ty.with_lane(Lane::Int(1)), last_flags(record, meanings)))
     }
 
-    fn select(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
+    fn select(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
         let (a, ty) = self.typed_operand(record)?;
-        let (b, (condition, _)) = (self.operand(record, ty)?, self.typed_operand(record)?);
+        let b = self.operand(record, ty)?;
+        let (condition, _) = self.typed_operand(record)?;
         Ok((Op::Select(condition, a, b), ty, last_flags(record, FAST_MATH_BITS)))
     }
 
-    fn phi(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
+    fn phi(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
         let ty = self.ty(record.next()?)?;
         let mut incoming = SmallVec::<[_; 8]>::new();
         while record.rest.len() >= 2 {
@@ -122,52 +124,56 @@ impl BodyReader<'_> {
         Ok((Op::Phi(values), ty, last_flags(record, FAST_MATH_BITS)))
     }
 
-    fn extract_element(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
-        let ((vector, ty), (index, _)) = (self.typed_operand(record)?, self.typed_operand(record)?);
+    fn extract_element(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
+        let (vector, ty) = self.typed_operand(record)?;
+        let (index, _) = self.typed_operand(record)?;
         Ok((Op::ExtractElement(vector, index), ty.scalar(), Flags::empty()))
     }
 
-    fn insert_element(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
+    fn insert_element(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
         let (vector, ty) = self.typed_operand(record)?;
-        let (element, (index, _)) =
-            (self.operand(record, ty.scalar())?, self.typed_operand(record)?);
+        let element = self.operand(record, ty.scalar())?;
+        let (index, _) = self.typed_operand(record)?;
         Ok((Op::InsertElement(vector, element, index), ty, Flags::empty()))
     }
 
-    fn shuffle(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
+    fn shuffle(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
         let (a, input) = self.typed_operand(record)?;
-        let (b, (mask, mask_type)) = (self.operand(record, input)?, self.typed_operand(record)?);
+        let b = self.operand(record, input)?;
+        let (mask, mask_type) = self.typed_operand(record)?;
         let ty = input.lane().map_or(input, |lane| mask_type.with_lane(lane));
         Ok((Op::ShuffleVector(a, b, mask), ty, Flags::empty()))
     }
 
-    fn extract_value(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
+    fn extract_value(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
         let (aggregate, outer) = self.typed_operand(record)?;
         let (leaf, ty) = self.builder.member(outer, record.rest)?;
         Ok((Op::ExtractValue { aggregate, leaf }, ty, Flags::empty()))
     }
 
-    fn insert_value(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
-        let ((aggregate, ty), (member, _)) =
-            (self.typed_operand(record)?, self.typed_operand(record)?);
+    fn insert_value(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
+        let (aggregate, ty) = self.typed_operand(record)?;
+        let (member, _) = self.typed_operand(record)?;
         let (leaf, expected) = self.builder.member(ty, record.rest)?;
         let member = self.expect(member, expected)?;
         Ok((Op::InsertValue { aggregate, member, leaf }, ty, Flags::empty()))
     }
 
-    fn branch(&mut self, record: &mut Record<'_>) -> Decoded<InstId> {
+    fn branch(&mut self, record: &mut Record<'_>) -> DecodeResult<InstId> {
         let then = self.block(record.next()?)?;
         let Some(otherwise) = record.optional() else {
             return Ok(self.builder.terminate(Op::Jump, &[then]));
         };
-        let (otherwise, condition) = (self.block(otherwise)?, self.operand(record, Type::I1)?);
+        let otherwise = self.block(otherwise)?;
+        let condition = self.operand(record, Type::I1)?;
         Ok(self.builder.terminate(Op::Branch(condition), &[then, otherwise]))
     }
 
-    fn switch(&mut self, record: &mut Record<'_>) -> Decoded<InstId> {
+    fn switch(&mut self, record: &mut Record<'_>) -> DecodeResult<InstId> {
         let ty = self.ty(record.next()?)?;
         let value = self.operand(record, ty)?;
-        let (mut cases, mut targets) = (Vec::new(), vec![self.block(record.next()?)?]);
+        let mut cases = Vec::new();
+        let mut targets = vec![self.block(record.next()?)?];
         while !record.rest.is_empty() {
             let [case, target] = record.array()?;
             cases.push(self.value(case, ty)?);
@@ -177,7 +183,7 @@ impl BodyReader<'_> {
         Ok(self.builder.terminate(Op::Switch(value, cases), &targets))
     }
 
-    fn ret(&mut self, record: &mut Record<'_>) -> Decoded<InstId> {
+    fn ret(&mut self, record: &mut Record<'_>) -> DecodeResult<InstId> {
         let value = if record.rest.is_empty() { None } else { Some(self.typed_operand(record)?.0) };
         Ok(self.builder.terminate(Op::Return(value), &[]))
     }

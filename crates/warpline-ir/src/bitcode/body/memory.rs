@@ -6,13 +6,14 @@ use super::BodyReader;
 use super::instructions::Parts;
 use crate::bitcode::codes::{self, GEP_BITS, inst};
 use crate::bitcode::record::{Record, address_space, alignment, lookup};
-use crate::bitcode::{Decoded, too_old};
+use crate::bitcode::{DecodeResult, too_old};
 use crate::{Access, AddrSpace, FactsId, Flags, InstId, Op, Ordering, Scope, Type, Value};
 
 impl BodyReader<'_> {
-    pub(super) fn address(&mut self, record: &mut Record<'_>) -> Decoded<InstId> {
+    pub(super) fn address(&mut self, record: &mut Record<'_>) -> DecodeResult<InstId> {
         let [flags, source] = record.array()?;
-        let (source, (base, _)) = (self.ty(source)?, self.typed_operand(record)?);
+        let source = self.ty(source)?;
+        let (base, _) = self.typed_operand(record)?;
         let mut indices = SmallVec::<[Value; 4]>::new();
         while !record.rest.is_empty() {
             indices.push(self.typed_operand(record)?.0);
@@ -20,34 +21,37 @@ impl BodyReader<'_> {
         self.builder.address(source, base, &indices, codes::flags(GEP_BITS, flags))
     }
 
-    pub(super) fn alloca(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
+    pub(super) fn alloca(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
         const TYPE_OF_CONTENTS: u64 = 1 << 6;
         let [element, count_type, count, packed] = record.array()?;
         if packed & TYPE_OF_CONTENTS == 0 {
             return Err(too_old());
         }
-        let (element, count_type) = (self.ty(element)?, self.ty(count_type)?);
+        let element = self.ty(element)?;
+        let count_type = self.ty(count_type)?;
         let count = self.value(count, count_type)?;
         // Three flags lie between the low and the high bits of the alignment.
         let align = alignment(packed & 0x1f | (packed >> 8 & 0x7) << 5)?;
         let stated = record.optional().map(address_space).transpose()?;
         let space = stated.or(self.outline.stack_space).unwrap_or(AddrSpace::GENERIC);
-        Ok((self.builder.stack_slot(element, count, align)?, Type::Ptr(space), Flags::empty()))
+        Ok((self.builder.alloca(element, count, align)?, Type::Ptr(space), Flags::empty()))
     }
 
-    pub(super) fn load(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
-        let ((ptr, _), ty) = (self.typed_operand(record)?, self.ty(record.next()?)?);
+    pub(super) fn load(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
+        let (ptr, _) = self.typed_operand(record)?;
+        let ty = self.ty(record.next()?)?;
         let access = self.load_or_store(record, ty, record.code == inst::ATOMIC_LOAD)?;
         Ok((Op::Load { ptr, access, facts: FactsId::NONE }, ty, Flags::empty()))
     }
 
-    pub(super) fn store(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
-        let ((ptr, _), (value, ty)) = (self.typed_operand(record)?, self.typed_operand(record)?);
+    pub(super) fn store(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
+        let (ptr, _) = self.typed_operand(record)?;
+        let (value, ty) = self.typed_operand(record)?;
         let access = self.load_or_store(record, ty, record.code == inst::ATOMIC_STORE)?;
         Ok((Op::Store { ptr, value, access, facts: FactsId::NONE }, Type::Void, Flags::empty()))
     }
 
-    pub(super) fn atomic_update(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
+    pub(super) fn atomic_update(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
         let (ptr, _) = self.typed_operand(record)?;
         if record.code == inst::RMW_WITHOUT_TYPE
             && self.number(record.peek(0)) >= self.next_number()
@@ -57,16 +61,18 @@ impl BodyReader<'_> {
                 .into());
         }
         let (value, ty) = self.typed_operand(record)?;
-        let (op, volatile) = (codes::rmw_op(record.next()?)?, record.next()?);
+        let op = codes::rmw_op(record.next()?)?;
+        let volatile = record.next()?;
         let synchronisation = self.synchronisation(record)?;
         let access = self.access(ty, record.peek(0), volatile, Some(synchronisation))?;
         Ok((Op::AtomicRmw { op, ptr, value, access }, ty, Flags::empty()))
     }
 
-    pub(super) fn compare_and_exchange(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
-        let ((ptr, _), (expected, held)) =
-            (self.typed_operand(record)?, self.typed_operand(record)?);
-        let (new, volatile) = (self.operand(record, held)?, record.next()?);
+    pub(super) fn compare_and_exchange(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
+        let (ptr, _) = self.typed_operand(record)?;
+        let (expected, held) = self.typed_operand(record)?;
+        let new = self.operand(record, held)?;
+        let volatile = record.next()?;
         let (success, scope) = self.synchronisation(record)?;
         let [failure, weak] = record.array()?;
         let failure = codes::ordering(failure)?;
@@ -80,18 +86,23 @@ impl BodyReader<'_> {
         Ok((Op::CmpXchg { operands, access }, ty, Flags::empty()))
     }
 
-    pub(super) fn fence(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
+    pub(super) fn fence(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
         let (ordering, scope) = self.synchronisation(record)?;
         Ok((Op::Fence(ordering, scope), Type::Void, Flags::empty()))
     }
 
-    pub(super) fn variadic_argument(&mut self, record: &mut Record<'_>) -> Decoded<Parts> {
+    pub(super) fn variadic_argument(&mut self, record: &mut Record<'_>) -> DecodeResult<Parts> {
         let list_type = self.ty(record.next()?)?;
         Ok((Op::VaArg(self.operand(record, list_type)?), self.ty(record.next()?)?, Flags::empty()))
     }
 
     #[inline]
-    fn load_or_store(&self, record: &mut Record<'_>, ty: Type, atomic: bool) -> Decoded<Access> {
+    fn load_or_store(
+        &self,
+        record: &mut Record<'_>,
+        ty: Type,
+        atomic: bool,
+    ) -> DecodeResult<Access> {
         let [align, volatile] = record.array()?;
         let synchronisation = atomic.then(|| self.synchronisation(record)).transpose()?;
         self.access(ty, align, volatile, synchronisation)
@@ -104,7 +115,7 @@ impl BodyReader<'_> {
         align: u64,
         volatile: u64,
         synchronisation: Option<(Ordering, Scope)>,
-    ) -> Decoded<Access> {
+    ) -> DecodeResult<Access> {
         let (ordering, scope) = synchronisation.unzip();
         let align = alignment(align)?;
         Ok(Access {
@@ -115,7 +126,7 @@ impl BodyReader<'_> {
         })
     }
 
-    fn synchronisation(&self, record: &mut Record<'_>) -> Decoded<(Ordering, Scope)> {
+    fn synchronisation(&self, record: &mut Record<'_>) -> DecodeResult<(Ordering, Scope)> {
         let [ordering, scope] = record.array()?;
         let scope = lookup(&self.outline.scopes, scope, "scope")?
             .ok_or("the scopes are `singlethread`, `block`, `cluster` and `device`")?;

@@ -4,19 +4,20 @@ use smallvec::SmallVec;
 
 use super::BodyReader;
 use super::instructions::opcode;
-use crate::builder::{Call, Called};
+use crate::builder::{Call, CallTarget};
 use crate::metadata::Metadata;
 use crate::text::Result;
 use crate::text::lexer::Kind;
 use crate::{
-    AddrSpace, Attributes, ConstKind, Flags, InlineAsm, InstId, Param, Signature, Slot, Type, Value,
+    AddrSpace, AttributeIndex, Attributes, ConstKind, Flags, InlineAsm, InstId, Param, Signature,
+    Type, Value,
 };
 
 impl<'a> BodyReader<'a> {
     pub(super) fn call(&mut self) -> Result<Option<InstId>> {
         let start = self.parser.previous;
         if self.parser.word() == b"call" {
-            self.parser.note_attribute(Slot::Whole, start);
+            self.parser.note_attribute(AttributeIndex::Whole, start);
             self.parser.bump();
         }
         let flags = self.parser.flags(Flags::FAST_MATH);
@@ -31,7 +32,8 @@ impl<'a> BodyReader<'a> {
         (result.ty, stated) = self.parser.type_or_signature(types)?;
         let called = self.called(space.unwrap_or(AddrSpace::GENERIC))?;
 
-        let (mut params, mut args) = (Vec::new(), SmallVec::new());
+        let mut params = Vec::new();
+        let mut args = SmallVec::new();
         self.parser.expect(b'(')?;
         while !self.parser.eat(b')') {
             if !args.is_empty() {
@@ -55,7 +57,7 @@ impl<'a> BodyReader<'a> {
         let variadic = stated.as_ref().is_some_and(|stated| stated.variadic);
         if let Some(stated) = stated {
             if params.iter().skip(stated.types.len()).any(|param| param.byval.is_some()) {
-                return Err(self.parser.since(start)(
+                return Err(self.parser.error_since(start)(
                     "a `byval` variadic argument is not supported".into(),
                 ));
             }
@@ -66,26 +68,30 @@ impl<'a> BodyReader<'a> {
         let attributes = Attributes::from_list(self.outline.expand(&list));
         self.builder
             .call(Call { called, signature, attributes, args, flags })
-            .map_err(self.parser.since(start))
+            .map_err(self.parser.error_since(start))
     }
 
-    fn called(&mut self, space: AddrSpace) -> Result<Called<'a>> {
+    fn called(&mut self, space: AddrSpace) -> Result<CallTarget<'a>> {
         let p = &mut self.parser;
         if p.token.kind == Kind::Global
             && let name = p.token.contents(p.text)
             && self.builder.module.is_intrinsic(&name)
         {
             p.bump();
-            return Ok(Called::Intrinsic(name));
+            return Ok(CallTarget::Intrinsic(name));
         }
         if !p.eat_word("asm") {
-            return self.value(Type::Ptr(space)).map(Called::Address);
+            return self.value(Type::Ptr(space)).map(CallTarget::Address);
         }
         let side_effects = p.eat_word("sideeffect");
         while ["alignstack", "inteldialect", "unwind"].iter().any(|word| p.eat_word(word)) {}
         let template = p.string()?.into();
         p.expect(b',')?;
-        Ok(Called::Asm(InlineAsm { template, constraints: p.utf8_string()?.into(), side_effects }))
+        Ok(CallTarget::Asm(InlineAsm {
+            template,
+            constraints: p.utf8_string()?.into(),
+            side_effects,
+        }))
     }
 
     fn argument(&mut self, ty: Type) -> Result<Value> {

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::BodyReader;
 use crate::text::lexer::Kind;
-use crate::text::{Error, Result};
+use crate::text::{ParseError, Result};
 use crate::{BinOp, CastOp, Flags, FloatPredicate, InstId, IntPredicate, Lane, Op, Type, Value};
 
 /// The operation, its result's type and its flags.
@@ -70,9 +70,9 @@ impl BodyReader<'_> {
             Opcode::Simple(read) => read(self)?,
             Opcode::Compound(read) => return read(self),
             Opcode::Unsupported(reason) => {
-                let (span, name) =
-                    (self.parser.previous, self.parser.written(self.parser.previous));
-                return Err(Error::new(span, format!("`{name}` is not supported: {reason}")));
+                let span = self.parser.previous;
+                let name = self.parser.written(self.parser.previous);
+                return Err(ParseError::new(span, format!("`{name}` is not supported: {reason}")));
             }
         };
         Ok(Some(self.builder.push(op, ty, flags)))
@@ -134,7 +134,9 @@ impl BodyReader<'_> {
 
     fn select(&mut self) -> Result<Parts> {
         let flags = self.parser.flags(Flags::FAST_MATH);
-        let (condition, a, b) = (self.typed_value()?.0, self.next_value()?, self.next_value()?);
+        let condition = self.typed_value()?.0;
+        let a = self.next_value()?;
+        let b = self.next_value()?;
         Ok((Op::Select(condition, a, b), self.builder.editor.type_of(a), flags))
     }
 
@@ -152,7 +154,8 @@ impl BodyReader<'_> {
                 break;
             }
         }
-        let values = self.builder.phi_operands(&mut incoming).map_err(self.parser.since(start))?;
+        let values =
+            self.builder.phi_operands(&mut incoming).map_err(self.parser.error_since(start))?;
         Ok((Op::Phi(values), ty, flags))
     }
 
@@ -168,7 +171,8 @@ impl BodyReader<'_> {
 
     fn shuffle(&mut self) -> Result<Parts> {
         let (a, input) = self.typed_value()?;
-        let (b, mask) = (self.next_value()?, self.next_value()?);
+        let b = self.next_value()?;
+        let mask = self.next_value()?;
         let ty =
             input.lane().map_or(input, |lane| self.builder.editor.type_of(mask).with_lane(lane));
         Ok((Op::ShuffleVector(a, b, mask), ty, Flags::empty()))
@@ -188,7 +192,7 @@ impl BodyReader<'_> {
         if self.builder.editor.type_of(member) != expected {
             let message =
                 format!("this member must be a `{}`", self.builder.editor.types.display(expected));
-            return Err(self.parser.since(start)(message));
+            return Err(self.parser.error_since(start)(message));
         }
         Ok((Op::InsertValue { aggregate, member, leaf }, ty, Flags::empty()))
     }
@@ -200,7 +204,7 @@ impl BodyReader<'_> {
         loop {
             path.push(self.parser.unsigned("an index")?);
             if !self.more() {
-                return self.builder.member(outer, &path).map_err(self.parser.since(start));
+                return self.builder.member(outer, &path).map_err(self.parser.error_since(start));
             }
         }
     }
@@ -221,7 +225,8 @@ impl BodyReader<'_> {
     fn switch(&mut self) -> Result<InstId> {
         let (value, _) = self.typed_value()?;
         self.parser.expect(b',')?;
-        let (mut cases, mut targets) = (Vec::new(), vec![self.label()?]);
+        let mut cases = Vec::new();
+        let mut targets = vec![self.label()?];
         self.parser.expect(b'[')?;
         while self.parser.eat_kind(Kind::Punct(b']')).is_none() {
             cases.push(self.typed_value()?.0);

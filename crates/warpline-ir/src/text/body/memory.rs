@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::BodyReader;
 use super::instructions::Parts;
-use crate::text::{Error, Result};
+use crate::text::{ParseError, Result};
 use crate::{Access, AddrSpace, FactsId, Flags, InstId, Op, Ordering, RmwOp, Scope, Type, Value};
 
 impl BodyReader<'_> {
@@ -17,13 +17,14 @@ impl BodyReader<'_> {
         while self.more() {
             indices.push(self.typed_value()?.0);
         }
-        self.builder.address(source, base, &indices, flags).map_err(self.parser.since(start))
+        self.builder.address(source, base, &indices, flags).map_err(self.parser.error_since(start))
     }
 
     pub(super) fn alloca(&mut self) -> Result<Parts> {
         let start = self.parser.previous;
         let element = self.ty()?;
-        let (mut align, mut space) = (None, AddrSpace::GENERIC);
+        let mut align = None;
+        let mut space = AddrSpace::GENERIC;
         let mut count = self.builder.editor.add_int(Type::I32, 1);
         while self.more() {
             if self.parser.eat_word("align") {
@@ -35,12 +36,13 @@ impl BodyReader<'_> {
             }
         }
         let op =
-            self.builder.stack_slot(element, count, align).map_err(self.parser.since(start))?;
+            self.builder.alloca(element, count, align).map_err(self.parser.error_since(start))?;
         Ok((op, Type::Ptr(space), Flags::empty()))
     }
 
     pub(super) fn load(&mut self) -> Result<Parts> {
-        let (atomic, volatile) = (self.parser.eat_word("atomic"), self.parser.eat_word("volatile"));
+        let atomic = self.parser.eat_word("atomic");
+        let volatile = self.parser.eat_word("volatile");
         let flags = self.elementwise(atomic);
         let ty = self.ty()?;
         let ptr = self.next_value()?;
@@ -49,7 +51,8 @@ impl BodyReader<'_> {
     }
 
     pub(super) fn store(&mut self) -> Result<Parts> {
-        let (atomic, volatile) = (self.parser.eat_word("atomic"), self.parser.eat_word("volatile"));
+        let atomic = self.parser.eat_word("atomic");
+        let volatile = self.parser.eat_word("volatile");
         let flags = self.elementwise(atomic);
         let (value, ty) = self.typed_value()?;
         let ptr = self.next_value()?;
@@ -61,7 +64,8 @@ impl BodyReader<'_> {
         let volatile = self.parser.eat_word("volatile");
         let flags = self.elementwise(true);
         let op = self.parser.keyword(RmwOp::from_keyword, "an atomic operation such as `add`")?;
-        let (ptr, value) = (self.typed_value()?.0, self.next_value()?);
+        let ptr = self.typed_value()?.0;
+        let value = self.next_value()?;
         let ty = self.builder.editor.type_of(value);
         let access = self.access(ty, true, volatile)?;
         Ok((Op::AtomicRmw { op, ptr, value, access }, ty, flags))
@@ -79,7 +83,7 @@ impl BodyReader<'_> {
         let ty = editor
             .types_mut()
             .structure(&[held, Type::I1], false)
-            .map_err(self.parser.since(start))?;
+            .map_err(self.parser.error_since(start))?;
         Ok((Op::CmpXchg { operands: editor.add_list(&operands), access }, ty, Flags::empty()))
     }
 
@@ -102,9 +106,10 @@ impl BodyReader<'_> {
 
     #[inline]
     fn access(&mut self, ty: Type, atomic: bool, volatile: bool) -> Result<Access> {
-        let (scope, ordering) = match atomic {
-            true => self.synchronisation().map(|(scope, ordering)| (scope, Some(ordering)))?,
-            false => (Scope::System, None),
+        let (scope, ordering) = if atomic {
+            self.synchronisation().map(|(scope, ordering)| (scope, Some(ordering)))?
+        } else {
+            (Scope::System, None)
         };
         let align = if self.more() {
             self.parser.expect_word("align")?;
@@ -123,7 +128,7 @@ impl BodyReader<'_> {
             let start = p.token.span;
             let name = p.parenthesised(|p| p.string())?;
             let unknown = || {
-                Error::new(
+                ParseError::new(
                     start.to(p.previous),
                     "the scopes are `singlethread`, `block`, `cluster` and `device`",
                 )

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::builder::Builder;
 use crate::text::lexer::Token;
-use crate::text::{Error, Result};
+use crate::text::{ParseError, Result};
 use crate::{BlockId, InstId, Span, Type};
 
 #[derive(Clone, Copy, Default)]
@@ -76,7 +76,7 @@ impl<'a> Scope<'a> {
     /// The entry for a name that is being used.
     #[inline(always)]
     fn mention(&mut self, token: Token) -> &mut Local {
-        let local = match token.slot(self.text) {
+        let local = match token.number(self.text) {
             Some(number) => numbered(&mut self.dense, &mut self.sparse, number),
             None => named(&mut self.named, token, self.text),
         };
@@ -91,7 +91,7 @@ impl<'a> Scope<'a> {
     pub(super) fn definition(&mut self, name: Option<Token>, place: Span) -> Result<&mut Local> {
         let number = match name {
             None => self.next_number,
-            Some(token) => match token.slot(self.text) {
+            Some(token) => match token.number(self.text) {
                 Some(number) => number,
                 None => return Ok(named(&mut self.named, token, self.text)),
             },
@@ -104,9 +104,9 @@ impl<'a> Scope<'a> {
     }
 
     #[cold]
-    fn out_of_order(&self, number: u32, place: Span) -> Box<Error> {
+    fn out_of_order(&self, number: u32, place: Span) -> Box<ParseError> {
         let next = self.next_number;
-        Error::new(place, format!("`%{number}` is out of order: the next number is {next}"))
+        ParseError::new(place, format!("`%{number}` is out of order: the next number is {next}"))
     }
 
     pub(super) fn first_undefined(&mut self) -> Option<Span> {

@@ -2,18 +2,20 @@
 
 use rustc_hash::FxHashSet;
 
-use super::attributes::calling_convention;
-use super::codes::{self, module as code};
-use super::constants::Constants;
-use super::metadata::MetadataTable;
-use super::outline::Outline;
-use super::record::{Record, Records, address_space, alignment, bytes};
-use super::stream::{Block, cut_short};
-use super::{Decoded, Result, damaged, initializer, too_old};
-use crate::builder::Form;
-use crate::limits::Allowance;
+use super::Outline;
+use crate::bitcode::attributes::calling_convention;
+use crate::bitcode::codes::{self, module as code};
+use crate::bitcode::constants::Constants;
+use crate::bitcode::metadata::MetadataTable;
+use crate::bitcode::record::{Record, Records, address_space, alignment, bytes};
+use crate::bitcode::stream::{Block, cut_short};
+use crate::bitcode::{DecodeResult, Result, damaged, initializer, too_old};
+use crate::builder::LiteralKind;
+use crate::limits::SizeBudget;
 use crate::unread::Notes;
-use crate::{AddrSpace, Alias, Global, Header, Linkage, Name, Slot, Type, Variable, VariableKind};
+use crate::{
+    AddrSpace, Alias, AttributeIndex, Global, Header, Linkage, Name, Type, Variable, VariableKind,
+};
 
 /// Where the globals' names are.
 pub(super) enum Names<'a> {
@@ -27,36 +29,36 @@ pub(super) enum Names<'a> {
 pub(super) fn read(
     records: &Records,
     names: Names<'_>,
-    allowance: &mut Allowance,
+    budget: &mut SizeBudget,
     outline: &mut Outline,
 ) -> Result<()> {
     let mut notes = Notes::new(outline.unread.is_some());
     let mut records: Vec<_> = records.iter().collect();
-    let names = take_names(&mut records, names, allowance)?;
+    let names = take_names(&mut records, names, budget)?;
     for (record, name) in records.iter().zip(names) {
-        outline.globals.push((name, space(record).map_err(record.blame())?));
+        outline.globals.push((name, space(record).map_err(record.locate())?));
     }
     outline.module.globals.reserve(records.len());
     for (index, &record) in records.iter().enumerate() {
         let (name, space) = outline.globals[index].clone();
         let global = match record.code {
-            code::FUNCTION => function(record, &name, outline, allowance),
-            code::VARIABLE => variable(record, space, outline, allowance, &mut notes),
+            code::FUNCTION => function(record, &name, outline, budget),
+            code::VARIABLE => variable(record, space, outline, budget, &mut notes),
             _ => alias(record, outline),
         };
-        let global = global.map_err(|message| record.blame()(format!("`@{name}`: {message}")))?;
+        let global = global.map_err(|message| record.locate()(format!("`@{name}`: {message}")))?;
         if let Some(unread) = &mut outline.unread {
             unread.insert(name.clone(), notes.take(None).collect());
         }
         if outline.module.globals.insert(name.clone(), global).is_some() {
-            return Err(record.blame()(format!("`@{name}` is defined twice")));
+            return Err(record.locate()(format!("`@{name}` is defined twice")));
         }
     }
     for (global, record) in outline.module.globals.values().zip(&records) {
         let check = |name: &Name| outline.module.check_addressable(name.as_bytes());
-        global.references().try_for_each(check).map_err(record.blame())?;
+        global.references().try_for_each(check).map_err(record.locate())?;
     }
-    outline.module.settle_aliases().map_err(|(index, message)| records[index].blame()(message))
+    outline.module.resolve_aliases().map_err(|(index, message)| records[index].locate()(message))
 }
 
 /// Adds the [notes](crate::unread) on attributes to those that [`read`] has taken.
@@ -73,7 +75,7 @@ pub(super) fn add_notes(
         let unnamed_address = match global {
             Global::Function(header) => {
                 if let Some(convention) = calling_convention(field(1)) {
-                    notes.attribute(Slot::Result, &convention);
+                    notes.attribute(AttributeIndex::Result, &convention);
                 }
                 if let Ok(list) = outline.attributes.list(field(4)) {
                     list.note(&outline.types, &mut notes);
@@ -93,8 +95,8 @@ pub(super) fn add_notes(
         };
         match unnamed_address {
             0 => {}
-            1 => notes.attribute(Slot::Whole, "unnamed_addr"),
-            _ => notes.attribute(Slot::Whole, "local_unnamed_addr"),
+            1 => notes.attribute(AttributeIndex::Whole, "unnamed_addr"),
+            _ => notes.attribute(AttributeIndex::Whole, "local_unnamed_addr"),
         }
         table.entry(name.clone()).or_default().extend(notes.take(None));
     }
@@ -111,14 +113,14 @@ pub(super) fn add_notes(
 fn take_names(
     records: &mut [Record<'_>],
     source: Names<'_>,
-    allowance: &mut Allowance,
+    budget: &mut SizeBudget,
 ) -> Result<Vec<Name>> {
     let mut names = vec![None; records.len()];
     match source {
         Names::InTable(table) => {
             for (record, name) in records.iter_mut().zip(&mut names) {
-                let blame = record.blame();
-                *name = name_in_table(record, table, allowance).map_err(blame)?;
+                let locate = record.locate();
+                *name = name_in_table(record, table, budget).map_err(locate)?;
             }
         }
         Names::InBlock(None) => {}
@@ -138,11 +140,11 @@ fn take_names(
 fn name_in_table(
     record: &mut Record<'_>,
     table: &[u8],
-    allowance: &mut Allowance,
-) -> Decoded<Option<Name>> {
+    budget: &mut SizeBudget,
+) -> DecodeResult<Option<Name>> {
     let [start, len] = record.array()?.map(|number| number as usize);
     let name = table.get(start..start.saturating_add(len)).ok_or_else(cut_short)?;
-    allowance.spend(len)?;
+    budget.spend(len)?;
     Ok((len > 0).then(|| name.into()))
 }
 
@@ -155,7 +157,7 @@ fn number_the_unnamed(names: Vec<Option<Name>>) -> Vec<Name> {
     names.into_iter().filter_map(|name| name.or_else(|| free.next())).collect()
 }
 
-fn space(record: &Record<'_>) -> Decoded<AddrSpace> {
+fn space(record: &Record<'_>) -> DecodeResult<AddrSpace> {
     address_space(match record.code {
         code::FUNCTION => record.peek(16),
         code::VARIABLE => record.peek(1) >> 2,
@@ -167,15 +169,17 @@ fn function(
     mut record: Record<'_>,
     name: &Name,
     outline: &Outline,
-    allowance: &mut Allowance,
-) -> Decoded<Global> {
+    budget: &mut SizeBudget,
+) -> DecodeResult<Global> {
     const PTX_KERNEL: u64 = 71;
-    let (prologue, prefix) = (record.peek(10), record.peek(13));
+    let prologue = record.peek(10);
+    let prefix = record.peek(13);
     if prologue != 0 || prefix != 0 {
         return Err("data placed before a function is not supported".into());
     }
     let [ty, convention, is_declaration, linkage, attributes] = record.array()?;
-    let (table, list) = (&outline.types, outline.attributes.list(attributes)?);
+    let table = &outline.types;
+    let list = outline.attributes.list(attributes)?;
     let signature = list.signature(table.function(ty)?, table, |id| table.get(id))?;
     let is_defined = is_declaration == 0;
     let can_be_passed = |ty: Type| ty.is_sized() || !is_defined && ty == Type::Metadata;
@@ -185,7 +189,7 @@ fn function(
     signature.check_result()?;
     let attributes = list.function.attributes.clone();
     let cpu = attributes.target_cpu.as_deref().unwrap_or_default();
-    allowance.spend(size_of_val(&signature.params[..]) + cpu.len())?;
+    budget.spend(size_of_val(&signature.params[..]) + cpu.len())?;
     Ok(Global::Function(Header {
         name: name.clone(),
         linkage: codes::linkage(linkage)?,
@@ -200,12 +204,13 @@ fn variable(
     mut record: Record<'_>,
     space: AddrSpace,
     outline: &Outline,
-    allowance: &mut Allowance,
+    budget: &mut SizeBudget,
     notes: &mut Notes,
-) -> Decoded<Global> {
+) -> DecodeResult<Global> {
     const CONSTANT: u64 = 1 << 0;
     const TYPE_OF_CONTENTS: u64 = 1 << 1;
-    let (thread_local, externally_initialized) = (record.peek(7) != 0, record.peek(9) != 0);
+    let thread_local = record.peek(7) != 0;
+    let externally_initialized = record.peek(9) != 0;
     let [ty, flags, initializer, linkage, align] = record.array()?;
     if thread_local {
         return Err("`thread_local` is not supported".into());
@@ -213,15 +218,15 @@ fn variable(
     if flags & TYPE_OF_CONTENTS == 0 {
         return Err(too_old());
     }
-    let (ty, linkage) = (outline.types.get(ty)?, codes::linkage(linkage)?);
+    let ty = outline.types.get(ty)?;
+    let linkage = codes::linkage(linkage)?;
     if initializer == 0 && !matches!(linkage, Linkage::External | Linkage::ExternWeak) {
         return Err(format!("a `{}` variable needs an initialiser", linkage.keyword()));
     }
     if initializer != 0 && linkage == Linkage::ExternWeak {
         return Err("an `extern_weak` variable cannot have an initialiser".into());
     }
-    let contents =
-        |id| initializer::read(outline.values(Constants::NONE), id, ty, allowance, notes);
+    let contents = |id| initializer::read(outline.values(Constants::NONE), id, ty, budget, notes);
     Ok(Global::Variable(Variable {
         linkage,
         space,
@@ -234,11 +239,11 @@ fn variable(
     }))
 }
 
-fn alias(mut record: Record<'_>, outline: &Outline) -> Decoded<Global> {
+fn alias(mut record: Record<'_>, outline: &Outline) -> DecodeResult<Global> {
     let [_type, _space, target, linkage] = record.array()?;
     let target =
         outline.values(Constants::NONE).literal(target, &mut outline.types.types.clone())?;
-    let Form::Address(target, 0) = target.form else {
+    let LiteralKind::Address(target, 0) = target.kind else {
         return Err("an alias must stand for a whole function or variable".into());
     };
     Ok(Global::Alias(Alias { linkage: codes::linkage(linkage)?, target: target.name[..].into() }))

@@ -1,51 +1,53 @@
 //! Lays a variable's initialiser out as the bytes of its memory.
 
-use super::{Form, Literal, Reference};
-use crate::limits::Allowance;
+use super::{GlobalRef, Literal, LiteralKind};
+use crate::limits::SizeBudget;
 use crate::unread::Notes;
-use crate::{BinOp, CastOp, ConstKind, Initializer, Relocation, Slot, Type, Types, UnreadKind};
+use crate::{
+    AttributeIndex, BinOp, CastOp, ConstKind, Initializer, Relocation, Type, Types, UnreadKind,
+};
 
-pub(crate) struct Image<'a, 'r> {
+pub(crate) struct InitializerWriter<'a, 'r> {
     pub(crate) initializer: Initializer,
     /// The globals that are mentioned, to be checked once all are known.
-    pub(crate) references: &'r mut Vec<Reference<'a>>,
-    pub(crate) allowance: &'r mut Allowance,
+    pub(crate) references: &'r mut Vec<GlobalRef<'a>>,
+    pub(crate) budget: &'r mut SizeBudget,
     pub(crate) notes: &'r mut Notes,
 }
 
-type Written = Result<(), String>;
+type WriteResult = Result<(), String>;
 
-impl<'a> Image<'a, '_> {
+impl<'a> InitializerWriter<'a, '_> {
     /// Positions are in bits, because the lanes of a vector are packed. They only ever rise.
-    pub(crate) fn write(&mut self, bit: u64, literal: &Literal<'a>, types: &Types) -> Written {
+    pub(crate) fn write(&mut self, bit: u64, literal: &Literal<'a>, types: &Types) -> WriteResult {
         let width = types.bits_of(literal.ty);
         let mut write_lane = |(index, lane): (u64, &Literal<'a>)| {
-            self.allowance.spend(1)?;
+            self.budget.spend(1)?;
             self.write(bit + index * u64::from(types.bits_of(lane.ty)), lane, types)
         };
-        match &literal.form {
-            Form::Members(lanes) => (0..).zip(lanes).try_for_each(write_lane),
-            Form::Splat(lane) => {
+        match &literal.kind {
+            LiteralKind::Members(lanes) => (0..).zip(lanes).try_for_each(write_lane),
+            LiteralKind::Splat(lane) => {
                 (0..types.member_count(literal.ty)).try_for_each(|index| write_lane((index, lane)))
             }
-            Form::Plain(ConstKind::Bits(bits)) => {
+            LiteralKind::Plain(ConstKind::Bits(bits)) => {
                 self.write_bytes(bit, &bits.to_le_bytes()[..width.div_ceil(8) as usize])
             }
-            Form::Plain(ConstKind::Wide(words)) => {
+            LiteralKind::Plain(ConstKind::Wide(words)) => {
                 (0..).zip(words).try_for_each(|(index, word)| {
                     self.write_bytes(bit + 64 * index, &word.to_le_bytes())
                 })
             }
-            Form::Plain(kind) => {
+            LiteralKind::Plain(kind) => {
                 self.leave_zero(bit, literal.ty, kind, types);
                 Ok(())
             }
-            Form::Cast(CastOp::IntToPtr | CastOp::PtrToInt | CastOp::Bitcast, from)
+            LiteralKind::Cast(CastOp::IntToPtr | CastOp::PtrToInt | CastOp::Bitcast, from)
                 if types.bits_of(from.ty) == width && width > 0 =>
             {
                 self.write(bit, from, types)
             }
-            Form::Cast(
+            LiteralKind::Cast(
                 CastOp::IntToPtr | CastOp::PtrToInt | CastOp::ZExt | CastOp::Trunc,
                 from,
             ) if literal.ty.lane_count().is_none() => {
@@ -61,7 +63,7 @@ impl<'a> Image<'a, '_> {
                 relocation.size = relocation.size.min((width / 8).into());
                 Ok(())
             }
-            &Form::Address(ref reference, offset) => {
+            &LiteralKind::Address(ref reference, offset) => {
                 let position = bit / 8;
                 self.reach(position + 1)?;
                 self.initializer.relocations.push(Relocation {
@@ -71,11 +73,11 @@ impl<'a> Image<'a, '_> {
                     symbol: reference.name[..].into(),
                     offset,
                 });
-                self.allowance.spend(reference.name.len())?;
+                self.budget.spend(reference.name.len())?;
                 self.references.push(reference.clone());
                 Ok(())
             }
-            Form::Binary(op @ (BinOp::Add | BinOp::Sub), operands)
+            LiteralKind::Binary(op @ (BinOp::Add | BinOp::Sub), operands)
                 if let [base, step] = &**operands
                     && let Some(step) = step.int().filter(|_| base.ty == literal.ty) =>
             {
@@ -101,7 +103,7 @@ impl<'a> Image<'a, '_> {
             _ => return,
         };
         let text = format_args!("{word} {} at bit {bit}", types.display(ty));
-        self.notes.add(Slot::Whole, UnreadKind::Promise, text);
+        self.notes.add(AttributeIndex::Whole, UnreadKind::Promise, text);
     }
 
     /// Writes a literal that must come to one address.
@@ -122,7 +124,7 @@ impl<'a> Image<'a, '_> {
     }
 
     /// Memory starts as zeros, and each bit is written once.
-    pub(crate) fn write_bytes(&mut self, bit: u64, bytes: &[u8]) -> Written {
+    pub(crate) fn write_bytes(&mut self, bit: u64, bytes: &[u8]) -> WriteResult {
         for (at, &byte) in (bit / 8..).zip(bytes) {
             let shifted = (u16::from(byte) << (bit % 8)).to_le_bytes();
             for (at, part) in (at..).zip(shifted).filter(|&(_, part)| part != 0) {
@@ -136,10 +138,10 @@ impl<'a> Image<'a, '_> {
     }
 
     /// PTX spells out every byte up to the last that is not zero, so those in between count too.
-    fn reach(&mut self, end: u64) -> Written {
+    fn reach(&mut self, end: u64) -> WriteResult {
         let Initializer { bytes, relocations, .. } = &self.initializer;
         let so_far = relocations.last().map_or(0, |last| last.position).max(bytes.len() as u64);
-        self.allowance.spend(end.saturating_sub(so_far))
+        self.budget.spend(end.saturating_sub(so_far))
     }
 }
 
