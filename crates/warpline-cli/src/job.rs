@@ -76,7 +76,9 @@ impl Job {
     /// Builds, and says whether all went well.
     pub(crate) fn run(&mut self) -> bool {
         self.last = LastRun::Outdated;
-        self.front_end.iter_mut().for_each(FrontEnd::forget);
+        if let Some(front_end) = &mut self.front_end {
+            front_end.forget();
+        }
         self.run_if_changed(&Monitor::new());
         self.last == LastRun::Compiled { succeeded: true }
     }

@@ -128,7 +128,9 @@ impl Ptxas {
         };
         let progress = || (done.load(Relaxed), order.len());
         interrupt::deferred(|| reporter.with_progress("ptxas", progress, on_all_threads));
-        self.cache.iter().for_each(Cache::trim);
+        if let Some(cache) = &self.cache {
+            cache.trim();
+        }
         results.into_iter().filter_map(OnceLock::into_inner).collect()
     }
 

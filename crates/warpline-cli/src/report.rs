@@ -200,11 +200,11 @@ impl Reporter {
 }
 
 fn summary(build: &Build, took: Duration) -> String {
-    const MOST_NAMES: usize = 3;
+    const MAX_NAMES: usize = 3;
     let count = build.recompiled.len();
     let recompiled = match count {
         0 => "nothing".to_owned(),
-        1..=MOST_NAMES => build.recompiled.join(", "),
+        1..=MAX_NAMES => build.recompiled.join(", "),
         _ => format!("{count} functions"),
     };
     format!("built in {took:.1?}: recompiled {recompiled}, reused {}", build.functions - count)

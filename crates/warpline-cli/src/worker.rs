@@ -14,7 +14,7 @@ use crate::{Command, files};
 pub(crate) const FLAG: &str = "--persistent_worker";
 
 /// Each holds all of its module in memory.
-const MOST_JOBS: usize = 16;
+const MAX_JOBS: usize = 16;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -69,7 +69,7 @@ impl Jobs {
         job.reporter.transcript = Some(String::new());
         let exit_code = i32::from(!job.run());
         let output = job.reporter.transcript.take().unwrap_or_default();
-        if self.0.len() == MOST_JOBS {
+        if self.0.len() == MAX_JOBS {
             self.0.remove(0);
         }
         self.0.push((arguments, job));

@@ -200,7 +200,9 @@ impl Compiler {
         self.db.monitor = monitor.clone();
         let build = driver::contained(&self.db, || driver::build(&self.db));
         self.db.is_warm |= build.as_ref().is_some_and(Build::succeeded);
-        self.db.stores.disk.iter().for_each(warpline_cache::Cache::trim);
+        if let Some(disk) = &self.db.stores.disk {
+            disk.trim();
+        }
         build
     }
 

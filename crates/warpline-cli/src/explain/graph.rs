@@ -9,8 +9,8 @@ use warpline::history::Block;
 
 /// The layout gives an edge a point in each row that it crosses. This bounds their number, and so
 /// its time.
-const MOST_BLOCKS_CROSSED: usize = 5000;
-const LONGEST_LABEL: usize = 24;
+const MAX_BLOCKS_CROSSED: usize = 5000;
+const MAX_LABEL_LENGTH: usize = 24;
 const CHARACTER_WIDTH: f64 = 7.3;
 const BLOCK_HEIGHT: f64 = 22.0;
 const GAP: f64 = 22.0;
@@ -23,7 +23,7 @@ pub(super) fn picture(blocks: &[Block]) -> Markup {
         block.successors.clone().into_iter().map(move |to| (from, to))
     };
     let edges: BTreeSet<_> = blocks.iter().enumerate().flat_map(edges_of).collect();
-    if edges.iter().map(|&(from, to)| from.abs_diff(to)).sum::<usize>() > MOST_BLOCKS_CROSSED {
+    if edges.iter().map(|&(from, to)| from.abs_diff(to)).sum::<usize>() > MAX_BLOCKS_CROSSED {
         return html! { p { "With " (blocks.len()) " blocks, the graph is too large to draw." } };
     }
     let (middles, routes) = lay_out(blocks, &edges);
@@ -79,7 +79,7 @@ fn lay_out(blocks: &[Block], edges: &BTreeSet<(usize, usize)>) -> (Points, Vec<P
 }
 
 fn caption(block: &Block) -> String {
-    format!("{:.LONGEST_LABEL$} ({})", block.label, block.instructions)
+    format!("{:.MAX_LABEL_LENGTH$} ({})", block.label, block.instructions)
 }
 
 fn width(block: &Block) -> f64 {

@@ -69,6 +69,11 @@ impl ValueRange {
         self.min >= 0
     }
 
+    /// Whether the two have no set bit in common.
+    pub fn is_disjoint_from(self, other: ValueRange) -> bool {
+        self.possible_ones & other.possible_ones == 0
+    }
+
     pub fn trailing_zeros(self) -> u32 {
         self.possible_ones.trailing_zeros()
     }
@@ -174,20 +179,8 @@ impl Ranges {
         let of = |value| self.of(function, value);
         let range = match inst.op {
             Op::Binary(op, a, b) => return binary(op, inst.flags, of(a), of(b), bits),
-            Op::Cast(op, x) => match (op, function.type_of(x).int_bits()) {
-                (CastOp::SExt, _) => of(x),
-                (CastOp::ZExt, _) if of(x).min >= 0 || inst.flags.contains(Flags::NNEG) => {
-                    of(x).intersection(ValueRange::between(0, i64::MAX))
-                }
-                (CastOp::ZExt, Some(from)) => {
-                    ValueRange::between(0, !(-1 << from)).with_zeros(of(x).trailing_zeros())
-                }
-                (CastOp::Trunc, Some(..=64))
-                    if of(x).fits_signed(bits) || inst.flags.contains(Flags::NSW) =>
-                {
-                    of(x).intersection(any)
-                }
-                (CastOp::Trunc, Some(..=64)) => any.with_zeros(of(x).trailing_zeros()),
+            Op::Cast(op, x) => match function.type_of(x).int_bits() {
+                Some(from @ ..=64) => cast(op, inst.flags, of(x), from, bits),
                 _ => any,
             },
             Op::Select(_, a, b) => of(a).union(of(b)),
@@ -199,20 +192,7 @@ impl Ranges {
             } if bits > 2 => ValueRange::between(0, bits.into()),
             _ => any,
         };
-        let stated = match (inst.op, inst.op.facts()) {
-            (Op::Param(index), _) => function.header.signature.params[index as usize].range,
-            (_, FactsId::NONE) => return range,
-            (_, facts) => function.facts(facts).range,
-        };
-        let ends = stated.map(|range| {
-            (range.start.signed(), Int::new(bits, range.end.unsigned().wrapping_sub(1)).signed())
-        });
-        match ends {
-            Some((first, last)) if first <= last => {
-                range.intersection(ValueRange::between(first as i64, last as i64))
-            }
-            _ => range,
-        }
+        declared(function, inst.op).map_or(range, |declared| range.intersection(declared))
     }
 
     /// An input that comes later is understood only if it is the phi plus something earlier.
@@ -246,6 +226,34 @@ impl Ranges {
                 .with_zeros(range.trailing_zeros().min(step.trailing_zeros()));
         }
         range
+    }
+}
+
+/// What a `range` attribute or metadata says, unless that wraps as a signed range.
+#[inline]
+fn declared(function: &Function, op: Op) -> Option<ValueRange> {
+    let range = match (op, op.facts()) {
+        (Op::Param(index), _) => function.header.signature.params[index as usize].range,
+        (_, FactsId::NONE) => None,
+        (_, facts) => function.facts(facts).range,
+    }?;
+    let first = range.start.signed();
+    let last = Int::new(range.end.width(), range.end.unsigned().wrapping_sub(1)).signed();
+    (first <= last).then(|| ValueRange::between(first as i64, last as i64))
+}
+
+fn cast(op: CastOp, flags: Flags, x: ValueRange, from: u16, to: u16) -> ValueRange {
+    match op {
+        CastOp::SExt => x,
+        CastOp::ZExt if x.is_non_negative() || flags.contains(Flags::NNEG) => {
+            x.intersection(ValueRange::between(0, i64::MAX))
+        }
+        CastOp::ZExt => ValueRange::between(0, !(-1 << from)).with_zeros(x.trailing_zeros()),
+        CastOp::Trunc if x.fits_signed(to) || flags.contains(Flags::NSW) => {
+            x.intersection(ValueRange::any(to))
+        }
+        CastOp::Trunc => ValueRange::any(to).with_zeros(x.trailing_zeros()),
+        _ => ValueRange::any(to),
     }
 }
 

@@ -72,6 +72,31 @@ pub fn width(function: &Function, ty: Type) -> Option<u16> {
     }
 }
 
+/// An operation as the `add`, `sub`, `mul` or `shl` that it is, with the no-wrap flags that hold of it.
+#[inline]
+fn as_arithmetic(
+    function: &Function,
+    ranges: &Ranges,
+    op: BinOp,
+    flags: Flags,
+    [a, b]: [Value; 2],
+    bits: u16,
+) -> Option<(BinOp, Flags)> {
+    let range = |x| ranges.of(function, x);
+    match op {
+        BinOp::Or if flags.contains(Flags::DISJOINT) || range(a).is_disjoint_from(range(b)) => {
+            Some((BinOp::Add, Flags::NO_WRAP))
+        }
+        BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::Shl if flags.contains(Flags::NSW) => {
+            Some((op, flags))
+        }
+        BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::Shl => {
+            Some((op, flags | range(a).no_wrap(op, range(b), bits)))
+        }
+        _ => None,
+    }
+}
+
 fn addresses(function: &Function) -> FxHashMap<Value, (Value, i64)> {
     let mut firsts = FxHashMap::default();
     let relative = function.constants.iter().filter_map(|(id, constant)| {
@@ -106,6 +131,7 @@ impl Scev {
         scev
     }
 
+    /// An instruction's expression, and the extensions of which that is exact.
     #[inline]
     fn compute(
         &mut self,
@@ -114,68 +140,23 @@ impl Scev {
         inst: &Inst,
         bits: u16,
     ) -> Option<(Expression, Flags)> {
+        // Each mention of `undef` is another value, so it cannot be an unknown.
+        let has_undef = |a, b| function.has_undef(a) || function.has_undef(b);
         match inst.op {
-            // Each mention of `undef` is another value, so it cannot be an unknown.
-            op if function.any_operand(op, |operand| function.has_undef(operand)) => None,
-            Op::Binary(op, a, b) => {
-                let range = |x| ranges.of(function, x);
-                let (op, flags) = match op {
-                    BinOp::Or
-                        if inst.flags.contains(Flags::DISJOINT)
-                            || range(a).possible_ones & range(b).possible_ones == 0 =>
-                    {
-                        (BinOp::Add, Flags::NO_WRAP)
-                    }
-                    BinOp::Xor if function.small_int(b) == Some(-1) => {
-                        let [ones, a] =
-                            [b, a].map(|x| self.expression(function, x, Some(Extension::Sign)));
-                        return Some((self.store.sum(ones, -1, a)?, Flags::NSW));
-                    }
-                    BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::Shl => match inst.flags {
-                        flags if flags.contains(Flags::NSW) => (op, flags),
-                        flags => (op, flags | range(a).no_wrap(op, range(b), bits)),
-                    },
-                    _ => return None,
-                };
-                let extension = [Extension::Sign, Extension::Zero]
-                    .into_iter()
-                    .find(|&e| flags.contains(flag(e)));
-                let x = self.expression(function, a, extension);
-                let y = self.expression(function, b, extension);
-                let result = match op {
-                    BinOp::Add => self.store.sum(x, 1, y)?,
-                    BinOp::Sub => self.store.sum(x, -1, y)?,
-                    BinOp::Mul => self.store.product(x, y)?,
-                    _ => {
-                        let amount = function.small_int(b).filter(|n| (0..bits.into()).contains(n));
-                        self.store.sum(Expression::ZERO, 1 << amount?, x)?
-                    }
-                };
-                Some(match extension {
-                    Some(extension) => (result, flag(extension)),
-                    None => (self.store.modulo(result, bits), Flags::empty()),
-                })
+            Op::Binary(BinOp::Xor, a, b)
+                if function.small_int(b) == Some(-1) && !has_undef(a, b) =>
+            {
+                let [ones, a] = [b, a].map(|x| self.expression(function, x, Some(Extension::Sign)));
+                Some((self.store.sum(ones, -1, a)?, Flags::NSW))
             }
-            Op::Cast(op, x) => {
-                function.type_of(x).int_bits().filter(|bits| (2..=64).contains(bits))?;
-                let has = |flag| inst.flags.contains(flag);
-                let (extension, exact) = match op {
-                    CastOp::SExt => (Extension::Sign, Flags::NSW),
-                    CastOp::ZExt if has(Flags::NNEG) && !self.is_exact(x, Extension::Zero) => {
-                        (Extension::Sign, Flags::NO_WRAP)
-                    }
-                    CastOp::ZExt => (Extension::Zero, Flags::NO_WRAP),
-                    CastOp::Trunc if has(Flags::NSW) => (Extension::Sign, Flags::NSW),
-                    CastOp::Trunc if has(Flags::NUW) => (Extension::Zero, Flags::NUW),
-                    CastOp::Trunc => {
-                        let whole = self.expression(function, x, None);
-                        return Some((self.store.modulo(whole, bits), Flags::empty()));
-                    }
-                    _ => return None,
-                };
-                Some((self.expression(function, x, Some(extension)), exact))
+            Op::Binary(op, a, b) if !has_undef(a, b) => {
+                let (op, flags) = as_arithmetic(function, ranges, op, inst.flags, [a, b], bits)?;
+                self.arithmetic(function, op, flags, [a, b], bits)
             }
-            Op::Gep { base, index, scale } => {
+            Op::Cast(op, x) if !function.has_undef(x) => {
+                self.cast(function, op, inst.flags, x, bits)
+            }
+            Op::Gep { base, index, scale } if !has_undef(base, index) => {
                 width(function, function.type_of(index))?;
                 let base = self.expression(function, base, None);
                 let index = self.expression(function, index, Some(Extension::Sign));
@@ -184,6 +165,62 @@ impl Scev {
             }
             _ => None,
         }
+    }
+
+    /// An operation that does not wrap is exact on its extended operands.
+    #[inline]
+    fn arithmetic(
+        &mut self,
+        function: &Function,
+        op: BinOp,
+        flags: Flags,
+        [a, b]: [Value; 2],
+        bits: u16,
+    ) -> Option<(Expression, Flags)> {
+        let extension =
+            [Extension::Sign, Extension::Zero].into_iter().find(|&it| flags.contains(flag(it)));
+        let x = self.expression(function, a, extension);
+        let y = self.expression(function, b, extension);
+        let result = match op {
+            BinOp::Add => self.store.sum(x, 1, y)?,
+            BinOp::Sub => self.store.sum(x, -1, y)?,
+            BinOp::Mul => self.store.product(x, y)?,
+            _ => {
+                let amount = function.small_int(b).filter(|n| (0..bits.into()).contains(n))?;
+                self.store.sum(Expression::ZERO, 1 << amount, x)?
+            }
+        };
+        Some(match extension {
+            Some(extension) => (result, flag(extension)),
+            None => (self.store.modulo(result, bits), Flags::empty()),
+        })
+    }
+
+    #[inline]
+    fn cast(
+        &mut self,
+        function: &Function,
+        op: CastOp,
+        flags: Flags,
+        x: Value,
+        bits: u16,
+    ) -> Option<(Expression, Flags)> {
+        function.type_of(x).int_bits().filter(|bits| (2..=64).contains(bits))?;
+        let (extension, exact) = match op {
+            CastOp::SExt => (Extension::Sign, Flags::NSW),
+            CastOp::ZExt if flags.contains(Flags::NNEG) && !self.is_exact(x, Extension::Zero) => {
+                (Extension::Sign, Flags::NO_WRAP)
+            }
+            CastOp::ZExt => (Extension::Zero, Flags::NO_WRAP),
+            CastOp::Trunc if flags.contains(Flags::NSW) => (Extension::Sign, Flags::NSW),
+            CastOp::Trunc if flags.contains(Flags::NUW) => (Extension::Zero, Flags::NUW),
+            CastOp::Trunc => {
+                let whole = self.expression(function, x, None);
+                return Some((self.store.modulo(whole, bits), Flags::empty()));
+            }
+            _ => return None,
+        };
+        Some((self.expression(function, x, Some(extension)), exact))
     }
 
     fn entry(&self, value: Value) -> Option<&Entry> {

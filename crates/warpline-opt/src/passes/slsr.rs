@@ -91,10 +91,10 @@ impl Reducer<'_> {
         let split = self.function.definition(value).and_then(|inst| {
             let Op::Binary(op, a, b) = inst.op else { return None };
             let is_disjoint = || {
-                let possible_ones = |x| self.cx.ranges().of(self.function, x).possible_ones;
+                let range = |x| self.cx.ranges().of(self.function, x);
                 inst.flags.contains(Flags::DISJOINT)
                     || inst.ty.int_bits().is_some_and(|bits| bits <= 64)
-                        && possible_ones(a) & possible_ones(b) == 0
+                        && range(a).is_disjoint_from(range(b))
             };
             let either =
                 || self.constant(b).map(|n| (a, n)).or_else(|| self.constant(a).map(|n| (b, n)));

@@ -17,6 +17,14 @@ const MAX_STEPS: usize = 8;
 
 type Bases = SmallVec<[InstId; MAX_BASES]>;
 
+/// `basis + stride + offset`.
+#[derive(Clone, Copy)]
+struct Step {
+    basis: InstId,
+    stride: Option<Stride>,
+    offset: i64,
+}
+
 impl Reducer<'_> {
     pub(super) fn reduce_addresses(&mut self) {
         let function = self.function;
@@ -40,7 +48,7 @@ impl Reducer<'_> {
             if sound.is_empty() {
                 let next = candidates[position..].iter().take(2 * MAX_BASES);
                 let followers = next.filter(|(_, other)| *other == object).count();
-                if self.reduce_from_guarded(id, nearest[0], followers as u32).is_none() {
+                if !self.reduce_from_guarded(id, nearest[0], followers as u32) {
                     self.cx
                         .remark(id, Remark::Declined("the basis may be poison outside its guard"));
                 }
@@ -66,101 +74,87 @@ impl Reducer<'_> {
 
     /// A basis that may be poison serves once it is computed without flags, from unknowns that the
     /// address has too. That must be paid for by the `followers`, at one instruction each.
-    fn reduce_from_guarded(&mut self, id: InstId, basis: InstId, followers: u32) -> Option<()> {
+    fn reduce_from_guarded(&mut self, id: InstId, basis: InstId, followers: u32) -> bool {
         let function = self.function;
-        let scev = self.cx.scev();
-        let [own, theirs] = [id, basis].map(|address| scev.of(function, address.into()));
-        let is_unknown = |value: Value| own.atoms().any(|atom| atom.value == value);
-        let is_ready = self.flagless.contains(&basis);
-        let is_affordable =
-            is_ready || expansion_cost(function, &theirs, function[id].ty) <= followers + 1;
-        if !is_affordable
-            || !theirs.atoms().all(|atom| is_unknown(atom.value) && atom.value != basis.into())
+        let [own, theirs] = [id, basis].map(|address| self.cx.scev().of(function, address.into()));
+        let is_shared = |value: Value| own.atoms().any(|atom| atom.value == value);
+        let needs_repair = !self.flagless.contains(&basis);
+        let can_repair = || {
+            self.editor.contains(basis)
+                && expansion_cost(function, &theirs, function[id].ty) <= followers + 1
+        };
+        if needs_repair && !can_repair()
+            || !theirs.atoms().all(|atom| is_shared(atom.value) && atom.value != basis.into())
         {
-            return None;
+            return false;
         }
-        let is_replaced = !self.editor.contains(basis);
-        if is_replaced && !is_ready {
-            return None;
+        let Some(step) = self.reduce_address(id, &[basis]) else { return false };
+        if needs_repair {
+            self.recompute_without_flags(basis, &theirs);
         }
-        let stride = self.reduce_address(id, &[basis])?;
-        if !is_ready {
-            _ = self.savings.remove([basis], |_| false);
-            theirs.atoms().for_each(|atom| self.savings.add_use(atom.value));
-            let cursor = &mut Cursor::before(&mut self.editor, basis);
-            let exact = Expander { cursor, freezer: &mut self.freezer }.address(&theirs);
-            self.editor.replace(basis, exact);
-            self.flagless.insert(basis);
-        }
-        if stride.is_none_or(|stride| is_unknown(stride.index)) {
+        if step.stride.is_none_or(|stride| is_shared(stride.index)) {
             self.flagless.insert(id);
         }
-        Some(())
+        true
     }
 
-    /// `None` if it is left as it is, and else the step that it now takes.
-    fn reduce_address(&mut self, id: InstId, bases: &[InstId]) -> Option<Option<Stride>> {
+    fn recompute_without_flags(&mut self, address: InstId, expression: &Polynomial) {
+        _ = self.savings.remove([address], |_| false);
+        expression.atoms().for_each(|atom| self.savings.add_use(atom.value));
+        let cursor = &mut Cursor::before(&mut self.editor, address);
+        let exact = Expander { cursor, freezer: &mut self.freezer }.address(expression);
+        self.editor.replace(address, exact);
+        self.flagless.insert(address);
+    }
+
+    /// The step that the address now takes, unless it is left as it is.
+    fn reduce_address(&mut self, id: InstId, bases: &[InstId]) -> Option<Step> {
+        let step = self.find_step(id, bases)?;
+        let price = step.stride.map_or(0, |it| it.cost(self.function, self.function[id].ty));
+        if !self.commit_step(id, price, step.stride.map(|stride| stride.index)) {
+            return None;
+        }
+        let mut address = step.basis.into();
+        if let Some(stride) = step.stride {
+            let index = self.freezer.freeze(&mut self.editor, stride.index);
+            address = Stride { index, ..stride }
+                .add_to(&mut Cursor::before(&mut self.editor, id), address);
+        }
+        let address = Cursor::before(&mut self.editor, id).offset(address, step.offset);
+        self.editor.replace(id, address);
+        Some(step)
+    }
+
+    /// From the first of `bases` that is one step away.
+    fn find_step(&self, id: InstId, bases: &[InstId]) -> Option<Step> {
         let function = self.function;
         let scev = self.cx.scev();
         let own = scev.of(function, id.into());
-        let ty = function[id].ty;
         let units = LazyCell::new(|| Stride::units(function, scev, id));
-        let plan = |&basis: &InstId| {
-            let distance: Polynomial = own.minus(&scev.of(function, basis.into()))?;
-            let (variable, constant) = distance.clone().split_constant();
-            let among = |distance| Stride::among(&units, distance);
-            let (stride, constant) = if variable.is_zero() {
-                (None, constant)
-            } else {
-                among(&variable)
-                    .map(|stride| (Some(stride), constant))
-                    .or_else(|| Some((Some(among(&distance)?), 0)))?
-            };
-            Some((stride.map_or(0, |stride| stride.cost(function, ty)), basis, stride, constant))
-        };
-        let (price, basis, stride, constant) = bases.iter().find_map(plan)?;
-        self.commit(id, price, stride.map(|stride| stride.index))?;
-        let frozen = stride.map(|stride| Stride {
-            index: self.freezer.freeze(&mut self.editor, stride.index),
-            ..stride
-        });
-        let mut cursor = Cursor::before(&mut self.editor, id);
-        let address =
-            frozen.map_or(basis.into(), |stride| stride.add_to(&mut cursor, basis.into()));
-        let address = cursor.offset(address, constant);
-        cursor.editor.replace(id, address);
-        Some(stride)
+        bases.iter().find_map(|&basis| {
+            let distance = own.minus(&scev.of(function, basis.into()))?;
+            let (variable, offset) = distance.clone().split_constant();
+            if variable.is_zero() {
+                return Some(Step { basis, stride: None, offset });
+            }
+            if let stride @ Some(_) = Stride::among(&units, &variable) {
+                return Some(Step { basis, stride, offset });
+            }
+            // The stride may itself have a constant part.
+            Some(Step { basis, stride: Some(Stride::among(&units, &distance)?), offset: 0 })
+        })
     }
 
     /// Where an index may wrap, addresses cannot be compared, but the indices still can.
-    fn reduce_index(&mut self, address: InstId, bases: &[InstId]) -> Option<()> {
+    fn reduce_index(&mut self, address: InstId, bases: &[InstId]) {
         let function = self.function;
-        let scev = self.cx.scev();
-        let is_movable =
+        let is_arithmetic =
             |&id: &InstId| matches!(function[id].op, Op::Binary(..)) && self.editor.contains(id);
-        let id = cost::narrow_index(function, address).filter(is_movable)?;
-        let own = scev.wrapped(function, id.into());
-        let candidates = Stride::candidates(function, id);
-        let plan = |&basis: &InstId| {
-            let is_sound = |&basis: &InstId| {
-                self.cx.poison().poison_is_ub(basis)
-                    && self.cx.dominators().is_available(function, basis.into(), id)
-            };
-            let basis = cost::narrow_index(function, basis).filter(is_sound)?;
-            let distance = own.minus(&scev.wrapped(function, basis.into()))?.modulo(32);
-            if let Some(constant) = distance.as_constant() {
-                return Some((basis, None, constant));
-            }
-            let mut strides =
-                candidates.iter().copied().rev().filter(|&value| {
-                    value != id.into() && function.type_of(value) == function[id].ty
-                });
-            strides.find_map(|stride| {
-                Some((basis, Some(stride), distance.ratio_to(&scev.wrapped(function, stride))?))
-            })
-        };
-        let (basis, stride, times) = bases.iter().find_map(plan)?;
-        self.commit(id, 1, stride)?;
+        let Some(id) = cost::narrow_index(function, address).filter(is_arithmetic) else { return };
+        let Some((basis, stride, times)) = self.find_index_step(id, bases) else { return };
+        if !self.commit_step(id, 1, stride) {
+            return;
+        }
         self.savings.add_use(basis.into());
         let stride = stride.map(|stride| self.freezer.freeze(&mut self.editor, stride));
         let mut cursor = Cursor::before(&mut self.editor, id);
@@ -172,27 +166,56 @@ impl Reducer<'_> {
                 cursor.binary(BinOp::Add, basis.into(), distance)
             }
         };
-        cursor.editor.replace(id, index);
-        Some(())
+        self.editor.replace(id, index);
+    }
+
+    /// The index of one of `bases`, and how many strides, or else units, the index `id` lies from it.
+    fn find_index_step(
+        &self,
+        id: InstId,
+        bases: &[InstId],
+    ) -> Option<(InstId, Option<Value>, i64)> {
+        let function = self.function;
+        let wrapped = |value| self.cx.scev().wrapped(function, value);
+        let own = wrapped(id.into());
+        let mut strides = Stride::candidates(function, id);
+        strides
+            .retain(|&mut value| value != id.into() && function.type_of(value) == function[id].ty);
+        let is_sound = |&basis: &InstId| {
+            self.cx.poison().poison_is_ub(basis)
+                && self.cx.dominators().is_available(function, basis.into(), id)
+        };
+        let indices = bases.iter().filter_map(|&basis| cost::narrow_index(function, basis));
+        indices.filter(is_sound).find_map(|basis| {
+            let distance = own.minus(&wrapped(basis.into()))?.modulo(32);
+            if let Some(constant) = distance.as_constant() {
+                return Some((basis, None, constant));
+            }
+            let multiple_of =
+                |&stride: &Value| Some((basis, Some(stride), distance.ratio_to(&wrapped(stride))?));
+            strides.iter().rev().find_map(multiple_of)
+        })
     }
 
     /// Counts a replacement as made, unless it costs as much as it saves.
-    fn commit(&mut self, id: InstId, price: u32, stride: Option<Value>) -> Option<()> {
-        stride.into_iter().for_each(|stride| self.savings.add_use(stride));
-        let function = self.function;
-        let loops = self.cx.loops();
-        let depth = |id| loops.depth(function.block_of(id));
-        let dead = self.savings.remove([id], |freed| depth(freed) >= depth(id));
-        if dead.cost <= price {
-            self.cx.remark(
-                id,
-                Remark::Declined("indexing is as cheap as stepping from an earlier address"),
-            );
-            self.savings.roll_back(dead);
-            stride.into_iter().for_each(|stride| self.savings.remove_use(stride));
-            return None;
+    fn commit_step(&mut self, id: InstId, price: u32, stride: Option<Value>) -> bool {
+        if let Some(stride) = stride {
+            self.savings.add_use(stride);
         }
-        self.cx.remark(id, Remark::Rewrote("the address is now a step from an earlier one"));
-        Some(())
+        let depth = |id| self.cx.loops().depth(self.function.block_of(id));
+        let dead = self.savings.remove([id], |freed| depth(freed) >= depth(id));
+        if dead.cost > price {
+            self.cx.remark(id, Remark::Rewrote("the address is now a step from an earlier one"));
+            return true;
+        }
+        self.cx.remark(
+            id,
+            Remark::Declined("indexing is as cheap as stepping from an earlier address"),
+        );
+        self.savings.roll_back(dead);
+        if let Some(stride) = stride {
+            self.savings.remove_use(stride);
+        }
+        false
     }
 }

@@ -14,12 +14,12 @@ use super::Sources;
 pub(super) struct Namer {
     values: Vec<(Origin, Discriminant<Op>, String)>,
     blocks: Vec<(u32, (), String)>,
-    supply: Supply,
+    generator: NameGenerator,
 }
 
 /// Never gives a name twice, so that a name means one thing in all stages.
 #[derive(Default)]
-struct Supply {
+struct NameGenerator {
     taken: FxHashSet<String>,
     counts: FxHashMap<String, u32>,
 }
@@ -31,11 +31,11 @@ impl Namer {
         let values = || function.insts().rev().filter(|(_, inst)| inst.ty != Type::Void);
         let things = values().map(|(_, inst)| (inst.origin, discriminant(&inst.op)));
         inherit(&mut self.values, things, |origin| {
-            self.supply.fresh(sources.value_name(origin), "v")
+            self.generator.fresh(sources.value_name(origin), "v")
         });
         let things = function.blocks().map(|block| (function[block].label, ()));
         inherit(&mut self.blocks, things, |label| {
-            self.supply.fresh(sources.block_name(label), "b")
+            self.generator.fresh(sources.block_name(label), "b")
         });
 
         let mut names = function.inst_table(String::new());
@@ -71,7 +71,7 @@ fn inherit<Source: Copy + Eq + Hash, Kind: Copy + Eq + Hash>(
     }
 }
 
-impl Supply {
+impl NameGenerator {
     fn fresh(&mut self, own: Option<String>, otherwise: &str) -> String {
         let mut name = own.clone();
         let stem = own.map_or(format!("%{otherwise}"), |own| own + ".");
