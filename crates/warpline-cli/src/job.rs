@@ -1,7 +1,7 @@
 //! A compilation from files to files, which every command that compiles comes down to.
 
 use std::collections::BTreeSet;
-use std::process::ExitCode;
+use std::io::Write;
 use std::time::Instant;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -65,12 +65,11 @@ impl Job {
         }
     }
 
-    /// For a process that is about to end.
-    pub(crate) fn run_once(mut self) -> ExitCode {
-        let succeeded = self.run();
-        // Freeing the database piece by piece would take a tenth as long as filling it.
-        std::mem::forget(self);
-        if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    /// Builds, and ends the process. Freeing the database piece by piece would take a tenth as long
+    /// as filling it, and the allocator's own exit handler is slow too.
+    pub(crate) fn run_and_exit(mut self) -> ! {
+        let succeeded = self.run() && std::io::stdout().flush().is_ok();
+        signal_hook::low_level::exit(if succeeded { 0 } else { 1 })
     }
 
     /// Builds, and says whether all went well.

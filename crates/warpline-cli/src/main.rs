@@ -84,14 +84,14 @@ fn run() -> anyhow::Result<ExitCode> {
         return worker::serve(&common.map(|arg| arg.display().to_string()).collect::<Vec<_>>());
     }
     Ok(match Command::try_parse_from(llvm_flags::normalise(args))? {
-        Command::Build(command) => command.into_job()?.run_once(),
+        Command::Build(command) => command.into_job()?.run_and_exit(),
         Command::Watch(command) => {
             allocator::keep_freed_memory();
             command.run()?
         }
         Command::Explain(command) => command.run()?,
-        Command::Llc(command) => command.into_job().run_once(),
-        Command::Opt(command) => command.into_job().run_once(),
+        Command::Llc(command) => command.into_job().run_and_exit(),
+        Command::Opt(command) => command.into_job().run_and_exit(),
         Command::Run(command) => command.run()?,
         Command::Verify(command) => command.run(),
         Command::Cache(command) => command.run()?,

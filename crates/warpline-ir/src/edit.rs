@@ -99,7 +99,9 @@ impl<'f> Editor<'f> {
     }
 
     pub fn insts_in(&self, block: BlockId) -> impl Iterator<Item = InstId> {
-        self.layout().insts_in(block)
+        let edited = self.layout.get().map(|layout| layout.insts_in(block));
+        let original = edited.is_none().then(|| self.original.insts_in(block));
+        edited.into_iter().flatten().chain(original.into_iter().flatten())
     }
 
     /// The instructions in blocks that use `id`, once for each use.

@@ -25,7 +25,7 @@ pub(super) struct Edges {
 impl Editor<'_> {
     /// All blocks that there have been, reachable or not.
     pub fn blocks(&self) -> IdRange<BlockId> {
-        IdRange::new(0..self.layout().block_count())
+        self.edges.as_ref().map_or_else(|| self.original.blocks(), Table::ids)
     }
 
     pub fn successors(&self, block: BlockId) -> &[BlockId] {

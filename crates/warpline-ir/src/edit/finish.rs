@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::Editor;
 use super::blocks::Edges;
 use super::order::reverse_post_order;
-use crate::{Block, BlockId, Cfg, Function, Id, Inst, InstId, List, Op, Table, Value, VerifyError};
+use crate::{
+    Block, BlockId, Cfg, Function, Id, Inst, InstId, List, Op, Origin, Table, Value, VerifyError,
+};
 
 impl Editor<'_> {
     /// The edited function, or `None` if it is the same as the original.
@@ -65,102 +67,123 @@ impl Editor<'_> {
         op.is_terminator() || matches!(op, Op::Param(_)) || !self.effects(&op).is_removable()
     }
 
-    /// Fails if a reachable instruction uses one that is removed or unreachable.
+    /// Fails if a reachable instruction uses one that is removed, unreachable or yet to come.
     pub(crate) fn build(&self) -> Result<Function, VerifyError> {
-        let (order, cfg) = match &self.edges {
-            Some(edges) => {
-                let order = reverse_post_order(edges);
-                let cfg = renumbered_graph(edges, &order);
-                (order, Some(cfg).filter(|cfg| *cfg != *self.original.cfg).map(Arc::new))
-            }
-            None => (self.original.blocks().collect(), None),
+        let Some(edges) = &self.edges else {
+            let order: Vec<_> = self.original.blocks().collect();
+            return Renumbering::new(self).build(&order, self.original.cfg.clone());
         };
-        let mut function = Function {
-            dfg: self.with_insts(Table::with_capacity(self.inst_count()), Vec::new()),
-            parents: Table::with_capacity(self.inst_count()),
-            blocks: Table::with_capacity(order.len()),
-            cfg: cfg.unwrap_or_else(|| self.original.cfg.clone()),
-        };
-        let new_ids = self.copy_insts(&order, &mut function);
-        self.renumber_operands(&order, &new_ids, &mut function)?;
-        Ok(function)
+        let order = reverse_post_order(edges);
+        let cfg = renumbered_graph(edges, &order);
+        let cfg = if cfg == *self.original.cfg { self.original.cfg.clone() } else { Arc::new(cfg) };
+        Renumbering::new(self).build(&order, cfg)
+    }
+}
+
+/// Copies an editor's instructions in their final order.
+struct Renumbering<'a> {
+    editor: &'a Editor<'a>,
+    /// What each instruction that has been copied is now called.
+    new_ids: Table<InstId, Option<InstId>>,
+    insts: Table<InstId, Inst>,
+    lists: Vec<Value>,
+    phis: Vec<Phi>,
+    /// The first user of an instruction that has no new id, and that instruction.
+    undefined: Option<(Origin, InstId)>,
+}
+
+/// A copied phi, with its list in the editor and its new one.
+struct Phi {
+    id: InstId,
+    old: List,
+    new: List,
+}
+
+impl<'a> Renumbering<'a> {
+    fn new(editor: &'a Editor<'a>) -> Renumbering<'a> {
+        Renumbering {
+            editor,
+            new_ids: editor.inst_table(None),
+            insts: Table::with_capacity(editor.inst_count()),
+            lists: Vec::with_capacity(editor.lists.len()),
+            phis: Vec::new(),
+            undefined: None,
+        }
     }
 
-    /// Fills the blocks, and says what each instruction is now called.
-    fn copy_insts(&self, order: &[BlockId], function: &mut Function) -> NewIds {
-        let layout = self.layout();
-        let mut new_ids = self.inst_table(None);
-        let insts = &mut function.dfg.insts;
-        for &block in order {
-            let start = InstId::new(insts.len());
+    /// `order` has the editor's block for each of `cfg`.
+    fn build(mut self, order: &[BlockId], cfg: Arc<Cfg>) -> Result<Function, VerifyError> {
+        let editor = self.editor;
+        let layout = editor.layout();
+        let mut blocks = Table::with_capacity(order.len());
+        let mut parents = Table::with_capacity(editor.inst_count());
+        for (&block, new) in order.iter().zip(cfg.blocks()) {
+            let start = InstId::new(self.insts.len());
             for id in layout.insts_in(block) {
-                new_ids[id] = Some(insts.push(self[id]));
+                self.copy(id, cfg.predecessors(new).len());
             }
-            let end = InstId::new(insts.len());
-            let new = function.blocks.push(Block { start, end, label: layout.label(block) });
-            function.parents.extend(std::iter::repeat_n(new, end.index() - start.index()));
+            let end = InstId::new(self.insts.len());
+            blocks.push(Block { start, end, label: layout.label(block) });
+            parents.extend(std::iter::repeat_n(new, end.index() - start.index()));
         }
-        new_ids
+        self.fill_phis(order, &cfg, &parents);
+        if let Some((at, used)) = self.undefined {
+            return Err(VerifyError::NotDominated { at, used: editor[used].origin });
+        }
+        Ok(Function { dfg: editor.with_insts(self.insts, self.lists), parents, blocks, cfg })
     }
 
-    fn renumber_operands(
-        &self,
-        order: &[BlockId],
-        new_ids: &NewIds,
-        function: &mut Function,
-    ) -> Result<(), VerifyError> {
-        let Function { dfg, parents, cfg, .. } = function;
-        let mut phi_inputs = PhiInputs::new(self);
-        let mut error = Ok(());
-        dfg.lists.reserve(self.lists.len());
-        for (inst, &block) in dfg.insts.values_mut().iter_mut().zip(parents.values()) {
-            let Inst { op, origin, .. } = inst;
-            let mut renumber = |value: Value| {
-                let Some(used) = value.as_inst() else { return value };
-                new_ids[used].map(Value::from).unwrap_or_else(|| {
-                    error = Err((*origin, used));
-                    value
-                })
-            };
-            let is_phi = matches!(op, Op::Phi(_));
-            let Some(list) = op.visit_inline(|operand| *operand = renumber(*operand)) else {
-                continue;
-            };
-            let start = dfg.lists.len();
-            let values = self.list(*list);
-            if is_phi {
-                let position_of = phi_inputs.positions(self, order[block.index()]);
-                let sources = cfg.predecessors(block).iter().map(|from| order[from.index()]);
-                dfg.lists.extend(sources.map(|from| renumber(values[position_of[from]])));
-            } else {
-                dfg.lists.extend(values.iter().copied().map(renumber));
-            }
-            *list = List { start: start as u32, len: (dfg.lists.len() - start) as u32 };
+    /// A phi's operands may come later, so it only gets room for them.
+    #[inline]
+    fn copy(&mut self, id: InstId, predecessors: usize) {
+        let mut inst = self.editor[id];
+        let origin = inst.origin;
+        if let Op::Phi(old) = &mut inst.op {
+            let new = List { start: self.lists.len() as u32, len: predecessors as u32 };
+            self.lists.resize(new.range().end, id.into());
+            self.phis.push(Phi { id: InstId::new(self.insts.len()), old: *old, new });
+            *old = new;
+        } else if let Some(list) = inst.op.visit_inline(|it| *it = self.renumber(*it, origin)) {
+            *list = self.add_list(self.editor.list(*list), origin);
         }
-        error.map_err(|(at, used)| VerifyError::NotDominated { at, used: self[used].origin })
-    }
-}
-
-type NewIds = Table<InstId, Option<InstId>>;
-
-/// Which operand of one block's phis belongs to which predecessor.
-struct PhiInputs {
-    block: Option<BlockId>,
-    positions: Table<BlockId, usize>,
-}
-
-impl PhiInputs {
-    fn new(editor: &Editor) -> PhiInputs {
-        PhiInputs { block: None, positions: Table::filled(editor.blocks().len(), 0) }
+        self.new_ids[id] = Some(self.insts.push(inst));
     }
 
-    fn positions(&mut self, editor: &Editor, block: BlockId) -> &Table<BlockId, usize> {
-        if self.block.replace(block) != Some(block) {
-            for (position, &from) in editor.predecessors(block).iter().enumerate() {
-                self.positions[from] = position;
+    /// Puts each phi's operands in the order of its block's new predecessors.
+    fn fill_phis(&mut self, order: &[BlockId], cfg: &Cfg, parents: &Table<InstId, BlockId>) {
+        let editor = self.editor;
+        let mut old_positions = Table::filled(editor.blocks().len(), 0);
+        for phis in std::mem::take(&mut self.phis).chunk_by(|a, b| parents[a.id] == parents[b.id]) {
+            let block = parents[phis[0].id];
+            for (position, &from) in editor.predecessors(order[block.index()]).iter().enumerate() {
+                old_positions[from] = position;
+            }
+            for phi in phis {
+                for (at, from) in phi.new.range().zip(cfg.predecessors(block)) {
+                    let value = editor.list(phi.old)[old_positions[order[from.index()]]];
+                    self.lists[at] = self.renumber(value, self.insts[phi.id].origin);
+                }
             }
         }
-        &self.positions
+    }
+
+    fn add_list(&mut self, values: &[Value], user: Origin) -> List {
+        let start = self.lists.len() as u32;
+        for &value in values {
+            let value = self.renumber(value, user);
+            self.lists.push(value);
+        }
+        List { start, len: self.lists.len() as u32 - start }
+    }
+
+    #[inline(always)]
+    fn renumber(&mut self, value: Value, user: Origin) -> Value {
+        let Some(used) = value.as_inst() else { return value };
+        let Some(new) = self.new_ids[used] else {
+            self.undefined.get_or_insert((user, used));
+            return value;
+        };
+        new.into()
     }
 }
 

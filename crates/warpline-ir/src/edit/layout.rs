@@ -80,10 +80,6 @@ impl Layout {
         self.lists.push(BlockList { first: none, last: none, last_input: none, label })
     }
 
-    pub(super) fn block_count(&self) -> usize {
-        self.lists.len()
-    }
-
     pub(super) fn label(&self, block: BlockId) -> u32 {
         self.lists[block].label
     }

@@ -80,8 +80,9 @@ impl UseLists {
     pub(super) fn track(&mut self, dfg: &DataFlowGraph, user: InstId) {
         self.insts[user].first_operand = self.nodes.len() as u32;
         dfg.for_each_operand(dfg[user].op, |operand| {
-            self.nodes.push(Node { user, previous: NONE, next: NONE });
-            self.link(self.nodes.len() as u32 - 1, operand);
+            let node = self.nodes.len() as u32;
+            let next = self.prepend(node, operand);
+            self.nodes.push(Node { user, previous: NONE, next });
         });
     }
 
@@ -97,18 +98,19 @@ impl UseLists {
     pub(super) fn retarget(&mut self, user: InstId, position: usize, old: Value, new: Value) {
         let node = self.insts[user].first_operand + position as u32;
         self.unlink(node, old);
-        self.link(node, new);
+        let next = self.prepend(node, new);
+        self.nodes[node as usize] = Node { user, previous: NONE, next };
     }
 
+    /// Makes `node` the first use of `operand`, and gives the one that follows it.
     #[inline(always)]
-    fn link(&mut self, node: u32, operand: Value) {
-        let Some(used) = operand.as_inst() else { return };
+    fn prepend(&mut self, node: u32, operand: Value) -> u32 {
+        let Some(used) = operand.as_inst() else { return NONE };
         let next = std::mem::replace(&mut self.insts[used].first_use, node);
-        self.nodes[node as usize].previous = NONE;
-        self.nodes[node as usize].next = next;
-        if next != NONE {
-            self.nodes[next as usize].previous = node;
+        if let Some(next) = self.nodes.get_mut(next as usize) {
+            next.previous = node;
         }
+        next
     }
 
     #[inline]

@@ -105,7 +105,8 @@ pub(super) fn fingerprint<'db>(db: &'db dyn Db, item: Item<'db>) -> Fingerprint 
     let body = source_body(db, item);
     let callees =
         inlinees(db, item).iter().map(|it| (fingerprint(db, it.item), summary(db, it.item)));
-    Fingerprint::new(body.function(db), &(body.config(db), body.imports(db)), callees)
+    let context = (body.config(db).clone(), body.imports(db).clone());
+    Fingerprint::new(body.function(db).clone(), context, callees)
 }
 
 /// From a store if it can be, so that the function need not be simplified at all.

@@ -14,7 +14,7 @@ use warpline_ir::{Name, Origins};
 use warpline_opt::ipo::{Site, Summary};
 use warpline_ptx::Code;
 
-use super::fingerprint::Fingerprint;
+use super::fingerprint::{Digest, Fingerprint};
 use crate::Options;
 
 /// After this many builds in a row that need far fewer functions, the others are forgotten. A
@@ -39,7 +39,7 @@ pub(crate) struct Outcome {
 }
 
 /// A result that can be stored.
-pub(super) trait Stored: Serialize + DeserializeOwned {
+pub(super) trait Stored: Clone + Serialize + DeserializeOwned {
     const KIND: &str;
 
     fn renamed(&self, names: &FxHashMap<&Name, &Name>) -> Self;
@@ -49,11 +49,11 @@ pub(super) trait Stored: Serialize + DeserializeOwned {
 pub(super) struct Store<T>(Arc<Mutex<Recent<T>>>);
 
 struct Recent<T> {
-    entries: FxHashMap<Name, (Key, Entry<T>)>,
+    entries: FxHashMap<Name, (Digest, Entry<T>)>,
     lean_builds: u32,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Entry<T> {
     /// What the numbered variables were called when the result was made.
     variables: Vec<Name>,
@@ -75,14 +75,14 @@ impl Stores {
 
 impl<T: Stored> Store<T> {
     pub(super) fn recall(&self, function: &Name, fingerprint: &Fingerprint) -> Option<Arc<T>> {
-        let recent = self.lock();
-        let (key, entry) = recent.entries.get(function)?;
-        (*key == fingerprint.key).then(|| entry.for_variables(&fingerprint.variables))
+        // Digests are compared without the lock, for that may compute them.
+        let (digest, entry) = self.lock().entries.get(function)?.clone();
+        (digest == fingerprint.digest).then(|| entry.for_variables(&fingerprint.variables))
     }
 
     pub(super) fn remember(&self, function: &Name, fingerprint: &Fingerprint, result: &Arc<T>) {
         let entry = Entry { variables: fingerprint.variables.clone(), result: result.clone() };
-        self.lock().entries.insert(function.clone(), (fingerprint.key, entry));
+        self.lock().entries.insert(function.clone(), (fingerprint.digest.clone(), entry));
     }
 
     fn retain_mostly(&self, functions: &[&Name]) {
@@ -101,7 +101,7 @@ impl<T: Stored> Store<T> {
 }
 
 pub(super) fn disk_key<T: Stored>(fingerprint: &Fingerprint) -> Key {
-    Key::of(&(T::KIND, fingerprint.key))
+    Key::of(&(T::KIND, &fingerprint.digest))
 }
 
 pub(super) fn load<T: Stored>(disk: &Cache, fingerprint: &Fingerprint) -> Option<Arc<T>> {
