@@ -20,6 +20,10 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
         }
     }
     for block in function.blocks() {
+        // A loop that has lost its way in would keep the phis after it from folding.
+        if editor.predecessors(block).iter().min().is_some_and(|&first| first >= block) {
+            editor.remove_unreachable_blocks();
+        }
         if block != Cfg::ENTRY && editor.predecessors(block).is_empty() {
             editor.remove_block(block);
             continue;
