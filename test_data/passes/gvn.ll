@@ -1,24 +1,199 @@
 ; run: opt -passes=gvn -S
 
-define i32 @past_another_object(ptr noalias %p, ptr %q, i32 %x) {
-  store i32 %x, ptr %p
+@first = global i32 0
+@second = global i32 0
+@table = constant [4 x i32] [i32 1, i32 2, i32 3, i32 4]
+
+declare void @unknown()
+
+; The addresses are merged first, and `noalias` keeps the other store away.
+define i32 @stored_value(ptr noalias %p, ptr %q, i64 %i, i32 %x) {
+  ; check: ret i32 %x
+  %a = getelementptr i32, ptr %p, i64 %i
+  store i32 %x, ptr %a
   store i32 0, ptr %q
-  %y = load i32, ptr %p
+  %b = getelementptr i32, ptr %p, i64 %i
+  %y = load i32, ptr %b
   ret i32 %y
 }
 
+; Without `noalias` they may overlap.
 define i32 @may_overlap(ptr %p, ptr %q, i32 %x) {
+  ; unchanged
   store i32 %x, ptr %p
   store i32 0, ptr %q
   %y = load i32, ptr %p
   ret i32 %y
 }
 
-define i32 @another_thread_may_write(ptr addrspace(3) %p, i32 %x) {
+; The bytes right after it, and those of a slot or another space, are apart.
+define i32 @apart(ptr addrspace(1) %p, ptr addrspace(3) %shared, i32 %x) {
+  ; check: ret i32 %x
+  %slot = alloca i32
+  %next = getelementptr i8, ptr addrspace(1) %p, i64 4
+  store i32 %x, ptr addrspace(1) %p
+  store i32 0, ptr addrspace(1) %next
+  store i32 0, ptr addrspace(3) %shared
+  store i32 0, ptr %slot
+  %y = load i32, ptr addrspace(1) %p
+  ret i32 %y
+}
+
+; Its last byte is written.
+define i32 @one_byte_overlaps(ptr %p, i32 %x) {
+  ; unchanged
+  %last = getelementptr i8, ptr %p, i64 3
+  store i32 %x, ptr %p
+  store i8 0, ptr %last
+  %y = load i32, ptr %p
+  ret i32 %y
+}
+
+; A generic pointer may be into any space.
+define i32 @generic_may_be_shared(ptr addrspace(3) %p, ptr %q, i32 %x) {
+  ; unchanged
+  store i32 %x, ptr addrspace(3) %p
+  store i32 0, ptr %q
+  %y = load i32, ptr addrspace(3) %p
+  ret i32 %y
+}
+
+; Two variables never overlap.
+define i32 @two_variables(i32 %x) {
+  ; check: ret i32 %x
+  store i32 %x, ptr @first
+  store i32 0, ptr @second
+  %y = load i32, ptr @first
+  ret i32 %y
+}
+
+; Scopes keep accesses apart.
+define i32 @scoped(ptr %p, ptr %q, i32 %x) {
+  ; check: ret i32 %x
+  store i32 %x, ptr %p
+  store i32 0, ptr %q, !noalias !0
+  %y = load i32, ptr %p, !alias.scope !0
+  ret i32 %y
+}
+
+; The earlier load forgets the range that the later did not promise.
+define i32 @loaded_value(ptr %p) {
+  ; not: !range
+  ; check: ret i32 %x
+  %x = load i32, ptr %p, !range !{i32 0, i32 10}
+  %y = load i32, ptr %p
+  ret i32 %y
+}
+
+; A range that both promise stays.
+define i32 @equal_ranges(ptr %p) {
+  ; check: !range
+  ; next: ret i32 %x
+  %x = load i32, ptr %p, !range !{i32 0, i32 10}
+  %y = load i32, ptr %p, !range !{i32 0, i32 10}
+  ret i32 %y
+}
+
+; The types differ.
+define float @another_type(ptr %p, i32 %x) {
+  ; unchanged
+  store i32 %x, ptr %p
+  %y = load float, ptr %p
+  ret float %y
+}
+
+; A volatile access neither takes a value nor gives one.
+define i32 @volatile(ptr %p, i32 %x) {
+  ; unchanged
+  store i32 %x, ptr %p
+  %y = load volatile i32, ptr %p
+  %z = load i32, ptr %p
+  ret i32 %z
+}
+
+; Another thread may write before the barrier.
+define i32 @barrier(ptr addrspace(3) %p, i32 %x) {
+  ; unchanged
   store i32 %x, ptr addrspace(3) %p
   call void @llvm.nvvm.barrier0()
   %y = load i32, ptr addrspace(3) %p
   ret i32 %y
 }
 
-declare void @llvm.nvvm.barrier0()
+; No call writes a constant, or what is marked invariant.
+define i32 @read_only(ptr %p) {
+  ; check: add i32 %a, %b
+  %a = load i32, ptr @table
+  %b = load i32, ptr %p, !invariant.load !{}
+  call void @unknown()
+  %c = load i32, ptr @table
+  %d = load i32, ptr %p, !invariant.load !{}
+  %sum = add i32 %c, %d
+  ret i32 %sum
+}
+
+; One path has a store on it.
+define i32 @written_in_an_arm(ptr %p, i1 %c) {
+entry:
+  ; unchanged
+  %x = load i32, ptr %p
+  br i1 %c, label %then, label %join
+then:
+  store i32 0, ptr %p
+  br label %join
+join:
+  %y = load i32, ptr %p
+  ret i32 %y
+}
+
+; The store comes after the load, and before its next iteration.
+define void @written_later_in_a_loop(ptr %p) {
+entry:
+  ; unchanged
+  store i32 0, ptr %p
+  br label %loop
+loop:
+  %x = load i32, ptr %p
+  %y = add i32 %x, 1
+  store i32 %y, ptr %p
+  %again = icmp ult i32 %y, 3
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; Scopes say nothing of the iteration before.
+define void @scoped_in_a_loop(ptr %p, ptr %q) {
+entry:
+  ; unchanged
+  store i32 0, ptr %p
+  br label %loop
+loop:
+  %x = load i32, ptr %p, !alias.scope !0
+  %y = add i32 %x, 1
+  store i32 %y, ptr %q, !noalias !0
+  %again = icmp ult i32 %y, 3
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; A cycle with two entries has no order in which to look for writes.
+define i32 @irreducible(ptr %p, i1 %c, i1 %d) {
+entry:
+  ; unchanged
+  store i32 1, ptr %p
+  br i1 %c, label %read, label %write
+read:
+  %x = load i32, ptr %p
+  br i1 %d, label %write, label %done
+write:
+  store i32 2, ptr %p
+  br label %read
+done:
+  ret i32 %x
+}
+
+!0 = !{!1}
+!1 = distinct !{!1, !2}
+!2 = distinct !{!2}

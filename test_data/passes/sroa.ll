@@ -1,7 +1,13 @@
 ; run: opt -passes=sroa -S
 
+declare void @use(...)
+
+; Two stores meet at the header.
 define i32 @variable_in_a_loop(i32 %n) {
 entry:
+  ; check: $sum = phi i32 [ 0, %entry ], [ %new, %loop ]
+  ; next: %new = add i32 $sum, 3
+  ; check: ret i32 %new
   %sum = alloca i32
   store i32 0, ptr %sum
   br label %loop
@@ -16,8 +22,25 @@ done:
   ret i32 %result
 }
 
+; A store in one arm is not seen in the other, where the slot holds `undef`.
+define i32 @one_arm(i1 %c) {
+entry:
+  ; check: ret i32 1
+  ; check: ret i32 undef
+  %slot = alloca i32
+  br i1 %c, label %then, label %else
+then:
+  store i32 1, ptr %slot
+  %a = load i32, ptr %slot
+  ret i32 %a
+else:
+  %b = load i32, ptr %slot
+  ret i32 %b
+}
+
 ; The copy has no types of its own; both slots take those of the accesses.
 define float @copied_struct(i32 %n, float %x) {
+  ; check: ret float %x
   %a = alloca { i32, float }
   %b = alloca { i32, float }
   store i32 %n, ptr %a
@@ -29,38 +52,190 @@ define float @copied_struct(i32 %n, float %x) {
   ret float %result
 }
 
-define i32 @union(i32 %whole, i8 %byte) {
+; The second element is read before it is overwritten.
+define i32 @overlapping_move(i32 %x, i32 %y) {
+  ; check: ret i32 %y
+  %first = alloca [3 x i32]
+  %second = getelementptr i8, ptr %first, i64 4
+  %third = getelementptr i8, ptr %first, i64 8
+  store i32 %x, ptr %first
+  store i32 %y, ptr %second
+  call void @llvm.memmove.p0.p0.i64(ptr %second, ptr %first, i64 8, i1 false)
+  %result = load i32, ptr %third
+  ret i32 %result
+}
+
+; Each part of a copy to or from memory is only as aligned as its offset allows.
+define void @copied_through(ptr %to, ptr %from) {
+  ; check: $x = load i32, ptr %from, align 8
+  ; check: store i32 $x, ptr %to, align 8
+  ; check: store i32 5, ptr $second, align 4
+  %slot = alloca [2 x i32], align 8
+  %second = getelementptr i8, ptr %slot, i64 4
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr align 8 %from, i64 8, i1 false)
+  store i32 5, ptr %second
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %to, ptr %slot, i64 8, i1 false)
+  ret void
+}
+
+; What was never written is not copied out.
+define void @partly_written(ptr %to) {
+  ; check: store i32 5, ptr %to
+  ; not: store
+  %slot = alloca [2 x i32]
+  store i32 5, ptr %slot
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %slot, i64 8, i1 false)
+  ret void
+}
+
+; The byte replaces the second lowest.
+define i32 @union() {
+  ; check: ret i32 67371777
   %u = alloca i32
-  store i32 %whole, ptr %u
+  store i32 67371009, ptr %u
   %second = getelementptr i8, ptr %u, i64 1
-  store i8 %byte, ptr %second
+  store i8 3, ptr %second
   %result = load i32, ptr %u
   ret i32 %result
 }
 
+; The variable stays a pointer, even though an integer comes first.
+define void @pointer_as_integer(i64 %bits) {
+  ; check: $p = inttoptr i64 %bits to ptr
+  ; check: @use(ptr $p)
+  %slot = alloca i64
+  store i64 %bits, ptr %slot
+  %p = load ptr, ptr %slot
+  call void (...) @use(ptr %p)
+  ret void
+}
+
 ; Lane by lane, so that poison in the other lane stays there.
 define i32 @lane(<2 x i32> %v) {
+  ; check: $x = extractelement <2 x i32> %v, i32 0
+  ; next: ret i32 $x
   %slot = alloca <2 x i32>
   store <2 x i32> %v, ptr %slot
   %result = load i32, ptr %slot
   ret i32 %result
 }
 
+; Likewise member by member.
+define i32 @member({ i8, i32 } %record) {
+  ; check: $x = extractvalue { i8, i32 } %record, 1
+  ; next: ret i32 $x
+  %slot = alloca { i8, i32 }
+  store { i8, i32 } %record, ptr %slot
+  %field = getelementptr i8, ptr %slot, i64 4
+  %result = load i32, ptr %field
+  ret i32 %result
+}
+
+; The byte is repeated.
 define i16 @filled(i8 %byte) {
+  ; check: $low = zext i8 %byte to i16
+  ; next: $high = shl i16 $low, 8
+  ; next: or i16 $low, $high
   %slot = alloca [4 x i8]
   call void @llvm.memset.p0.i64(ptr %slot, i8 %byte, i64 4, i1 false)
   %result = load i16, ptr %slot, align 1
   ret i16 %result
 }
 
-define i32 @indexed_stays(i1 %i) {
+; A cast to the slot's own space hides nothing.
+define i32 @through_a_cast(i32 %x) {
+  ; check: ret i32 %x
+  %slot = alloca i32
+  %local = addrspacecast ptr %slot to ptr addrspace(5)
+  store i32 %x, ptr addrspace(5) %local
+  %result = load i32, ptr %slot
+  ret i32 %result
+}
+
+; What is not overwritten is loaded on entry.
+define i32 @written_parameter(ptr byval(i32) %n) {
+  ; check: load i32, ptr %n
+  ; not: store
+  ; check: ret i32 %new
+  %old = load i32, ptr %n
+  %new = add i32 %old, 1
+  store i32 %new, ptr %n
+  %result = load i32, ptr %n
+  ret i32 %result
+}
+
+; This one is better read in place.
+define i32 @read_parameter(ptr byval(i32) %n) {
+  ; unchanged
+  call void (...) @use()
+  %result = load i32, ptr %n
+  ret i32 %result
+}
+
+; A register has no index.
+define i32 @indexed(i64 %i) {
+  ; unchanged
   %array = alloca [2 x i32]
-  store <2 x i32> <i32 5, i32 6>, ptr %array, align 4
-  %index = zext i1 %i to i64
-  %element = getelementptr i32, ptr %array, i64 %index
+  store i32 5, ptr %array
+  %element = getelementptr i32, ptr %array, i64 %i
   %result = load i32, ptr %element
   ret i32 %result
 }
 
-declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
-declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
+; Each slot's address gets away: to a call, to memory, into an integer.
+define i64 @escapes(ptr %box) {
+  ; unchanged
+  %a = alloca i32
+  %b = alloca i32
+  %c = alloca i32
+  store i32 1, ptr %a
+  store i32 2, ptr %b
+  store i32 3, ptr %c
+  call void (...) @use(ptr %a)
+  store ptr %b, ptr %box
+  %bits = ptrtoint ptr %c to i64
+  ret i64 %bits
+}
+
+; The phi comes before the address that it takes.
+define void @escapes_round_a_loop(ptr %other, i1 %again) {
+entry:
+  ; unchanged
+  %slot = alloca [2 x i32]
+  br label %loop
+loop:
+  %p = phi ptr [ %other, %entry ], [ %field, %loop ]
+  call void (...) @use(ptr %p)
+  %field = getelementptr i8, ptr %slot, i64 4
+  store i32 1, ptr %field
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; Each slot has one access that must stay: volatile, of unknown length, too large, or of packed lanes.
+define void @unsuitable_accesses(i64 %n, <8 x i1> %bits) {
+  ; unchanged
+  %a = alloca i32
+  %b = alloca i32
+  %c = alloca [1025 x i8]
+  %d = alloca i8
+  store volatile i32 1, ptr %a
+  call void @llvm.memset.p0.i64(ptr %b, i8 0, i64 %n, i1 false)
+  call void @llvm.memset.p0.i64(ptr %c, i8 0, i64 1025, i1 false)
+  store <8 x i1> %bits, ptr %d
+  ret void
+}
+
+; One access ends past its slot, one begins before it, and one slot has no known size.
+define void @out_of_bounds(i32 %n) {
+  ; unchanged
+  %a = alloca i16
+  %b = alloca i32
+  %c = alloca i32, i32 %n
+  store i32 1, ptr %a, align 2
+  %before = getelementptr i8, ptr %b, i64 -1
+  store i8 2, ptr %before
+  store i32 3, ptr %c
+  ret void
+}
