@@ -3,6 +3,7 @@
 mod dce;
 mod div_by_constant;
 mod div_rem_pairs;
+mod dse;
 mod early_cse;
 mod float_modes;
 mod gvn;
@@ -42,6 +43,7 @@ macro_rules! with_passes {
             Sroa sroa "sroa" [Clean 1];
             Instcombine instcombine "instcombine" [Clean 1];
             Simplifycfg simplifycfg "simplifycfg" [Clean 1, Lower 1];
+            Dse dse "dse" [Simplify 2];
             Dce dce "dce" [Simplify 1];
             DivByConstant div_by_constant "div-by-constant" [Lower 1];
             Gvn gvn "gvn" [Lower 2];

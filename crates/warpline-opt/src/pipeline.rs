@@ -79,6 +79,7 @@ mod tests {
         (LowerMath, Sroa, "second results come through stack slots"),
         (Sroa, Instcombine, "ranges are known only of values in registers"),
         (Instcombine, Simplifycfg, "folding decides branches"),
+        (Instcombine, Dse, "an overwrite is found by its base and constant offset"),
         (Sroa, InferAddressSpaces, "a pointer that was stored cannot be followed"),
         (InferAddressSpaces, Simplifycfg, "a known space answers `isspacep`"),
         (InferAddressSpaces, Gvn, "accesses to different spaces do not alias"),

@@ -24,7 +24,7 @@ enum Object {
 #[derive(Debug, PartialEq, Eq)]
 pub struct AliasAnalysis(Table<InstId, Object>);
 
-/// The bytes that a plain load or store touches.
+/// The bytes that an access touches.
 #[derive(Clone, Copy, Debug)]
 pub struct MemoryLocation {
     pub base: Value,
@@ -34,14 +34,20 @@ pub struct MemoryLocation {
 }
 
 impl MemoryLocation {
+    /// `None` unless it is a plain load or store.
     pub fn of(function: &Function, id: InstId) -> Option<MemoryLocation> {
-        let (mut base, ty, facts) = match function[id].op {
+        let (pointer, ty, facts) = match function[id].op {
             Op::Load { ptr, access, facts } if access.is_plain() => (ptr, function[id].ty, facts),
             Op::Store { ptr, value, access, facts } if access.is_plain() => {
                 (ptr, function.type_of(value), facts)
             }
             _ => return None,
         };
+        Some(MemoryLocation::at(function, pointer, function.types.store_size(ty), facts))
+    }
+
+    pub fn at(function: &Function, pointer: Value, size: u64, facts: FactsId) -> MemoryLocation {
+        let mut base = pointer;
         let mut offset = 0i32;
         for _ in 0..MAX_STEPS {
             let Some(Op::Gep { base: inner, index, scale }) = function.op_of(base) else { break };
@@ -49,12 +55,7 @@ impl MemoryLocation {
             let Some(sum) = step.and_then(|step| offset.checked_add(step)) else { break };
             (base, offset) = (inner, sum);
         }
-        Some(MemoryLocation {
-            base,
-            offset: offset.into(),
-            size: function.types.store_size(ty),
-            facts,
-        })
+        MemoryLocation { base, offset: offset.into(), size, facts }
     }
 
     /// Whether the two lie apart by the scopes of their metadata, within one iteration of any loop.

@@ -46,6 +46,7 @@ macro_rules! emit {
 }
 
 mod annotations;
+mod stores;
 
 /// The statements of a kernel `@k`, and its launch file.
 pub(crate) fn kernel(seed: u64) -> (Vec<Statement>, String) {
@@ -68,7 +69,7 @@ pub(crate) fn kernel(seed: u64) -> (Vec<Statement>, String) {
         statements
             .push(Statement { text: std::mem::take(&mut generator.text), stub: stubs.collect() });
     }
-    statements.push(fixed(format!("  ret void\n}}\n{}", annotations::HELPER)));
+    statements.push(fixed(format!("  ret void\n}}\n{}{}", annotations::HELPER, stores::HELPER)));
     let inputs: Vec<_> = (0..6 * THREADS).map(|_| generator.edge(32)).collect();
     let launch = format!(
         r#"{{"launches": [{{"kernel": "k", "block": {THREADS}, "args": [
@@ -87,6 +88,7 @@ impl Generator {
             "@tile = internal addrspace(3) global [{} x i32] undef, align 16
 define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %inputs, ptr align 16 %scratch, i32 %uniform) {{
   %stack = alloca [8 x i32], align 16
+  %private = alloca [4 x i32]
   %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %own = getelementptr inbounds [{SLOTS} x i64], ptr %out, i32 %tid
   %middle = getelementptr inbounds i32, ptr %table, i64 {}
@@ -94,6 +96,7 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
   %global = getelementptr inbounds [8 x i32], ptr %scratch, i32 %tid
   %shared = getelementptr inbounds [8 x i32], ptr addrspacecast (ptr addrspace(3) @tile to ptr), i32 %tid
   call void @llvm.memcpy.p0.p0.i64(ptr %stack, ptr %global, i64 32, i1 false)
+  call void @llvm.memset.p0.i64(ptr %private, i8 5, i64 16, i1 false)
   call void @llvm.memset.p0.i64(ptr %shared, i8 3, i64 32, i1 false)\n",
             8 * THREADS,
             TABLE / 2,
@@ -107,7 +110,7 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
     }
 
     fn statement(&mut self) {
-        match self.random.below(if self.depth < 2 { 20 } else { 16 }) {
+        match self.random.below(if self.depth < 2 { 23 } else { 19 }) {
             0..=3 => self.family(),
             4 | 5 => self.reassociation(),
             6 => self.division(),
@@ -116,7 +119,9 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
             12 | 13 => self.guarded_call(),
             14 => self.equal_counters(),
             15 => self.remainder_of_undef(),
-            16 | 17 => self.diamond(),
+            16 if self.depth == 0 => self.exchange(),
+            16..=18 => self.overwrites(),
+            19 | 20 => self.diamond(),
             _ => self.repeat(),
         }
     }

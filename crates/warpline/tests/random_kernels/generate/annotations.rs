@@ -113,7 +113,7 @@ impl Generator {
     }
 
     /// Runs `body` twice, in a loop, or else once.
-    fn repeat_if<T>(&mut self, is_looped: bool, body: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn repeat_if<T>(&mut self, is_looped: bool, body: impl FnOnce(&mut Self) -> T) -> T {
         if !is_looped {
             return body(self);
         }

@@ -1,0 +1,305 @@
+//! Dead store elimination: removes a store, `memset` or `memcpy` whose effect nothing can see.
+//!
+//! ```text
+//! store i32 0, ptr %p
+//! %x = load i32, ptr %other   =>   %x = load i32, ptr %other
+//! store i32 %x, ptr %p             store i32 %x, ptr %p
+//! ```
+//!
+//! A write is dead if every path overwrites it before it may be read, if it is to a stack slot that
+//! is not read again, or if it stores what was just loaded from there. Barriers, atomics, volatile
+//! accesses and calls may show memory to others, so they count as reading all but the slots that do
+//! not escape.
+//!
+//! No path is followed over a back edge. So equal bases are equal addresses, and no endless loop
+//! keeps the overwrite from happening. A poison address is undefined behaviour in either write.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use warpline_ir::{BlockId, CastOp, Editor, Function, InstId, Intrinsic, Op, Table, Type, Value};
+
+use crate::analysis::MemoryLocation;
+use crate::{Context, Remark};
+
+/// How many accesses and edges after a write are looked at, on all paths together.
+const MAX_STEPS: usize = 32;
+
+pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
+    let accesses = accesses(function);
+    let slots = Slots::find(function);
+    let eliminator = Eliminator { function, cx, accesses: &accesses, slots: slots.as_ref() };
+    let mut editor = Editor::new(function);
+    let mut is_changed = false;
+    for (position, &(id, access)) in accesses.iter().enumerate() {
+        let (Access::Write(written) | Access::PaddedWrite(written)) = access else { continue };
+        if let Some(reason) = eliminator.why_dead(id, written, position + 1) {
+            cx.remark(id, Remark::Rewrote(reason));
+            editor.remove(id);
+            is_changed = true;
+        }
+    }
+    is_changed.then(|| editor.finish_clean())?
+}
+
+#[derive(Clone, Copy)]
+enum Access {
+    Read(MemoryLocation),
+    Write(MemoryLocation),
+    /// A store of an aggregate, which may skip its padding.
+    PaddedWrite(MemoryLocation),
+    /// May read anything that has escaped, let another thread do so, or never return.
+    Opaque,
+    /// The block's terminator.
+    End,
+}
+
+/// In program order. A copy is a read and then a write.
+fn accesses(function: &Function) -> Vec<(InstId, Access)> {
+    let mut accesses = Vec::new();
+    for (id, inst) in function.insts() {
+        let access = match inst.op {
+            op if op.is_terminator() => Access::End,
+            op if function.effects(&op).is_repeatable() => continue,
+            Op::Alloca { .. } => continue,
+            op if let Some(location) = MemoryLocation::of(function, id) => match op {
+                Op::Store { value, .. } if let Type::Aggregate(_) = function.type_of(value) => {
+                    Access::PaddedWrite(location)
+                }
+                Op::Store { .. } => Access::Write(location),
+                _ => Access::Read(location),
+            },
+            op if let Some(Bulk { to, from, size }) = Bulk::of(function, op) => {
+                let at = |pointer| MemoryLocation::at(function, pointer, size, op.facts());
+                accesses.extend(from.map(|from| (id, Access::Read(at(from)))));
+                Access::Write(at(to))
+            }
+            _ => Access::Opaque,
+        };
+        accesses.push((id, access));
+    }
+    accesses
+}
+
+/// A `memset`, `memcpy` or `memmove` of constant size that is not volatile.
+struct Bulk {
+    to: Value,
+    from: Option<Value>,
+    size: u64,
+}
+
+impl Bulk {
+    fn of(function: &Function, op: Op) -> Option<Bulk> {
+        let Op::Intrinsic { intrinsic, args, .. } = op else { return None };
+        let &[to, from, size, volatile] = function.list(args) else { return None };
+        let size = u32::try_from(function.small_int(size)?).ok()?.into();
+        let from = (intrinsic != Intrinsic::Memset).then_some(from);
+        let is_simple = intrinsic.is_bulk_memory() && function.small_int(volatile) == Some(0);
+        is_simple.then_some(Bulk { to, from, size })
+    }
+}
+
+struct Eliminator<'a> {
+    function: &'a Function,
+    cx: &'a dyn Context,
+    accesses: &'a [(InstId, Access)],
+    slots: Option<&'a Slots>,
+}
+
+impl Eliminator<'_> {
+    /// `next` is the position of the access after the write.
+    fn why_dead(&self, id: InstId, written: MemoryLocation, next: usize) -> Option<&'static str> {
+        let function = self.function;
+        if self.slots.is_some_and(|slots| slots.is_never_read_after(function, id, written.base)) {
+            return Some("nothing reads this variable afterwards");
+        }
+        if self.stores_what_is_there(id, &written) {
+            return Some("this stores what is there already");
+        }
+        // Most writes are not overwritten at all, and that takes no alias analysis to see.
+        if !self.is_overwritten(written, next, |_, _| false) {
+            return None;
+        }
+        let may_alias = |a: &MemoryLocation, b: &MemoryLocation| {
+            self.cx.aliases().may_alias(function, a, b) && !a.is_scoped_apart(b, function)
+        };
+        if !self.is_overwritten(written, next, may_alias) {
+            // A slot is there to be read, which is not worth a remark.
+            if self.slot(&written).is_none() {
+                self.cx.remark(id, Remark::Declined("this may be read before it is overwritten"));
+            }
+            return None;
+        }
+        Some("this is overwritten or freed before anything reads it")
+    }
+
+    fn stores_what_is_there(&self, store: InstId, written: &MemoryLocation) -> bool {
+        let Eliminator { function, cx, .. } = *self;
+        let Op::Store { value, .. } = function[store].op else { return false };
+        let Some(load) = value.as_inst() else { return false };
+        let distance =
+            MemoryLocation::of(function, load).and_then(|read| distance(function, written, &read));
+        distance == Some(0)
+            && !cx.clobbers().is_clobbered_between(function, cx.loops(), cx.aliases(), load, store)
+    }
+
+    /// Whether each path from the access at `start` overwrites or frees all of `written` before it
+    /// reads any.
+    fn is_overwritten(
+        &self,
+        written: MemoryLocation,
+        start: usize,
+        may_alias: impl Fn(&MemoryLocation, &MemoryLocation) -> bool,
+    ) -> bool {
+        let function = self.function;
+        let slot = self.slot(&written);
+        let is_private = self.slots.zip(slot).is_some_and(|(slots, it)| !slots.escapes(it));
+        // Each path's next access, and the bytes that it has yet to overwrite.
+        let mut worklist: SmallVec<[_; 4]> = smallvec::smallvec![(start, written)];
+        for _ in 0..MAX_STEPS {
+            let Some((position, mut live)) = worklist.pop() else { break };
+            let (id, access) = &self.accesses[position];
+            match access {
+                Access::Read(read) if may_alias(&live, read) => return false,
+                Access::Opaque if !is_private => return false,
+                Access::Write(later) => trim(function, &mut live, later),
+                Access::End => {
+                    let block = function.block_of(*id);
+                    let successors = function.cfg().successors(block);
+                    let is_seen_by_caller = successors.is_empty() && slot.is_none();
+                    if is_seen_by_caller
+                        || successors.len() > MAX_STEPS
+                        || successors.iter().any(|&to| to <= block)
+                    {
+                        return false;
+                    }
+                    worklist.extend(successors.iter().map(|&to| (self.first_access(to), live)));
+                    continue;
+                }
+                Access::Read(_) | Access::Opaque | Access::PaddedWrite(_) => {}
+            }
+            if live.size > 0 {
+                worklist.push((position + 1, live));
+            }
+        }
+        worklist.is_empty()
+    }
+
+    fn slot(&self, location: &MemoryLocation) -> Option<InstId> {
+        self.slots?.root(location.base)
+    }
+
+    fn first_access(&self, block: BlockId) -> usize {
+        let start = self.function.insts_in(block).start();
+        self.accesses.partition_point(|&(id, _)| id < start)
+    }
+}
+
+/// How many bytes after the start of `from` is that of `to`, if that is constant.
+fn distance(function: &Function, from: &MemoryLocation, to: &MemoryLocation) -> Option<i64> {
+    let offset = to.offset - from.offset;
+    if from.base == to.base {
+        return Some(offset);
+    }
+    let (symbol, start) = function.address(from.base)?;
+    let (_, end) = function.address(to.base).filter(|&(other, _)| other == symbol)?;
+    end.checked_sub(start)?.checked_add(offset)
+}
+
+/// Takes what `later` overwrites off either end of `live`.
+fn trim(function: &Function, live: &mut MemoryLocation, later: &MemoryLocation) {
+    let Some(start) = distance(function, live, later) else { return };
+    let end = start.saturating_add_unsigned(later.size);
+    let [start, end] = [start, end].map(|offset| (offset.max(0) as u64).min(live.size));
+    if start == 0 {
+        live.offset += end as i64;
+        live.size -= end;
+    } else if end == live.size {
+        live.size = start;
+    }
+}
+
+/// The stack slots and `byval` parameters, which returning frees.
+struct Slots {
+    /// The slot that each pointer is sure to point into.
+    roots: Table<InstId, Option<InstId>>,
+    escaped: FxHashSet<InstId>,
+    last_reads: FxHashMap<InstId, InstId>,
+    /// For each block, the first in program order that a path from its end reaches.
+    earliest_reachable: Table<BlockId, Option<BlockId>>,
+}
+
+impl Slots {
+    fn find(function: &Function) -> Option<Slots> {
+        let is_slot = |op| match op {
+            Op::Param(index) => function.header.signature.params[index as usize].byval.is_some(),
+            _ => matches!(op, Op::Alloca { .. }),
+        };
+        function.insts().find(|(_, inst)| is_slot(inst.op))?;
+        let mut slots = Slots {
+            roots: function.inst_table(None),
+            escaped: FxHashSet::default(),
+            last_reads: FxHashMap::default(),
+            earliest_reachable: earliest_reachable(function),
+        };
+        for (id, inst) in function.insts().filter(|(_, inst)| inst.ty.space().is_some()) {
+            slots.roots[id] = match inst.op {
+                Op::Gep { base, .. } | Op::Cast(CastOp::AddrSpace, base) => slots.root(base),
+                op => is_slot(op).then_some(id),
+            };
+        }
+        for (id, inst) in function.insts() {
+            slots.note_uses(function, id, inst.op);
+        }
+        Some(slots)
+    }
+
+    fn note_uses(&mut self, function: &Function, id: InstId, op: Op) {
+        let read = match op {
+            _ if self.roots[id].is_some() => None,
+            Op::Load { ptr, access, .. } if access.is_plain() => Some(ptr),
+            Op::Store { value, access, .. } if access.is_plain() => return self.escape(value),
+            _ if let Some(bulk) = Bulk::of(function, op) => bulk.from,
+            _ => return function.for_each_operand(op, |operand| self.escape(operand)),
+        };
+        if let Some(slot) = read.and_then(|pointer| self.root(pointer)) {
+            self.last_reads.insert(slot, id);
+        }
+    }
+
+    fn escape(&mut self, pointer: Value) {
+        self.escaped.extend(self.root(pointer));
+    }
+
+    fn root(&self, pointer: Value) -> Option<InstId> {
+        self.roots[pointer.as_inst()?]
+    }
+
+    fn escapes(&self, slot: InstId) -> bool {
+        self.escaped.contains(&slot)
+    }
+
+    fn is_never_read_after(&self, function: &Function, write: InstId, pointer: Value) -> bool {
+        let Some(slot) = self.root(pointer).filter(|&it| !self.escapes(it)) else { return false };
+        let earliest = self.earliest_reachable[function.block_of(write)];
+        self.last_reads.get(&slot).is_none_or(|&read| {
+            read <= write && earliest.is_none_or(|block| function.block_of(read) < block)
+        })
+    }
+}
+
+fn earliest_reachable(function: &Function) -> Table<BlockId, Option<BlockId>> {
+    let mut earliest = function.block_table(None);
+    let mut worklist = Vec::new();
+    for target in function.blocks() {
+        worklist.push(target);
+        while let Some(block) = worklist.pop() {
+            for &from in function.cfg().predecessors(block) {
+                if earliest[from].is_none() {
+                    earliest[from] = Some(target);
+                    worklist.push(from);
+                }
+            }
+        }
+    }
+    earliest
+}
