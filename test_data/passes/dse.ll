@@ -226,6 +226,25 @@ join:
   ret void
 }
 
+; The steps run out before the last path is looked at.
+define void @too_many_paths(ptr %p, ptr %q, i32 %x) {
+entry:
+  ; unchanged
+  store i32 1, ptr %p
+  switch i32 %x, label %done [
+    i32 0, label %overwrite  i32 1, label %overwrite  i32 2, label %overwrite  i32 3, label %overwrite
+    i32 4, label %overwrite  i32 5, label %overwrite  i32 6, label %overwrite  i32 7, label %overwrite
+    i32 8, label %overwrite  i32 9, label %overwrite  i32 10, label %overwrite  i32 11, label %overwrite
+    i32 12, label %overwrite  i32 13, label %overwrite  i32 14, label %overwrite  i32 15, label %overwrite
+  ]
+overwrite:
+  store i32 2, ptr %q
+  store i32 3, ptr %p
+  ret void
+done:
+  ret void
+}
+
 ; In the next iteration `%p` is another address.
 define void @next_iteration(ptr %first, ptr %end) {
 entry:

@@ -153,6 +153,13 @@ define ptx_kernel void @read_in_place(ptr byval([2 x ptr]) %outs, i64 %i) {
   ret void
 }
 
+; A copy reads one parameter in place, and needs the other to be writable.
+define ptx_kernel void @copied_parameters(ptr byval(i64) %to, ptr byval(i64) %from) {
+  ; check: @llvm.memcpy.p5.p101.i64
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 8, i1 false)
+  ret void
+}
+
 ; A callee may write it, and put any pointer there.
 define ptx_kernel void @parameter_escapes(ptr byval(ptr) %outs) {
   ; check: load ptr, ptr addrspace(5)

@@ -247,6 +247,15 @@ define void @stays_wide(i32 %x) {
   ret void
 }
 
+; A shift by 32 or more is zero in 64 bits, and poison in 32.
+define i64 @long_shift(i32 range(i32 0, 1000) %x, i32 range(i32 0, 33) %n) {
+  ; unchanged
+  %wide.x = zext i32 %x to i64
+  %wide.n = zext i32 %n to i64
+  %a = lshr i64 %wide.x, %wide.n
+  ret i64 %a
+}
+
 ; Values that were zero-extended compare as unsigned.
 define void @narrow_comparisons(i32 %x, i32 %y) {
   ; check: %a = icmp slt i32 %x, %y
@@ -279,6 +288,13 @@ define void @non_negative_dividend(i32 range(i32 0, 1000) %x) {
 define i32 @negative_dividend(i32 range(i32 -1, 1000) %x) {
   ; unchanged
   %a = sdiv i32 %x, 32
+  ret i32 %a
+}
+
+; The divisor may be negative.
+define i32 @negative_divisor(i32 range(i32 0, 1000) %x, i32 %y) {
+  ; unchanged
+  %a = sdiv i32 %x, %y
   ret i32 %a
 }
 

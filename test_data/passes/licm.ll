@@ -143,10 +143,10 @@ done:
   ret void
 }
 
-; The product leaves both loops. The division was sure to run only in the inner one.
+; These were sure to run only in the inner loop. The call leaves both, without `noundef`.
 define void @nest(i32 %x, i32 %d, i1 %c, i1 %again) {
 entry:
-  ; check: mul
+  ; check: call i32 @pure(i32 %x)
   ; next: br label %outer
   ; check: br i1 %c, label $preheader,
   ; check: udiv
@@ -155,7 +155,7 @@ entry:
 outer:
   br i1 %c, label %inner, label %done
 inner:
-  %a = mul i32 %x, %x
+  %a = call i32 @pure(i32 noundef %x)
   %q = udiv i32 %a, %d
   br i1 %again, label %inner, label %outer
 done:

@@ -127,7 +127,8 @@ done:
 ; Where the address need not be used, the first one must not rest on a sum that may overflow.
 define void @start_may_be_unused(ptr %p, i32 %x, i32 %y, i32 %width, i1 %again) {
 entry:
-  ; not: add nsw
+  ; check: sext i32 %x to i64
+  ; check: sext i32 %y to i64
   ; check: phi ptr
   br label %loop
 loop:

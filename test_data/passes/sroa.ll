@@ -110,6 +110,16 @@ define void @pointer_as_integer(i64 %bits) {
   ret void
 }
 
+; As an `i1`, the variable would lose the rest of its byte.
+define i8 @bit_then_byte(i1 %bit, i8 %byte) {
+  ; check: ret i8 %byte
+  %slot = alloca i8
+  store i1 %bit, ptr %slot
+  store i8 %byte, ptr %slot
+  %result = load i8, ptr %slot
+  ret i8 %result
+}
+
 ; Lane by lane, so that poison in the other lane stays there.
 define i32 @lane(<2 x i32> %v) {
   ; check: $x = extractelement <2 x i32> %v, i32 0
