@@ -186,10 +186,10 @@ join:
   ret i32 %result
 }
 
-; The empty latch carries the loop's hint.
+; The empty latch hands the loop's hint to the new one.
 define void @hinted_latch(ptr %flag) {
 entry:
-  ; unchanged
+  ; check: br i1 %again, label %loop, label %done, !llvm.loop
   br label %loop
 loop:
   %again = load volatile i1, ptr %flag

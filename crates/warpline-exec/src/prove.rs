@@ -48,6 +48,7 @@ use self::history::Histories;
 pub use self::interface::{Declaration, declaration_change, unread_change};
 use self::objects::{Object, Objects};
 use self::promises::Promises;
+pub use self::promises::has_opaque_facts;
 use self::symbolic::Unrolling;
 use self::term::{Region, Side, Term, Terms};
 use self::z3::Z3;
@@ -88,7 +89,7 @@ pub struct Context {
     pub sizes: FxHashMap<Name, u64>,
     /// The functions whose bodies an optimiser could look into.
     pub defined: FxHashSet<Name>,
-    /// Whether the source promises things of pointers or of poison that the IR does not keep.
+    /// Whether the source promises things of pointers or of poison that the formulas lack.
     pub has_unread_promises: bool,
 }
 

@@ -149,13 +149,19 @@ impl<D: Domain> Semantics<'_, D> {
 
     /// An instruction's result, made poison where it breaks the promise of its range.
     pub(crate) fn promised(&self, inst: &Inst, result: Lanes<D>) -> Lanes<D> {
-        self.within(self.function.facts(inst.op.facts()).range, result)
+        let facts = self.function.facts(inst.op.facts());
+        let result = self.non_null(facts.nonnull, self.within(facts.range, result));
+        if facts.noundef {
+            let is_poison = self.domain.any(result.iter().map(|lane| lane.poison));
+            self.domain.undefined_if(is_poison, "poison is loaded as `!noundef`");
+        }
+        result
     }
 
     /// A value as it is passed or returned under the attributes of `param`.
     pub(crate) fn passed(&self, param: &warpline_ir::Param, value: Lanes<D>) -> Lanes<D> {
         let d = self.domain;
-        let mut value = self.within(param.range, value);
+        let mut value = self.non_null(param.nonnull, self.within(param.range, value));
         if let (Some(align), None, [pointer]) = (param.align, param.byval, &mut value[..]) {
             *pointer = d.poison_if(d.is_misaligned(pointer.bits, align), *pointer);
         }
@@ -164,6 +170,13 @@ impl<D: Domain> Semantics<'_, D> {
             d.undefined_if(is_poison, "poison is passed or returned as `noundef`");
         }
         value
+    }
+
+    fn non_null(&self, is_promised: bool, mut lanes: Lanes<D>) -> Lanes<D> {
+        if let (true, [pointer]) = (is_promised, &mut lanes[..]) {
+            *pointer = self.domain.poison_if(self.domain.is_zero(pointer.bits), *pointer);
+        }
+        lanes
     }
 
     fn within(&self, range: Option<Range>, mut lanes: Lanes<D>) -> Lanes<D> {

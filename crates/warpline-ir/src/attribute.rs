@@ -2,12 +2,17 @@
 
 use smallvec::SmallVec;
 
-use crate::{Attributes, Effects, Extension, Inlining, Param, Type};
+use crate::{Attributes, Captures, Effects, Extension, Inlining, Param, Type};
 
 /// One function attribute that we keep.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Attribute {
     Excludes(Effects),
+    /// What a function does not do to memory, and what it does only through its arguments.
+    Memory {
+        excluded: Effects,
+        argmem_only: Effects,
+    },
     Convergent,
     NoReturn,
     Inlining(Inlining),
@@ -39,6 +44,10 @@ impl Attribute {
             b"readnone" => Attribute::Excludes(ALL_MEMORY),
             b"readonly" => Attribute::Excludes(ALL_MEMORY - Effects::READS),
             b"inaccessiblememonly" => Attribute::Excludes(VISIBLE_MEMORY),
+            b"argmemonly" => Attribute::memory(VISIBLE_MEMORY, Effects::empty(), Effects::empty()),
+            b"inaccessiblemem_or_argmemonly" => {
+                Attribute::memory(VISIBLE_MEMORY, VISIBLE_MEMORY, Effects::empty())
+            }
             b"willreturn" => Attribute::Excludes(Effects::MAY_NOT_RETURN),
             b"speculatable" => Attribute::Excludes(Effects::MAY_FAULT | Effects::MAY_NOT_RETURN),
             b"convergent" => Attribute::Convergent,
@@ -50,10 +59,13 @@ impl Attribute {
         })
     }
 
-    /// `memory(...)`, from how it accesses what pointers reach and what they do not.
-    pub(crate) fn memory(visible: Effects, hidden: Effects) -> Attribute {
+    /// `memory(...)`, from how it accesses its arguments' memory, inaccessible memory and all other.
+    pub(crate) fn memory(arguments: Effects, hidden: Effects, other: Effects) -> Attribute {
         let hidden = if hidden.contains(Effects::WRITES) { Effects::HIDDEN_STATE } else { hidden };
-        Attribute::Excludes(ALL_MEMORY - visible - hidden)
+        Attribute::Memory {
+            excluded: ALL_MEMORY - arguments - hidden - other,
+            argmem_only: arguments - hidden - other,
+        }
     }
 
     /// The meaning of `"key"="value"`.
@@ -102,6 +114,10 @@ impl Attributes {
         for attribute in list {
             match attribute {
                 Attribute::Excludes(effects) => attributes.excluded |= *effects,
+                &Attribute::Memory { excluded, argmem_only } => {
+                    attributes.excluded |= excluded;
+                    attributes.argmem_only |= argmem_only;
+                }
                 Attribute::Convergent => attributes.convergent = true,
                 Attribute::NoReturn => attributes.no_return = true,
                 Attribute::Inlining(inlining) => attributes.inlining = *inlining,
@@ -115,6 +131,7 @@ impl Attributes {
                 Attribute::Kernel | Attribute::Noted(_) | Attribute::Group(_) => {}
             }
         }
+        attributes.argmem_only -= attributes.excluded;
         Attributes { flush_f32: flush_f32.unwrap_or(flush_by_default), ..attributes }
     }
 }
@@ -126,7 +143,14 @@ impl Param {
             b"zeroext" => self.extension = Some(Extension::Zero),
             b"signext" => self.extension = Some(Extension::Sign),
             b"noalias" => self.noalias = true,
-            b"readonly" | b"readnone" => self.readonly = true,
+            b"readonly" => self.readonly = true,
+            b"writeonly" => self.writeonly = true,
+            b"readnone" => {
+                self.readonly = true;
+                self.writeonly = true;
+            }
+            b"nocapture" => self.captures = Captures::empty(),
+            b"nonnull" => self.nonnull = true,
             b"noundef" => self.noundef = true,
             _ => return false,
         }
@@ -143,7 +167,13 @@ impl Param {
             return Param::new(self.ty);
         }
         self.range = self.range.filter(|range| Type::Int(range.start.width()) == self.ty);
-        self.byval = self.byval.filter(|_| self.ty.space().is_some());
+        if self.ty.space().is_none() {
+            self.byval = None;
+            self.writeonly = false;
+            self.captures = Captures::all();
+            self.dereferenceable = 0;
+            self.nonnull = false;
+        }
         self
     }
 }

@@ -7,6 +7,7 @@ mod attachments;
 mod calls;
 mod initializer;
 mod legacy;
+mod lifetimes;
 mod literal;
 mod notes;
 
@@ -18,10 +19,11 @@ pub(crate) use calls::{Call, CallTarget};
 pub(crate) use initializer::InitializerWriter;
 pub(crate) use literal::{GlobalRef, Literal, LiteralKind};
 
+use self::attachments::AttachmentKey;
 use crate::unread::Notes;
 use crate::{
-    Align, BlockId, Cfg, ConstKind, Editor, Flags, Function, Header, Inst, InstId, List, Module,
-    Op, Origin, Place, Table, Type, Types, Unread, Value, VerifyError,
+    Align, BlockId, Cfg, ConstKind, Editor, FactsId, Flags, Function, Header, Inst, InstId, List,
+    Module, Op, Origin, Place, Table, Type, Types, Unread, Value, VerifyError,
 };
 
 pub(crate) struct Builder<'m> {
@@ -42,6 +44,11 @@ pub(crate) struct Builder<'m> {
     joins: Vec<(BlockId, Origin)>,
     /// This function's own numbers for alias scopes and their domains.
     scope_numbers: FxHashMap<u32, u32>,
+    /// The facts that each attachment has led to. Nearly every access repeats one of a few.
+    attached_facts: FxHashMap<AttachmentKey, FactsId>,
+    lifetime_markers: Vec<InstId>,
+    /// A lifetime marker was met whose slot is not known.
+    has_unknown_marker: bool,
 }
 
 /// A call of an intrinsic never reaches a body, so one would be ignored without a word.
@@ -74,6 +81,9 @@ impl<'m> Builder<'m> {
             last_expression: None,
             joins: Vec::new(),
             scope_numbers: FxHashMap::default(),
+            attached_facts: FxHashMap::default(),
+            lifetime_markers: Vec::new(),
+            has_unknown_marker: false,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Effects, Header, Name, Signature, SymbolId};
+use crate::{Effects, Header, Name, Param, Signature, SymbolId};
 
 /// A call's target, with the attributes of the call and of the callee's declaration merged.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -11,6 +11,8 @@ pub struct Callee {
     /// Lists the fixed parameters; a variadic call has more arguments.
     pub signature: Signature,
     pub effects: Effects,
+    /// As in [`Attributes`](crate::Attributes::argmem_only).
+    pub argmem_only: Effects,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -31,6 +33,11 @@ pub struct InlineAsm {
 }
 
 impl Callee {
+    /// One that may access any memory, as far as its `effects` allow.
+    pub fn new(target: Target, signature: Signature, effects: Effects) -> Callee {
+        Callee { target, signature, effects, argmem_only: Effects::empty() }
+    }
+
     /// Adds what the function's own header says. Its signature has the types of the call's.
     pub(crate) fn inherit(&mut self, declared: &Signature, header: &Header) -> Result<(), String> {
         if header.is_kernel {
@@ -45,8 +52,10 @@ impl Callee {
         }
         self.effects -= header.attributes.excluded;
         self.effects |= header.attributes.effects() & Effects::CONVERGENT;
-        // A call can drop its own `noundef` when it is speculated, but not the callee's.
-        if declared.result.noundef || declared.params.iter().any(|param| param.noundef) {
+        self.argmem_only |= header.attributes.argmem_only;
+        // A call can drop its own promises when it is speculated, but not the callee's.
+        let may_fault = |param: &Param| param.noundef || param.dereferenceable > 0;
+        if may_fault(&declared.result) || declared.params.iter().any(may_fault) {
             self.effects |= Effects::MAY_FAULT;
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Constants, and the symbols whose addresses they may hold.
 
-use crate::{AddrSpace, Align, Name, SymbolId, Type, Value};
+use crate::{AddrSpace, Align, Hashed, Name, SymbolId, Type, Value};
 
 /// Constants are pooled, so two scalar constants are equal exactly when their [`Value`]s are.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +36,8 @@ pub struct Symbol {
     /// As declared. A variable declared in the generic space lives in global memory.
     pub space: AddrSpace,
     pub kind: SymbolKind,
+    /// What a variable is sure to hold at all times, if that is known and has no address in it.
+    pub contents: Option<Hashed<Initializer>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,4 +50,26 @@ pub enum SymbolKind {
         /// No other symbol shares its memory. All external shared arrays start at one address.
         distinct: bool,
     },
+}
+
+/// A variable's first contents, as memory holds them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Initializer {
+    /// The whole value is `undef` or `poison`.
+    pub is_undefined: bool,
+    /// Up to the last one that is not zero. Padding and relocations are zeros.
+    pub bytes: Vec<u8>,
+    /// In ascending order of position.
+    pub relocations: Vec<Relocation>,
+}
+
+/// A pointer into `space` at `position`, to `offset` bytes past the start of `symbol`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Relocation {
+    pub position: u64,
+    /// How many of the pointer's bytes are stored, from the lowest up.
+    pub size: u64,
+    pub space: AddrSpace,
+    pub symbol: Name,
+    pub offset: i64,
 }

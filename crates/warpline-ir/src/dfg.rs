@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use crate::{
     Callee, CalleeId, ConstId, ConstKind, Constant, Effects, Facts, FactsId, Header, Id, Inst,
-    InstId, Int, List, Name, Op, Param, Pool, Symbol, SymbolId, Table, Target, Type, Types, Value,
+    InstId, Int, Intrinsic, List, Name, Op, Param, Pool, Symbol, SymbolId, Table, Target, Type,
+    Types, Value,
 };
 
 /// The instructions, and all that they refer to. A [`Function`](crate::Function) and an
@@ -195,6 +196,17 @@ impl DataFlowGraph {
         Some(&self.symbols[symbol].name)
     }
 
+    /// The `alloca` whose lifetime `op` starts or ends, and which of the two it does.
+    #[inline]
+    pub fn lifetime_marker(&self, op: Op) -> Option<(Intrinsic, InstId)> {
+        match op {
+            Op::Intrinsic { intrinsic, args, .. } if intrinsic.is_lifetime_marker() => {
+                Some((intrinsic, self.list(args).first()?.as_inst()?))
+            }
+            _ => None,
+        }
+    }
+
     /// A number above those of all its alias scopes and their domains.
     pub fn alias_scope_count(&self) -> u32 {
         let scopes =
@@ -248,6 +260,7 @@ impl DataFlowGraph {
         if callee.signature.params.iter().any(|param| param.byval.is_some()) {
             callee.effects |= Effects::READS | Effects::MAY_FAULT;
         }
+        callee.argmem_only &= callee.effects;
         self.callees.intern(callee)
     }
 

@@ -1,6 +1,6 @@
 //! What is promised of an instruction, beyond what its flags can say.
 
-use crate::{Align, Int};
+use crate::{Align, Int, TbaaTag};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FactsId(pub(crate) u16);
@@ -14,6 +14,12 @@ impl FactsId {
 pub struct Facts {
     /// Outside it the result is poison.
     pub range: Option<Range>,
+    /// Of a load: a null pointer is poison.
+    pub nonnull: bool,
+    /// Of a load: it is undefined behaviour if the result is `undef` or poison.
+    pub noundef: bool,
+    /// Of a load: so many bytes can be read at the pointer that it gives.
+    pub dereferenceable: u64,
     /// The memory read holds the same value whenever it can be read at all.
     pub invariant: bool,
     /// The alignments of the destination and the source of `memcpy`, `memmove` or `memset`.
@@ -22,6 +28,34 @@ pub struct Facts {
     /// relate accesses within one iteration of any loop, never across a back edge.
     pub scopes: Box<[AliasScope]>,
     pub disjoint_scopes: Box<[AliasScope]>,
+    /// Of a load or a store.
+    pub tbaa: Option<TbaaTag>,
+    /// Of a terminator, about each loop that it is the latch of.
+    pub loop_hints: LoopHints,
+}
+
+/// What `!llvm.loop` says.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct LoopHints {
+    pub unroll: Unroll,
+    /// Unrolling must not add a loop for the iterations that remain.
+    pub no_runtime_unroll: bool,
+    /// It is undefined behaviour if the loop runs for ever and nothing outside can tell.
+    pub must_progress: bool,
+}
+
+/// The forms of `#pragma unroll`. Where a loop has several, the greatest counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Unroll {
+    #[default]
+    Unspecified,
+    /// Fully if the trip count is known, and otherwise in part.
+    Enable,
+    /// Fully or not at all.
+    Full,
+    /// By a factor of two or more.
+    Count(u32),
+    Disable,
 }
 
 /// Both parts are numbered within the function.

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Index};
 use std::sync::Arc;
 
-use crate::{BlockId, Cfg, DataFlowGraph, Id, IdRange, Inst, InstId, Op, Table, Value};
+use crate::{BlockId, Cfg, DataFlowGraph, Id, IdRange, Inst, InstId, Intrinsic, Op, Table, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Function {
@@ -57,6 +57,14 @@ impl Function {
     #[inline]
     pub fn block_of(&self, id: InstId) -> BlockId {
         self.parents[id]
+    }
+
+    /// The `alloca` of each marker that starts a lifetime. Those are dead until one runs.
+    pub fn started_slots(&self) -> impl Iterator<Item = InstId> {
+        self.insts().filter_map(|(_, inst)| match self.lifetime_marker(inst.op)? {
+            (Intrinsic::LifetimeStart, slot) => Some(slot),
+            _ => None,
+        })
     }
 
     /// For a digest that treats the [symbols](DataFlowGraph::symbols) in its own way.

@@ -55,11 +55,11 @@ pub enum Op {
     Geometry(Geometry, Axis, FactsId),
     Fence(Ordering, Scope),
     Unreachable,
-    Jump,
+    Jump(FactsId),
 
     // One.
     /// To the first successor if true, else to the second.
-    Branch(Value),
+    Branch(FactsId, Value),
     FNeg(Value),
     Freeze(Value),
     Cast(CastOp, Value),
@@ -141,20 +141,34 @@ pub enum Op {
         callee: CalleeId,
     },
     /// To successor `i + 1` if the value equals constant `i` of the list, else to the first.
-    Switch(Value, List),
+    Switch(FactsId, Value, List),
     Return(Option<Value>),
 }
 
 impl Op {
+    /// A jump with no [loop hints](crate::LoopHints).
+    pub const JUMP: Op = Op::Jump(FactsId::NONE);
+
     #[inline]
     pub fn is_terminator(&self) -> bool {
-        matches!(self, Op::Jump | Op::Branch(_) | Op::Switch(..) | Op::Return(_) | Op::Unreachable)
+        matches!(
+            self,
+            Op::Jump(_) | Op::Branch(..) | Op::Switch(..) | Op::Return(_) | Op::Unreachable
+        )
     }
 
     /// Parameters and phis take their values on entry to the block, and come first in it.
     #[inline]
     pub fn is_block_input(&self) -> bool {
         matches!(self, Op::Param(_) | Op::Phi(_))
+    }
+
+    /// Whether it is an assumption or a lifetime marker. Those only inform the optimiser, and
+    /// become no code.
+    #[inline]
+    pub fn is_marker(&self) -> bool {
+        matches!(self, Op::Intrinsic { intrinsic, .. }
+            if *intrinsic == Intrinsic::Assume || intrinsic.is_lifetime_marker())
     }
 
     /// Whether the kind of operation says how many operands there are, which is at most three.
@@ -174,7 +188,7 @@ impl Op {
         match (position, self) {
             (
                 0,
-                Branch(x)
+                Branch(_, x)
                 | FNeg(x)
                 | Freeze(x)
                 | Cast(_, x)
@@ -222,7 +236,7 @@ impl Op {
             visit(self.operand_mut(2)?);
             return None;
         }
-        if let Op::Switch(value, _) | Op::Return(Some(value)) = self {
+        if let Op::Switch(_, value, _) | Op::Return(Some(value)) = self {
             visit(value);
         }
         match self {
@@ -230,7 +244,7 @@ impl Op {
             | Op::CmpXchg { operands: list, .. }
             | Op::Intrinsic { args: list, .. }
             | Op::Call { args: list, .. }
-            | Op::Switch(_, list) => Some(list),
+            | Op::Switch(_, _, list) => Some(list),
             _ => None,
         }
     }
@@ -247,7 +261,10 @@ impl Op {
             | Op::Store { facts, .. }
             | Op::Geometry(_, _, facts)
             | Op::Intrinsic { facts, .. }
-            | Op::Call { facts, .. } => Some(facts),
+            | Op::Call { facts, .. }
+            | Op::Jump(facts)
+            | Op::Branch(facts, _)
+            | Op::Switch(facts, ..) => Some(facts),
             _ => None,
         }
     }
@@ -273,9 +290,7 @@ bitflags! {
         const CONTRACT = 1 << 11;
         const AFN = 1 << 12;
         const REASSOC = 1 << 13;
-        /// On a terminator: the source asks that the loop it closes is not unrolled.
-        const NO_UNROLL = 1 << 14;
-        /// The same bit on an atomic access to a vector: only each lane need be atomic.
+        /// On an atomic access to a vector: only each lane need be atomic.
         const ELEMENTWISE = 1 << 14;
         /// On an `atomicrmw`: it may flush subnormal numbers, whatever its function does.
         const IGNORE_DENORMAL_MODE = 1 << 15;

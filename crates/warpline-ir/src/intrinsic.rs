@@ -116,6 +116,8 @@ intrinsics! {
     VaStart "va_start" (AnyPtr) -> Void,
     VaEnd "va_end" (AnyPtr) -> Void,
     VaCopy "va_copy" (AnyPtr, Same) -> Void,
+    LifetimeStart "lifetime.start" (AnyPtr) -> Void,
+    LifetimeEnd "lifetime.end" (AnyPtr) -> Void,
     Assume "assume" (I1) -> Void,
     Trap "trap" () -> Void,
 }
@@ -144,6 +146,15 @@ impl Intrinsic {
         matches!(self, Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset)
     }
 
+    /// Whether this starts or ends the lifetime of a stack slot. Its operand is the `alloca` itself.
+    ///
+    /// A slot that has a start anywhere is dead until one runs. A start leaves its contents
+    /// undefined. Reading a dead slot gives poison, and writing one is undefined behaviour. So a
+    /// slot may lose all its markers, or any end, but never a start alone.
+    pub fn is_lifetime_marker(self) -> bool {
+        matches!(self, Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)
+    }
+
     pub fn effects(self) -> Effects {
         use Intrinsic::*;
         match self {
@@ -151,6 +162,7 @@ impl Intrinsic {
                 Effects::READS | Effects::WRITES | Effects::MAY_FAULT
             }
             Memset => Effects::WRITES | Effects::MAY_FAULT,
+            LifetimeStart | LifetimeEnd => Effects::WRITES | Effects::MAY_FAULT,
             Assume => Effects::HIDDEN_STATE | Effects::MAY_FAULT,
             Trap => Effects::all() - Effects::CONVERGENT,
             _ => Effects::empty(),

@@ -19,6 +19,8 @@ pub(crate) const MAX_ALIAS_CHAIN: usize = 100;
 pub(crate) const MAX_ATTRIBUTES: usize = 256;
 /// Each access holds its own list. A longer one is forgotten, which loses only optimisations.
 pub(crate) const MAX_ALIAS_SCOPES: usize = 1024;
+/// Of the calls that one debug location was inlined through. Those further out are forgotten.
+pub(crate) const MAX_INLINED_AT_CHAIN: usize = 256;
 
 /// The bytes that we are still prepared to build for a module's declarations and initialisers.
 ///

@@ -13,7 +13,9 @@ mod adapt;
 use indexmap::map::Entry;
 use rustc_hash::FxHashMap;
 
-use crate::{AddrSpace, Global, Linkage, Module, Name, Relocation, Types, Variable};
+use crate::{
+    AddrSpace, Global, Hashed, Initializer, Linkage, Module, Name, Relocation, Types, Variable,
+};
 
 /// One of the modules to be linked. Inputs come before libraries.
 #[derive(Clone, Copy)]
@@ -134,9 +136,13 @@ impl Linked {
                 }
             }
             Global::Variable(variable) => {
-                let relocations =
-                    variable.initializer.iter_mut().flat_map(|it| &mut it.relocations);
-                relocations.for_each(|relocation| rename(&mut relocation.symbol));
+                if let Some(initializer) = &mut variable.initializer
+                    && initializer.relocations.iter().any(|it| renamed.contains_key(&it.symbol))
+                {
+                    let mut copy = Initializer::clone(initializer);
+                    copy.relocations.iter_mut().for_each(|it| rename(&mut it.symbol));
+                    *initializer = Hashed::new(copy);
+                }
                 if has_own_types {
                     variable.ty = into.import(from, variable.ty)?;
                 }
@@ -267,13 +273,14 @@ fn rename_locals(parts: &[Part<'_>]) -> Vec<FxHashMap<Name, Name>> {
 
 /// Joins two arrays with `appending` linkage, such as `llvm.used`.
 fn append(whole: &mut Variable, more: &Variable, types: &mut Types) -> Result<(), String> {
-    let (Some(contents), Some(added)) = (&mut whole.initializer, &more.initializer) else {
+    let (Some(first), Some(added)) = (&whole.initializer, &more.initializer) else {
         return Err("only a definition can have `appending` linkage".into());
     };
     let Some(element) = types.member(more.ty, 0).map(|first| first.ty) else { return Ok(()) };
     if types.member(whole.ty, 0).is_some_and(|first| first.ty != element) {
         return Err("this array's elements differ from those it is appended to".into());
     }
+    let mut contents = Initializer::clone(first);
     let start = types.size_of(whole.ty);
     if !added.bytes.is_empty() {
         contents.bytes.resize(start as usize, 0);
@@ -282,6 +289,7 @@ fn append(whole: &mut Variable, more: &Variable, types: &mut Types) -> Result<()
     let moved = |it: &Relocation| Relocation { position: start + it.position, ..it.clone() };
     contents.relocations.extend(added.relocations.iter().map(moved));
     contents.is_undefined &= added.is_undefined;
+    whole.initializer = Some(Hashed::new(contents));
     whole.ty = types.array(element, types.member_count(whole.ty) + types.member_count(more.ty))?;
     Ok(())
 }

@@ -1,12 +1,18 @@
 //! Metadata while a module is being read. None of it outlives the reader: what matters becomes
 //! attributes, flags and [`Facts`](crate::Facts), so renumbering it changes no function.
 
+mod locations;
+mod named;
+mod tbaa;
+
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::locations::LocationResolver;
+use self::tbaa::ResolvedType;
 use crate::limits::MAX_ALIAS_SCOPES;
-use crate::{Align, Global, Int, Module, Name, Range, SourceLine, VariableKind};
+use crate::{Int, LoopHints, Name, Range, Unroll};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Metadata {
@@ -21,6 +27,7 @@ pub(crate) enum Metadata {
         line: u32,
         column: u32,
         scope: u32,
+        inlined_at: Option<u32>,
     },
     /// `DISubprogram` or a lexical block.
     Scope {
@@ -33,9 +40,16 @@ pub(crate) enum Metadata {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Nodes {
-    own: Arc<FxHashMap<u32, Metadata>>,
+    own: Arc<NodeTable>,
     /// The module's, where a function has nodes of its own.
-    inherited: Option<Arc<FxHashMap<u32, Metadata>>>,
+    inherited: Option<Arc<NodeTable>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct NodeTable {
+    nodes: FxHashMap<u32, Metadata>,
+    /// `None` for a node that has turned out to be no type.
+    tbaa_types: FxHashMap<u32, Option<ResolvedType>>,
 }
 
 impl Metadata {
@@ -50,9 +64,11 @@ impl Metadata {
     /// Calls `visit` with the number of each node that this refers to.
     fn for_each_reference(&self, visit: &mut impl FnMut(u32)) {
         match *self {
-            Metadata::Node(number)
-            | Metadata::Location { line: _, column: _, scope: number }
-            | Metadata::Scope { file: number } => visit(number),
+            Metadata::Node(number) | Metadata::Scope { file: number } => visit(number),
+            Metadata::Location { line: _, column: _, scope, inlined_at } => {
+                visit(scope);
+                inlined_at.into_iter().for_each(visit);
+            }
             Metadata::Tuple(ref operands) => {
                 operands.iter().for_each(|operand| operand.for_each_reference(visit));
             }
@@ -64,7 +80,11 @@ impl Metadata {
         }
     }
 
-    fn small_int(&self) -> Option<u32> {
+    pub(crate) fn number(&self) -> Option<u32> {
+        if let &Metadata::Node(number) = self { Some(number) } else { None }
+    }
+
+    fn small_int<T: TryFrom<u128>>(&self) -> Option<T> {
         match self {
             Metadata::Int(int) => int.unsigned().try_into().ok(),
             _ => None,
@@ -79,23 +99,23 @@ impl Nodes {
     }
 
     pub(crate) fn get(&self, number: u32) -> Option<&Metadata> {
-        self.own.get(&number).or_else(|| self.inherited.as_ref()?.get(&number))
+        self.own.nodes.get(&number).or_else(|| self.inherited.as_ref()?.nodes.get(&number))
     }
 
     /// Returns what had that number before.
     pub(crate) fn insert(&mut self, number: u32, node: Metadata) -> Option<Metadata> {
-        Arc::make_mut(&mut self.own).insert(number, node)
+        Arc::make_mut(&mut self.own).nodes.insert(number, node)
     }
 
     /// The nodes of a module that differ from those in `old`, and all that lead to one of them.
     pub(crate) fn changed_since(&self, old: &Nodes) -> FxHashSet<u32> {
-        let numbers = self.own.keys().chain(old.own.keys()).copied();
+        let numbers = self.own.nodes.keys().chain(old.own.nodes.keys()).copied();
         let mut changed: FxHashSet<_> = numbers.filter(|&n| self.get(n) != old.get(n)).collect();
         if changed.is_empty() {
             return changed;
         }
         let mut users = FxHashMap::<u32, Vec<u32>>::default();
-        for (&user, node) in self.own.iter().filter(|(number, _)| !changed.contains(number)) {
+        for (&user, node) in self.own.nodes.iter().filter(|(number, _)| !changed.contains(number)) {
             node.for_each_reference(&mut |used| users.entry(used).or_default().push(user));
         }
         let mut worklist: Vec<_> = changed.iter().copied().collect();
@@ -106,21 +126,14 @@ impl Nodes {
         changed
     }
 
-    /// The operands of a tuple, given in place or by number.
-    pub(crate) fn operands<'a>(&'a self, metadata: &'a Metadata) -> &'a [Metadata] {
-        let node =
-            if let &Metadata::Node(number) = metadata { self.get(number) } else { Some(metadata) };
-        if let Some(Metadata::Tuple(operands)) = node { operands } else { &[] }
+    /// The metadata itself, or the node that it gives the number of.
+    fn resolve<'a>(&'a self, metadata: &'a Metadata) -> Option<&'a Metadata> {
+        metadata.number().map_or(Some(metadata), |number| self.get(number))
     }
 
-    /// Where a debug location points. If the front end inlined the code, that is in the callee.
-    pub(crate) fn line(&self, location: &Metadata) -> Option<SourceLine> {
-        let location =
-            if let &Metadata::Node(number) = location { self.get(number)? } else { location };
-        let &Metadata::Location { line, column, scope } = location else { return None };
-        let &Metadata::Scope { file } = self.get(scope)? else { return None };
-        let Metadata::File(file) = self.get(file)? else { return None };
-        Some(SourceLine { file: file.clone(), line, column })
+    /// The operands of a tuple, given in place or by number.
+    pub(crate) fn operands<'a>(&'a self, metadata: &'a Metadata) -> &'a [Metadata] {
+        if let Some(Metadata::Tuple(operands)) = self.resolve(metadata) { operands } else { &[] }
     }
 
     /// One range that covers all those of a `!range`, which are in order.
@@ -131,14 +144,29 @@ impl Nodes {
         }
     }
 
-    pub(crate) fn forbids_unrolling(&self, properties: &Metadata) -> bool {
-        self.operands(properties).iter().any(|property| match self.operands(property) {
-            [Metadata::String(name)] => name.as_bytes() == b"llvm.loop.unroll.disable",
-            [Metadata::String(name), count] => {
-                name.as_bytes() == b"llvm.loop.unroll.count" && count.small_int() == Some(1)
-            }
-            _ => false,
-        })
+    /// The number of bytes in a `!dereferenceable`.
+    pub(crate) fn size(&self, metadata: &Metadata) -> Option<u64> {
+        let [size] = self.operands(metadata) else { return None };
+        size.small_int()
+    }
+
+    pub(crate) fn loop_hints(&self, properties: &Metadata) -> LoopHints {
+        let mut hints = LoopHints::default();
+        for property in self.operands(properties) {
+            let [Metadata::String(name), values @ ..] = self.operands(property) else { continue };
+            let Some(name) = name.as_bytes().strip_prefix(b"llvm.loop.") else { continue };
+            hints.must_progress |= name == b"mustprogress";
+            hints.no_runtime_unroll |= name == b"unroll.runtime.disable";
+            let unroll = match (name, values.first().and_then(Metadata::small_int)) {
+                (b"unroll.enable", _) => Unroll::Enable,
+                (b"unroll.full", _) => Unroll::Full,
+                (b"unroll.disable", _) | (b"unroll.count", Some(1)) => Unroll::Disable,
+                (b"unroll.count", Some(count @ 2..)) => Unroll::Count(count),
+                _ => Unroll::Unspecified,
+            };
+            hints.unroll = hints.unroll.max(unroll);
+        }
+        hints
     }
 
     /// The scopes of an `!alias.scope` or `!noalias`, each with its domain.
@@ -149,61 +177,5 @@ impl Nodes {
         };
         let scopes = Some(self.operands(list)).filter(|scopes| scopes.len() <= MAX_ALIAS_SCOPES)?;
         scopes.iter().map(scope_and_domain).collect()
-    }
-
-    /// Applies a list such as `!nvvm.annotations`, if it is one that means something to us.
-    pub(crate) fn apply_named(&self, name: &[u8], entries: &[Metadata], module: &mut Module) {
-        for entry in entries {
-            match name {
-                b"nvvm.annotations" => self.apply_annotation(entry, module),
-                b"llvm.module.flags" => self.apply_module_flag(entry, module),
-                _ => return,
-            }
-        }
-    }
-
-    /// Applies one entry of `!llvm.module.flags`.
-    pub(crate) fn apply_module_flag(&self, entry: &Metadata, module: &mut Module) {
-        if let [_, Metadata::String(name), value] = self.operands(entry)
-            && name.as_bytes() == b"nvvm-reflect-ftz"
-        {
-            module.reflect_ftz = value.small_int() != Some(0);
-        }
-    }
-
-    /// Applies one entry of `!nvvm.annotations`: a global, then pairs of a key and a value.
-    pub(crate) fn apply_annotation(&self, entry: &Metadata, module: &mut Module) {
-        let [Metadata::Global(name), pairs @ ..] = self.operands(entry) else { return };
-        let Some(global) = module.globals.get_mut(name) else { return };
-        for pair in pairs.chunks(2) {
-            let [Metadata::String(key), value] = pair else { continue };
-            match (&mut *global, key.as_bytes(), value.small_int()) {
-                (Global::Function(header), b"kernel", Some(flag)) => header.is_kernel |= flag != 0,
-                (Global::Function(header), b"align", Some(packed)) => {
-                    let signature = &mut header.signature;
-                    let mut slots =
-                        [&mut signature.result].into_iter().chain(&mut signature.params);
-                    if let Some(param) = slots.nth(packed as usize >> 16) {
-                        param.stack_align = Align::new((packed & 0xffff).into());
-                    }
-                }
-                (Global::Function(header), b"grid_constant", _) => {
-                    for number in self.operands(value).iter().filter_map(Metadata::small_int) {
-                        if let Some(param) =
-                            header.signature.params.get_mut((number as usize).wrapping_sub(1))
-                        {
-                            param.grid_constant = true;
-                        }
-                    }
-                }
-                (Global::Function(header), _, Some(bound)) => {
-                    header.attributes.launch_bounds.set(&key.to_string(), &[bound]);
-                }
-                (Global::Variable(variable), key, Some(1)) => {
-                    variable.kind = VariableKind::from_keyword(key).unwrap_or(variable.kind);
-                }
-                _ => {}
-            }
-        }
     }
 }

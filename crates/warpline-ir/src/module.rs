@@ -5,7 +5,10 @@ use rustc_hash::FxBuildHasher;
 
 use crate::limits::MAX_ALIAS_CHAIN;
 use crate::operators::keywords;
-use crate::{AddrSpace, Align, Effects, Name, Signature, Symbol, SymbolKind, Type, Types};
+use crate::{
+    AddrSpace, Align, Effects, Hashed, Initializer, Name, Signature, Symbol, SymbolKind, Type,
+    Types,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
@@ -106,6 +109,8 @@ pub struct Header {
 pub struct Attributes {
     /// What a call is promised not to do. Convergence is promised the other way round.
     pub excluded: Effects,
+    /// Which of `READS` and `WRITES` it does only through its pointer arguments.
+    pub argmem_only: Effects,
     pub convergent: bool,
     pub no_return: bool,
     pub inlining: Inlining,
@@ -192,7 +197,24 @@ pub struct Variable {
     /// The host may write it before a launch.
     pub externally_initialized: bool,
     /// `None` for a variable that is defined elsewhere.
-    pub initializer: Option<Initializer>,
+    pub initializer: Option<Hashed<Initializer>>,
+}
+
+impl Variable {
+    /// The initialiser, if neither the program, the host nor a later link can change it.
+    ///
+    /// One with addresses is left out: it names other globals, so every function that uses it
+    /// would change when those are renumbered.
+    fn constant_contents(&self) -> Option<&Hashed<Initializer>> {
+        let is_fixed = self.is_constant
+            && !self.externally_initialized
+            && !self.linkage.is_replaceable()
+            && self.linkage != Linkage::Appending
+            && self.kind == VariableKind::Plain
+            // These have no initial value in PTX.
+            && !matches!(self.space, AddrSpace::SHARED | AddrSpace::LOCAL);
+        self.initializer.as_ref().filter(|it| is_fixed && it.relocations.is_empty())
+    }
 }
 
 keywords! {
@@ -204,28 +226,6 @@ keywords! {
         Surface = "surface",
         Sampler = "sampler",
     }
-}
-
-/// A variable's first contents, as memory holds them.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Initializer {
-    /// The whole value is `undef` or `poison`.
-    pub is_undefined: bool,
-    /// Up to the last one that is not zero. Padding and relocations are zeros.
-    pub bytes: Vec<u8>,
-    /// In ascending order of position.
-    pub relocations: Vec<Relocation>,
-}
-
-/// A pointer into `space` at `position`, to `offset` bytes past the start of `symbol`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Relocation {
-    pub position: u64,
-    /// How many of the pointer's bytes are stored, from the lowest up.
-    pub size: u64,
-    pub space: AddrSpace,
-    pub symbol: Name,
-    pub offset: i64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -303,24 +303,24 @@ impl Module {
 
     pub fn symbol(&self, name: &[u8]) -> Option<Symbol> {
         let (name, global) = self.globals.get_key_value(name)?;
-        let (name, space, kind) = match (global, self.resolve(name.as_bytes())?) {
+        let name = name.clone();
+        match (global, self.resolve(name.as_bytes())?) {
             (_, Global::Function(_) | Global::Alias(_)) => {
-                (name, AddrSpace::GENERIC, SymbolKind::Function)
+                let kind = SymbolKind::Function;
+                Some(Symbol { name, space: AddrSpace::GENERIC, kind, contents: None })
             }
             // PTX has aliases of functions only.
-            (Global::Alias(alias), Global::Variable(_)) => {
-                return self.symbol(alias.target.as_bytes());
-            }
+            (Global::Alias(alias), Global::Variable(_)) => self.symbol(alias.target.as_bytes()),
             (_, Global::Variable(variable)) => {
                 let kind = SymbolKind::Variable {
                     align: variable.align,
                     constant: variable.is_constant,
                     distinct: variable.initializer.is_some(),
                 };
-                (name, variable.space, kind)
+                let contents = variable.constant_contents().cloned();
+                Some(Symbol { name, space: variable.space, kind, contents })
             }
-        };
-        Some(Symbol { name: name.clone(), space, kind })
+        }
     }
 }
 

@@ -6,12 +6,15 @@
 mod attributes;
 mod constants;
 mod function;
+mod labels;
+mod metadata;
 mod syntax;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 
-pub use function::Labels;
+pub use labels::Labels;
+use metadata::Nodes;
 use syntax::{Identifier, Quoted, separated};
 
 use crate::{
@@ -24,16 +27,14 @@ pub fn module<'a>(
     module: &Module,
     functions: impl IntoIterator<Item = (&'a Function, &'a LocalNames)>,
 ) -> String {
-    let mut printer =
-        Printer { out: String::new(), module, intrinsics: BTreeMap::new(), nodes: Vec::new() };
+    let mut printer = Printer::new(module);
     printer.module(functions.into_iter().collect()).expect("a string takes any text");
     printer.out
 }
 
 /// The text of each instruction of the function that `labels` are for, without its metadata.
 pub fn lines(module: &Module, labels: &Labels) -> Table<InstId, String> {
-    let mut printer =
-        Printer { out: String::new(), module, intrinsics: BTreeMap::new(), nodes: Vec::new() };
+    let mut printer = Printer::new(module);
     let line = |(id, _)| {
         printer.assignment(labels, id).expect("a string takes any text");
         std::mem::take(&mut printer.out)
@@ -52,11 +53,14 @@ struct Printer<'a> {
     /// The declarations of the intrinsics that were called. One whose name lacks its types may be
     /// called with several, and then has none: LLVM works them out from the calls.
     intrinsics: BTreeMap<Name, Option<String>>,
-    /// Numbered metadata.
-    nodes: Vec<String>,
+    nodes: Nodes,
 }
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
+    fn new(module: &'a Module) -> Printer<'a> {
+        Printer { out: String::new(), module, intrinsics: BTreeMap::new(), nodes: Nodes::default() }
+    }
+
     fn module(&mut self, functions: Vec<(&Function, &LocalNames)>) -> fmt::Result {
         let module = self.module;
         writeln!(
@@ -95,10 +99,7 @@ impl Printer<'_> {
         self.named_metadata("nvvm.annotations", annotations)?;
         let flags = module.reflect_ftz.then(|| "!{i32 4, !\"nvvm-reflect-ftz\", i32 1}".to_owned());
         self.named_metadata("llvm.module.flags", flags.into_iter().collect())?;
-        for (number, node) in self.nodes.iter().enumerate() {
-            writeln!(self.out, "!{number} = {node}")?;
-        }
-        Ok(())
+        write!(self.out, "{}", self.nodes)
     }
 
     /// Returns the annotation that the variable needs, if any.
@@ -138,12 +139,11 @@ impl Printer<'_> {
         if entries.is_empty() {
             return Ok(());
         }
-        let numbers = self.nodes.len()..self.nodes.len() + entries.len();
-        self.nodes.extend(entries);
+        let numbers: Vec<_> = entries.into_iter().map(|entry| self.nodes.add(entry)).collect();
         writeln!(
             self.out,
             "\n!{name} = !{{{}}}",
-            separated(numbers, |f, number| write!(f, "!{number}"))
+            separated(&numbers, |f, number| write!(f, "!{number}"))
         )
     }
 }

@@ -1,5 +1,7 @@
 //! The types and attributes of a function's parameters and result.
 
+use bitflags::bitflags;
+
 use crate::types::TypeImporter;
 use crate::{Align, Range, Type, Types};
 
@@ -24,10 +26,43 @@ pub struct Param {
     /// Outside it the value is poison.
     pub range: Option<Range>,
     pub noalias: bool,
+    /// The callee does not write through this pointer.
     pub readonly: bool,
+    /// Nor read through it. LLVM's `readnone` is both.
+    pub writeonly: bool,
+    pub captures: Captures,
+    /// So many bytes can be read at the pointer.
+    pub dereferenceable: u64,
+    /// A null pointer is poison.
+    pub nonnull: bool,
     pub noundef: bool,
     /// A `byval` parameter of a kernel that all threads share, and none writes.
     pub grid_constant: bool,
+}
+
+bitflags! {
+    /// What of a pointer may outlive the call that it is passed to. Provenance is the right to
+    /// access its memory.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Captures: u8 {
+        /// By any way but the result.
+        const ADDRESS = 1 << 0;
+        const PROVENANCE = 1 << 1;
+        const RETURNED_ADDRESS = 1 << 2;
+        const RETURNED_PROVENANCE = 1 << 3;
+    }
+}
+
+impl Captures {
+    /// Each side is given in terms of `ADDRESS` and `PROVENANCE`.
+    pub(crate) fn new(other: Captures, returned: Captures) -> Captures {
+        other | Captures::from_bits_truncate(returned.bits() << 2)
+    }
+
+    /// Undoes [`new`](Self::new).
+    pub(crate) fn sides(self) -> [Captures; 2] {
+        [self.bits() & 3, self.bits() >> 2].map(Captures::from_bits_truncate)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,6 +82,10 @@ impl Param {
             range: None,
             noalias: false,
             readonly: false,
+            writeonly: false,
+            captures: Captures::all(),
+            dereferenceable: 0,
+            nonnull: false,
             noundef: false,
             grid_constant: false,
         }
@@ -60,6 +99,11 @@ impl Param {
         self.align = if self.byval.is_some() { declared.align } else { None };
         self.stack_align = declared.stack_align;
         self.range = self.range.or(declared.range);
+        self.readonly |= declared.readonly;
+        self.writeonly |= declared.writeonly;
+        self.captures &= declared.captures;
+        self.dereferenceable = self.dereferenceable.max(declared.dereferenceable);
+        self.nonnull |= declared.nonnull;
         self.noundef |= declared.noundef;
     }
 }

@@ -31,7 +31,16 @@ pub struct SourceMap {
     /// By [`Block::label`](crate::Block::label); empty for a block without one.
     pub labels: Vec<Span>,
     /// As far as the last instruction that has a debug location.
-    pub(crate) lines: Vec<Option<SourceLine>>,
+    pub(crate) locations: Vec<Option<DebugLocation>>,
+    /// The calls that the front end has inlined.
+    pub(crate) call_sites: Table<usize, DebugLocation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct DebugLocation {
+    pub(crate) line: SourceLine,
+    /// A position in [`SourceMap::call_sites`].
+    pub(crate) inlined_at: Option<u32>,
 }
 
 /// A place in the front end's source, as a debug location gives it. Line 0 is no line in particular.
@@ -44,17 +53,29 @@ pub struct SourceLine {
 
 impl SourceMap {
     pub fn has_lines(&self) -> bool {
-        !self.lines.is_empty()
+        !self.locations.is_empty()
     }
 
+    /// If the front end inlined the instruction, this is in the callee.
     pub fn line(&self, origin: Origin) -> Option<&SourceLine> {
-        self.lines.get(origin.index())?.as_ref()
+        Some(&self.location(origin)?.line)
+    }
+
+    /// The calls through which the front end inlined an instruction, from the innermost out.
+    pub fn inlined_at(&self, origin: Origin) -> impl Iterator<Item = &SourceLine> {
+        let caller =
+            |location: &&DebugLocation| Some(&self.call_sites[location.inlined_at? as usize]);
+        std::iter::successors(self.location(origin), caller).skip(1).map(|call| &call.line)
+    }
+
+    fn location(&self, origin: Origin) -> Option<&DebugLocation> {
+        self.locations.get(origin.index())?.as_ref()
     }
 
     /// For an origin that is no earlier than any before.
-    pub(crate) fn set_line(&mut self, origin: Origin, line: SourceLine) {
-        self.lines.resize(origin.index(), None);
-        self.lines.push(Some(line));
+    pub(crate) fn set_location(&mut self, origin: Origin, location: DebugLocation) {
+        self.locations.resize(origin.index(), None);
+        self.locations.push(Some(location));
     }
 }
 

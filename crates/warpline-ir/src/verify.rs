@@ -7,11 +7,12 @@
 //! - **Types.** Operands and result suit the operation, and agree with the callee or the table of
 //!   intrinsics.
 //! - **Memory.** Atomic operations have an ordering that suits them, and nothing is stored to
-//!   constant memory.
+//!   constant memory. A lifetime marker names an `alloca`.
+//! - **Facts.** Each is on an instruction that it can be true of.
 
 mod types;
 
-use crate::{BlockId, Cfg, DomTree, Function, Id, InstId, Op, Origin};
+use crate::{BlockId, Cfg, DomTree, FactsId, Function, Id, Inst, InstId, LoopHints, Op, Origin};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum VerifyError {
@@ -26,6 +27,7 @@ pub fn verify(function: &Function, dominators: &DomTree) -> Result<(), VerifyErr
             let inst = &function[id];
             check_position(function, block, id)
                 .and_then(|()| types::check(function, inst))
+                .and_then(|()| check_facts(function, inst))
                 .map_err(|message| VerifyError::Invalid { at: inst.origin, message })?;
             if let Some(used) = undominated_operand(function, dominators, block, id) {
                 return Err(VerifyError::NotDominated {
@@ -64,9 +66,9 @@ fn check_position(function: &Function, block: BlockId, id: InstId) -> Result<(),
             });
         }
         Op::Return(_) | Op::Unreachable => 0,
-        Op::Jump => 1,
-        Op::Branch(_) => 2,
-        Op::Switch(_, cases) => 1 + function.list(cases).len(),
+        Op::Jump(_) => 1,
+        Op::Branch(..) => 2,
+        Op::Switch(_, _, cases) => 1 + function.list(cases).len(),
         _ => return Ok(()),
     };
     require(cfg.successors(block).len() == successors, || {
@@ -75,6 +77,21 @@ fn check_position(function: &Function, block: BlockId, id: InstId) -> Result<(),
     require(!cfg.successors(block).contains(&Cfg::ENTRY), || {
         "nothing may branch to the entry block".into()
     })
+}
+
+fn check_facts(function: &Function, inst: &Inst) -> Result<(), String> {
+    if inst.op.facts() == FactsId::NONE {
+        return Ok(());
+    }
+    let facts = function.facts(inst.op.facts());
+    let is_load = matches!(inst.op, Op::Load { .. });
+    let is_access = is_load || matches!(inst.op, Op::Store { .. });
+    let loads_pointer = is_load && inst.ty.space().is_some();
+    let suits = (is_access || facts.tbaa.is_none())
+        && (is_load || !facts.noundef)
+        && (loads_pointer || !facts.nonnull && facts.dereferenceable == 0)
+        && (inst.op.is_terminator() || facts.loop_hints == LoopHints::default());
+    require(suits, || "this instruction has metadata that is meant for another kind".into())
 }
 
 fn undominated_operand(

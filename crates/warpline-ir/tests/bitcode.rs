@@ -2,7 +2,7 @@
 //!
 //! `bitcode/NAME.N.bc` is the output of `llvm-as < NAME.ll` from LLVM N.
 
-use expect_test::{Expect, expect};
+use expect_test::{Expect, expect, expect_file};
 use warpline_ir::text::ParsedModule;
 use warpline_ir::{bitcode, print, text};
 
@@ -33,6 +33,15 @@ fn check(binary: &[u8], expect: Expect) {
 #[test]
 fn llvm_22_gives_what_its_text_gives() {
     check_same(OPAQUE, include_bytes!("bitcode/opaque.ll"));
+}
+
+#[test]
+fn promises_are_kept_and_printed() {
+    let binary = include_bytes!("bitcode/promises.22.bc");
+    check_same(binary, include_bytes!("bitcode/promises.ll"));
+    let printed = listing(bitcode::read_module(binary));
+    assert_eq!(listing(text::read_module(printed.as_bytes())), printed);
+    expect_file!["bitcode/promises.out"].assert_eq(&printed);
 }
 
 #[test]
@@ -182,9 +191,10 @@ fn debug_locations_lead_to_files_and_lines() {
     for bitcode::Definition { name, span } in definitions {
         let (_, map) = bitcode::read_function(&file[span.range()], &name, &outline).unwrap();
         for (origin, _) in map.insts.iter() {
-            let place =
-                map.line(origin).map(|it| format!(" {}:{}:{}", it.file, it.line, it.column));
-            lines += &format!("{name} {}{}\n", origin.0, place.unwrap_or_default());
+            let chain = map.line(origin).into_iter().chain(map.inlined_at(origin));
+            let places: String =
+                chain.map(|it| format!(" {}:{}:{}", it.file, it.line, it.column)).collect();
+            lines += &format!("{name} {}{places}\n", origin.0);
         }
     }
     expect![[r#"
@@ -193,7 +203,7 @@ fn debug_locations_lead_to_files_and_lines() {
         first 2 /src/k.cu:2:5
         first 3 /src/k.cu:4:7
         first 4
-        first 5 /include/h.cuh:21:3
+        first 5 /include/h.cuh:21:3 /src/k.cu:4:7
         first 6 /src/body.inc:1:1
         second 0 /include/h.cuh:22:1
     "#]]

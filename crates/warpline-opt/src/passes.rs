@@ -22,6 +22,7 @@ mod sink;
 mod slsr;
 mod speculative_execution;
 mod sroa;
+mod strip_markers;
 
 use warpline_ir::{Function, InstId};
 
@@ -39,6 +40,7 @@ macro_rules! with_passes {
             FloatModes float_modes "float-modes" [Legalize 0];
             ScalarizeMasked scalarize_masked "scalarize-masked-mem-intrin" [Legalize 0];
             LowerMath lower_math "lower-math" [Legalize 0];
+            StripMarkers strip_markers "strip-markers" [Lower 1];
             InferAddressSpaces infer_address_spaces "infer-address-spaces" [Lower 1];
             Sroa sroa "sroa" [Clean 1];
             Instcombine instcombine "instcombine" [Clean 1];

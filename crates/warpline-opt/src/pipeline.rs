@@ -81,6 +81,8 @@ mod tests {
         (Instcombine, Simplifycfg, "folding decides branches"),
         (Instcombine, Dse, "an overwrite is found by its base and constant offset"),
         (Sroa, InferAddressSpaces, "a pointer that was stored cannot be followed"),
+        (StripMarkers, Simplifycfg, "an arm with a marker cannot be speculated"),
+        (StripMarkers, Gvn, "a lifetime marker counts as a write"),
         (InferAddressSpaces, Simplifycfg, "a known space answers `isspacep`"),
         (InferAddressSpaces, Gvn, "accesses to different spaces do not alias"),
         (Instcombine, DivByConstant, "ranges make a division unsigned or narrow"),

@@ -154,7 +154,7 @@ fn direct_demands(function: &Function, op: Op, mut demand: impl FnMut(Value, Dem
             }
         }
         Op::ICmp(..) => {}
-        _ if derives_pointer(op) => {}
+        _ if derives_pointer(op) || op.is_marker() => {}
         _ => pointer_operands(function, op, |pointer| demand(pointer, Demand::ESCAPE)),
     }
 }

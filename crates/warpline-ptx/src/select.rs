@@ -245,7 +245,7 @@ impl<'a> Selector<'a> {
             Op::Call { callee, args, .. } => {
                 self.call(id, &self.function.callees[callee], self.function.list(args));
             }
-            Op::Jump | Op::Branch(_) | Op::Switch(..) | Op::Return(_) | Op::Unreachable => {
+            Op::Jump(_) | Op::Branch(..) | Op::Switch(..) | Op::Return(_) | Op::Unreachable => {
                 self.terminator(self.function.block_of(id), inst.op);
             }
         }

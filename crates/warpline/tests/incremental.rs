@@ -81,7 +81,8 @@ fn the_first_build_runs_everything() {
              loops*2 lower-math*2 lowered*2 nary-reassociate*2 needed nvvm-reflect*2 optimized*2
              outcome*2 outline outline-text parse*2 pointers ranges*3 references*2 resolved*2
              scalarize-masked*2 scev separate-const-offset-from-gep*2 simplified*2 simplifycfg*4
-             sink*2 slsr*2 speculative-execution*2 split sroa*2 summary*2 target uses*3
+             sink*2 slsr*2 speculative-execution*2 split sroa*2 strip-markers*2 summary*2
+             target uses*3
         "#]],
     );
 }
@@ -108,7 +109,8 @@ fn a_constant_recompiles_one_kernel() {
              item-source legalized licm load-store-vectorizer located loop-reduce lower-math
              lowered nary-reassociate nvvm-reflect optimized outcome outline-text parse
              ranges*2 references resolved scalarize-masked scev separate-const-offset-from-gep
-             simplified simplifycfg*2 sink slsr speculative-execution split sroa uses*2
+             simplified simplifycfg*2 sink slsr speculative-execution split sroa strip-markers
+             uses*2
         "#]],
     );
 }
@@ -216,8 +218,8 @@ fn metadata_recompiles_only_its_user() {
              instcombine item-source*2 legalized licm link load-store-vectorizer located
              loop-reduce lower-math lowered nary-reassociate nvvm-reflect optimized outcome
              outline outline-text parse ranges references resolved scalarize-masked separate-const-offset-from-gep
-             simplified simplifycfg*2 sink slsr speculative-execution split sroa target
-             uses
+             simplified simplifycfg*2 sink slsr speculative-execution split sroa strip-markers
+             target uses
         "#]],
     );
 }
@@ -233,7 +235,8 @@ fn a_repair_recompiles_only_what_was_edited() {
              inlinees instcombine item-source legalized licm load-store-vectorizer located
              loop-reduce lower-math lowered nary-reassociate nvvm-reflect optimized outcome
              outline-text parse ranges*2 references resolved scalarize-masked scev separate-const-offset-from-gep
-             simplified simplifycfg*2 sink slsr speculative-execution split sroa uses*2
+             simplified simplifycfg*2 sink slsr speculative-execution split sroa strip-markers
+             uses*2
         "#]],
     );
 }
@@ -250,8 +253,8 @@ fn a_half_written_or_empty_file_loses_no_code() {
              licm link load-store-vectorizer located*2 loop-reduce loops lower-math lowered
              nary-reassociate needed nvvm-reflect optimized outcome*2 outline outline-text
              parse*2 ranges*2 references*2 resolved*2 scalarize-masked scev separate-const-offset-from-gep
-             simplified simplifycfg*2 sink slsr speculative-execution split sroa summary*2
-             target uses*2
+             simplified simplifycfg*2 sink slsr speculative-execution split sroa strip-markers
+             summary*2 target uses*2
         "#]],
     );
 }
@@ -360,6 +363,10 @@ define i32 @intrinsic() {
 }
 define void @annotated() { ret void }
 define void @lines() { ret void, !dbg !1 }
+define void @tagged(ptr %p) {
+  store i8 0, ptr %p, !tbaa !7
+  ret void
+}
 define void @bystander() { ret void }
 
 attributes #1 = { nounwind }
@@ -369,6 +376,9 @@ attributes #2 = { cold }
 !1 = !DILocation(line: 3, scope: !2)
 !2 = distinct !DISubprogram(name: "lines", file: !3)
 !3 = !DIFile(filename: "a.cu", directory: "/src")
+!5 = !{!"root"}
+!6 = !{!"char", !5, i64 0}
+!7 = !{!6, !6, i64 0}
 "#;
 
 #[test]
@@ -384,8 +394,9 @@ fn an_edit_outside_the_functions_rereads_those_that_it_affects() {
         ("{ cold }", "{ memory(none) willreturn nounwind }", 1),
         ("declare i32 @llvm", "declare range(i32 0, 32) i32 @llvm", 1),
         ("\"kernel\", i32 1", "\"kernel\", i32 0", 1),
+        ("root", "another root", 1),
         ("a.cu", "b.cu", 1),
-        ("e-i64:64", "e-i64:32", 11),
+        ("e-i64:64", "e-i64:32", 12),
         ("%inner =", "%first = type { double }\n%inner =", 0),
         ("@variable =", "@new = global [3 x i8] zeroinitializer\n@variable =", 0),
         ("@variable =", "; A comment.\n@variable =", 0),
@@ -408,4 +419,19 @@ fn removing_and_restoring_what_a_function_mentions_is_noticed() {
         let build = last_build(DEPENDENTS, &[&removed, DEPENDENTS]);
         assert_eq!(build.queries["parse"], 1, "{line}");
     }
+}
+
+#[test]
+fn the_contents_of_a_constant_recompile_its_users() {
+    assert_eq!(last_build(MODULE, &[&edited("c\"a", "c\"b")]).recompiled, ["copy"]);
+}
+
+#[test]
+fn markers_do_not_count_against_inlining() {
+    let assumptions =
+        |n| format!("%c{n} = icmp ne i32 %x0, {n}\ncall void @llvm.assume(i1 %c{n})\n");
+    let assumptions: String = (0..100).map(assumptions).collect();
+    let text = callers(20, true).replace("  %s0 =", &(assumptions + "  %s0 ="));
+    let build = last_build(&text.replace("internal ", ""), &[]);
+    assert!(!build.output.unwrap().contains("call"));
 }

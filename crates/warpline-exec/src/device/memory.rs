@@ -45,7 +45,15 @@ struct Allocation {
     start: u64,
     name: Arc<str>,
     bytes: Vec<Byte>,
-    is_writable: bool,
+    status: Status,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Status {
+    Writable,
+    Constant,
+    /// A stack slot after the end of its lifetime.
+    Dead,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -178,7 +186,7 @@ impl Memory {
         }
         let value = if matches!(space, Space::Global | Space::Constant) { 0 } else { UNSET };
         let bytes = vec![Byte::preset(value); size as usize];
-        region.push(Allocation { start, name, bytes, is_writable: true });
+        region.push(Allocation { start, name, bytes, status: Status::Writable });
         Ok(start)
     }
 
@@ -191,7 +199,7 @@ impl Memory {
             start: Memory::dynamic_shared(),
             name: "the dynamic shared memory".into(),
             bytes: vec![Byte::preset(UNSET); launch.shared as usize],
-            is_writable: true,
+            status: Status::Writable,
         });
         let add = |buffer: &crate::launch::Buffer| {
             let name = format!("`{}`", buffer.name());
@@ -214,7 +222,16 @@ impl Memory {
 
     pub(crate) fn forbid_writes(&mut self, start: u64) -> Result<()> {
         let (allocation, _) = self.find_mut(start, 0)?;
-        allocation.is_writable = false;
+        allocation.status = Status::Constant;
+        Ok(())
+    }
+
+    /// Starts or ends the lifetime of a stack slot. Either way it loses its contents.
+    pub(crate) fn set_alive(&mut self, start: u64, is_alive: bool) -> Result<()> {
+        let (allocation, _) = self.find_mut(start, 0)?;
+        allocation.status = if is_alive { Status::Writable } else { Status::Dead };
+        let state = if is_alive { State::Preset } else { State::Poison };
+        allocation.bytes.fill(Byte { value: UNSET, state });
         Ok(())
     }
 
@@ -304,9 +321,11 @@ impl Memory {
     }
 
     fn writable(&mut self, address: u64, size: u64) -> Result<&mut [Byte]> {
-        match self.find_mut(address, size)? {
-            (allocation, range) if allocation.is_writable => Ok(&mut allocation.bytes[range]),
-            (allocation, _) => Err(fault!("{} is constant, but is written", allocation.name)),
+        let (Allocation { name, bytes, status, .. }, range) = self.find_mut(address, size)?;
+        match status {
+            Status::Writable => Ok(&mut bytes[range]),
+            Status::Constant => Err(fault!("{name} is constant, but is written")),
+            Status::Dead => Err(fault!("{name} is written after the end of its lifetime")),
         }
     }
 

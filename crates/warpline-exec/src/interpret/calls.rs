@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 use warpline_ir::{Align, Callee, Function, Op, Target, Type, Value};
 
+use super::memory::check_dereferenceable;
 use super::numbers::{self, Values, number};
 use super::thread::{Frame, IrThread};
 use super::{Interpreter, Routine};
@@ -52,6 +53,7 @@ impl<'a> IrThread<'a> {
         let function = self.function();
         let param = &function.header.signature.params[index];
         let argument = std::mem::take(&mut self.frame.arguments[index]);
+        check_dereferenceable(param.ty, &argument, param.dereferenceable, context)?;
         let Some(ty) = param.byval.filter(|_| !param.grid_constant) else {
             let numbers = self.program.numbers(context);
             return numbers.evaluate(function, |semantics| Ok(semantics.passed(param, argument)));

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 use warpline_ir::{AddrSpace, Align, BinOp, Inst, Int, Intrinsic, Op, RmwOp, Type, Value};
 
-use super::numbers::{Number, Values, number, pointer_to};
+use super::numbers::{Number, Values, number, pointer_to, window};
 use super::thread::IrThread;
 use crate::device::{Context, Result, Space, fault, unsupported};
 use crate::float::{Arithmetic, Operation};
@@ -38,6 +38,8 @@ impl IrThread<'_> {
                     context.memory.check_unwritten(address, types.store_size(inst.ty))?;
                 }
                 let loaded = self.load(inst.ty, address, context)?;
+                let size = function.facts(facts).dereferenceable;
+                check_dereferenceable(inst.ty, &loaded, size, context)?;
                 self.program
                     .numbers(context)
                     .evaluate(function, |semantics| Ok(semantics.promised(inst, loaded)))
@@ -94,6 +96,10 @@ impl IrThread<'_> {
     ) -> Result<()> {
         let size = match intrinsic {
             Intrinsic::Trap => return Err(fault!("the kernel traps")),
+            _ if intrinsic.is_lifetime_marker() => {
+                let slot = self.address(args[0], operands[0][0], 0, Align::ONE, context)?;
+                return context.memory.set_alive(slot, intrinsic == Intrinsic::LifetimeStart);
+            }
             Intrinsic::VaEnd => 0,
             Intrinsic::VaStart | Intrinsic::VaCopy => 8,
             _ => operands[2][0].non_poison("a length")?.try_into().unwrap_or(u64::MAX),
@@ -202,6 +208,22 @@ impl IrThread<'_> {
             context.memory.write(address.wrapping_add(offset), size, bits, piece.is_poison())
         })
     }
+}
+
+/// Faults unless `size` bytes can be read at `value`, where that is a pointer.
+pub(super) fn check_dereferenceable(
+    ty: Type,
+    value: &[Number],
+    size: u64,
+    context: &Context,
+) -> Result<()> {
+    let (Some(space), [pointer], 1..) = (ty.space(), value, size) else { return Ok(()) };
+    let bits = pointer.non_poison("a `dereferenceable` pointer")? as u64;
+    let address = bits.wrapping_add(window(space));
+    if context.memory.extent(address).is_none_or(|extent| extent.end - address < size) {
+        return Err(fault!("undefined behaviour: a pointer is not `dereferenceable({size})`"));
+    }
+    Ok(())
 }
 
 /// What an atomic operation leaves in memory.

@@ -68,7 +68,7 @@ impl<'a> IrThread<'a> {
     fn operands(&self, op: Op, context: &Context) -> Result<SmallVec<[Values; 3]>> {
         let mut sources = SmallVec::<[Value; 4]>::new();
         match op {
-            Op::Switch(value, _) => sources.push(value),
+            Op::Switch(_, value, _) => sources.push(value),
             op => self.function().for_each_operand(op, |value| sources.push(value)),
         }
         let mut operands = SmallVec::new();
@@ -119,11 +119,11 @@ impl Thread for IrThread<'_> {
         let inst = &function[self.frame.at];
         let mut operands = self.operands(inst.op, context)?;
         let successor = match inst.op {
-            Op::Jump => 0,
-            Op::Branch(_) => {
+            Op::Jump(_) => 0,
+            Op::Branch(..) => {
                 usize::from(operands[0][0].non_poison("the condition of a branch")? == 0)
             }
-            Op::Switch(_, cases) => {
+            Op::Switch(_, _, cases) => {
                 let value = operands[0][0].non_poison("the value of a switch")?;
                 let is_match =
                     |&case: &Value| function.int(case).is_some_and(|x| x.unsigned() == value);

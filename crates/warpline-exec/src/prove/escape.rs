@@ -43,6 +43,7 @@ impl Escapes {
                     });
                 }
                 Op::ICmp(..) => {}
+                op if op.is_marker() => {}
                 Op::Load { access, .. } if access.is_plain() => {}
                 Op::Store { ptr, value, access, .. } if access.is_plain() => {
                     written.push(ptr);

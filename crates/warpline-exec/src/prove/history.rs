@@ -232,7 +232,7 @@ impl Formulas<'_> {
     }
 
     /// The value of `place`, whose bytes are an unknown function of `identity` and their address.
-    fn read_unknown(&self, place: Place, input: Input, identity: &[Term]) -> Formula {
+    pub(super) fn read_unknown(&self, place: Place, input: Input, identity: &[Term]) -> Formula {
         self.read_bytes(place, |byte| {
             self.pair.input(input, &[identity, &[byte.address]].concat(), 8)
         })

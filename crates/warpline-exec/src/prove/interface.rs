@@ -73,6 +73,10 @@ pub(super) fn passing(param: &Param, types: &Types) -> String {
         range: _,
         noalias: _,
         readonly: _,
+        writeonly: _,
+        captures: _,
+        dereferenceable: _,
+        nonnull: _,
         noundef: _,
     } = param;
     let copy = byval.map(|ty| {
@@ -86,6 +90,17 @@ pub(super) fn passing(param: &Param, types: &Types) -> String {
         grid_constant.then(|| "grid_constant".into()),
     ];
     words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// What is promised of a pointer that `semantics` does not know, each part by itself.
+pub(super) fn pointer_promises(param: &Param) -> impl Iterator<Item = String> {
+    let &Param { noalias, readonly, writeonly, captures, dereferenceable, .. } = param;
+    let words = [("noalias", noalias), ("readonly", readonly), ("writeonly", writeonly)];
+    let words = words.into_iter().filter(|&(_, holds)| holds).map(|(word, _)| word.to_owned());
+    let uncaptured =
+        captures.complement().iter_names().map(|(part, _)| format!("captures(no {part})"));
+    let size = (dereferenceable > 0).then(|| format!("dereferenceable({dereferenceable})"));
+    words.chain(uncaptured).chain(size)
 }
 
 pub(super) fn slots(signature: &Signature) -> impl Iterator<Item = &Param> {
@@ -110,6 +125,10 @@ fn added_to(old: &Param, new: &Param, has_body: bool) -> Option<&'static str> {
     let &Param {
         noalias,
         readonly,
+        writeonly,
+        captures,
+        dereferenceable,
+        nonnull,
         align,
         range,
         noundef,
@@ -124,6 +143,10 @@ fn added_to(old: &Param, new: &Param, has_body: bool) -> Option<&'static str> {
     let additions = [
         ("noalias", noalias && !old.noalias),
         ("readonly", readonly && !old.readonly),
+        ("writeonly", writeonly && !old.writeonly),
+        ("captures", !captures.contains(old.captures)),
+        ("dereferenceable", dereferenceable > old.dereferenceable),
+        ("nonnull", nonnull && !old.nonnull),
         ("align", !has_body && align > old.align),
         ("range", !has_body && range.is_some() && range != old.range),
         ("noundef", !has_body && noundef && !old.noundef),
@@ -134,6 +157,7 @@ fn added_to(old: &Param, new: &Param, has_body: bool) -> Option<&'static str> {
 fn attribute_change(old: &Attributes, new: &Attributes) -> Option<&'static str> {
     let Attributes {
         excluded,
+        argmem_only,
         convergent,
         no_return,
         flush_f32,
@@ -147,6 +171,10 @@ fn attribute_change(old: &Attributes, new: &Attributes) -> Option<&'static str> 
     } = new;
     first_that_holds([
         ("it is promised to have fewer effects", !old.excluded.contains(*excluded)),
+        (
+            "it is promised to access only its arguments' memory",
+            !(old.argmem_only | old.excluded).contains(*argmem_only),
+        ),
         ("it is no longer `convergent`", old.convergent && !convergent),
         ("it is promised not to return", *no_return && !old.no_return),
         ("its treatment of subnormal numbers has changed", *flush_f32 != old.flush_f32),

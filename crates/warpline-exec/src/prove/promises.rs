@@ -28,7 +28,6 @@ const MODELLED_FLAGS: Flags = Flags::NO_WRAP
     .union(Flags::NNEG)
     .union(Flags::SAMESIGN)
     .union(Flags::INBOUNDS);
-const HARMLESS_FLAGS: Flags = Flags::NO_UNROLL;
 /// `semantics` knows these on arithmetic, but not on all else that may have them.
 const FINITE_MATH: Flags = Flags::NNAN.union(Flags::NINF);
 
@@ -104,6 +103,7 @@ impl Promises {
             }
             PromiseId::NOT_FREED => return "it may access memory that a call has freed".into(),
             PromiseId::MAY_READ => return "it may read what its attributes forbid".into(),
+            PromiseId::SLOT_IS_ALIVE => return "a call may use a stack slot that is dead".into(),
             PromiseId(index) => &self.all[index as usize],
         };
         let name = promise.text.split([' ', '(']).next().unwrap_or_default();
@@ -113,6 +113,14 @@ impl Promises {
             _ => format!("it may promise more than it did, with `{name}`"),
         }
     }
+}
+
+/// Whether it makes promises of its accesses that may justify a rewrite which the formulas cannot.
+pub fn has_opaque_facts(function: &Function) -> bool {
+    function.insts().any(|(_, inst)| {
+        let facts = function.facts(inst.op.facts());
+        facts.tbaa.is_some() || facts.noundef || facts.dereferenceable > 0
+    })
 }
 
 fn table(
@@ -154,7 +162,7 @@ fn of_flags(
     baseline: &Baseline,
     add: &mut impl FnMut(Subject, String),
 ) {
-    let mut flags = inst.flags - MODELLED_FLAGS - HARMLESS_FLAGS;
+    let mut flags = inst.flags - MODELLED_FLAGS;
     let is_arithmetic =
         matches!(inst.op, Op::Binary(..) | Op::FNeg(_) | Op::FCmp(..) | Op::Select(..));
     if is_arithmetic && inst.ty.lane().is_some() {
@@ -186,8 +194,30 @@ fn of_facts(
     add: &mut impl FnMut(Subject, String),
 ) {
     // In full, so that a new fact does not compile until it is modelled or listed.
-    let Facts { range: _, invariant, aligns, scopes, disjoint_scopes } =
-        function.facts(inst.op.facts());
+    let Facts {
+        noundef,
+        dereferenceable,
+        invariant,
+        aligns,
+        scopes,
+        disjoint_scopes,
+        tbaa,
+        // `semantics` gives poison for these.
+        range: _,
+        nonnull: _,
+        // A proof is about runs that were seen to end, and those have made progress.
+        loop_hints: _,
+    } = function.facts(inst.op.facts());
+    // `semantics` knows only that the result is not poison.
+    if *noundef {
+        add(Subject::Access, "!noundef".into());
+    }
+    if *dereferenceable > 0 {
+        add(Subject::Access, format!("!dereferenceable {dereferenceable}"));
+    }
+    if let Some(tag) = tbaa {
+        add(Subject::Address, format!("!tbaa {tag}"));
+    }
     // The formulas know only that this thread leaves the memory alone during the call.
     if *invariant {
         add(Subject::Address, "!invariant.load".into());
@@ -220,8 +250,16 @@ fn of_call(
     add: &mut impl FnMut(Subject, String),
 ) {
     let Op::Call { callee, .. } = inst.op else { return };
-    // The first two are in the call's description, and the attributes that it states are noted.
-    let Callee { target: _, signature: _, effects } = &function.callees[callee];
+    // The target is in the call's description.
+    let Callee { target: _, signature, effects, argmem_only } = &function.callees[callee];
+    for (position, param) in interface::slots(signature).enumerate() {
+        for promise in interface::pointer_promises(param) {
+            add(Subject::Operation, format!("{promise} {position}"));
+        }
+    }
+    for (access, _) in argmem_only.iter_names() {
+        add(Subject::Operation, format!("memory(argmem) {access}"));
+    }
     if effects.contains(Effects::CONVERGENT) {
         add(Subject::Threads, "convergent".into());
     } else if baseline.convergent_calls.contains(&describe(function, inst)) {

@@ -89,7 +89,7 @@ fn detail(pair: &Pair, term: Term, values: &mut Valuation) -> Option<String> {
         Input::Initial(_) | Input::AfterEvent(_) => Some(format!("the byte at {operand:#x}")),
         Input::EventResult { .. } => Some(format!("the result of event {operand}")),
         Input::CallResult { .. } => Some("the result of a call".into()),
-        Input::Param { .. } | Input::Snapshot(_) => None,
+        Input::Param { .. } | Input::Restarted(_) | Input::Snapshot(_) => None,
     };
     Some(match (unknown, value.unsigned()) {
         (Unknown::Geometry(register, axis, _), number) => {

@@ -13,7 +13,9 @@ pub(super) const REACH: u128 = 1 << 40;
 pub(super) fn benign(terms: &Terms) -> Valuation<'_> {
     let mut random = Random::new(0);
     Valuation::new(terms, move |term, unknown, width| match unknown {
-        Unknown::Bits(Input::Initial(_) | Input::AfterEvent(_) | Input::Snapshot(_)) => {
+        Unknown::Bits(
+            Input::Initial(_) | Input::AfterEvent(_) | Input::Restarted(_) | Input::Snapshot(_),
+        ) => {
             let address =
                 terms.node(term).args.last().map_or(0, |&at| terms.polynomial(at).constant);
             if address.is_multiple_of(4) { random.below(256).into() } else { 0 }

@@ -49,7 +49,9 @@ fn unspecified(pair: &Pair, term: Term, values: &mut Valuation) -> Option<&'stat
             "what each use of `undef` sees"
         }
         Kind::Unknown(Unknown::Bits(input) | Unknown::IsPoison(input)) => match input {
-            Input::Initial(Region::StackSlot { .. }) => "memory that was never written",
+            Input::Initial(Region::StackSlot { .. }) | Input::Restarted(_) => {
+                "memory that was never written"
+            }
             Input::Initial(Region::Initialised) if node.width > 1 => "the contents of a constant",
             Input::CallResult { reads_memory: true, .. } => "what a call reads from memory",
             _ => return None,
@@ -156,7 +158,7 @@ fn known_callee(pair: &Pair, function: &Function, inst: &Inst) -> Option<String>
         },
         Op::Intrinsic { intrinsic, args, .. } => {
             !effects.is_removable()
-                && intrinsic != warpline_ir::Intrinsic::Assume
+                && !inst.op.is_marker()
                 && bulk_length(function, intrinsic, function.list(args)).is_none()
         }
         _ => false,

@@ -3,6 +3,7 @@
 //! Loops are unrolled. A path that would go round one more often than the bound allows is *cut*.
 
 mod calls;
+mod lifetimes;
 mod loops;
 mod memory;
 mod promises;
@@ -11,6 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 use warpline_ir::{BlockId, Cfg, Extension, Function, Inst, InstId, Op, Origin, Table, Value};
 
+use self::lifetimes::Lifetimes;
 use self::loops::Loop;
 use super::escape::Escapes;
 use super::formulas::{Formula, Formulas};
@@ -57,6 +59,7 @@ struct Executor<'a, 'g> {
     private: FxHashMap<Region, History>,
     /// How many slots there have been of each size, that escape or do not.
     slots: FxHashMap<(Term, bool), u32>,
+    lifetimes: Lifetimes,
     /// How many have been followed, in all loops together.
     back_edges: usize,
     /// The guards of the calls so far that may free memory.
@@ -91,6 +94,7 @@ pub(super) fn trace<'a>(
         origin: Origin(0),
         private: FxHashMap::default(),
         slots: FxHashMap::default(),
+        lifetimes: Lifetimes::new(pair, function, method),
         back_edges: 0,
         freeing_calls: Vec::new(),
         trace: Trace::default(),
@@ -188,7 +192,7 @@ impl<'a> Executor<'a, '_> {
         let d = self.formulas;
         match inst.op {
             Op::Freeze(_) => d.freeze_choices(&mut operands[0]),
-            Op::Branch(_) | Op::Switch(..) => {
+            Op::Branch(..) | Op::Switch(..) => {
                 d.require_definite(&mut operands[0], "a branch depends on `undef`");
             }
             Op::Load { .. } | Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } => {
@@ -213,7 +217,7 @@ impl<'a> Executor<'a, '_> {
         }
         match inst.op {
             Op::Param(index) => Ok(self.parameter(index, inst)),
-            Op::Jump | Op::Branch(_) | Op::Switch(..) => {
+            Op::Jump(_) | Op::Branch(..) | Op::Switch(..) => {
                 self.branch(id, operands).map(|()| Values::new())
             }
             Op::Unreachable => {
@@ -273,7 +277,7 @@ impl<'a> Executor<'a, '_> {
         };
         d.undefined_if(tested[0].poison, "a branch depends on poison");
         let (conditions, targets, default) = match self.function[terminator].op {
-            Op::Branch(_) => (vec![tested[0].bits], &successors[..1], successors[1]),
+            Op::Branch(..) => (vec![tested[0].bits], &successors[..1], successors[1]),
             _ => (
                 cases.iter().map(|case| d.equal(tested[0].bits, case[0].bits)).collect(),
                 &successors[1..],

@@ -138,7 +138,8 @@ impl<D: Domain> Semantics<'_, D> {
                 d.undefined_if(fails, "an assumption does not hold");
                 smallvec![]
             }
-            Memcpy | Memmove | Memset | VaStart | VaEnd | VaCopy | Trap => return Ok(None),
+            Memcpy | Memmove | Memset | VaStart | VaEnd | VaCopy | LifetimeStart | LifetimeEnd
+            | Trap => return Ok(None),
         }))
     }
 

@@ -14,7 +14,7 @@ use super::types::{FunctionType, TypeTable};
 use super::{DecodeResult, Result, damaged, unknown};
 use crate::attribute::{Attribute, AttributeList};
 use crate::unread::Notes;
-use crate::{AttributeIndex, Attributes, Effects, Param, Signature, Type};
+use crate::{AttributeIndex, Attributes, Captures, Effects, Param, Signature, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct AttributeTable {
@@ -74,8 +74,10 @@ enum RawAttribute {
 const ALIGN: u64 = 1;
 const BYVAL: u64 = 3;
 const ALIGN_STACK: u64 = 25;
+const DEREFERENCEABLE: u64 = 41;
 const MEMORY: u64 = 86;
 const RANGE: u64 = 92;
+const CAPTURES: u64 = 102;
 
 fn word(key: u64) -> &'static [u8] {
     spelling::word(key).unwrap_or_default().as_bytes()
@@ -186,7 +188,7 @@ fn function_group(record: Record<'_>) -> DecodeResult<FunctionGroup> {
             RawAttribute::Flag(key) => Attribute::from_word(word(key)),
             RawAttribute::Number(MEMORY, bits) => {
                 let [arguments, hidden, other] = accesses(bits);
-                Some(Attribute::memory(arguments | other, hidden))
+                Some(Attribute::memory(arguments, hidden, other))
             }
             RawAttribute::String(ref key, ref value) => Attribute::from_string(key, value)?,
             _ => None,
@@ -221,12 +223,25 @@ fn param_group(index: u64, record: Record<'_>) -> DecodeResult<ParamGroup> {
             RawAttribute::Number(ALIGN_STACK, bytes) => {
                 param.stack_align = Some(alignment_in_bytes(bytes)?);
             }
+            RawAttribute::Number(DEREFERENCEABLE, bytes) => param.dereferenceable = bytes,
+            RawAttribute::Number(CAPTURES, bits) => param.captures = captures(bits),
             RawAttribute::Range(RANGE, range) => param.range = range,
             RawAttribute::String(ref key, _) => param.apply_string(key),
             _ => {}
         }
     }
     Ok(ParamGroup { index, param, byval, raw: raw.into() })
+}
+
+/// Four bits for the result, below four for all else. In each, the lower two are for the address.
+fn captures(bits: u64) -> Captures {
+    let side = |bits: u64| {
+        let mut captures = Captures::empty();
+        captures.set(Captures::ADDRESS, bits & 0b0011 != 0);
+        captures.set(Captures::PROVENANCE, bits & 0b1100 != 0);
+        captures
+    };
+    Captures::new(side(bits >> 4), side(bits))
 }
 
 fn raw_attributes(mut record: Record<'_>) -> DecodeResult<Vec<RawAttribute>> {

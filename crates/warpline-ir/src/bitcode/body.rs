@@ -19,11 +19,12 @@ use super::stream::{Block, Entry, Extent};
 use super::{DecodeResult, ParseError, Result, damaged, explain};
 use crate::builder::{Builder, check_definable};
 use crate::limits::SizeBudget;
-use crate::metadata::Metadata;
+use crate::metadata::{LocationResolver, Metadata};
+use crate::source_map::DebugLocation;
 use crate::unread::Notes;
 use crate::{
-    AggregateId, BlockId, Function, Global, Id, InstId, LocalNames, Name, SourceLine, SourceMap,
-    Span, Table, Type, Types, Unread, Value,
+    AggregateId, BlockId, Function, Global, Id, InstId, LocalNames, Name, SourceMap, Span, Table,
+    Type, Types, Unread, Value,
 };
 
 /// Reads the `body` of one [`Definition`](super::Definition). The function is yet to be
@@ -83,8 +84,9 @@ struct BodyReader<'a> {
     insts: Vec<Option<InstId>>,
     block_count: usize,
     finished_blocks: usize,
-    /// Of the last debug location.
-    line: Option<SourceLine>,
+    locations: LocationResolver,
+    /// The last one, which a record may repeat.
+    location: Option<DebugLocation>,
     names: Option<Extent>,
 }
 
@@ -110,6 +112,7 @@ impl<'a> BodyReader<'a> {
         if !reader.forward_refs.is_empty() {
             return Err(ParseError::new(whole, damaged("a value is used but never defined")));
         }
+        reader.builder.finish_lifetimes();
         Ok(reader)
     }
 
@@ -139,7 +142,8 @@ impl<'a> BodyReader<'a> {
             insts: Vec::new(),
             block_count: 0,
             finished_blocks: 0,
-            line: None,
+            locations: LocationResolver::default(),
+            location: None,
             names: None,
         })
     }
@@ -178,8 +182,10 @@ impl<'a> BodyReader<'a> {
             inst::BLOCK_COUNT => self.declare_blocks(record.next()?),
             inst::LOCATION => {
                 let [line, column, scope] = record.array()?.map(|number| number as u32);
-                let location = Metadata::Location { line, column, scope: scope.wrapping_sub(1) };
-                self.line = self.metadata.nodes.line(&location);
+                let inlined_at = (record.peek(0) as u32).checked_sub(1);
+                let node =
+                    Metadata::Location { line, column, scope: scope.wrapping_sub(1), inlined_at };
+                self.location = self.locations.resolve(&node, &self.metadata.nodes, &mut self.map);
                 self.place_last_instruction();
                 Ok(())
             }
@@ -200,8 +206,8 @@ impl<'a> BodyReader<'a> {
     }
 
     fn place_last_instruction(&mut self) {
-        if let (Some(Some(_)), Some(line)) = (self.insts.last(), &self.line) {
-            self.map.set_line(self.builder.origin, line.clone());
+        if let (Some(Some(_)), Some(location)) = (self.insts.last(), &self.location) {
+            self.map.set_location(self.builder.origin, location.clone());
         }
     }
 

@@ -110,6 +110,7 @@ pub(super) mod metadata {
     pub(crate) const NAME: u64 = 4;
     pub(crate) const DISTINCT_TUPLE: u64 = 5;
     pub(crate) const KIND: u64 = 6;
+    pub(crate) const LOCATION: u64 = 7;
     pub(crate) const NAMED_LIST: u64 = 10;
     pub(crate) const FILE: u64 = 16;
     pub(crate) const SUBPROGRAM: u64 = 21;

@@ -6,7 +6,7 @@ use super::constants::{Values, mismatch, numbers};
 use crate::builder::InitializerWriter;
 use crate::limits::SizeBudget;
 use crate::unread::Notes;
-use crate::{ConstKind, Initializer, Type, Types};
+use crate::{ConstKind, Hashed, Initializer, Type, Types};
 
 pub(super) fn read(
     values: Values<'_>,
@@ -14,7 +14,7 @@ pub(super) fn read(
     ty: Type,
     budget: &mut SizeBudget,
     notes: &mut Notes,
-) -> DecodeResult<Initializer> {
+) -> DecodeResult<Hashed<Initializer>> {
     let kind = values.record(id).map(|(_, record)| record.code);
     let is_undefined = matches!(kind, Some(code::UNDEF | code::POISON));
     let initializer = Initializer { is_undefined, ..Initializer::default() };
@@ -22,7 +22,7 @@ pub(super) fn read(
     let writer = InitializerWriter { initializer, references: &mut Vec::new(), budget, notes };
     let mut reader = InitializerReader { values, writer, types: values.table.types.clone() };
     reader.fill(0, id, ty)?;
-    Ok(reader.writer.initializer)
+    Ok(Hashed::new(reader.writer.initializer))
 }
 
 struct InitializerReader<'a, 'r> {

@@ -50,6 +50,7 @@ impl MetadataTable {
                     waiting_ids.push(self.count);
                     self.push(Metadata::Other);
                 }
+                code::LOCATION => self.push(location(record)),
                 code::SUBPROGRAM => self.push(scope(record.peek(4))),
                 code::LEXICAL_BLOCK | code::LEXICAL_BLOCK_FILE => self.push(scope(record.peek(2))),
                 code::NAME => name = bytes(record.rest)[..].into(),
@@ -76,6 +77,7 @@ impl MetadataTable {
             };
             self.nodes.insert(id, node);
         }
+        self.nodes.resolve_tbaa_types();
         Ok(())
     }
 
@@ -120,6 +122,12 @@ impl MetadataTable {
         }
         Ok(())
     }
+}
+
+/// The scope is a plain number here, since it is never `null`.
+fn location(record: Record<'_>) -> Metadata {
+    let [line, column, scope, inlined_at] = [1, 2, 3, 4].map(|index| record.peek(index) as u32);
+    Metadata::Location { line, column, scope, inlined_at: inlined_at.checked_sub(1) }
 }
 
 fn scope(file: u64) -> Metadata {

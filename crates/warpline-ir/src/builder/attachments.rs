@@ -2,56 +2,129 @@
 
 use super::Builder;
 use crate::metadata::{Metadata, Nodes};
-use crate::{AliasScope, Flags, InstId, Op, Range, Type};
+use crate::{AliasScope, Facts, FactsId, Flags, Inst, InstId, Op, Range, Type};
+
+/// The metadata that becomes [`Facts`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Attachment {
+    Tbaa,
+    Range,
+    NonNull,
+    NoUndef,
+    Dereferenceable,
+    InvariantLoad,
+    AliasScope,
+    NoAlias,
+    Loop,
+}
+
+/// An instruction's type and its facts so far, then an attachment and the number of its node.
+pub(super) type AttachmentKey = (Type, FactsId, Attachment, u32);
+
+impl Attachment {
+    /// `None` unless `inst` can keep metadata of that name.
+    fn of(name: &[u8], mut inst: Inst) -> Option<Attachment> {
+        inst.op.facts_mut()?;
+        let is_load = matches!(inst.op, Op::Load { .. });
+        let loads_pointer = is_load && inst.ty.space().is_some();
+        Some(match name {
+            b"llvm.loop" if inst.op.is_terminator() => Attachment::Loop,
+            _ if inst.op.is_terminator() => return None,
+            b"tbaa" if is_load || matches!(inst.op, Op::Store { .. }) => Attachment::Tbaa,
+            b"range" => Attachment::Range,
+            b"nonnull" if loads_pointer => Attachment::NonNull,
+            b"noundef" if is_load => Attachment::NoUndef,
+            b"dereferenceable" if loads_pointer => Attachment::Dereferenceable,
+            b"invariant.load" => Attachment::InvariantLoad,
+            b"alias.scope" => Attachment::AliasScope,
+            b"noalias" => Attachment::NoAlias,
+            _ => return None,
+        })
+    }
+}
 
 impl Builder<'_> {
     pub(crate) fn attach(&mut self, id: InstId, name: &[u8], node: &Metadata, nodes: &Nodes) {
-        if self.notes.is_enabled() && !self.keeps_whole(id, name, node, nodes) {
-            self.notes.attachment(name, node, nodes);
-            self.file_notes(self.editor[id].origin);
-        }
         let mut inst = self.editor[id];
-        match name {
-            b"llvm.loop" if inst.op.is_terminator() && nodes.forbids_unrolling(node) => {
-                inst.flags |= Flags::NO_UNROLL;
-            }
-            b"atomic.ignore.denormal.mode" if matches!(inst.op, Op::AtomicRmw { .. }) => {
-                inst.flags |= Flags::IGNORE_DENORMAL_MODE;
-            }
-            b"range" | b"invariant.load" | b"alias.scope" | b"noalias" => {
-                let Some(slot) = inst.op.facts_mut() else { return };
-                let mut facts = self.editor.facts(*slot).clone();
-                match name {
-                    b"range" => {
-                        let stated =
-                            nodes.range(node).filter(|&it| refines(it, facts.range, inst.ty));
-                        facts.range = stated.or(facts.range);
-                    }
-                    b"invariant.load" => facts.invariant = true,
-                    b"alias.scope" => facts.scopes = self.alias_scopes(node, nodes),
-                    _ => facts.disjoint_scopes = self.alias_scopes(node, nodes),
-                }
-                *slot = self.facts(facts);
-            }
-            _ => return,
+        let attachment = Attachment::of(name, inst);
+        if self.notes.is_enabled()
+            && !attachment.is_some_and(|it| self.keeps_whole(inst, it, node, nodes))
+        {
+            self.notes.attachment(name, node, nodes);
+            self.file_notes(inst.origin);
+        }
+        if let Some(attachment) = attachment {
+            let facts = self.facts_with(inst, attachment, node, nodes);
+            *inst.op.facts_mut().expect("an instruction with an attachment has facts") = facts;
+        } else if name == b"atomic.ignore.denormal.mode" && matches!(inst.op, Op::AtomicRmw { .. })
+        {
+            inst.flags |= Flags::IGNORE_DENORMAL_MODE;
         }
         self.editor.set(id, inst);
     }
 
-    /// Whether the instruction's facts will say all that this metadata does.
-    fn keeps_whole(&self, id: InstId, name: &[u8], node: &Metadata, nodes: &Nodes) -> bool {
-        let mut inst = self.editor[id];
-        let Some(&mut facts) = inst.op.facts_mut() else { return false };
-        match name {
-            b"range" => {
-                nodes.operands(node).len() == 2
-                    && nodes
-                        .range(node)
-                        .is_some_and(|it| refines(it, self.editor.facts(facts).range, inst.ty))
+    fn facts_with(
+        &mut self,
+        inst: Inst,
+        attachment: Attachment,
+        node: &Metadata,
+        nodes: &Nodes,
+    ) -> FactsId {
+        let key = node.number().map(|number| (inst.ty, inst.op.facts(), attachment, number));
+        if let Some(&known) = key.and_then(|key| self.attached_facts.get(&key)) {
+            return known;
+        }
+        let mut facts = self.editor.facts(inst.op.facts()).clone();
+        self.add_fact(&mut facts, inst.ty, attachment, node, nodes);
+        let id = self.facts(facts);
+        self.attached_facts.extend(key.map(|key| (key, id)));
+        id
+    }
+
+    fn add_fact(
+        &mut self,
+        facts: &mut Facts,
+        ty: Type,
+        attachment: Attachment,
+        node: &Metadata,
+        nodes: &Nodes,
+    ) {
+        match attachment {
+            Attachment::Tbaa => facts.tbaa = nodes.tbaa_tag(node),
+            Attachment::Range => {
+                let stated = nodes.range(node).filter(|&it| refines(it, facts.range, ty));
+                facts.range = stated.or(facts.range);
             }
-            b"invariant.load" => true,
-            b"alias.scope" | b"noalias" => nodes.alias_scopes(node).is_some(),
-            _ => false,
+            Attachment::NonNull => facts.nonnull = true,
+            Attachment::NoUndef => facts.noundef = true,
+            Attachment::Dereferenceable => facts.dereferenceable = nodes.size(node).unwrap_or(0),
+            Attachment::InvariantLoad => facts.invariant = true,
+            Attachment::AliasScope => facts.scopes = self.alias_scopes(node, nodes),
+            Attachment::NoAlias => facts.disjoint_scopes = self.alias_scopes(node, nodes),
+            Attachment::Loop => facts.loop_hints = nodes.loop_hints(node),
+        }
+    }
+
+    /// Whether the instruction's facts will say all that this metadata does.
+    fn keeps_whole(
+        &self,
+        inst: Inst,
+        attachment: Attachment,
+        node: &Metadata,
+        nodes: &Nodes,
+    ) -> bool {
+        let operands = nodes.operands(node).len();
+        match attachment {
+            // A fourth operand says that the memory is constant.
+            Attachment::Tbaa => operands == 3 && nodes.tbaa_tag(node).is_some(),
+            Attachment::Range => {
+                let known = self.editor.facts(inst.op.facts()).range;
+                operands == 2 && nodes.range(node).is_some_and(|it| refines(it, known, inst.ty))
+            }
+            Attachment::NonNull | Attachment::NoUndef | Attachment::InvariantLoad => true,
+            Attachment::Dereferenceable => nodes.size(node).is_some(),
+            Attachment::AliasScope | Attachment::NoAlias => nodes.alias_scopes(node).is_some(),
+            Attachment::Loop => false,
         }
     }
 

@@ -35,58 +35,71 @@ impl<'m> Builder<'m> {
     }
 
     pub(super) fn build_call(&mut self, call: Call<'_>) -> Result<Option<InstId>, String> {
-        let Call { called, mut signature, attributes, mut args, flags } = call;
-        let mut effects = attributes.effects();
-        let target = match called {
-            CallTarget::Intrinsic(name) if is_annotation(&name) => return Ok(None),
-            CallTarget::Intrinsic(name) => {
-                let name = &name[..];
-                let declared = self.declaration(name);
-                let range = declared.and_then(|header| header.signature.result.range);
-                signature.result.range = signature.result.range.or(range);
-                if let Some(op) = self.known_intrinsic(name, &signature, &mut args)? {
-                    return Ok(Some(self.push(op, signature.result.ty, flags)));
-                }
-                if let Some(id) = self.nvvm_atomic(name, signature.result.ty, &args) {
-                    return Ok(Some(id));
-                }
-                if let Some(value) = self.missing_argument(name, &args) {
-                    signature.params.push(Param::new(self.editor.type_of(value)));
-                    args.push(value);
-                }
-                effects = Effects::of_intrinsic(name).unwrap_or_else(|| {
-                    let promised =
-                        effects - declared.map_or(Effects::empty(), |d| d.attributes.excluded);
-                    if promised.is_empty() { promised } else { promised | Effects::CONVERGENT }
-                });
-                Target::Intrinsic(name.into())
-            }
+        let Call { called, signature, attributes, mut args, flags } = call;
+        let mut callee = Callee {
+            target: Target::Indirect,
+            signature,
+            effects: attributes.effects(),
+            argmem_only: attributes.argmem_only,
+        };
+        match called {
+            CallTarget::Intrinsic(name) => return self.intrinsic_call(&name, callee, args, flags),
             CallTarget::Asm(asm) => {
-                effects = if asm.side_effects {
-                    Effects::all()
-                } else {
-                    effects - Effects::MAY_NOT_RETURN
-                };
-                Target::Asm(Arc::new(asm))
+                callee.effects -= Effects::MAY_NOT_RETURN;
+                if asm.side_effects {
+                    callee.effects = Effects::all();
+                    callee.argmem_only = Effects::empty();
+                }
+                callee.target = Target::Asm(Arc::new(asm));
             }
             CallTarget::Address(address) => {
-                args.push(address);
-                Target::Indirect
+                if !self.make_direct(&mut callee, address)? {
+                    args.push(address);
+                }
             }
-        };
-        let mut callee = Callee { target, signature, effects };
-        if callee.target == Target::Indirect
-            && self.make_direct(&mut callee, args[args.len() - 1])?
-        {
-            args.pop();
         }
+        Ok(Some(self.push_call(callee, &args, flags)))
+    }
+
+    fn intrinsic_call(
+        &mut self,
+        name: &[u8],
+        mut callee: Callee,
+        mut args: SmallVec<[Value; 8]>,
+        flags: Flags,
+    ) -> Result<Option<InstId>, String> {
+        if is_annotation(name) {
+            return Ok(None);
+        }
+        if let Some(intrinsic) = lifetime_intrinsic(name) {
+            return Ok(self.lifetime_marker(intrinsic, &args));
+        }
+        let declared = self.declaration(name);
+        let signature = &mut callee.signature;
+        let range = declared.and_then(|header| header.signature.result.range);
+        signature.result.range = signature.result.range.or(range);
+        if let Some(op) = self.known_intrinsic(name, signature, &mut args)? {
+            return Ok(Some(self.push(op, signature.result.ty, flags)));
+        }
+        if let Some(id) = self.nvvm_atomic(name, signature.result.ty, &args) {
+            return Ok(Some(id));
+        }
+        if let Some(value) = self.missing_argument(name, &args) {
+            signature.params.push(Param::new(self.editor.type_of(value)));
+            args.push(value);
+        }
+        callee.target = Target::Intrinsic(name.into());
+        set_intrinsic_effects(&mut callee, name, declared);
+        Ok(Some(self.push_call(callee, &args, flags)))
+    }
+
+    fn push_call(&mut self, mut callee: Callee, args: &[Value], flags: Flags) -> InstId {
         let ty = callee.signature.result.ty;
-        let range = callee.signature.result.range.take();
-        let range = range.or_else(|| lane_numbers(&callee));
+        let range = callee.signature.result.range.take().or_else(|| lane_numbers(&callee));
         let facts = self.facts(Facts { range, ..Facts::default() });
         let callee = self.editor.add_callee(callee);
-        let args = self.editor.add_list(&args);
-        Ok(Some(self.push(Op::Call { callee, args, facts }, ty, flags)))
+        let args = self.editor.add_list(args);
+        self.push(Op::Call { callee, args, facts }, ty, flags)
     }
 
     pub(crate) fn facts(&mut self, facts: Facts) -> FactsId {
@@ -155,11 +168,30 @@ impl<'m> Builder<'m> {
     }
 }
 
-/// Without lifetime markers a stack slot lives for the whole call, which is only more defined.
 fn is_annotation(name: &[u8]) -> bool {
-    name.starts_with(b"llvm.dbg.")
-        || name.starts_with(b"llvm.lifetime.")
-        || name == b"llvm.experimental.noalias.scope.decl"
+    name.starts_with(b"llvm.dbg.") || name == b"llvm.experimental.noalias.scope.decl"
+}
+
+fn lifetime_intrinsic(name: &[u8]) -> Option<Intrinsic> {
+    let rest = name.strip_prefix(b"llvm.lifetime.")?;
+    Some(if rest.starts_with(b"end") { Intrinsic::LifetimeEnd } else { Intrinsic::LifetimeStart })
+}
+
+/// What we know of an intrinsic overrules its attributes. One that we do not know is taken to be
+/// convergent, unless it has no effects at all.
+fn set_intrinsic_effects(callee: &mut Callee, name: &[u8], declared: Option<&Header>) {
+    if let Some(effects) = Effects::of_intrinsic(name) {
+        callee.effects = effects;
+        callee.argmem_only = Effects::empty();
+        return;
+    }
+    if let Some(Header { attributes, .. }) = declared {
+        callee.effects -= attributes.excluded;
+        callee.argmem_only |= attributes.argmem_only;
+    }
+    if !callee.effects.is_empty() {
+        callee.effects |= Effects::CONVERGENT;
+    }
 }
 
 /// The range of a call that reads the thread's lane. CUB and CUTLASS do that in assembly, and

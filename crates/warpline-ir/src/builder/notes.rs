@@ -52,6 +52,9 @@ impl Builder<'_> {
             return Ok(None);
         };
         let op = self.editor[id].op;
+        if self.editor.lifetime_marker(op).is_some() {
+            self.notes.retain(|note| note.kind != UnreadKind::Promise);
+        }
         let has_range = self.editor.facts(op.facts()).range.is_some();
         let is_bulk = matches!(op, Op::Intrinsic { intrinsic, .. } if intrinsic.is_bulk_memory());
         let uses_memory = self.editor.effects(&op).intersects(Effects::READS | Effects::WRITES);

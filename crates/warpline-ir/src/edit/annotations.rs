@@ -9,13 +9,18 @@
 //! | serves for an equal one | stay if both made them | stay, for it has not moved |
 //! | serves in another computation | go | stay |
 //!
-//! Alias scopes relate accesses within one iteration, so they also go when it leaves a loop.
+//! Alias scopes relate accesses within one iteration, so they also go when it leaves a loop, and a
+//! clone or an imported copy gets scopes of its own. All else holds of a copy as it is: TBAA tags
+//! and the contents of constants are values, with no numbers to translate.
+//!
+//! Loop hints belong to the back edges of their terminator, and follow those. Lifetime markers and
+//! assumptions have effects, so they are never speculated or merged.
 //!
 //! The functions here name every field of [`Facts`] and [`Param`]. A new promise does not compile
 //! until it has its rule.
 
 use super::{Editor, Place};
-use crate::{BinOp, Facts, FactsId, Flags, Inst, InstId, Op, Param};
+use crate::{BinOp, BlockId, Captures, Facts, FactsId, Flags, Inst, InstId, LoopHints, Op, Param};
 
 /// How the executions of an instruction that is moved relate to those it had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +91,35 @@ impl Editor<'_> {
         self.add_facts(combined.unwrap_or_default())
     }
 
+    /// Those of the block's terminator.
+    pub fn loop_hints(&self, block: BlockId) -> LoopHints {
+        let facts = self.terminator(block).map_or(FactsId::NONE, |id| self[id].op.facts());
+        self.facts(facts).loop_hints
+    }
+
+    /// Prepares `new` to take over the back edge of `old`. If `new` is a latch already, its hints
+    /// will be about both loops; so this fails, and changes nothing, if they are to be unrolled
+    /// in different ways.
+    pub fn transfer_loop_hints(&mut self, old: BlockId, new: BlockId, is_latch: bool) -> bool {
+        let ours = self.loop_hints(new);
+        let mut loop_hints = self.loop_hints(old);
+        if is_latch {
+            let LoopHints { unroll, no_runtime_unroll, must_progress } = &mut loop_hints;
+            if (*unroll, *no_runtime_unroll) != (ours.unroll, ours.no_runtime_unroll) {
+                return false;
+            }
+            *must_progress &= ours.must_progress;
+        }
+        if loop_hints != ours {
+            let id = self.terminator(new).expect("an edge leaves the block");
+            let mut op = self[id].op;
+            let facts = op.facts_mut().expect("a terminator with successors has facts");
+            *facts = self.add_facts(Facts { loop_hints, ..Facts::default() });
+            self.set_op(id, op);
+        }
+        true
+    }
+
     pub(super) fn update_facts(&mut self, id: InstId, update: impl FnOnce(Facts) -> Facts) {
         let mut op = self[id].op;
         if let Some(facts) = op.facts_mut().filter(|facts| **facts != FactsId::NONE) {
@@ -110,23 +144,60 @@ fn without_scopes(facts: Facts) -> Facts {
 }
 
 fn facts_without_ub(facts: Facts) -> Facts {
-    let Facts { range, invariant: _, aligns: _, scopes: _, disjoint_scopes: _ } = facts;
-    Facts { range, ..Facts::default() }
+    let Facts {
+        // These make poison.
+        range,
+        nonnull,
+        // These make undefined behaviour.
+        noundef: _,
+        dereferenceable: _,
+        invariant: _,
+        aligns: _,
+        scopes: _,
+        disjoint_scopes: _,
+        tbaa: _,
+        loop_hints: _,
+    } = facts;
+    Facts { range, nonnull, ..Facts::default() }
 }
 
 fn facts_without_poison(facts: Facts) -> Facts {
-    let Facts { range: _, invariant, aligns, scopes, disjoint_scopes } = facts;
-    Facts { range: None, invariant, aligns, scopes, disjoint_scopes }
+    intersection(facts, &Facts::default())
 }
 
-fn intersection(ours: Facts, theirs: &Facts) -> Facts {
-    let Facts { range, invariant, aligns, scopes, disjoint_scopes } = ours;
-    let range = range.filter(|_| range == theirs.range);
-    Facts { range, invariant, aligns, scopes, disjoint_scopes }
+fn intersection(mut ours: Facts, theirs: &Facts) -> Facts {
+    let Facts {
+        range,
+        nonnull,
+        // These make undefined behaviour.
+        noundef: _,
+        dereferenceable: _,
+        invariant: _,
+        aligns: _,
+        scopes: _,
+        disjoint_scopes: _,
+        tbaa: _,
+        loop_hints: _,
+    } = &mut ours;
+    range.take_if(|range| Some(*range) != theirs.range);
+    *nonnull &= theirs.nonnull;
+    ours
 }
 
 fn combination(whole: Facts, part: &Facts) -> Facts {
-    let Facts { range: _, invariant, aligns: _, scopes: _, disjoint_scopes: _ } = whole;
+    let Facts {
+        invariant,
+        // These are about one value, or one scalar in memory.
+        range: _,
+        nonnull: _,
+        noundef: _,
+        dereferenceable: _,
+        aligns: _,
+        scopes: _,
+        disjoint_scopes: _,
+        tbaa: _,
+        loop_hints: _,
+    } = whole;
     Facts { invariant: invariant && part.invariant, ..Facts::default() }
 }
 
@@ -135,7 +206,11 @@ fn param_without_ub(param: &mut Param) {
         noundef,
         noalias,
         readonly,
+        writeonly,
+        captures,
+        dereferenceable,
         // These make poison.
+        nonnull: _,
         range: _,
         align: _,
         // These say how the value is passed.
@@ -148,16 +223,23 @@ fn param_without_ub(param: &mut Param) {
     *noundef = false;
     *noalias = false;
     *readonly = false;
+    *writeonly = false;
+    *captures = Captures::all();
+    *dereferenceable = 0;
 }
 
 fn param_without_poison(param: &mut Param) {
     let Param {
         range,
         align,
+        nonnull,
         // These make undefined behaviour.
         noundef: _,
         noalias: _,
         readonly: _,
+        writeonly: _,
+        captures: _,
+        dereferenceable: _,
         // These say how the value is passed.
         ty: _,
         extension: _,
@@ -166,6 +248,7 @@ fn param_without_poison(param: &mut Param) {
         grid_constant: _,
     } = param;
     *range = None;
+    *nonnull = false;
     if byval.is_none() {
         *align = None;
     }

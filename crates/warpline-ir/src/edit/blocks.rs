@@ -97,7 +97,7 @@ impl Editor<'_> {
     pub fn split_edge(&mut self, from: BlockId, to: BlockId) -> BlockId {
         let origin = self[self.terminator(from).expect("an edge leaves the block")].origin;
         let middle = self.add_block(from);
-        self.insert(Place::End(middle), Inst::new(Op::Jump, Type::Void, origin));
+        self.insert(Place::End(middle), Inst::new(Op::JUMP, Type::Void, origin));
         let edges = self.edges_mut();
         edges[middle].predecessors.push(from);
         edges[middle].successors.push(to);

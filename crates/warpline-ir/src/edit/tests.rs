@@ -171,7 +171,7 @@ fn a_disjoint_or_that_serves_elsewhere_becomes_a_sum() {
 #[test]
 fn a_phi_loses_the_operand_of_a_lost_edge() {
     let leave_at_once = |editor: &mut Editor| {
-        editor.terminate(block(1), Inst { op: Op::Jump, ..editor[inst(7)] }, &[block(2)]);
+        editor.terminate(block(1), Inst { op: Op::JUMP, ..editor[inst(7)] }, &[block(2)]);
     };
     check(
         LOOP,

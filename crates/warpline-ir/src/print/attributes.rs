@@ -3,7 +3,9 @@
 use std::fmt::{self, Display};
 
 use super::syntax::{Identifier, Quoted, separated};
-use crate::{Attributes, Effects, Extension, Header, Inlining, Linkage, Param, Range, Types};
+use crate::{
+    Attributes, Captures, Effects, Extension, Header, Inlining, Linkage, Param, Range, Types,
+};
 
 /// What follows `define` or `declare`. Only a definition has names for its parameters.
 pub(super) fn header(header: &Header, types: &Types, names: Option<&[String]>) -> impl Display {
@@ -49,10 +51,19 @@ pub(super) fn param(param: &Param, types: &Types) -> impl Display {
             (param.extension == Some(Extension::Sign), " signext"),
             (param.noalias, " noalias"),
             (param.noundef, " noundef"),
-            (param.readonly, " readonly"),
+            (param.nonnull, " nonnull"),
+            (param.readonly && !param.writeonly, " readonly"),
+            (param.writeonly && !param.readonly, " writeonly"),
+            (param.readonly && param.writeonly, " readnone"),
             (param.grid_constant, " \"nvvm.grid_constant\""),
         ];
         words.iter().filter(|(holds, _)| *holds).try_for_each(|(_, word)| f.write_str(word))?;
+        if param.captures != Captures::all() {
+            write!(f, " captures({})", captures(param.captures))?;
+        }
+        if param.dereferenceable > 0 {
+            write!(f, " dereferenceable({})", param.dereferenceable)?;
+        }
         if let Some(ty) = param.byval {
             write!(f, " byval({})", types.display(ty))?;
         }
@@ -68,21 +79,53 @@ pub(super) fn param(param: &Param, types: &Types) -> impl Display {
     })
 }
 
-/// The attributes that promise no more than these effects, each with a space before it.
-pub(super) fn effects(effects: Effects) -> impl Display {
-    fmt::from_fn(move |f| {
-        let visible = match (effects.contains(Effects::READS), effects.contains(Effects::WRITES)) {
+fn captures(captures: Captures) -> String {
+    let [other, returned] = captures.sides().map(|side| {
+        match (side.contains(Captures::ADDRESS), side.contains(Captures::PROVENANCE)) {
             (false, false) => "none",
-            (true, false) => "read",
-            (false, true) => "write",
-            (true, true) => "readwrite",
-        };
-        match (visible, effects.contains(Effects::HIDDEN_STATE)) {
-            ("readwrite", true) => {}
-            (_, true) => write!(f, " memory({visible}, inaccessiblemem: readwrite)")?,
-            ("none" | "read", false) => write!(f, " memory({visible})")?,
-            (_, false) => write!(f, " memory({visible}, inaccessiblemem: none)")?,
+            (true, false) => "address",
+            (false, true) => "provenance",
+            (true, true) => "address, provenance",
         }
+    });
+    match other {
+        _ if other == returned => other.to_owned(),
+        "none" => format!("ret: {returned}"),
+        _ => format!("{other}, ret: {returned}"),
+    }
+}
+
+/// `memory(...)` with a space before it, unless it would promise nothing.
+fn memory(effects: Effects, argmem_only: Effects) -> String {
+    let access = |effects: Effects| match (
+        effects.contains(Effects::READS),
+        effects.contains(Effects::WRITES),
+    ) {
+        (false, false) => "none",
+        (true, false) => "read",
+        (false, true) => "write",
+        (true, true) => "readwrite",
+    };
+    let other = access(effects - argmem_only);
+    let hidden = match other {
+        _ if effects.contains(Effects::HIDDEN_STATE) => "readwrite",
+        // Reading it counts as reading any memory.
+        "read" => "read",
+        _ => "none",
+    };
+    let mut list = other.to_owned();
+    for (location, access) in [("argmem", access(effects)), ("inaccessiblemem", hidden)] {
+        if access != other {
+            list += &format!(", {location}: {access}");
+        }
+    }
+    if list == "readwrite" { String::new() } else { format!(" memory({list})") }
+}
+
+/// The attributes that promise no more than these effects, each with a space before it.
+pub(super) fn effects(effects: Effects, argmem_only: Effects) -> impl Display {
+    fmt::from_fn(move |f| {
+        f.write_str(&memory(effects, argmem_only))?;
         let words = [
             (effects.contains(Effects::CONVERGENT), " convergent"),
             (!effects.contains(Effects::MAY_NOT_RETURN), " nounwind willreturn"),
@@ -93,7 +136,7 @@ pub(super) fn effects(effects: Effects) -> impl Display {
 
 fn function(attributes: &Attributes) -> impl Display {
     fmt::from_fn(move |f| {
-        effects(attributes.effects()).fmt(f)?;
+        effects(attributes.effects(), attributes.argmem_only).fmt(f)?;
         let bounds = &attributes.launch_bounds;
         let words = [
             (attributes.excluded.contains(Effects::MAY_FAULT), " speculatable"),

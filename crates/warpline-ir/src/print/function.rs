@@ -2,100 +2,13 @@
 
 use std::fmt::{self, Display, Write};
 
-use rustc_hash::FxHashSet;
-
-use super::syntax::{Identifier, Quoted, bare, flags, separated, type_suffix};
-use super::{Printer, attributes, constants};
+use super::labels::Labels;
+use super::syntax::{Identifier, Quoted, flags, separated, type_suffix};
+use super::{Printer, attributes};
 use crate::{
-    Access, AliasScope, BlockId, Effects, Facts, Flags, Function, Global, InstId, Intrinsic,
-    LocalNames, Name, Op, Ordering, Param, Scope, Signature, Table, Target, Type, Value,
+    Access, Effects, Function, Global, InstId, Intrinsic, LocalNames, Op, Ordering, Param, Scope,
+    Signature, Target, Type, Value,
 };
-
-/// What a listing calls a function's values and blocks, each with its `%`.
-pub struct Labels<'a> {
-    pub(super) function: &'a Function,
-    values: Table<InstId, String>,
-    blocks: Table<BlockId, String>,
-}
-
-impl<'a> Labels<'a> {
-    /// Where several things stem from one in the source, the last gets its name unchanged.
-    pub fn new(function: &'a Function, names: &LocalNames) -> Labels<'a> {
-        let source_names = names.values.values().iter().chain(&names.labels).flatten();
-        let reserved: FxHashSet<&[u8]> = source_names.map(Name::as_bytes).collect();
-        let mut copies = rustc_hash::FxHashMap::<Name, u32>::default();
-        let mut claim = |name: &Option<Name>| -> String {
-            let Some(name) = name else { return String::new() };
-            let mut spelling = name.as_bytes().to_vec();
-            let count = copies.entry(name.clone()).or_default();
-            *count += 1;
-            if *count > 1 {
-                spelling.extend(format!(".{}", *count - 1).bytes());
-                while reserved.contains(&spelling[..]) {
-                    spelling.push(b'_');
-                }
-            }
-            format!("%{}", bare(&spelling))
-        };
-        let mut labels = Labels {
-            function,
-            values: function.inst_table(String::new()),
-            blocks: function.block_table(String::new()),
-        };
-        for block in function.blocks() {
-            labels.blocks[block] =
-                claim(names.labels.get(function[block].label as usize).unwrap_or(&None));
-        }
-        let params = function.insts().take(function.header.signature.params.len());
-        let others = function.insts().rev().filter(|(_, inst)| !matches!(inst.op, Op::Param(_)));
-        for (id, inst) in params.chain(others).filter(|(_, inst)| inst.ty != Type::Void) {
-            labels.values[id] = claim(names.values.get(inst.origin).unwrap_or(&None));
-        }
-        labels.number_the_rest();
-        labels
-    }
-
-    pub fn given(
-        function: &'a Function,
-        values: Table<InstId, String>,
-        blocks: Table<BlockId, String>,
-    ) -> Labels<'a> {
-        Labels { function, values, blocks }
-    }
-
-    fn number_the_rest(&mut self) {
-        let function = self.function;
-        let mut numbers = 0u32..;
-        let mut number = |label: &mut String| {
-            if label.is_empty() {
-                *label = format!("%{}", numbers.next().unwrap_or(0));
-            }
-        };
-        function.params().for_each(|(id, _)| number(&mut self.values[id]));
-        for block in function.blocks() {
-            number(&mut self.blocks[block]);
-            for id in function.insts_in(block).filter(|&id| function[id].ty != Type::Void) {
-                number(&mut self.values[id]);
-            }
-        }
-    }
-
-    pub fn block(&self, block: BlockId) -> &str {
-        &self.blocks[block]
-    }
-
-    pub fn value(&self, value: Value) -> impl Display {
-        fmt::from_fn(move |f| match (value.as_inst(), value.as_const()) {
-            (Some(id), _) => f.write_str(&self.values[id]),
-            (_, id) => id.map_or(Ok(()), |id| constants::constant(f, self.function, id)),
-        })
-    }
-
-    fn typed(&self, value: Value) -> impl Display {
-        let ty = self.function.types.display(self.function.type_of(value));
-        fmt::from_fn(move |f| write!(f, "{ty} {}", self.value(value)))
-    }
-}
 
 impl Printer<'_> {
     pub(super) fn function(&mut self, function: &Function, names: &LocalNames) -> fmt::Result {
@@ -110,7 +23,7 @@ impl Printer<'_> {
             {
                 self.out += "  ";
                 self.assignment(&labels, id)?;
-                self.attachments(function, id)?;
+                self.nodes.attachments(&mut self.out, function, id)?;
                 self.out += "\n";
             }
         }
@@ -276,17 +189,17 @@ impl Printer<'_> {
                 let callee = &function.callees[callee];
                 self.call(labels, id, &callee.target, &callee.signature, function.list(args))?;
                 let implied = self.implied_effects(function, &callee.target);
-                if callee.effects == implied {
+                if (callee.effects, callee.argmem_only) == implied {
                     Ok(())
                 } else {
-                    write!(self.out, "{}", attributes::effects(callee.effects))
+                    write!(self.out, "{}", attributes::effects(callee.effects, callee.argmem_only))
                 }
             }
-            Op::Jump => write!(out, "br label {}", target(0)),
-            Op::Branch(condition) => {
+            Op::Jump(_) => write!(out, "br label {}", target(0)),
+            Op::Branch(_, condition) => {
                 write!(out, "br {}, label {}, label {}", typed(condition), target(0), target(1))
             }
-            Op::Switch(tested, cases) => {
+            Op::Switch(_, tested, cases) => {
                 writeln!(out, "switch {}, label {} [", typed(tested), target(0))?;
                 for (index, &case) in function.list(cases).iter().enumerate() {
                     writeln!(out, "    {}, label {}", typed(case), target(index + 1))?;
@@ -299,19 +212,19 @@ impl Printer<'_> {
         }
     }
 
-    /// What a reader takes the effects of a call to be, if the call says nothing.
-    fn implied_effects(&self, function: &Function, target: &Target) -> Effects {
-        let implied = match target {
-            Target::Direct(symbol) => {
-                match self.module.resolve(function.symbols[*symbol].name.as_bytes()) {
-                    Some(Global::Function(header)) => Some(header.attributes.effects()),
-                    _ => None,
-                }
+    /// What a reader takes a call's `effects` and `argmem_only` to be, if the call says nothing.
+    fn implied_effects(&self, function: &Function, target: &Target) -> (Effects, Effects) {
+        let effects = match target {
+            Target::Direct(symbol)
+                if let name = function.symbols[*symbol].name.as_bytes()
+                    && let Some(Global::Function(header)) = self.module.resolve(name) =>
+            {
+                return (header.attributes.effects(), header.attributes.argmem_only);
             }
             Target::Intrinsic(name) => Effects::of_intrinsic(name.as_bytes()),
-            Target::Indirect | Target::Asm(_) => None,
+            _ => None,
         };
-        implied.unwrap_or(Effects::all() - Effects::CONVERGENT)
+        (effects.unwrap_or(Effects::all() - Effects::CONVERGENT), Effects::empty())
     }
 
     fn call_intrinsic(
@@ -401,62 +314,6 @@ impl Printer<'_> {
             write!(f, " {}", labels.value(arg))
         });
         write!(self.out, "({args})")
-    }
-
-    fn attachments(&mut self, function: &Function, id: InstId) -> fmt::Result {
-        let inst = function[id];
-        if inst.flags.contains(Flags::IGNORE_DENORMAL_MODE) {
-            self.out += ", !atomic.ignore.denormal.mode !{}";
-        }
-        if inst.op.is_terminator() && inst.flags.contains(Flags::NO_UNROLL) {
-            let number = self.nodes.len();
-            self.nodes.push(format!("distinct !{{!{number}, !{{!\"llvm.loop.unroll.disable\"}}}}"));
-            write!(self.out, ", !llvm.loop !{number}")?;
-        }
-        if !matches!(inst.op, Op::Load { .. } | Op::Store { .. }) {
-            return Ok(());
-        }
-        let Facts { range, invariant, scopes, disjoint_scopes, .. } =
-            function.facts(inst.op.facts());
-        if let Some(range) = range {
-            let ty = function.types.display(inst.ty);
-            let start = range.start.signed();
-            let end = range.end.signed();
-            write!(self.out, ", !range !{{{ty} {start}, {ty} {end}}}")?;
-        }
-        if *invariant {
-            self.out += ", !invariant.load !{}";
-        }
-        for (name, scopes) in [("alias.scope", scopes), ("noalias", disjoint_scopes)] {
-            if !scopes.is_empty() {
-                let nodes: Vec<_> =
-                    scopes.iter().map(|&scope| self.alias_scope(function, scope)).collect();
-                write!(
-                    self.out,
-                    ", !{name} !{{{}}}",
-                    separated(&nodes, |f, node| write!(f, "!{node}"))
-                )?;
-            }
-        }
-        Ok(())
-    }
-
-    /// A scope and its domain are told from others by their names.
-    fn alias_scope(
-        &mut self,
-        function: &Function,
-        AliasScope { domain, scope }: AliasScope,
-    ) -> usize {
-        let name = |number: u32| format!("{}.{number}", function.header.name);
-        let domain = self.node(format!("!{{!{}}}", Quoted(name(domain).as_bytes())));
-        self.node(format!("!{{!{}, !{domain}}}", Quoted(name(scope).as_bytes())))
-    }
-
-    fn node(&mut self, node: String) -> usize {
-        self.nodes.iter().rposition(|known| *known == node).unwrap_or_else(|| {
-            self.nodes.push(node);
-            self.nodes.len() - 1
-        })
     }
 }
 

@@ -8,7 +8,7 @@ use super::types::is_type_word;
 use super::{ParseError, Result};
 use crate::attribute::{Attribute, AttributeList};
 use crate::unread::memory_promises;
-use crate::{AttributeIndex, Effects, Param, Range, Type, Types};
+use crate::{AttributeIndex, Captures, Effects, Param, Range, Type, Types};
 
 impl Parser<'_> {
     /// A result's attributes and type. Linkage, calling convention and the like come in the same
@@ -56,6 +56,10 @@ impl Parser<'_> {
             b"align" => param.align = Some(self.alignment()?),
             b"alignstack" => param.stack_align = Some(self.parenthesised(Self::alignment)?),
             b"range" => param.range = self.parenthesised(|p| p.range(types))?,
+            b"dereferenceable" => {
+                param.dereferenceable = self.parenthesised(|p| p.unsigned("a number of bytes"))?;
+            }
+            b"captures" => param.captures = self.captures()?,
             b"byval" => {
                 let start = self.previous;
                 let ty =
@@ -71,6 +75,22 @@ impl Parser<'_> {
             _ => self.skip_group(b'(', b')')?,
         }
         Ok(())
+    }
+
+    /// `(address, ret: address, provenance)`. Without `ret:`, the result captures as all else does.
+    fn captures(&mut self) -> Result<Captures> {
+        let mut other = Captures::empty();
+        let mut returned = None;
+        self.expect(b'(')?;
+        self.list(b')', |p| {
+            if p.eat_kind(Kind::Label).is_some() {
+                returned = Some(Captures::empty());
+            }
+            let component = p.keyword(|word| Some(capture_component(word)), "what is captured")?;
+            *returned.as_mut().unwrap_or(&mut other) |= component;
+            Ok(())
+        })?;
+        Ok(Captures::new(other, returned.unwrap_or(other)))
     }
 
     fn range(&mut self, types: &mut Types) -> Result<Option<Range>> {
@@ -187,7 +207,7 @@ impl Parser<'_> {
         })?;
         let arguments = arguments.unwrap_or(rest);
         let hidden = hidden.unwrap_or(rest);
-        list.push(Attribute::memory(arguments | visible | rest, hidden));
+        list.push(Attribute::memory(arguments, hidden, visible | rest));
         if self.notes.is_enabled() {
             let promises = memory_promises(arguments, hidden, visible | rest).into_iter();
             list.extend(promises.map(|promise| Attribute::Noted(promise.into())));
@@ -217,5 +237,15 @@ impl Parser<'_> {
         let start = self.token.span;
         let (key, value) = self.string_attribute()?;
         Attribute::from_string(&key, &value).map_err(self.error_since(start))
+    }
+}
+
+/// A part of the address or of the provenance counts as all of it, and an unknown word as both.
+fn capture_component(word: &[u8]) -> Captures {
+    match word {
+        b"none" => Captures::empty(),
+        b"address" | b"address_is_null" => Captures::ADDRESS,
+        b"provenance" | b"read_provenance" => Captures::PROVENANCE,
+        _ => Captures::ADDRESS | Captures::PROVENANCE,
     }
 }

@@ -12,7 +12,7 @@ use super::outline::Outline;
 use super::parser::Parser;
 use super::{ParseError, Result, explain};
 use crate::builder::{Builder, check_definable};
-use crate::metadata::Metadata;
+use crate::metadata::{LocationResolver, Metadata};
 use crate::unread::Notes;
 use crate::{
     BlockId, Cfg, Function, Global, Id, InstId, SourceMap, Span, Table, Type, Types, Unread, Value,
@@ -53,6 +53,7 @@ fn read<'a>(text: &'a [u8], outline: &'a Outline) -> Result<BodyReader<'a>> {
         builder: Builder::new(module, header, types, capacity),
         outline,
         scope: Scope::new(text),
+        locations: LocationResolver::default(),
         map: SourceMap {
             name: written.name.span,
             insts: Table::with_capacity(capacity),
@@ -67,6 +68,7 @@ fn read<'a>(text: &'a [u8], outline: &'a Outline) -> Result<BodyReader<'a>> {
     reader.parser.notes = Notes::new(outline.unread.is_some());
     reader.builder.notes = Notes::new(outline.unread.is_some());
     reader.blocks()?;
+    reader.builder.finish_lifetimes();
     Ok(reader)
 }
 
@@ -76,6 +78,7 @@ struct BodyReader<'a> {
     outline: &'a Outline,
     scope: Scope<'a>,
     map: SourceMap,
+    locations: LocationResolver,
 }
 
 impl<'a> BodyReader<'a> {
@@ -176,8 +179,10 @@ impl<'a> BodyReader<'a> {
                 ));
             }
             match (id, name.spelling(self.parser.text), &self.outline.nodes) {
-                (Some(_), b"dbg", nodes) if let Some(line) = nodes.line(&node) => {
-                    self.map.set_line(self.builder.origin, line);
+                (Some(_), b"dbg", nodes) => {
+                    if let Some(location) = self.locations.resolve(&node, nodes, &mut self.map) {
+                        self.map.set_location(self.builder.origin, location);
+                    }
                 }
                 (Some(id), name, nodes) => self.builder.attach(id, name, &node, nodes),
                 (None, ..) => {}

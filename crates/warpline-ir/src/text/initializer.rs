@@ -5,7 +5,7 @@ use super::lexer::Kind;
 use super::parser::Parser;
 use crate::builder::{GlobalRef, InitializerWriter};
 use crate::limits::SizeBudget;
-use crate::{Initializer, Type, Types};
+use crate::{Hashed, Initializer, Type, Types};
 
 impl<'a> Parser<'a> {
     /// Adds the globals that the initialiser mentions to `references`, to be checked later.
@@ -15,7 +15,7 @@ impl<'a> Parser<'a> {
         types: &mut Types,
         references: &mut Vec<GlobalRef<'a>>,
         budget: &mut SizeBudget,
-    ) -> Result<Initializer> {
+    ) -> Result<Hashed<Initializer>> {
         let is_undefined = matches!(self.word(), b"undef" | b"poison");
         let mut notes = std::mem::take(&mut self.notes);
         let mut writer = InitializerWriter {
@@ -27,7 +27,7 @@ impl<'a> Parser<'a> {
         self.fill(&mut writer, 0, ty, types)?;
         let initializer = writer.initializer;
         self.notes = notes;
-        Ok(initializer)
+        Ok(Hashed::new(initializer))
     }
 
     fn fill(

@@ -61,6 +61,7 @@ impl Parser<'_> {
         let mut column = 0;
         let mut scope = None;
         let mut file = None;
+        let mut inlined_at = None;
         let (mut directory, mut name) = Default::default();
         self.expect(b'(')?;
         self.list(b')', |p| {
@@ -70,6 +71,7 @@ impl Parser<'_> {
                 b"line" => line = p.unsigned("a line")?,
                 b"column" => column = p.unsigned("a column")?,
                 b"scope" => scope = node,
+                b"inlinedAt" => inlined_at = node,
                 b"file" => file = node,
                 b"directory" => directory = p.string()?,
                 b"filename" => name = p.string()?,
@@ -78,7 +80,9 @@ impl Parser<'_> {
             p.skip_field()
         })?;
         Ok(match (kind, scope, file) {
-            (b"DILocation", Some(scope), _) => Metadata::Location { line, column, scope },
+            (b"DILocation", Some(scope), _) => {
+                Metadata::Location { line, column, scope, inlined_at }
+            }
             (b"DIFile", ..) => Metadata::file(&directory, &name),
             (_, _, Some(file)) if is_scope => Metadata::Scope { file },
             _ => Metadata::Other,

@@ -402,6 +402,7 @@ impl<'a> OutlineReader<'a> {
             module_flags,
             ..
         } = self;
+        outline.nodes.resolve_tbaa_types();
         let mut module = std::mem::take(&mut outline.module);
         for (global, (_, list)) in module.globals.values_mut().zip(&pending) {
             if let Global::Function(header) = global {

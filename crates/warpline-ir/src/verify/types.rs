@@ -48,7 +48,7 @@ impl TypeChecker<'_> {
         let function = self.function;
         let ty = inst.ty;
         match inst.op {
-            Op::Param(_) | Op::Jump | Op::Unreachable => Ok(()),
+            Op::Param(_) | Op::Jump(_) | Op::Unreachable => Ok(()),
             Op::Phi(values) => {
                 self.first_class(ty).and_then(|()| self.all(function.list(values), ty))
             }
@@ -184,8 +184,8 @@ impl TypeChecker<'_> {
                 }
                 self.same(ty, signature.result.ty)
             }
-            Op::Branch(condition) => self.all(&[condition], Type::I1),
-            Op::Switch(value, cases) => {
+            Op::Branch(_, condition) => self.all(&[condition], Type::I1),
+            Op::Switch(_, value, cases) => {
                 let tested = function.type_of(value);
                 let cases = function.list(cases);
                 self.kind(matches!(tested, Type::Int(_)), tested, "an integer")?;
@@ -370,6 +370,10 @@ impl TypeChecker<'_> {
             Intrinsic::Bswap => {
                 let whole_pairs = self.types.bits_of(result.scalar()).is_multiple_of(16);
                 self.kind(whole_pairs, result, "an even number of bytes")
+            }
+            _ if intrinsic.is_lifetime_marker() => {
+                let is_slot = matches!(function.op_of(args[0]), Some(Op::Alloca { .. }));
+                require(is_slot, || "a lifetime marker must name an `alloca`".into())
             }
             _ if intrinsic.is_bulk_memory() => self.writable(args[0]),
             _ => Ok(()),

@@ -95,7 +95,7 @@ fn for_each_ub_operand(function: &Function, op: Op, mut visit: impl FnMut(Value)
         Op::Load { ptr, .. } | Op::Store { ptr, .. } | Op::AtomicRmw { ptr, .. } => visit(ptr),
         Op::CmpXchg { operands, .. } => visit(function.list(operands)[0]),
         Op::Binary(op, _, divisor) if op.is_integer_division() => visit(divisor),
-        Op::Branch(test) | Op::Switch(test, _) => visit(test),
+        Op::Branch(_, test) | Op::Switch(_, test, _) => visit(test),
         Op::Return(Some(value)) if function.header.signature.result.noundef => visit(value),
         Op::Call { callee, args, .. } => {
             let params = function.callees[callee].signature.params.iter();

@@ -359,7 +359,7 @@ impl Scev {
     /// For a loop that its latch leaves when a counter reaches a limit.
     pub fn trip_count(&self, function: &Function, loops: &Loops, id: LoopId) -> Option<TripCount> {
         let latch = loops[id].latch()?;
-        let Op::Branch(test) = function[function.terminator(latch)].op else { return None };
+        let Op::Branch(_, test) = function[function.terminator(latch)].op else { return None };
         let Op::ICmp(predicate, a, b) = function.op_of(test)? else { return None };
         let successors = function.cfg().successors(latch);
         let leaves = successors.iter().position(|&to| !loops.contains(id, to))?;

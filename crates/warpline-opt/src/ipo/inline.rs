@@ -9,6 +9,9 @@
 //!
 //! A callee of one block needs no tail. The promises of a call and of its parameters, such as
 //! `noalias` and `range`, are dropped, which only makes the result more defined.
+//!
+//! The callee's stack slots move to the caller's entry block, and so serve for many calls. Their
+//! lifetime markers come along, and bound each of those uses.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{
@@ -102,6 +105,8 @@ struct Expansion<'a> {
     returns: Vec<(BlockId, Value)>,
     /// The callee's own slots, with their copies.
     slots: Vec<(InstId, InstId)>,
+    /// Those whose lifetimes a marker starts.
+    started_slots: FxHashSet<InstId>,
 }
 
 impl Expansion<'_> {
@@ -167,17 +172,24 @@ impl Inliner<'_> {
             tail: (!is_straight).then(|| self.editor.split_block(call)),
             returns: Vec::new(),
             slots: Vec::new(),
+            started_slots: callee.started_slots().collect(),
         }
     }
 
     fn copy_inst(&mut self, copy: &mut Expansion, id: InstId) {
+        // A slot that is only ever ended is alive on entry, which it would not be a second time.
+        if let Some((_, slot)) = copy.callee.lifetime_marker(copy.callee[id].op)
+            && !copy.started_slots.contains(&slot)
+        {
+            return;
+        }
         let inst = copy.import(&mut self.editor, id);
         let source = copy.callee.block_of(id);
         let block = copy.blocks[source];
         if let Op::Return(value) = inst.op {
             copy.returns.extend(value.map(|value| (block, value)));
             if let Some(tail) = copy.tail {
-                self.editor.terminate(block, Inst { op: Op::Jump, ..inst }, &[tail]);
+                self.editor.terminate(block, Inst { op: Op::JUMP, ..inst }, &[tail]);
             }
         } else if inst.op.is_terminator() {
             let successors = copy.callee.cfg().successors(source).iter();

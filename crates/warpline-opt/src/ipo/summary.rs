@@ -4,11 +4,16 @@ use serde::{Deserialize, Serialize};
 use warpline_ir::{Cfg, ConstKind, Function, Name, Op, Origin, Table, Type, Value};
 
 use crate::imports::math_calls;
+use crate::utils::without_markers;
+
+/// Markers are free up to this many for each instruction. They are copied all the same, so a chain
+/// of calls could otherwise double them at each step.
+const MAX_MARKER_RATIO: usize = 16;
 
 /// Of a simplified function. An edit that leaves it equal changes no caller's choices.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Summary {
-    /// The number of instructions; `None` if the function cannot be inlined, so that an edit to a
+    /// The instructions that become code; `None` if the function cannot be inlined, so that an edit to a
     /// kernel seldom changes its summary.
     pub(super) size: Option<usize>,
     /// How many levels of calls have been inlined into it.
@@ -31,7 +36,7 @@ impl Summary {
     pub fn new(function: &Function, depth: u32) -> Summary {
         let unmet_math = math_calls(function).next();
         Summary {
-            size: can_be_inlined(function).then(|| function.inst_count()),
+            size: can_be_inlined(function).then(|| inlining_size(function)),
             depth,
             references: References::new(function),
             unmet_math: unmet_math.map(|call| (call.name.clone(), function[call.id].origin)),
@@ -74,6 +79,11 @@ impl References {
     pub(super) fn names(&self) -> impl Iterator<Item = &Name> {
         self.calls.iter().chain(&self.addresses)
     }
+}
+
+fn inlining_size(function: &Function) -> usize {
+    let total = function.inst_count();
+    without_markers(function).map_or(total, |it| it.inst_count().max(total / MAX_MARKER_RATIO))
 }
 
 /// Stack that is allocated along the way is freed by returning, which a copy would not do.

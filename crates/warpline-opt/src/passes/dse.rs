@@ -59,7 +59,7 @@ fn accesses(function: &Function) -> Vec<(InstId, Access)> {
     for (id, inst) in function.insts() {
         let access = match inst.op {
             op if op.is_terminator() => Access::End,
-            op if function.effects(&op).is_repeatable() => continue,
+            op if function.effects(&op).is_repeatable() || op.is_marker() => continue,
             Op::Alloca { .. } => continue,
             op if let Some(location) = MemoryLocation::of(function, id) => match op {
                 Op::Store { value, .. } if let Type::Aggregate(_) = function.type_of(value) => {
@@ -255,7 +255,7 @@ impl Slots {
 
     fn note_uses(&mut self, function: &Function, id: InstId, op: Op) {
         let read = match op {
-            _ if self.roots[id].is_some() => None,
+            _ if self.roots[id].is_some() || op.is_marker() => None,
             Op::Load { ptr, access, .. } if access.is_plain() => Some(ptr),
             Op::Store { value, access, .. } if access.is_plain() => return self.escape(value),
             _ if let Some(bulk) = Bulk::of(function, op) => bulk.from,

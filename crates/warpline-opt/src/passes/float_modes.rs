@@ -79,8 +79,7 @@ fn full_range_division(editor: &mut Editor, operands: [Value; 2]) -> Op {
     let name = if flushes { "llvm.nvvm.div.full.ftz" } else { "llvm.nvvm.div.full" };
     let float = Param::new(Type::F32);
     let signature = Signature { params: vec![float.clone(); 2], result: float, variadic: false };
-    let callee =
-        Callee { target: Target::Intrinsic(name.into()), signature, effects: Effects::empty() };
+    let callee = Callee::new(Target::Intrinsic(name.into()), signature, Effects::empty());
     Op::Call {
         callee: editor.add_callee(callee),
         args: editor.add_list(&operands),

@@ -108,8 +108,9 @@ impl<'a> Combiner<'a> {
             Op::Intrinsic { intrinsic: Intrinsic::Expect, args, .. } => {
                 Some(editor.list(args)[0].into())
             }
-            // Nothing reads an assumption, and it would keep its condition alive.
-            Op::Intrinsic { intrinsic: Intrinsic::Assume, .. } => {
+            Op::Intrinsic { intrinsic: Intrinsic::Assume, args, .. }
+                if editor.small_int(editor.list(args)[0]) == Some(-1) =>
+            {
                 editor.remove(id);
                 None
             }

@@ -31,8 +31,7 @@ fn lower(editor: &mut Editor, call: &MathCall, types: Results<Type>, routine: &R
     let Routine { symbol, header } = routine;
     let target = Target::Direct(editor.add_symbol(symbol.clone()));
     let signature = header.signature.clone();
-    let callee =
-        editor.add_callee(Callee { target, signature, effects: header.attributes.effects() });
+    let callee = editor.add_callee(Callee::new(target, signature, header.attributes.effects()));
     let returned = usize::from(header.signature.result.ty != Type::Void);
     let in_memory = types[returned..].iter().map(|&ty| MathCall::carrier(ty));
     let slots: Results<_> = in_memory.map(|ty| (stack_slot(editor, call, ty), ty)).collect();

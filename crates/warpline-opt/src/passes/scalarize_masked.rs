@@ -111,8 +111,8 @@ impl MaskedAccess {
             let is_on = cursor.add(Op::ExtractElement(self.mask, index), Type::I1);
             cursor.move_to(Place::End(guarded));
             let changed = self.access_lane(&mut cursor, lane, state);
-            editor.terminate(block, terminator(Op::Branch(is_on)), &[guarded, join]);
-            editor.terminate(guarded, terminator(Op::Jump), &[join]);
+            editor.terminate(block, terminator(Op::Branch(FactsId::NONE, is_on)), &[guarded, join]);
+            editor.terminate(guarded, terminator(Op::JUMP), &[join]);
             for (value, changed) in state.iter_mut().zip(changed).filter(|(old, new)| **old != *new)
             {
                 let phi = editor.add_phi(join, *value, origin);
@@ -121,7 +121,7 @@ impl MaskedAccess {
             }
             block = join;
         }
-        editor.terminate(block, terminator(Op::Jump), &[tail]);
+        editor.terminate(block, terminator(Op::JUMP), &[tail]);
         if self.is_store { editor.remove(call) } else { editor.replace(call, state[0]) }
     }
 

@@ -61,20 +61,16 @@ impl Diamond {
 }
 
 impl Simplifier<'_> {
-    /// Whether a block holds just this terminator, with no loop hint on it.
-    fn is_only(&self, block: BlockId, op: Op) -> bool {
-        let editor = &self.editor;
-        editor.terminator(block).is_some_and(|last| {
-            editor[last].op == op
-                && editor[last].flags.is_empty()
-                && editor.insts_in(block).next() == Some(last)
-        })
+    /// A block's terminator, if that is all that it holds.
+    fn only_op(&self, block: BlockId) -> Option<Op> {
+        let first = self.editor.insts_in(block).next()?;
+        Some(self.editor[first].op).filter(Op::is_terminator)
     }
 
     fn fold_terminator(&mut self, block: BlockId) {
         let Some(id) = self.editor.terminator(block) else { return };
         let op = self.editor[id].op;
-        if !matches!(op, Op::Branch(_) | Op::Switch(..)) {
+        if !matches!(op, Op::Branch(..) | Op::Switch(..)) {
             return;
         }
         if let Some(target) =
@@ -82,12 +78,12 @@ impl Simplifier<'_> {
         {
             self.cx.remark(id, Remark::Rewrote("the branch always goes the same way"));
             jump_to(&mut self.editor, block, target);
-        } else if let Op::Switch(value, cases) = op
+        } else if let Op::Switch(facts, value, cases) = op
             && let (&[case], &[default, target]) =
                 (self.editor.list(cases), self.editor.successors(block))
         {
             let test = Cursor::before(&mut self.editor, id).compare(IntPredicate::Eq, value, case);
-            let branch = Inst { op: Op::Branch(test), ..self.editor[id] };
+            let branch = Inst { op: Op::Branch(facts, test), ..self.editor[id] };
             self.editor.terminate(block, branch, &[target, default]);
         }
     }
@@ -96,7 +92,7 @@ impl Simplifier<'_> {
     fn only_defined_successor(&self, block: BlockId) -> Option<BlockId> {
         let successors = self.editor.successors(block);
         let mut defined =
-            successors.iter().copied().filter(|&to| !self.is_only(to, Op::Unreachable));
+            successors.iter().copied().filter(|&to| self.only_op(to) != Some(Op::Unreachable));
         let first = defined.next().unwrap_or(successors[0]);
         defined.all(|to| to == first).then_some(first)
     }
@@ -116,7 +112,9 @@ impl Simplifier<'_> {
         let Diamond { head, branch, sources, join } = diamond;
         self.cx.remark(branch, Remark::Rewrote("both arms now run, and one's result is selected"));
         let editor = &mut self.editor;
-        let Op::Branch(test) = editor[branch].op else { unreachable!("a diamond starts with one") };
+        let Op::Branch(_, test) = editor[branch].op else {
+            unreachable!("a diamond starts with one")
+        };
         for id in speculated {
             editor.move_to(id, Place::Before(branch), Motion::Speculative);
         }
@@ -133,7 +131,7 @@ impl Simplifier<'_> {
         if kept != head {
             editor.remove_empty_block(kept);
         }
-        editor.terminate(head, Inst::new(Op::Jump, Type::Void, editor[branch].origin), &[join]);
+        editor.terminate(head, Inst::new(Op::JUMP, Type::Void, editor[branch].origin), &[join]);
         diamond.arms().filter(|&arm| arm != kept).for_each(|arm| editor.remove_block(arm));
         true
     }
@@ -141,11 +139,11 @@ impl Simplifier<'_> {
     fn diamond(&self, head: BlockId) -> Option<Diamond> {
         let editor = &self.editor;
         let branch = editor.terminator(head)?;
-        let (Op::Branch(_), &[left, right]) = (editor[branch].op, editor.successors(head)) else {
+        let (Op::Branch(..), &[left, right]) = (editor[branch].op, editor.successors(head)) else {
             return None;
         };
         let exit = |arm| match (editor.predecessors(arm), editor.successors(arm)) {
-            ([_], &[exit]) if editor[editor.terminator(arm)?].flags.is_empty() => Some(exit),
+            ([_], &[exit]) => Some(exit),
             _ => None,
         };
         let (join, sources) = match (exit(left), exit(right)) {
@@ -181,10 +179,15 @@ impl Simplifier<'_> {
 
     fn bypass_if_empty(&mut self, block: BlockId) {
         let editor = &self.editor;
-        if let (&[from], &[to]) = (editor.predecessors(block), editor.successors(block))
-            && self.is_only(block, Op::Jump)
-            && !editor.predecessors(to).contains(&from)
-        {
+        let (&[from], &[to]) = (editor.predecessors(block), editor.successors(block)) else {
+            return;
+        };
+        let is_empty = matches!(self.only_op(block), Some(Op::Jump(_)));
+        if !is_empty || editor.predecessors(to).contains(&from) {
+            return;
+        }
+        let is_latch = editor.successors(from).iter().any(|&successor| successor <= from);
+        if to > from || self.editor.transfer_loop_hints(block, from, is_latch) {
             self.editor.remove_empty_block(block);
         }
     }

@@ -10,6 +10,7 @@
 //!
 //! The slot is cut wherever an access begins or ends, and each *partition* becomes a variable in SSA
 //! form. A `byval` parameter that is written is such a slot too, with its partitions loaded on entry.
+//! A promoted slot loses its lifetime markers, so it keeps values that were undefined before.
 
 mod allocas;
 mod partitions;
@@ -111,6 +112,11 @@ impl Promotion<'_> {
                     let aligns = self.editor.facts(facts).aligns;
                     self.bulk(id, intrinsic, [to, from], aligns, &parts.collect::<Vec<_>>());
                 }
+            }
+            _ if let Some((_, slot)) = self.function.lifetime_marker(op)
+                && self.allocas.position(slot.into()).is_some() =>
+            {
+                self.editor.remove(id);
             }
             _ => {}
         }

@@ -1,6 +1,6 @@
 //! Branches, switches, and the values that phis take along them.
 
-use warpline_ir::{BlockId, Flags, IntPredicate, List, Op, Value};
+use warpline_ir::{BlockId, IntPredicate, List, Op, Unroll, Value};
 
 use super::Selector;
 use crate::expand::{Copies, inst};
@@ -15,7 +15,8 @@ impl Selector<'_> {
         self.wide_products.clear();
         let function = self.function;
         let forbids = |&latch: &BlockId| {
-            function[function.terminator(latch)].flags.contains(Flags::NO_UNROLL)
+            let facts = function[function.terminator(latch)].op.facts();
+            function.facts(facts).loop_hints.unroll == Unroll::Disable
         };
         if self.loops.headed_by(block).is_some_and(|id| self.loops[id].latches.iter().any(forbids))
         {
@@ -52,17 +53,17 @@ impl Selector<'_> {
     pub(super) fn terminator(&mut self, block: BlockId, op: Op) {
         let successors = self.function.cfg().successors(block);
         match op {
-            Op::Jump => {
+            Op::Jump(_) => {
                 let edge = self.edge(block, successors[0]);
                 self.builder.machine.jump(edge);
             }
-            Op::Branch(test) => {
+            Op::Branch(_, test) => {
                 let (test, holds) = self.condition(test);
                 let [taken, other] =
                     [!holds, holds].map(|side| self.edge(block, successors[usize::from(side)]));
                 self.branch(test, taken, other);
             }
-            Op::Switch(value, cases) => self.switch(block, value, cases),
+            Op::Switch(_, value, cases) => self.switch(block, value, cases),
             Op::Return(value) => {
                 if let Some(value) = value {
                     self.store_result(value);

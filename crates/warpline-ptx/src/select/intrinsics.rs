@@ -118,7 +118,7 @@ impl Selector<'_> {
                 let position = self.read(from, Type::PTR);
                 self.write(to, Type::PTR, &position);
             }
-            VaEnd | Assume => {}
+            VaEnd | Assume | LifetimeStart | LifetimeEnd => {}
             Trap => inst!(self.builder, Effect, "trap"),
         }
     }

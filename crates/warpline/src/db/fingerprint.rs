@@ -82,8 +82,8 @@ impl Hash for WithoutNumberedNames<'_> {
         self.0.hash_without_symbols(state);
         self.0.symbols.len().hash(state);
         for (_, symbol) in self.0.symbols.iter() {
-            let Symbol { name, space, kind } = symbol;
-            ((!is_numbered(symbol)).then_some(name), space, kind).hash(state);
+            let Symbol { name, space, kind, contents } = symbol;
+            ((!is_numbered(symbol)).then_some(name), space, kind, contents).hash(state);
         }
     }
 }

@@ -58,11 +58,12 @@ impl<'db> Module<'db> {
         Ok(Globals { module: &self.linked.module, unread })
     }
 
-    fn context(&self, globals: &Globals) -> Context {
+    fn context(&self, globals: &Globals, functions: &[Arc<Function>]) -> Context {
         let module = &self.linked.module;
         let sized = module.variables().filter(|(_, variable)| variable.initializer.is_some());
         let mut notes = globals.unread.values().flatten();
-        let has_unread_promises = notes.any(|note| note.kind != UnreadKind::Convention);
+        let has_unread_promises = notes.any(|note| note.kind != UnreadKind::Convention)
+            || functions.iter().any(|function| prove::has_opaque_facts(function));
         Context {
             sizes: sized
                 .map(|(name, variable)| (name.clone(), module.types.size_of(variable.ty)))
@@ -90,7 +91,7 @@ fn try_compare(
     let originals: rustc_hash::FxHashMap<_, _> =
         units.iter().map(|it| (&it.header.name, it)).collect();
     let (old_globals, new_globals) = (before.globals()?, after.globals()?);
-    let context = before.context(&old_globals);
+    let context = before.context(&old_globals, &units);
     let limits = prover.limits();
     let found = after.each_function(|db, item| {
         let new = as_written(db, item);

@@ -158,6 +158,9 @@ impl Executor<'_, '_> {
         let guard = event.guard;
         let identity = event.identity;
         self.trace.events.push(event);
+        if reads && !matches!(inst.op, Op::Return(_)) {
+            self.require_live_slots(guard, identity);
+        }
         if let Op::Call { callee, .. } = inst.op
             && matches!(self.function.callees[callee].target, Target::Direct(_) | Target::Indirect)
             && writes

@@ -66,6 +66,10 @@ impl Executor<'_, '_> {
                 }
                 Values::new()
             }
+            Op::Intrinsic { intrinsic, .. } if intrinsic.is_lifetime_marker() => {
+                self.lifetime_marker(intrinsic, operands[0][0].object)?;
+                Values::new()
+            }
             _ => return Ok(None),
         }))
     }
@@ -78,6 +82,7 @@ impl Executor<'_, '_> {
         let escapes = self.escapes.escapes(id);
         let nth = *self.slots.entry((size, escapes)).and_modify(|count| *count += 1).or_default();
         let object = self.pair.objects.add(Object::StackSlot { size, align, escapes, nth });
+        self.lifetimes.allocate(id, object);
 
         let ty = self.function[id].ty;
         let space = ty.space().unwrap_or(AddrSpace::GENERIC);
@@ -224,6 +229,12 @@ impl Executor<'_, '_> {
         );
         let is_constant = !region.is_shared() && !region.is_private();
         d.undefined_if(d.truth(is_constant && written.is_some()), "constant memory is written");
+        if written.is_some() {
+            d.undefined_if(
+                self.is_dead(object, start, access.guard),
+                "a dead stack slot is written",
+            );
+        }
         self.record_ub();
         self.guard = whole;
         access
@@ -244,7 +255,7 @@ impl Executor<'_, '_> {
         }
     }
 
-    fn history(&mut self, region: Region) -> &mut History {
+    pub(super) fn history(&mut self, region: Region) -> &mut History {
         if region.is_shared() {
             &mut self.trace.history
         } else {
@@ -269,6 +280,7 @@ impl Executor<'_, '_> {
                     "invariant memory has changed",
                 );
             }
+            let value = d.poison_if(self.is_dead(case.1, place.address, guard), value);
             values.push((guard, smallvec![value]));
         }
         self.merge(values.iter().map(|(guard, value)| (*guard, value)))[0]

@@ -130,7 +130,7 @@ impl Executor<'_, '_> {
         }
     }
 
-    fn require(&mut self, promise: PromiseId, guard: Guard, about: &[Term]) {
+    pub(super) fn require(&mut self, promise: PromiseId, guard: Guard, about: &[Term]) {
         self.forbid(guard, self.pair.terms.unknown(Unknown::Breaks(promise), about, 1));
     }
 

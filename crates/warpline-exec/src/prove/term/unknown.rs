@@ -59,6 +59,8 @@ pub(crate) enum Input {
     Initial(Region),
     /// Of an event's identity and an address: a byte after that event.
     AfterEvent(Region),
+    /// Of a count of restarts and an address: a byte of a slot whose lifetime has started again.
+    Restarted(Region),
     /// Of an address: a byte after a history of writes that we do not look into.
     Snapshot(usize),
     /// Of an event's identity.
@@ -109,6 +111,8 @@ impl PromiseId {
     pub(crate) const NOT_FREED: PromiseId = PromiseId(u32::MAX - 1);
     /// The function's attributes let it read this variable.
     pub(crate) const MAY_READ: PromiseId = PromiseId(u32::MAX - 2);
+    /// An event leaves alone a stack slot that is dead.
+    pub(crate) const SLOT_IS_ALIVE: PromiseId = PromiseId(u32::MAX - 3);
 }
 
 impl Unknown {
@@ -116,7 +120,10 @@ impl Unknown {
         matches!(
             self,
             Unknown::Choice(Choice { is_undef: true, .. })
-                | Unknown::Bits(Input::Initial(Region::StackSlot { .. }))
+                | Unknown::Bits(
+                    Input::Initial(Region::StackSlot { .. })
+                        | Input::Restarted(Region::StackSlot { .. })
+                )
         )
     }
 

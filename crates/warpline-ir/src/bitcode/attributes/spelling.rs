@@ -1,9 +1,7 @@
 //! How text spells the attributes that bitcode numbers.
 
-use super::{ALIGN, MEMORY, RawAttribute, accesses};
+use super::{ALIGN, CAPTURES, MEMORY, RawAttribute, accesses};
 use crate::unread::memory_promises;
-
-const CAPTURES: u64 = 102;
 
 /// By key, from 1 on.
 const WORDS: &str = "

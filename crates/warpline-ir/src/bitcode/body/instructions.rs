@@ -6,7 +6,7 @@ use super::BodyReader;
 use crate::bitcode::codes::{self, FAST_MATH_BITS, FlagBits, Predicate, WRAP_BITS, inst};
 use crate::bitcode::record::{Record, signed};
 use crate::bitcode::{DecodeResult, unknown};
-use crate::{BinOp, CastOp, Flags, InstId, Lane, Op, Type};
+use crate::{BinOp, CastOp, FactsId, Flags, InstId, Lane, Op, Type};
 
 /// The operation, its result's type and its flags.
 pub(super) type Parts = (Op, Type, Flags);
@@ -162,11 +162,11 @@ impl BodyReader<'_> {
     fn branch(&mut self, record: &mut Record<'_>) -> DecodeResult<InstId> {
         let then = self.block(record.next()?)?;
         let Some(otherwise) = record.optional() else {
-            return Ok(self.builder.terminate(Op::Jump, &[then]));
+            return Ok(self.builder.terminate(Op::JUMP, &[then]));
         };
         let otherwise = self.block(otherwise)?;
         let condition = self.operand(record, Type::I1)?;
-        Ok(self.builder.terminate(Op::Branch(condition), &[then, otherwise]))
+        Ok(self.builder.terminate(Op::Branch(FactsId::NONE, condition), &[then, otherwise]))
     }
 
     fn switch(&mut self, record: &mut Record<'_>) -> DecodeResult<InstId> {
@@ -180,7 +180,7 @@ impl BodyReader<'_> {
             targets.push(self.block(target)?);
         }
         let cases = self.builder.editor.add_list(&cases);
-        Ok(self.builder.terminate(Op::Switch(value, cases), &targets))
+        Ok(self.builder.terminate(Op::Switch(FactsId::NONE, value, cases), &targets))
     }
 
     fn ret(&mut self, record: &mut Record<'_>) -> DecodeResult<InstId> {

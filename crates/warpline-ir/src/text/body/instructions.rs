@@ -5,7 +5,9 @@ use smallvec::SmallVec;
 use super::BodyReader;
 use crate::text::lexer::Kind;
 use crate::text::{ParseError, Result};
-use crate::{BinOp, CastOp, Flags, FloatPredicate, InstId, IntPredicate, Lane, Op, Type, Value};
+use crate::{
+    BinOp, CastOp, FactsId, Flags, FloatPredicate, InstId, IntPredicate, Lane, Op, Type, Value,
+};
 
 /// The operation, its result's type and its flags.
 pub(super) type Parts = (Op, Type, Flags);
@@ -212,14 +214,14 @@ impl BodyReader<'_> {
     fn branch(&mut self) -> Result<InstId> {
         if self.parser.word() == b"label" {
             let target = self.label()?;
-            return Ok(self.builder.terminate(Op::Jump, &[target]));
+            return Ok(self.builder.terminate(Op::JUMP, &[target]));
         }
         let (condition, _) = self.typed_value()?;
         self.parser.expect(b',')?;
         let then = self.label()?;
         self.parser.expect(b',')?;
         let otherwise = self.label()?;
-        Ok(self.builder.terminate(Op::Branch(condition), &[then, otherwise]))
+        Ok(self.builder.terminate(Op::Branch(FactsId::NONE, condition), &[then, otherwise]))
     }
 
     fn switch(&mut self) -> Result<InstId> {
@@ -234,7 +236,7 @@ impl BodyReader<'_> {
             targets.push(self.label()?);
         }
         let cases = self.builder.editor.add_list(&cases);
-        Ok(self.builder.terminate(Op::Switch(value, cases), &targets))
+        Ok(self.builder.terminate(Op::Switch(FactsId::NONE, value, cases), &targets))
     }
 
     fn ret(&mut self) -> Result<InstId> {

@@ -30,6 +30,7 @@ struct Alloca {
     root: InstId,
     size: u64,
     is_written: bool,
+    has_markers: bool,
     escapes: bool,
 }
 
@@ -67,7 +68,8 @@ impl Allocas {
                 !alloca.is_written && matches!(function[alloca.root].op, Op::Param(_));
         }
         found.slices.retain(|access| !found.allocas[access.position.alloca as usize].escapes);
-        (!found.slices.is_empty()).then_some(found)
+        let frees_markers = found.allocas.iter().any(|it| it.has_markers && !it.escapes);
+        (frees_markers || !found.slices.is_empty()).then_some(found)
     }
 
     pub(super) fn root(&self, alloca: u32) -> InstId {
@@ -93,7 +95,13 @@ impl Allocas {
     fn visit(&mut self, function: &Function, id: InstId, op: Op) {
         if let Some(size) = allocated_size(function, op) {
             self.positions[id] = Some(Position { alloca: self.allocas.len() as u32, offset: 0 });
-            return self.allocas.push(Alloca { root: id, size, is_written: false, escapes: false });
+            return self.allocas.push(Alloca {
+                root: id,
+                size,
+                is_written: false,
+                has_markers: false,
+                escapes: false,
+            });
         }
         match op {
             Op::Gep { base, index, scale }
@@ -123,6 +131,11 @@ impl Allocas {
                 self.access(id, to, length as u64, None, true);
                 if intrinsic != Intrinsic::Memset {
                     self.access(id, from, length as u64, None, false);
+                }
+            }
+            _ if let Some((_, slot)) = function.lifetime_marker(op) => {
+                if let Some(position) = self.position(slot.into()) {
+                    self.allocas[position.alloca as usize].has_markers = true;
                 }
             }
             _ => function.for_each_operand(op, |operand| self.escape(operand)),
