@@ -432,6 +432,57 @@ define void @slot_is_copied(ptr %out) {
   ret void
 }
 
+; The slot escapes and is read in the next iteration, but its lifetime ends in between.
+define void @lifetime_ends(i1 %again) {
+entry:
+  ; not: store
+  %slot = alloca i32
+  br label %loop
+loop:
+  call void @llvm.lifetime.start.p0(ptr %slot)
+  call void @observe(ptr %slot)
+  store i32 1, ptr %slot
+  call void @llvm.lifetime.end.p0(ptr %slot)
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; It is another slot's that ends.
+define void @another_lifetime_ends() {
+  ; unchanged
+  %slot = alloca i32
+  %other = alloca i32
+  call void @llvm.lifetime.start.p0(ptr %other)
+  store i32 1, ptr %slot
+  call void @llvm.lifetime.end.p0(ptr %other)
+  call void @observe(ptr %slot)
+  ret void
+}
+
+; A new lifetime does not begin with the old value.
+define void @restored_in_a_new_lifetime() {
+  ; unchanged
+  %slot = alloca i32
+  call void @llvm.lifetime.start.p0(ptr %slot)
+  call void @observe(ptr %slot)
+  %x = load i32, ptr %slot
+  call void @llvm.lifetime.end.p0(ptr %slot)
+  call void @llvm.lifetime.start.p0(ptr %slot)
+  store i32 %x, ptr %slot
+  call void @observe(ptr %slot)
+  ret void
+}
+
+; An assumption reads nothing.
+define void @past_an_assumption(ptr %p, i1 %c) {
+  ; not: store i32 1
+  store i32 1, ptr %p
+  call void @llvm.assume(i1 %c)
+  store i32 2, ptr %p
+  ret void
+}
+
 ; The caller keeps its own copy of a `byval` argument.
 define void @by_value(ptr byval(i32) %own, ptr %callers) {
   ; not: store i32 1

@@ -85,6 +85,15 @@ define i32 @loaded_value(ptr %p) {
   ret i32 %y
 }
 
+; Likewise `nonnull`. It has not moved, so what would be undefined behaviour stays.
+define ptr @loaded_pointer(ptr %p) {
+  ; check: %x = load ptr, ptr %p, align 8, !noundef
+  ; next: ret ptr %x
+  %x = load ptr, ptr %p, !nonnull !{}, !noundef !{}
+  %y = load ptr, ptr %p
+  ret ptr %y
+}
+
 ; A range that both promise stays.
 define i32 @equal_ranges(ptr %p) {
   ; check: !range

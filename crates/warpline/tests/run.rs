@@ -425,21 +425,36 @@ fn a_huge_variable_is_not_allocated() {
 fn a_broken_promise_is_a_fault() {
     let dead =
         "%slot = alloca i32\nstore i32 1, ptr %slot\ncall void @llvm.lifetime.end.p0(ptr %slot)";
-    check_ir(&format!("{dead}\nstore i32 2, ptr %slot\n%r = add i32 0, 0"), expect![[r#"
+    check_ir(
+        &format!("{dead}\nstore i32 2, ptr %slot\n%r = add i32 0, 0"),
+        expect![[r#"
         line 5: a stack slot is written after the end of its lifetime, in thread [0, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ir(&format!("{dead}\n%r = load i32, ptr %slot, !noundef !{{}}"), expect![[r#"
+    "#]],
+    );
+    check_ir(
+        &format!("{dead}\n%r = load i32, ptr %slot, !noundef !{{}}"),
+        expect![[r#"
         line 5: undefined behaviour: poison is loaded as `!noundef`, in thread [0, 0, 0] of block [0, 0, 0]
-    "#]]);
+    "#]],
+    );
     let holds = |pointer| format!("%slot = alloca ptr\nstore ptr {pointer}, ptr %slot\n");
     let reads = |facts| format!("%p = load ptr, ptr %slot, {facts}\n%r = load i32, ptr %p");
-    check_ir(&(holds("null") + &reads("!nonnull !{}")), expect![[r#"
+    check_ir(
+        &(holds("null") + &reads("!nonnull !{}")),
+        expect![[r#"
         line 5: undefined behaviour: the address is poison, in thread [0, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ir(&(holds("%out") + &reads("!dereferenceable !{i64 33}")), expect![[r#"
+    "#]],
+    );
+    check_ir(
+        &(holds("%out") + &reads("!dereferenceable !{i64 33}")),
+        expect![[r#"
         line 4: undefined behaviour: a pointer is not `dereferenceable(33)`, in thread [0, 0, 0] of block [0, 0, 0]
-    "#]]);
-    check_ir(&(holds("%out") + &reads("!dereferenceable !{i64 32}")), expect![[r#"
+    "#]],
+    );
+    check_ir(
+        &(holds("%out") + &reads("!dereferenceable !{i64 32}")),
+        expect![[r#"
         arg0: i32[8] = 0 0 0 0 0 0 0 0
-    "#]]);
+    "#]],
+    );
 }

@@ -6,10 +6,10 @@
 //! store i32 %x, ptr %p             store i32 %x, ptr %p
 //! ```
 //!
-//! A write is dead if every path overwrites it before it may be read, if it is to a stack slot that
-//! is not read again, or if it stores what was just loaded from there. Barriers, atomics, volatile
-//! accesses and calls may show memory to others, so they count as reading all but the slots that do
-//! not escape.
+//! A write is dead if every path overwrites or frees its bytes before they may be read, if it is to
+//! a stack slot that is not read again, or if it stores what was just loaded from there. Barriers,
+//! atomics, volatile accesses and calls may show memory to others, so they count as reading all but
+//! the slots that do not escape.
 //!
 //! No path is followed over a back edge. So equal bases are equal addresses, and no endless loop
 //! keeps the overwrite from happening. A poison address is undefined behaviour in either write.
@@ -47,10 +47,11 @@ enum Access {
     Write(MemoryLocation),
     /// A store of an aggregate, which may skip its padding.
     PaddedWrite(MemoryLocation),
+    /// The end of a slot's lifetime.
+    Free(Value),
     /// May read anything that has escaped, let another thread do so, or never return.
     Opaque,
-    /// The block's terminator.
-    End,
+    Terminator,
 }
 
 /// In program order. A copy is a read and then a write.
@@ -58,7 +59,10 @@ fn accesses(function: &Function) -> Vec<(InstId, Access)> {
     let mut accesses = Vec::new();
     for (id, inst) in function.insts() {
         let access = match inst.op {
-            op if op.is_terminator() => Access::End,
+            op if op.is_terminator() => Access::Terminator,
+            Op::Intrinsic { intrinsic: Intrinsic::LifetimeEnd, args, .. } => {
+                Access::Free(function.list(args)[0])
+            }
             op if function.effects(&op).is_repeatable() || op.is_marker() => continue,
             Op::Alloca { .. } => continue,
             op if let Some(location) = MemoryLocation::of(function, id) => match op {
@@ -162,7 +166,8 @@ impl Eliminator<'_> {
                 Access::Read(read) if may_alias(&live, read) => return false,
                 Access::Opaque if !is_private => return false,
                 Access::Write(later) => trim(function, &mut live, later),
-                Access::End => {
+                &Access::Free(freed) if slot.map(Value::from) == Some(freed) => continue,
+                Access::Terminator => {
                     let block = function.block_of(*id);
                     let successors = function.cfg().successors(block);
                     let is_seen_by_caller = successors.is_empty() && slot.is_none();
@@ -175,7 +180,7 @@ impl Eliminator<'_> {
                     worklist.extend(successors.iter().map(|&to| (self.first_access(to), live)));
                     continue;
                 }
-                Access::Read(_) | Access::Opaque | Access::PaddedWrite(_) => {}
+                Access::Read(_) | Access::PaddedWrite(_) | Access::Free(_) | Access::Opaque => {}
             }
             if live.size > 0 {
                 worklist.push((position + 1, live));
