@@ -74,11 +74,11 @@ fn the_first_build_runs_everything() {
         &[],
         expect![[r#"
             recompiled ["scale", "copy"]
-             aliases as-bitcode call-graph canonical*2 cleaned*2 code*2 config dce*2 definitions
+             aliases as-bitcode call-graph canonical*2 cleaned*2 config dce*2 definitions
              div-by-constant*2 div-rem-pairs*2 dominators*2 dse*2 early-cse*2 emit*2 fingerprint*2
-             float-modes*2 gvn*2 infer-address-spaces*2 inlined*2 inlinees*2 instcombine*2
-             item-source*2 legalized*2 licm*2 link load-store-vectorizer*2 located*2 loop-reduce*2
-             loops*2 lower-math*2 lowered*2 nary-reassociate*2 needed nvvm-reflect*2 optimized*2
+             float-modes*2 gvn*2 infer-address-spaces*2 inlined*2 instcombine*2 item-source*2
+             legalized*2 licm*2 link load-store-vectorizer*2 located*2 loop-reduce*2 loops*2
+             lower-math*2 lowered*2 nary-reassociate*2 needed nvvm-reflect*2 optimized*2
              outcome*2 outline outline-text parse*2 pointers ranges*3 references*2 resolved*2
              scalarize-masked*2 scev separate-const-offset-from-gep*2 simplified*2 simplifycfg*4
              sink*2 slsr*2 speculative-execution*2 split sroa*2 strip-markers*2 summary*2
@@ -104,7 +104,7 @@ fn a_constant_recompiles_one_kernel() {
         &[&edited("%i, 7", "%i, 11")],
         expect![[r#"
             recompiled ["scale"]
-             as-bitcode canonical cleaned code dce definitions div-by-constant div-rem-pairs
+             as-bitcode canonical cleaned dce definitions div-by-constant div-rem-pairs
              dse early-cse emit fingerprint float-modes gvn infer-address-spaces instcombine
              item-source legalized licm load-store-vectorizer located loop-reduce lower-math
              lowered nary-reassociate nvvm-reflect optimized outcome outline-text parse
@@ -121,7 +121,7 @@ fn dead_code_stops_before_lowering() {
         &[&edited("entry:\n", "entry:\n  %unused = mul i32 %n, 99\n")],
         expect![[r#"
             recompiled ["scale"]
-             as-bitcode canonical cleaned code dce definitions dse fingerprint float-modes
+             as-bitcode canonical cleaned dce definitions dse fingerprint float-modes
              instcombine item-source legalized located lower-math nvvm-reflect optimized
              outcome outline-text parse ranges references resolved scalarize-masked simplified
              simplifycfg split sroa summary
@@ -138,7 +138,7 @@ fn an_edit_that_simplifies_away_stops_before_lowering() {
         )],
         expect![[r#"
             recompiled ["scale"]
-             as-bitcode canonical cleaned code dce definitions dse fingerprint float-modes
+             as-bitcode canonical cleaned dce definitions dse fingerprint float-modes
              instcombine item-source legalized located lower-math nvvm-reflect optimized
              outcome outline-text parse ranges references resolved scalarize-masked simplified
              simplifycfg split sroa*2 summary
@@ -175,9 +175,9 @@ fn a_renumbered_string_recompiles_nothing() {
         &[&edited(".str.1", ".str.2")],
         expect![[r#"
             recompiled []
-             as-bitcode call-graph code definitions fingerprint inlinees item-source*2
-             link located needed outcome outline outline-text parse references resolved*2
-             split summary target
+             as-bitcode call-graph definitions fingerprint item-source*2 link located
+             needed outcome outline outline-text parse references resolved*2 split summary
+             target
         "#]],
     );
 }
@@ -213,11 +213,11 @@ fn metadata_recompiles_only_its_user() {
         &[&edited("i32 100", "i32 200")],
         expect![[r#"
             recompiled ["copy"]
-             aliases as-bitcode canonical cleaned code dce definitions div-by-constant
-             div-rem-pairs dse early-cse emit fingerprint float-modes gvn infer-address-spaces
-             instcombine item-source*2 legalized licm link load-store-vectorizer located
-             loop-reduce lower-math lowered nary-reassociate nvvm-reflect optimized outcome
-             outline outline-text parse ranges references resolved scalarize-masked separate-const-offset-from-gep
+             aliases as-bitcode canonical cleaned dce definitions div-by-constant div-rem-pairs
+             dse early-cse emit fingerprint float-modes gvn infer-address-spaces instcombine
+             item-source*2 legalized licm link load-store-vectorizer located loop-reduce
+             lower-math lowered nary-reassociate nvvm-reflect optimized outcome outline
+             outline-text parse ranges references resolved scalarize-masked separate-const-offset-from-gep
              simplified simplifycfg*2 sink slsr speculative-execution split sroa strip-markers
              target uses
         "#]],
@@ -230,11 +230,11 @@ fn a_repair_recompiles_only_what_was_edited() {
         &[&edited("%i, 7", "%i, %nowhere"), &edited("%i, 7", "%i, 11")],
         expect![[r#"
             recompiled ["scale"]
-             as-bitcode call-graph canonical cleaned code dce definitions div-by-constant
-             div-rem-pairs dse early-cse emit fingerprint float-modes gvn infer-address-spaces
-             inlinees instcombine item-source legalized licm load-store-vectorizer located
-             loop-reduce lower-math lowered nary-reassociate nvvm-reflect optimized outcome
-             outline-text parse ranges*2 references resolved scalarize-masked scev separate-const-offset-from-gep
+             as-bitcode call-graph canonical cleaned dce definitions div-by-constant div-rem-pairs
+             dse early-cse emit fingerprint float-modes gvn infer-address-spaces inlined
+             instcombine item-source legalized licm load-store-vectorizer located loop-reduce
+             lower-math lowered nary-reassociate nvvm-reflect optimized outcome outline-text
+             parse ranges*2 references resolved scalarize-masked scev separate-const-offset-from-gep
              simplified simplifycfg*2 sink slsr speculative-execution split sroa strip-markers
              uses*2
         "#]],
@@ -247,14 +247,14 @@ fn a_half_written_or_empty_file_loses_no_code() {
         &[&MODULE[..200], "", &edited("%i, 7", "%i, 11")],
         expect![[r#"
             recompiled ["scale"]
-             as-bitcode call-graph canonical cleaned code*2 dce definitions div-by-constant
-             div-rem-pairs dominators dse early-cse emit fingerprint*2 float-modes gvn
-             infer-address-spaces inlined inlinees*2 instcombine item-source*2 legalized
-             licm link load-store-vectorizer located*2 loop-reduce loops lower-math lowered
-             nary-reassociate needed nvvm-reflect optimized outcome*2 outline outline-text
-             parse*2 ranges*2 references*2 resolved*2 scalarize-masked scev separate-const-offset-from-gep
-             simplified simplifycfg*2 sink slsr speculative-execution split sroa strip-markers
-             summary*2 target uses*2
+             as-bitcode call-graph canonical cleaned dce definitions div-by-constant div-rem-pairs
+             dominators dse early-cse emit fingerprint*2 float-modes gvn infer-address-spaces
+             inlined instcombine item-source*2 legalized licm link load-store-vectorizer
+             located*2 loop-reduce loops lower-math lowered nary-reassociate needed nvvm-reflect
+             optimized outcome*2 outline outline-text parse*2 ranges*2 references*2 resolved*2
+             scalarize-masked scev separate-const-offset-from-gep simplified simplifycfg*2
+             sink slsr speculative-execution split sroa strip-markers summary*2 target
+             uses*2
         "#]],
     );
 }
@@ -292,10 +292,10 @@ fn dead_code_in_a_callee_runs_no_pass_on_its_callers() {
         &[&edited],
         expect![[r#"
             recompiled []
-             as-bitcode canonical cleaned code*2 dce definitions dse fingerprint*3 float-modes
-             instcombine item-source legalized lower-math nvvm-reflect optimized outcome*3
-             outline-text parse ranges references resolved scalarize-masked simplified
-             simplifycfg split sroa summary
+             as-bitcode canonical cleaned dce definitions dse fingerprint*3 float-modes
+             instcombine item-source legalized located*2 lower-math nvvm-reflect optimized
+             outcome*3 outline-text parse ranges references resolved scalarize-masked
+             simplified simplifycfg split sroa summary
         "#]],
     );
 }

@@ -29,13 +29,18 @@ struct Inlinee<'db> {
     item: Item<'db>,
 }
 
-/// The callees whose calls are inlined.
+/// The callees whose calls are inlined. Each memo is checked after every edit, so a function that
+/// calls nothing gets none.
+fn inlinees<'db>(db: &'db dyn Db, item: Item<'db>) -> &'db [Inlinee<'db>] {
+    if calls(db, item).is_empty() { &[] } else { inline_choice(db, item) }
+}
+
+fn calls<'db>(db: &'db dyn Db, item: Item<'db>) -> &'db [Name] {
+    program::references(db, item).as_ref().map_or(&[], |it| &it.calls)
+}
+
 #[salsa::tracked]
-fn inlinees<'db>(db: &'db dyn Db, item: Item<'db>) -> Vec<Inlinee<'db>> {
-    let calls = program::references(db, item).as_ref().map_or(&[][..], |it| &it.calls);
-    if calls.is_empty() {
-        return Vec::new();
-    }
+fn inline_choice<'db>(db: &'db dyn Db, item: Item<'db>) -> Vec<Inlinee<'db>> {
     let body = source_body(db, item);
     let policy = body.config(db).inlining;
     let globals = &program::linked(db).module.globals;
@@ -47,7 +52,7 @@ fn inlinees<'db>(db: &'db dyn Db, item: Item<'db>) -> Vec<Inlinee<'db>> {
             items[index].filter(|_| policy.considers(header) && !graph.is_loop_breaker(index))?;
         Some(Candidate { header, summary: summary(db, callee) })
     };
-    let chosen = policy.choose(&body.function(db).header, calls, candidate).into_iter();
+    let chosen = policy.choose(&body.function(db).header, calls(db, item), candidate).into_iter();
     let inlinee =
         |name: &Name| Some(Inlinee { name: name.clone(), item: program::definition(db, name)? });
     chosen.filter_map(inlinee).collect()

@@ -10,7 +10,7 @@ use super::{Db, bottom_up, sealed, store};
 /// With `.loc` directives if the function has debug locations. This alone runs again when lines move.
 #[salsa::tracked]
 pub(crate) fn located<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, EmitError> {
-    let code = code(db, item).clone()?;
+    let code = code(db, item)?;
     let map_of = |item| open::parse(db, item).as_ref().ok().map(|parsed| &parsed.map);
     let Some(own) = map_of(item).filter(|map| map.has_lines()) else { return Ok(code) };
     let origins = &bottom_up::outcome(db, item).origins;
@@ -24,7 +24,7 @@ pub(crate) fn located<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>
     Ok(code.with_lines(line_of).map_or(code, Arc::new))
 }
 
-#[salsa::tracked]
+/// The store is its memo.
 fn code<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, EmitError> {
     let name = &bottom_up::source_body(db, item).function(db).header.name;
     let fingerprint = bottom_up::fingerprint(db, item);
