@@ -47,15 +47,17 @@ impl Generator {
     }
 
     /// Counters that start and step alike and soon wrap. Those with flags are poison from then on,
-    /// so only the others are read after the first iteration.
+    /// so only the one without is read after the first iteration.
     pub(super) fn equal_counters(&mut self) {
         let width = self.random.pick(&[8, 8, 16, 32]);
-        let limit = self.random.pick(&[(1i64 << (width - 1)) - 1, -1]);
+        let (flag, limit) = self.random.pick(&[(" nsw", (1i64 << (width - 1)) - 1), (" nuw", -1)]);
         let start = (limit - self.random.below(3) as i64).to_string();
         let start = self.hide(&start, width);
+        let count = 3 + self.random.below(3);
+        let wrapping = self.random.below(count.into());
         let mut counters = Vec::new();
-        for _ in 0..2 + self.random.below(3) {
-            let flag = self.random.pick(&["", "", " nsw", " nsw", " nuw"]);
+        for index in 0..count {
+            let flag = if index == wrapping { "" } else { flag };
             counters.push((self.name("%i"), self.name("%next"), flag));
         }
 
@@ -67,8 +69,7 @@ impl Generator {
             emit!(self, "{counter} = phi i{width} [ {start}, %{from} ], [ {next}, %{header} ]");
         }
         emit!(self, "{round} = phi i32 [ 0, %{from} ], [ {next_round}, %{header} ]");
-        counters.rotate_left(self.random.below(2) as usize);
-        counters.swap(0, self.random.below(2) as usize);
+        counters.sort_by_cached_key(|_| self.random.bits());
         for (counter, next, flag) in &counters {
             emit!(self, "{next} = add{flag} i{width} {counter}, 1");
         }
