@@ -168,41 +168,13 @@ impl Linked {
                 return Ok(());
             }
         };
-        let name = &source.name;
-        let replaces = match (entry.get_mut(), &global) {
-            (Global::Function(_), Global::Variable(_))
-            | (Global::Variable(_), Global::Function(_)) => {
-                return Err(format!(
-                    "`@{name}` is a function in one module and a variable in another"
-                ));
-            }
-            (Global::Variable(old), Global::Variable(new))
-                if storage_space(old) != storage_space(new) =>
-            {
-                let old = old.space.0;
-                let new = new.space.0;
-                return Err(format!(
-                    "`@{name}` is in address space {new} here, but in {old} in an earlier module"
-                ));
-            }
-            (Global::Variable(old), Global::Variable(new))
-                if old.linkage == new.linkage && new.linkage == Linkage::Appending =>
-            {
-                return append(old, new, types);
-            }
-            (Global::Variable(old), Global::Variable(new))
-                if old.linkage == new.linkage && new.linkage == Linkage::Common =>
-            {
-                types.size_of(new.ty) > types.size_of(old.ty)
-            }
-            (old, new) => match (strength(old), strength(new)) {
-                (old, _) if is_library && old > Strength::Copy => false,
-                (Strength::Strong, Strength::Strong) => {
-                    return Err(format!("`@{name}` is also defined in an earlier input"));
-                }
-                (old, new) => new > old,
-            },
-        };
+        if let (Global::Variable(old), Global::Variable(new)) = (entry.get_mut(), &global)
+            && [old.linkage, new.linkage] == [Linkage::Appending; 2]
+            && storage_space(old) == storage_space(new)
+        {
+            return append(old, new, types);
+        }
+        let replaces = replaces(&source.name, entry.get(), &global, is_library, types)?;
         let mut loser = global;
         if replaces {
             std::mem::swap(entry.get_mut(), &mut loser);
@@ -213,6 +185,41 @@ impl Linked {
             winner.align = winner.align.max(loser.align);
         }
         Ok(())
+    }
+}
+
+/// Whether `new` takes the place of `old`, which has the same name.
+fn replaces(
+    name: &Name,
+    old: &Global,
+    new: &Global,
+    is_library: bool,
+    types: &Types,
+) -> Result<bool, String> {
+    match (old, new) {
+        (Global::Function(_), Global::Variable(_)) | (Global::Variable(_), Global::Function(_)) => {
+            Err(format!("`@{name}` is a function in one module and a variable in another"))
+        }
+        (Global::Variable(old), Global::Variable(new))
+            if storage_space(old) != storage_space(new) =>
+        {
+            let [old, new] = [old, new].map(|variable| variable.space.0);
+            Err(format!(
+                "`@{name}` is in address space {new} here, but in {old} in an earlier module"
+            ))
+        }
+        (Global::Variable(old), Global::Variable(new))
+            if [old.linkage, new.linkage] == [Linkage::Common; 2] =>
+        {
+            Ok(types.size_of(new.ty) > types.size_of(old.ty))
+        }
+        _ => match (strength(old), strength(new)) {
+            (old, _) if is_library && old > Strength::Copy => Ok(false),
+            (Strength::Strong, Strength::Strong) => {
+                Err(format!("`@{name}` is also defined in an earlier input"))
+            }
+            (old, new) => Ok(new > old),
+        },
     }
 }
 

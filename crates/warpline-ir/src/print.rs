@@ -6,6 +6,7 @@
 mod attributes;
 mod constants;
 mod function;
+mod instructions;
 mod labels;
 mod metadata;
 mod syntax;

@@ -11,6 +11,7 @@ mod attributes;
 mod body;
 mod constants;
 mod diff;
+mod header;
 mod initializer;
 mod lexer;
 mod locate;

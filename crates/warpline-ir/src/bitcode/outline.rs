@@ -99,11 +99,21 @@ pub(super) fn read(
     globals::add_notes(&contents.globals, contents.has_string_table, &metadata, &mut outline);
     outline.scopes = scopes(blocks(block::SCOPE_NAMES).next())?;
 
+    let definitions = definitions(&contents, module.span, &mut outline)?;
+    Ok((Outline { block_info, metadata, ..outline }, definitions))
+}
+
+/// Pairs the functions that are defined with the bodies, which come in the same order.
+fn definitions(
+    contents: &Contents,
+    module: Span,
+    outline: &mut Outline,
+) -> Result<Vec<Definition>> {
     let mut bodies = contents.extents(block::FUNCTION);
     let mut definitions = Vec::new();
     for header in outline.module.functions().filter(|header| header.is_defined) {
         let name = header.name.clone();
-        let missing = || ParseError::new(module.span, damaged(&format!("`@{name}` has no body")));
+        let missing = || ParseError::new(module, damaged(&format!("`@{name}` has no body")));
         let Extent { width, span, .. } = bodies.next().ok_or_else(missing)?;
         outline.body_widths.insert(name.clone(), width);
         definitions.push(Definition { name, span });
@@ -111,7 +121,7 @@ pub(super) fn read(
     if let Some(extra) = bodies.next() {
         return Err(ParseError::new(extra.span, damaged("a body belongs to no function")));
     }
-    Ok((Outline { block_info, metadata, ..outline }, definitions))
+    Ok(definitions)
 }
 
 impl Outline {

@@ -269,3 +269,48 @@ fn functions_that_differ_in_dead_code_have_one_canonical_form() {
             .eq(padded.insts().map(|it| it.1.origin))
     );
 }
+
+const TWO_LOADS: &str = r#"
+    declare void @g(ptr)
+    define ptr @f(ptr %p) {
+      %a = load ptr, ptr %p, !tbaa !2, !nonnull !{}, !noundef !{}, !dereferenceable !{i64 4}
+      %b = load ptr, ptr %p
+      call void @g(ptr nonnull writeonly captures(none) dereferenceable(4) %a)
+      ret ptr %b
+    }
+    !0 = !{!"root"}
+    !1 = !{!"pointer", !0, i64 0}
+    !2 = !{!1, !1, i64 0}"#;
+
+#[test]
+fn speculation_keeps_only_the_promises_that_make_poison() {
+    let speculate = |editor: &mut Editor| {
+        editor.move_to(inst(1), Place::Before(inst(2)), Motion::Speculative);
+        editor.move_to(inst(3), Place::Before(inst(4)), Motion::Speculative);
+    };
+    check(
+        TWO_LOADS,
+        speculate,
+        expect![[r#"
+        0:
+          %a = load ptr, ptr %p, align 8, !nonnull !{}
+          %b = load ptr, ptr %p, align 8
+          call void @g(ptr nonnull %a)
+          ret ptr %b
+    "#]],
+    );
+}
+
+#[test]
+fn a_merge_keeps_the_promises_that_make_undefined_behaviour() {
+    check(
+        TWO_LOADS,
+        |editor| editor.merge(inst(1), inst(2)),
+        expect![[r#"
+        0:
+          %a = load ptr, ptr %p, align 8, !tbaa !2, !noundef !{}, !dereferenceable !{i64 4}
+          call void @g(ptr nonnull writeonly captures(none) dereferenceable(4) %a)
+          ret ptr %a
+    "#]],
+    );
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use indexmap::map::Entry;
 use rustc_hash::FxHashMap;
 
+use super::header::{ParsedHeader, starts_entity};
 use super::lexer::{Kind, Token};
 use super::named_types::NamedTypes;
 use super::parser::Parser;
@@ -15,8 +16,8 @@ use crate::limits::{MAX_ATTRIBUTES, SizeBudget};
 use crate::metadata::{Metadata, Nodes};
 use crate::unread::Notes;
 use crate::{
-    AddrSpace, Alias, AttributeIndex, Attributes, DataLayout, Global, Header, Linkage, Module,
-    Name, Pointers, Signature, Span, Type, Types, UnreadTable, Variable, VariableKind,
+    AddrSpace, Alias, Align, AttributeIndex, Attributes, DataLayout, Global, Linkage, Module, Name,
+    Pointers, Span, Type, Types, UnreadTable, Variable, VariableKind,
 };
 
 /// A module, and the tables that its bodies refer to. It holds no positions.
@@ -84,81 +85,6 @@ impl Outline {
     }
 }
 
-/// A function's header as it is written.
-pub(super) struct ParsedHeader {
-    pub(super) header: Header,
-    pub(super) name: Token,
-    /// Each parameter's name, or else its last token.
-    pub(super) params: Vec<Token>,
-    attributes: AttributeList,
-}
-
-impl Parser<'_> {
-    /// From `define` or `declare` up to the body.
-    pub(super) fn header(&mut self, types: &mut Types) -> Result<ParsedHeader> {
-        let is_defined = self.word() == b"define";
-        self.bump();
-        self.skip_attachments(types)?;
-        let mut linkage = Linkage::External;
-        let mut is_kernel = false;
-        let mut result = self.result_attributes(types, |p| {
-            is_kernel |= p.word() == b"ptx_kernel"
-                || p.word() == b"cc" && p.peek().spelling(p.text) == b"71";
-            p.eat_keyword(Linkage::from_keyword).map(|found| linkage = found).is_some()
-        })?;
-        result.ty = self.ty(types)?;
-        let name = self.expect_kind(Kind::Global, "the function's name")?;
-        let mut signature =
-            Signature { result: result.checked(), params: Vec::new(), variadic: false };
-        signature.check_result().map_err(self.error_since(name.span))?;
-        let mut params = Vec::new();
-        self.expect(b'(')?;
-        self.list(b')', |p| {
-            if p.eat_kind(Kind::Ellipsis).is_some() {
-                signature.variadic = true;
-                return Ok(());
-            }
-            let start = p.token.span;
-            let param = p.param(params.len(), types)?;
-            if !param.ty.is_sized() && (is_defined || param.ty != Type::Metadata) {
-                return Err(p.error_since(start)("a parameter needs a type with a size".into()));
-            }
-            signature.params.push(param);
-            params.push(
-                p.eat_kind(Kind::Local).unwrap_or(Token { kind: Kind::Word, span: p.previous }),
-            );
-            Ok(())
-        })?;
-        let attributes = self.function_attributes(starts_entity)?;
-        self.skip_attachments(types)?;
-        if is_defined {
-            self.notes.forget_kept(&signature);
-        }
-        let header = Header {
-            name: name.contents(self.text)[..].into(),
-            linkage,
-            is_defined,
-            is_kernel,
-            signature,
-            attributes: Attributes::default(),
-        };
-        Ok(ParsedHeader { header, name, params, attributes })
-    }
-}
-
-fn starts_entity(word: &[u8]) -> bool {
-    matches!(
-        word,
-        b"define"
-            | b"declare"
-            | b"attributes"
-            | b"target"
-            | b"module"
-            | b"source_filename"
-            | b"uselistorder"
-    )
-}
-
 struct OutlineReader<'a> {
     parser: Parser<'a>,
     outline: Outline,
@@ -194,23 +120,7 @@ impl<'a> OutlineReader<'a> {
                 p.expect_word("type")?;
                 p.type_definition(name, types).map(drop)
             }
-            (Kind::Word, b"attributes") => {
-                p.bump();
-                let number = p.token.number(p.text).filter(|_| p.token.kind == Kind::Hash);
-                let number = number.ok_or_else(|| p.expected("a group such as `#0`"))?;
-                p.bump();
-                p.expect(b'=')?;
-                p.expect(b'{')?;
-                let group = outline.groups.entry(number).or_default();
-                group.extend(p.function_attributes(|_| false)?);
-                if !p.notes.is_enabled() && group.len() > MAX_ATTRIBUTES {
-                    let message = format!(
-                        "this group has more attributes than the limit of {MAX_ATTRIBUTES}"
-                    );
-                    return Err(ParseError::new(p.previous, message));
-                }
-                p.expect(b'}')
-            }
+            (Kind::Word, b"attributes") => self.attribute_group(),
             (Kind::Word, b"source_filename") => {
                 p.bump();
                 p.expect(b'=')?;
@@ -241,6 +151,24 @@ impl<'a> OutlineReader<'a> {
                     .unwrap_or_else(|| p.expected("a function, a variable or a type")))
             }
         }
+    }
+
+    fn attribute_group(&mut self) -> Result<()> {
+        let OutlineReader { parser: p, outline, .. } = self;
+        p.bump();
+        let number = p.token.number(p.text).filter(|_| p.token.kind == Kind::Hash);
+        let number = number.ok_or_else(|| p.expected("a group such as `#0`"))?;
+        p.bump();
+        p.expect(b'=')?;
+        p.expect(b'{')?;
+        let group = outline.groups.entry(number).or_default();
+        group.extend(p.function_attributes(|_| false)?);
+        if !p.notes.is_enabled() && group.len() > MAX_ATTRIBUTES {
+            let message =
+                format!("this group has more attributes than the limit of {MAX_ATTRIBUTES}");
+            return Err(ParseError::new(p.previous, message));
+        }
+        p.expect(b'}')
     }
 
     fn target(&mut self) -> Result<()> {
@@ -304,19 +232,7 @@ impl<'a> OutlineReader<'a> {
             Some(Linkage::External | Linkage::ExternWeak) => None,
             _ => Some(p.initializer(ty, types, &mut self.references, &mut self.budget)?),
         };
-        let mut align = types.align_of(ty);
-        while p.eat(b',') {
-            if p.eat_word("align") {
-                align = p.alignment()?;
-            } else if let Some(name) = p.eat_kind(Kind::Metadata) {
-                p.notes.global_attachment(name.spelling(p.text));
-                p.metadata(types)?;
-            } else {
-                p.expect_kind(Kind::Word, "a property of the variable")?;
-                p.eat_kind(Kind::String);
-                p.skip_group(b'(', b')')?;
-            }
-        }
+        let align = p.variable_properties(types)?.unwrap_or_else(|| types.align_of(ty));
         let attributes = p.function_attributes(starts_entity)?;
         let kind = VariableKind::Plain;
         let variable = Variable {
@@ -434,6 +350,26 @@ impl<'a> OutlineReader<'a> {
             .map_err(|(index, message)| ParseError::new(pending[index].0, message))?;
         references.iter().try_for_each(|reference| reference.resolve(&module).map(drop))?;
         Ok(Outline { module, named_types: parser.named_types.into_table(), ..outline })
+    }
+}
+
+impl Parser<'_> {
+    /// Reads what follows a variable's initialiser, and gives the alignment if that is stated.
+    fn variable_properties(&mut self, types: &mut Types) -> Result<Option<Align>> {
+        let mut align = None;
+        while self.eat(b',') {
+            if self.eat_word("align") {
+                align = Some(self.alignment()?);
+            } else if let Some(name) = self.eat_kind(Kind::Metadata) {
+                self.notes.global_attachment(name.spelling(self.text));
+                self.metadata(types)?;
+            } else {
+                self.expect_kind(Kind::Word, "a property of the variable")?;
+                self.eat_kind(Kind::String);
+                self.skip_group(b'(', b')')?;
+            }
+        }
+        Ok(align)
     }
 }
 

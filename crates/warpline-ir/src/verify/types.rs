@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use super::require;
 use crate::intrinsic::TypeConstraint;
 use crate::{
-    Access, AddrSpace, CastOp, Flags, Function, Inst, Intrinsic, Lane, Op, Ordering, RmwOp, Target,
-    Type, Types, Value,
+    Access, AddrSpace, CalleeId, CastOp, Flags, Function, Inst, Intrinsic, Lane, List, Op,
+    Ordering, RmwOp, Target, Type, Types, Value,
 };
 
 /// A value is lowered leaf by leaf, so one with more than this is refused.
@@ -50,67 +50,61 @@ impl TypeChecker<'_> {
         match inst.op {
             Op::Param(_) | Op::Jump(_) | Op::Unreachable => Ok(()),
             Op::Phi(values) => {
-                self.first_class(ty).and_then(|()| self.all(function.list(values), ty))
+                self.first_class(ty).and_then(|()| self.expect_types(function.list(values), ty))
             }
             Op::Binary(op, a, b) => {
                 if op.is_float() {
-                    self.kind(is_float(ty), ty, "floating-point operands")?
+                    self.expect_kind(is_float(ty), ty, "floating-point operands")?
                 } else {
-                    self.kind(is_int(ty), ty, "integer operands")?
+                    self.expect_kind(is_int(ty), ty, "integer operands")?
                 }
-                self.all(&[a, b], ty)
+                self.expect_types(&[a, b], ty)
             }
             Op::FNeg(a) => {
-                self.kind(is_float(ty), ty, "a floating-point operand")?;
-                self.all(&[a], ty)
+                self.expect_kind(is_float(ty), ty, "a floating-point operand")?;
+                self.expect_types(&[a], ty)
             }
-            Op::Freeze(a) => self.first_class(ty).and_then(|()| self.all(&[a], ty)),
+            Op::Freeze(a) => self.first_class(ty).and_then(|()| self.expect_types(&[a], ty)),
             Op::Cast(op, a) => self.cast(op, function.type_of(a), ty),
-            Op::ICmp(_, a, b) | Op::FCmp(_, a, b) => {
+            Op::ICmp(_, a, b) => {
                 let compared = function.type_of(a);
-                match inst.op {
-                    Op::ICmp(..) => self.kind(
-                        is_int(compared) || is_ptr(compared),
-                        compared,
-                        "integers or pointers",
-                    )?,
-                    _ => self.kind(is_float(compared), compared, "floating-point operands")?,
-                }
-                self.all(&[b], compared).and_then(|()| self.same(ty, bools_like(compared)))
+                self.expect_kind(
+                    is_int(compared) || is_ptr(compared),
+                    compared,
+                    "integers or pointers",
+                )?;
+                self.comparison(compared, b, ty)
+            }
+            Op::FCmp(_, a, b) => {
+                let compared = function.type_of(a);
+                self.expect_kind(is_float(compared), compared, "floating-point operands")?;
+                self.comparison(compared, b, ty)
             }
             Op::Select(condition, a, b) => {
                 if function.type_of(condition) != Type::I1 {
-                    self.all(&[condition], bools_like(ty))?;
+                    self.expect_types(&[condition], bools_like(ty))?;
                 }
-                self.first_class(ty).and_then(|()| self.all(&[a, b], ty))
+                self.first_class(ty).and_then(|()| self.expect_types(&[a, b], ty))
             }
-            Op::Gep { base, index, .. } => {
-                let base = function.type_of(base);
-                let index = function.type_of(index);
-                let fits =
-                    |part: Type| part.lane_count().is_none_or(|n| ty.lane_count() == Some(n));
-                self.kind(is_ptr(base) && fits(base), base, "a pointer")?;
-                self.kind(is_int(index) && fits(index), index, "an integer index")?;
-                self.same(ty.scalar(), base.scalar())
-            }
+            Op::Gep { base, index, .. } => self.gep(base, index, ty),
             Op::ExtractElement(vector, index) => {
-                self.same(ty, self.indexed_vector(vector, index)?.scalar())
+                self.expect_equal(ty, self.indexed_vector(vector, index)?.scalar())
             }
             Op::InsertElement(vector, element, index) => {
-                self.same(ty, self.indexed_vector(vector, index)?)?;
-                self.all(&[element], ty.scalar())
+                self.expect_equal(ty, self.indexed_vector(vector, index)?)?;
+                self.expect_types(&[element], ty.scalar())
             }
             Op::ShuffleVector(a, b, mask) => self.shuffle(a, b, mask, ty),
             Op::ExtractValue { aggregate, leaf } => {
                 self.member(function.type_of(aggregate), leaf, ty)
             }
             Op::InsertValue { aggregate, member, leaf } => {
-                self.all(&[aggregate], ty)?;
+                self.expect_types(&[aggregate], ty)?;
                 self.member(ty, leaf, function.type_of(member))
             }
             Op::Alloca { count, .. } => {
                 let count = function.type_of(count);
-                self.kind(matches!(count, Type::Int(_)), count, "an integer count")
+                self.expect_kind(matches!(count, Type::Int(_)), count, "an integer count")
             }
             Op::Load { ptr, access, .. } => {
                 self.pointer(ptr)?;
@@ -128,83 +122,33 @@ impl TypeChecker<'_> {
             }
             Op::AtomicRmw { op, ptr, value, access } => {
                 self.writable(ptr)?;
-                match op {
-                    RmwOp::Xchg => self.kind(ty.lane().is_some(), ty, "a scalar")?,
-                    _ if op.is_float() => {
-                        self.kind(is_float(ty), ty, "a floating-point operand")?
-                    }
-                    _ => self.kind(is_int(ty), ty, "an integer operand")?,
-                }
-                self.all(&[value], ty)?;
+                self.rmw_operand(op, ty)?;
+                self.expect_types(&[value], ty)?;
                 self.elementwise(ty, inst.flags)?;
                 self.accessed(ty, access, [Ordering::Unordered; 2])
             }
-            Op::CmpXchg { operands, access } => {
-                let &[ptr, expected, new] = function.list(operands) else {
-                    return Err("`cmpxchg` takes three operands".into());
-                };
-                let held = function.type_of(expected);
-                self.writable(ptr)?;
-                self.kind(
-                    matches!(held, Type::Int(_) | Type::Ptr(_)),
-                    held,
-                    "integers or pointers",
-                )?;
-                self.all(&[new], held)?;
-                self.accessed(held, access, [Ordering::Unordered; 2])
-            }
+            Op::CmpXchg { operands, access } => self.cmpxchg(operands, access),
             Op::Fence(ordering, _) => require(ordering >= Ordering::Acquire, || {
                 format!("a fence cannot be `{}`", ordering.keyword())
             }),
             Op::VaArg(list) => self.pointer(list).and_then(|_| self.first_class(ty)),
-            Op::Geometry(..) => self.same(ty, Type::I32),
+            Op::Geometry(..) => self.expect_equal(ty, Type::I32),
             Op::Intrinsic { intrinsic, args, .. } => {
                 self.intrinsic(intrinsic, function.list(args), ty)
             }
-            Op::Call { callee, args, .. } => {
-                let callee = &function.callees[callee];
-                let signature = &callee.signature;
-                let mut args = function.list(args);
-                if let (Target::Indirect, [rest @ .., address]) = (&callee.target, args) {
-                    self.all(&[*address], Type::PTR)?;
-                    args = rest;
-                }
-                signature.check_result()?;
-                let fixed = signature.params.len();
-                require(args.len() == fixed || signature.variadic && args.len() > fixed, || {
-                    format!("this call needs {fixed} arguments, but has {}", args.len())
-                })?;
-                for (&arg, param) in args.iter().zip(&signature.params) {
-                    self.all(&[arg], param.ty)?;
-                }
-                for ty in args.iter().map(|&arg| function.type_of(arg)) {
-                    if ty != Type::Metadata || !matches!(callee.target, Target::Intrinsic(_)) {
-                        self.first_class(ty)?;
-                    }
-                }
-                self.same(ty, signature.result.ty)
-            }
-            Op::Branch(_, condition) => self.all(&[condition], Type::I1),
-            Op::Switch(_, value, cases) => {
-                let tested = function.type_of(value);
-                let cases = function.list(cases);
-                self.kind(matches!(tested, Type::Int(_)), tested, "an integer")?;
-                self.all(cases, tested)?;
-                let mut seen = FxHashSet::default();
-                require(cases.iter().all(|&case| self.is_number(case) && seen.insert(case)), || {
-                    "the cases of a switch must be distinct integer constants".into()
-                })
-            }
+            Op::Call { callee, args, .. } => self.call(callee, args, ty),
+            Op::Branch(_, condition) => self.expect_types(&[condition], Type::I1),
+            Op::Switch(_, value, cases) => self.switch(value, cases),
             Op::Return(value) => {
                 let returned = value.map_or(Type::Void, |value| function.type_of(value));
-                self.same(returned, function.header.signature.result.ty)?;
+                self.expect_equal(returned, function.header.signature.result.ty)?;
                 value.map_or(Ok(()), |_| self.first_class(returned))
             }
         }
     }
 
     #[inline(always)]
-    fn same(&self, found: Type, expected: Type) -> CheckResult {
+    fn expect_equal(&self, found: Type, expected: Type) -> CheckResult {
         if found == expected { Ok(()) } else { Err(self.mismatch(found, expected)) }
     }
 
@@ -216,15 +160,15 @@ impl TypeChecker<'_> {
     }
 
     #[inline(always)]
-    fn all(&self, values: &[Value], expected: Type) -> CheckResult {
+    fn expect_types(&self, values: &[Value], expected: Type) -> CheckResult {
         for &value in values {
-            self.same(self.function.type_of(value), expected)?;
+            self.expect_equal(self.function.type_of(value), expected)?;
         }
         Ok(())
     }
 
     #[inline]
-    fn kind(&self, holds: bool, found: Type, expected: &str) -> CheckResult {
+    fn expect_kind(&self, holds: bool, found: Type, expected: &str) -> CheckResult {
         require(holds, || format!("expected {expected}, found `{}`", self.types.display(found)))
     }
 
@@ -234,7 +178,7 @@ impl TypeChecker<'_> {
     }
 
     fn first_class(&self, ty: Type) -> CheckResult {
-        self.kind(ty.is_sized(), ty, "a type with a size")?;
+        self.expect_kind(ty.is_sized(), ty, "a type with a size")?;
         require(self.types.leaf_count(ty) <= MAX_LEAVES, || {
             format!("this value has more members than the limit of {MAX_LEAVES}")
         })
@@ -255,7 +199,7 @@ impl TypeChecker<'_> {
         self.first_class(ty)?;
         let Some(ordering) = access.ordering else { return Ok(()) };
         let bits = self.types.bits_of(ty);
-        self.kind(bits >= 8 && bits.is_power_of_two(), ty, "an atomic access of 2^n bytes")?;
+        self.expect_kind(bits >= 8 && bits.is_power_of_two(), ty, "an atomic access of 2^n bytes")?;
         require(!forbidden.contains(&ordering), || {
             format!("this access cannot be `{}`", ordering.keyword())
         })
@@ -266,7 +210,7 @@ impl TypeChecker<'_> {
             return Ok(());
         }
         let has_byte_lanes = ty.lane_count().is_some() && self.types.bits_of(ty.scalar()) >= 8;
-        self.kind(has_byte_lanes, ty, "a vector with lanes of whole bytes for `elementwise`")
+        self.expect_kind(has_byte_lanes, ty, "a vector with lanes of whole bytes for `elementwise`")
     }
 
     fn cast(&self, op: CastOp, from: Type, to: Type) -> CheckResult {
@@ -298,18 +242,18 @@ impl TypeChecker<'_> {
     fn indexed_vector(&self, vector: Value, index: Value) -> Result<Type, String> {
         let vector = self.function.type_of(vector);
         let index = self.function.type_of(index);
-        self.kind(vector.lane_count().is_some(), vector, "a vector")?;
-        self.kind(matches!(index, Type::Int(_)), index, "an integer index")?;
+        self.expect_kind(vector.lane_count().is_some(), vector, "a vector")?;
+        self.expect_kind(matches!(index, Type::Int(_)), index, "an integer index")?;
         Ok(vector)
     }
 
     fn shuffle(&self, a: Value, b: Value, mask: Value, ty: Type) -> CheckResult {
         let input = self.function.type_of(a);
-        self.kind(input.lane_count().is_some(), input, "a vector")?;
-        self.all(&[b], input)?;
-        self.same(ty.scalar(), input.scalar())?;
-        self.kind(ty.lane_count().is_some(), ty, "a vector")?;
-        self.all(&[mask], ty.with_lane(Lane::Int(32)))?;
+        self.expect_kind(input.lane_count().is_some(), input, "a vector")?;
+        self.expect_types(&[b], input)?;
+        self.expect_equal(ty.scalar(), input.scalar())?;
+        self.expect_kind(ty.lane_count().is_some(), ty, "a vector")?;
+        self.expect_types(&[mask], ty.with_lane(Lane::Int(32)))?;
         let available = 2 * usize::from(input.lane_count().unwrap_or(0));
         let lanes = self.function.shuffle_mask(mask);
         require(mask.is_const() && lanes.into_iter().flatten().all(|lane| lane < available), || {
@@ -324,6 +268,82 @@ impl TypeChecker<'_> {
             let member = self.types.display(member);
             format!("`{aggregate}` has no `{member}` there")
         })
+    }
+
+    fn gep(&self, base: Value, index: Value, ty: Type) -> CheckResult {
+        let function = self.function;
+        let base = function.type_of(base);
+        let index = function.type_of(index);
+        let fits = |part: Type| part.lane_count().is_none_or(|n| ty.lane_count() == Some(n));
+        self.expect_kind(is_ptr(base) && fits(base), base, "a pointer")?;
+        self.expect_kind(is_int(index) && fits(index), index, "an integer index")?;
+        self.expect_equal(ty.scalar(), base.scalar())
+    }
+
+    fn cmpxchg(&self, operands: List, access: Access) -> CheckResult {
+        let function = self.function;
+        let &[ptr, expected, new] = function.list(operands) else {
+            return Err("`cmpxchg` takes three operands".into());
+        };
+        let held = function.type_of(expected);
+        self.writable(ptr)?;
+        self.expect_kind(
+            matches!(held, Type::Int(_) | Type::Ptr(_)),
+            held,
+            "integers or pointers",
+        )?;
+        self.expect_types(&[new], held)?;
+        self.accessed(held, access, [Ordering::Unordered; 2])
+    }
+
+    fn call(&self, callee: CalleeId, args: List, ty: Type) -> CheckResult {
+        let function = self.function;
+        let callee = &function.callees[callee];
+        let signature = &callee.signature;
+        let mut args = function.list(args);
+        if let (Target::Indirect, [rest @ .., address]) = (&callee.target, args) {
+            self.expect_types(&[*address], Type::PTR)?;
+            args = rest;
+        }
+        signature.check_result()?;
+        let fixed = signature.params.len();
+        require(args.len() == fixed || signature.variadic && args.len() > fixed, || {
+            format!("this call needs {fixed} arguments, but has {}", args.len())
+        })?;
+        for (&arg, param) in args.iter().zip(&signature.params) {
+            self.expect_types(&[arg], param.ty)?;
+        }
+        for ty in args.iter().map(|&arg| function.type_of(arg)) {
+            if ty != Type::Metadata || !matches!(callee.target, Target::Intrinsic(_)) {
+                self.first_class(ty)?;
+            }
+        }
+        self.expect_equal(ty, signature.result.ty)
+    }
+
+    fn switch(&self, value: Value, cases: List) -> CheckResult {
+        let function = self.function;
+        let tested = function.type_of(value);
+        let cases = function.list(cases);
+        self.expect_kind(matches!(tested, Type::Int(_)), tested, "an integer")?;
+        self.expect_types(cases, tested)?;
+        let mut seen = FxHashSet::default();
+        require(cases.iter().all(|&case| self.is_number(case) && seen.insert(case)), || {
+            "the cases of a switch must be distinct integer constants".into()
+        })
+    }
+
+    fn comparison(&self, compared: Type, other: Value, result: Type) -> CheckResult {
+        self.expect_types(&[other], compared)?;
+        self.expect_equal(result, bools_like(compared))
+    }
+
+    fn rmw_operand(&self, op: RmwOp, ty: Type) -> CheckResult {
+        match op {
+            RmwOp::Xchg => self.expect_kind(ty.lane().is_some(), ty, "a scalar"),
+            _ if op.is_float() => self.expect_kind(is_float(ty), ty, "a floating-point operand"),
+            _ => self.expect_kind(is_int(ty), ty, "an integer operand"),
+        }
     }
 
     fn intrinsic(&self, intrinsic: Intrinsic, args: &[Value], result: Type) -> CheckResult {
@@ -369,7 +389,7 @@ impl TypeChecker<'_> {
         match intrinsic {
             Intrinsic::Bswap => {
                 let whole_pairs = self.types.bits_of(result.scalar()).is_multiple_of(16);
-                self.kind(whole_pairs, result, "an even number of bytes")
+                self.expect_kind(whole_pairs, result, "an even number of bytes")
             }
             _ if intrinsic.is_lifetime_marker() => {
                 let is_slot = matches!(function.op_of(args[0]), Some(Op::Alloca { .. }));
