@@ -65,14 +65,25 @@ define i32 @overlapping_move(i32 %x, i32 %y) {
   ret i32 %result
 }
 
-; Each part of a copy to or from memory is only as aligned as its offset allows.
-define void @copied_through(ptr %to, ptr %from) {
-  ; check: $x = load i32, ptr %from, align 8
-  ; check: store i32 $x, ptr %to, align 8
-  ; check: store i32 5, ptr $second, align 4
+; A part of a copy from memory is only as aligned as its offset allows.
+define i32 @copied_in(ptr %from) {
+  ; check: $second = getelementptr i8, ptr %from, i64 4
+  ; next: $x = load i32, ptr $second, align 4
+  ; next: ret i32 $x
   %slot = alloca [2 x i32], align 8
   %second = getelementptr i8, ptr %slot, i64 4
   call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr align 8 %from, i64 8, i1 false)
+  %x = load i32, ptr %second
+  ret i32 %x
+}
+
+; Likewise of a copy to memory.
+define void @copied_out(ptr %to) {
+  ; check: store i32 4, ptr %to, align 8
+  ; check: store i32 5, ptr $second, align 4
+  %slot = alloca [2 x i32], align 8
+  %second = getelementptr i8, ptr %slot, i64 4
+  store i32 4, ptr %slot
   store i32 5, ptr %second
   call void @llvm.memcpy.p0.p0.i64(ptr align 8 %to, ptr %slot, i64 8, i1 false)
   ret void
