@@ -6,12 +6,11 @@ target datalayout = "e-p3:32:32-p4:32:32-p5:32:32-p6:32:32-p7:32:32-i64:64-i128:
 @tile = internal addrspace(3) global [64 x i32] undef
 
 ; So the address loses its flags, and is still compared in 64 bits.
-define i1 @short() {
+define i1 @short(i64 %i) {
   ; check: getelementptr [4 x i8], ptr addrspace(3) @tile
   ; check: icmp ult ptr $start, %q
-  %i = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %p = addrspacecast ptr addrspace(3) @tile to ptr
-  %q = getelementptr inbounds i32, ptr %p, i32 %i
+  %q = getelementptr inbounds i32, ptr %p, i64 %i
   store i32 0, ptr %q
   %less = icmp ult ptr %p, %q
   ret i1 %less

@@ -187,3 +187,18 @@ define void @parameters(ptr addrspace(101) %p) {
 !0 = !{!1}
 !1 = distinct !{!1, !2}
 !2 = distinct !{!2}
+
+; As one lane, a vector's bytes would share their poison.
+define void @bytes_beside_a_word(ptr noalias %to, ptr noalias %from) {
+  ; check: load <8 x i8>, ptr %from, align 8
+  ; not: load
+  ; check: store <8 x i8>
+  ; not: store
+  %bytes = load <4 x i8>, ptr %from, align 8
+  %from.word = getelementptr i8, ptr %from, i64 4
+  %word = load float, ptr %from.word, align 4
+  store float %word, ptr %to, align 8
+  %to.bytes = getelementptr i8, ptr %to, i64 4
+  store <4 x i8> %bytes, ptr %to.bytes, align 4
+  ret void
+}

@@ -89,6 +89,53 @@ define void @copied_out(ptr %to) {
   ret void
 }
 
+; As an integer, one poison byte would spoil the three beside it.
+define void @copied_through(ptr %to, ptr %from) {
+  ; check: $x = load <4 x i8>, ptr %from
+  ; check: store <4 x i8> $x, ptr %to
+  %slot = alloca [2 x i32]
+  %second = getelementptr i8, ptr %slot, i64 4
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr %from, i64 8, i1 false)
+  store i32 5, ptr %second
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %slot, i64 8, i1 false)
+  ret void
+}
+
+; That holds by way of another slot too, and of bytes that are also read as a number.
+define float @copied_through_two(ptr %to, ptr %from) {
+  ; check: $x = load <4 x i8>, ptr %from
+  ; check: store <4 x i8> $x, ptr %to
+  ; check: bitcast <4 x i8> $x to float
+  %a = alloca float
+  %b = alloca float
+  call void @llvm.memcpy.p0.p0.i64(ptr %a, ptr %from, i64 4, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %b, ptr %a, i64 4, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %b, i64 4, i1 false)
+  %result = load float, ptr %b
+  ret float %result
+}
+
+; A caller copies the bytes of an argument in.
+define void @argument_copied_out(ptr %to, ptr byval([2 x i32]) %argument) {
+  ; check: $x = load <4 x i8>, ptr %argument
+  ; check: store <4 x i8> $x, ptr %to
+  %second = getelementptr i8, ptr %argument, i64 4
+  store i32 5, ptr %second
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %argument, i64 8, i1 false)
+  ret void
+}
+
+; The lanes stay apart, although the slot is first accessed as one integer.
+define <2 x i16> @lanes_and_a_word(i32 %word, <2 x i16> %lanes) {
+  ; check: $bytes = bitcast <2 x i16> %lanes to <4 x i8>
+  ; check: bitcast <4 x i8> $bytes to <2 x i16>
+  %slot = alloca i32
+  store i32 %word, ptr %slot
+  store <2 x i16> %lanes, ptr %slot
+  %result = load <2 x i16>, ptr %slot
+  ret <2 x i16> %result
+}
+
 ; What was never written is not copied out.
 define void @partly_written(ptr %to) {
   ; check: store i32 5, ptr %to

@@ -298,7 +298,12 @@ impl<'a> Objects<'a> {
         let units = terms.unknown(Unknown::Placement { object: index, max }, &[], width);
         let units = terms.extend(Extension::Sign, units, 64);
         let start = terms.add(self.window(space), terms.linear(align.bytes().into(), units, 0));
-        let size = size.unwrap_or_else(|| terms.unknown(Unknown::Size, &[start], 64));
+        let size = size.unwrap_or_else(|| {
+            let size = terms.unknown(Unknown::Size, &[start], 64);
+            // Outside global memory, an object ends within the window of its space.
+            let bits = if space == AddrSpace::GLOBAL { 64 } else { 30 };
+            terms.resize(Extension::Zero, terms.resize(Extension::Zero, size, bits), 64)
+        });
         Extent { anchor: start, start, size, space, region, provenance }
     }
 }

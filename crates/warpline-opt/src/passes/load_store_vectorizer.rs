@@ -13,14 +13,15 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use warpline_ir::{
-    Access, AddrSpace, Align, CastOp, ConstKind, Editor, Effects, FactsId, Function, InstId, Op,
-    SymbolId, SymbolKind, Type, Value,
+    Access, AddrSpace, Align, CastOp, ConstKind, Editor, Effects, FactsId, Function, InstId, Lane,
+    Op, SymbolId, SymbolKind, Type, Value,
 };
 
 use crate::analysis::MemoryLocation;
 use crate::utils::Cursor;
 use crate::{Context, Remark};
 
+const BYTE: Lane = Lane::Int(8);
 const MAX_VECTOR_BYTES: u64 = 16;
 /// An access moves past no more than this many others.
 const MAX_DISTANCE: usize = 128;
@@ -108,8 +109,10 @@ impl Vectorizer<'_> {
         let function = self.function;
         let Member { location: MemoryLocation { base, offset, size, .. }, is_store, .. } =
             self.accesses[index];
-        let is_scalar = matches!(self.type_of(index), Type::Int(8 | 16 | 32 | 64) | Type::Float(_))
-            && size < MAX_VECTOR_BYTES;
+        let fits_a_lane = matches!(
+            self.type_of(index),
+            Type::Int(8 | 16 | 32 | 64) | Type::Float(_) | Type::Vector(BYTE, 2 | 4 | 8)
+        ) && size < MAX_VECTOR_BYTES;
         let (base, offset) = match function.address(base) {
             Some((symbol, start)) => (Base::Symbol(symbol), offset.checked_add(start)?),
             None => (Base::Pointer(base), offset),
@@ -117,7 +120,7 @@ impl Vectorizer<'_> {
         // Parameters are operands of machine instructions, not loads.
         let is_memory =
             function.type_of(self.accesses[index].location.base) != Type::Ptr(AddrSpace::PARAM);
-        (is_scalar && is_memory).then_some(Candidate { is_store, base, size, offset, index })
+        (fits_a_lane && is_memory).then_some(Candidate { is_store, base, size, offset, index })
     }
 
     fn join_neighbours(&mut self, mut group: &[Candidate]) {
@@ -209,12 +212,17 @@ impl Vectorizer<'_> {
         self.cx.remark(lowest.id, Remark::Rewrote("neighbouring accesses are now one"));
         let anchor = if lowest.is_store { span.end - 1 } else { span.start };
         let parts: SmallVec<[InstId; 4]> = members.iter().map(|member| member.id).collect();
-        let lane = self.type_of(run[0].index).lane().expect("it is a scalar");
+        // In a wider lane, one poison byte would spread to the others.
+        let has_bytes = run.iter().any(|it| matches!(self.type_of(it.index), Type::Vector(..)));
+        let ty = match self.type_of(run[0].index).lane() {
+            Some(lane) if !has_bytes => Type::Vector(lane, parts.len() as u16),
+            _ => Type::Vector(BYTE, whole.size as u16),
+        };
         let facts = self.editor.combined_facts(&parts);
         let mut cursor = Cursor::before(&mut self.editor, self.accesses[anchor].id);
         let vector = VectorAccess {
             ptr: cursor.offset(whole.base, whole.offset),
-            ty: Type::Vector(lane, parts.len() as u16),
+            ty,
             access: Access::plain(align),
             facts,
         };
@@ -238,6 +246,7 @@ impl Vectorizer<'_> {
     }
 }
 
+#[derive(Clone, Copy)]
 struct VectorAccess {
     ptr: Value,
     ty: Type,
@@ -249,10 +258,15 @@ impl VectorAccess {
     fn replace_loads(self, cursor: &mut Cursor, loads: &[InstId]) {
         let VectorAccess { ptr, ty, access, facts } = self;
         let vector = cursor.add(Op::Load { ptr, access, facts }, ty);
+        let lanes = self.lanes_of_each(loads);
         let mut values = SmallVec::<[Value; 4]>::new();
-        for (lane, &load) in (0..).zip(loads) {
-            let lane = cursor.editor.add_int(Type::I32, lane);
-            let value = cursor.add(Op::ExtractElement(vector, lane), ty.scalar());
+        for (index, &load) in (0..).zip(loads) {
+            let value = if lanes == 1 {
+                let lane = cursor.editor.add_int(Type::I32, index.into());
+                cursor.add(Op::ExtractElement(vector, lane), ty.scalar())
+            } else {
+                shuffle_bytes(cursor, [vector; 2], index * lanes..(index + 1) * lanes)
+            };
             values.push(cursor.cast(CastOp::Bitcast, value, cursor.editor[load].ty));
         }
         for (&load, value) in loads.iter().zip(values) {
@@ -262,16 +276,48 @@ impl VectorAccess {
 
     fn replace_stores(self, cursor: &mut Cursor, stores: &[InstId]) {
         let VectorAccess { ptr, ty, access, facts } = self;
-        let mut vector = cursor.editor.add_constant(ty, ConstKind::Poison);
-        for (lane, &store) in (0..).zip(stores) {
-            let Op::Store { value, .. } = cursor.editor[store].op else {
-                unreachable!("it is a store")
-            };
-            let lane = cursor.editor.add_int(Type::I32, lane);
-            let value = cursor.cast(CastOp::Bitcast, value, ty.scalar());
-            vector = cursor.add(Op::InsertElement(vector, value, lane), ty);
-        }
-        cursor.add(Op::Store { ptr, value: vector, access, facts }, Type::Void);
+        let stored = |&store: &InstId| match cursor.editor[store].op {
+            Op::Store { value, .. } => value,
+            _ => unreachable!("it is a store"),
+        };
+        let values: SmallVec<[Value; 4]> = stores.iter().map(stored).collect();
+        let value = match self.lanes_of_each(stores) {
+            1 => gather(cursor, &values, ty),
+            bytes => concatenate(cursor, &values, bytes),
+        };
+        cursor.add(Op::Store { ptr, value, access, facts }, Type::Void);
         stores.iter().for_each(|&store| cursor.editor.remove(store));
     }
+
+    fn lanes_of_each(&self, parts: &[InstId]) -> u16 {
+        self.ty.lane_count().expect("it is a vector") / parts.len() as u16
+    }
+}
+
+fn gather(cursor: &mut Cursor, values: &[Value], ty: Type) -> Value {
+    let mut vector = cursor.editor.add_constant(ty, ConstKind::Poison);
+    for (lane, &value) in (0..).zip(values) {
+        let lane = cursor.editor.add_int(Type::I32, lane);
+        let value = cursor.cast(CastOp::Bitcast, value, ty.scalar());
+        vector = cursor.add(Op::InsertElement(vector, value, lane), ty);
+    }
+    vector
+}
+
+/// The bytes of all `values`, whose number is a power of two, and which have `size` bytes each.
+fn concatenate(cursor: &mut Cursor, values: &[Value], size: u16) -> Value {
+    if let [value] = *values {
+        return cursor.cast(CastOp::Bitcast, value, Type::Vector(BYTE, size));
+    }
+    let (low, high) = values.split_at(values.len() / 2);
+    let halves = [low, high].map(|half| concatenate(cursor, half, size));
+    shuffle_bytes(cursor, halves, 0..size * values.len() as u16)
+}
+
+fn shuffle_bytes(cursor: &mut Cursor, [a, b]: [Value; 2], lanes: Range<u16>) -> Value {
+    let count = lanes.len() as u16;
+    let lanes = lanes.map(|lane| cursor.editor.add_int(Type::I32, lane.into())).collect();
+    let mask_type = Type::Vector(Lane::Int(32), count);
+    let mask = cursor.editor.add_constant(mask_type, ConstKind::Elements(lanes));
+    cursor.add(Op::ShuffleVector(a, b, mask), Type::Vector(BYTE, count))
 }

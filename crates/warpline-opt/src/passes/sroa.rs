@@ -14,6 +14,7 @@
 
 mod allocas;
 mod partitions;
+mod pass_through;
 mod variables;
 
 use smallvec::SmallVec;
@@ -34,7 +35,7 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
         let root = allocas.root(access.position.alloca);
         cx.remark(root, Remark::Rewrote("this variable now lives in registers"));
     }
-    let partitions = Partitions::cut(function, &allocas);
+    let partitions = Partitions::new(function, &allocas);
     let mut editor = Editor::new(function);
     let initial =
         partitions.all().iter().map(|partition| initial_value(&mut editor, &allocas, partition));

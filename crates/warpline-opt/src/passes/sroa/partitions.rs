@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{Function, Lane, Type};
 
 use super::allocas::{Allocas, Position};
+use super::pass_through;
 
 #[derive(Clone, Copy)]
 pub(super) struct Partition {
@@ -27,7 +28,18 @@ struct Marks {
 }
 
 impl Partitions {
-    pub(super) fn cut(function: &Function, allocas: &Allocas) -> Partitions {
+    pub(super) fn new(function: &Function, allocas: &Allocas) -> Partitions {
+        let mut partitions = Partitions::cut(function, allocas);
+        let passes_bytes = pass_through::find(function, allocas, &partitions);
+        for (partition, passes_bytes) in partitions.0.iter_mut().zip(passes_bytes) {
+            if passes_bytes && partition.size > 1 {
+                partition.ty = Type::Vector(Lane::Int(8), partition.size as u16);
+            }
+        }
+        partitions
+    }
+
+    fn cut(function: &Function, allocas: &Allocas) -> Partitions {
         let size_of = |ty| function.types.store_size(ty) as u32;
         let mut marks = Marks::default();
         let mut copies = FxHashMap::<u32, Vec<(Range<u32>, Position)>>::default();
