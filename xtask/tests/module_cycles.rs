@@ -11,22 +11,13 @@ use camino::Utf8Path;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use walkdir::WalkDir;
 
-const CRATES: &[&str] = &[
-    "warpline-cache",
-    "warpline-cli",
-    "warpline-exec",
-    "warpline-ir",
-    "warpline-opt",
-    "warpline-ptx",
-];
-
 #[test]
 fn crates_have_no_module_cycles() {
     let crates = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates");
     let mut report = String::new();
-    for name in CRATES {
-        for import in Crate::read(&crates.join(name).join("src")).cyclic_imports() {
-            report += &format!("{name}: {import}\n");
+    for folder in crates.read_dir_utf8().unwrap().map(Result::unwrap) {
+        for import in Crate::read(&folder.path().join("src")).cyclic_imports() {
+            report += &format!("{}: {import}\n", folder.file_name());
         }
     }
     assert!(report.is_empty(), "these imports are part of a cycle:\n{report}");

@@ -276,7 +276,8 @@ impl<'f> Editor<'f> {
     #[inline]
     fn use_lists(&self) -> &UseLists {
         self.use_lists.get_or_init(|| {
-            let placed = self.insts.ids().filter(|&id| self.contains(id));
+            let layout = self.layout.get();
+            let placed = self.insts.ids().filter(|&id| layout.is_none_or(|it| it.contains(id)));
             UseLists::new(&self.dfg, placed)
         })
     }

@@ -6,7 +6,8 @@ use super::Editor;
 use super::blocks::Edges;
 use super::order::reverse_post_order;
 use crate::{
-    Block, BlockId, Cfg, Function, Id, Inst, InstId, List, Op, Origin, Table, Value, VerifyError,
+    Block, BlockId, Cfg, DataFlowGraph, Function, Id, Inst, InstId, List, Op, Origin, Table, Value,
+    VerifyError,
 };
 
 impl Editor<'_> {
@@ -38,17 +39,25 @@ impl Editor<'_> {
     /// Removes what nothing observable depends on, cycles of phis included.
     pub fn remove_dead_code(&mut self) {
         self.remove_unreachable_blocks();
-        let mut is_live = self.inst_table(false);
+        let is_live = self.liveness();
+        for id in is_live.ids().filter(|&id| !is_live[id]) {
+            self.remove(id);
+        }
+    }
+
+    fn liveness(&self) -> Table<InstId, bool> {
+        let dfg: &DataFlowGraph = self;
+        let mut is_live = dfg.inst_table(false);
         let mut worklist = Vec::new();
         // Backwards, so that most operands are marked before the sweep reaches them.
-        for (id, inst) in self.insts.iter().rev() {
+        for (id, inst) in dfg.insts.iter().rev() {
             if !(is_live[id] || self.is_root(inst.op) && self.contains(id)) {
                 continue;
             }
             is_live[id] = true;
             let mut next = Some(id);
             while let Some(user) = next {
-                self.for_each_operand(self[user].op, |operand| {
+                dfg.for_each_operand(dfg[user].op, |operand| {
                     let Some(used) = operand.as_inst() else { return };
                     if !std::mem::replace(&mut is_live[used], true) && used > id {
                         worklist.push(used);
@@ -57,9 +66,7 @@ impl Editor<'_> {
                 next = worklist.pop();
             }
         }
-        for id in is_live.ids().filter(|&id| !is_live[id]) {
-            self.remove(id);
-        }
+        is_live
     }
 
     #[inline]
@@ -83,6 +90,7 @@ impl Editor<'_> {
 /// Copies an editor's instructions in their final order.
 struct Renumbering<'a> {
     editor: &'a Editor<'a>,
+    old: &'a DataFlowGraph,
     /// What each instruction that has been copied is now called.
     new_ids: Table<InstId, Option<InstId>>,
     insts: Table<InstId, Inst>,
@@ -103,6 +111,7 @@ impl<'a> Renumbering<'a> {
     fn new(editor: &'a Editor<'a>) -> Renumbering<'a> {
         Renumbering {
             editor,
+            old: editor,
             new_ids: editor.inst_table(None),
             insts: Table::with_capacity(editor.inst_count()),
             lists: Vec::with_capacity(editor.lists.len()),
@@ -119,8 +128,9 @@ impl<'a> Renumbering<'a> {
         let mut parents = Table::with_capacity(editor.inst_count());
         for (&block, new) in order.iter().zip(cfg.blocks()) {
             let start = InstId::new(self.insts.len());
+            let predecessors = cfg.predecessors(new).len();
             for id in layout.insts_in(block) {
-                self.copy(id, cfg.predecessors(new).len());
+                self.copy(id, predecessors);
             }
             let end = InstId::new(self.insts.len());
             blocks.push(Block { start, end, label: layout.label(block) });
@@ -136,7 +146,7 @@ impl<'a> Renumbering<'a> {
     /// A phi's operands may come later, so it only gets room for them.
     #[inline]
     fn copy(&mut self, id: InstId, predecessors: usize) {
-        let mut inst = self.editor[id];
+        let mut inst = self.old[id];
         let origin = inst.origin;
         if let Op::Phi(old) = &mut inst.op {
             let new = List { start: self.lists.len() as u32, len: predecessors as u32 };
@@ -144,7 +154,7 @@ impl<'a> Renumbering<'a> {
             self.phis.push(Phi { id: InstId::new(self.insts.len()), old: *old, new });
             *old = new;
         } else if let Some(list) = inst.op.visit_inline(|it| *it = self.renumber(*it, origin)) {
-            *list = self.add_list(self.editor.list(*list), origin);
+            *list = self.add_list(self.old.list(*list), origin);
         }
         self.new_ids[id] = Some(self.insts.push(inst));
     }

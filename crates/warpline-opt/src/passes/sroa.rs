@@ -14,7 +14,6 @@
 
 mod allocas;
 mod partitions;
-mod pass_through;
 mod variables;
 
 use smallvec::SmallVec;

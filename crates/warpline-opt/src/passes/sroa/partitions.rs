@@ -1,12 +1,13 @@
 //! Cuts stack slots so that each access covers whole partitions, and gives each partition a type.
 
+mod pass_through;
+
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{Function, Lane, Type};
 
 use super::allocas::{Allocas, Position};
-use super::pass_through;
 
 #[derive(Clone, Copy)]
 pub(super) struct Partition {

@@ -5,8 +5,8 @@
 
 use warpline_ir::{Function, Intrinsic, Op, Type};
 
-use super::allocas::{Allocas, Slice};
-use super::partitions::Partitions;
+use super::Partitions;
+use crate::passes::sroa::allocas::{Allocas, Slice};
 
 /// For each partition, whether bytes pass through it.
 pub(super) fn find(function: &Function, allocas: &Allocas, partitions: &Partitions) -> Vec<bool> {
