@@ -1,5 +1,6 @@
 //! What passes share. No pass imports another.
 
+mod bulk;
 mod cse;
 mod cursor;
 mod expand;
@@ -12,6 +13,7 @@ mod scoped_map;
 mod stride;
 mod terminators;
 
+pub(crate) use bulk::BulkAccess;
 pub(crate) use cse::AvailableExpressions;
 pub(crate) use cursor::Cursor;
 pub(crate) use expand::{Expander, expansion_cost};

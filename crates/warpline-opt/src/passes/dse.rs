@@ -19,6 +19,7 @@ use smallvec::SmallVec;
 use warpline_ir::{BlockId, CastOp, Editor, Function, InstId, Intrinsic, Op, Table, Type, Value};
 
 use crate::analysis::MemoryLocation;
+use crate::utils::BulkAccess;
 use crate::{Context, Remark};
 
 /// How many accesses and edges after a write are looked at, on all paths together.
@@ -29,16 +30,14 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let slots = Slots::find(function);
     let eliminator = Eliminator { function, cx, accesses: &accesses, slots: slots.as_ref() };
     let mut editor = Editor::new(function);
-    let mut is_changed = false;
     for (position, &(id, access)) in accesses.iter().enumerate() {
         let (Access::Write(written) | Access::PaddedWrite(written)) = access else { continue };
         if let Some(reason) = eliminator.why_dead(id, written, position + 1) {
             cx.remark(id, Remark::Rewrote(reason));
             editor.remove(id);
-            is_changed = true;
         }
     }
-    is_changed.then(|| editor.finish_clean())?
+    editor.finish_clean()
 }
 
 #[derive(Clone, Copy)]
@@ -72,7 +71,7 @@ fn accesses(function: &Function) -> Vec<(InstId, Access)> {
                 Op::Store { .. } => Access::Write(location),
                 _ => Access::Read(location),
             },
-            op if let Some(Bulk { to, from, size }) = Bulk::of(function, op) => {
+            op if let Some(BulkAccess { to, from, size }) = BulkAccess::of(function, op) => {
                 let at = |pointer| MemoryLocation::at(function, pointer, size, op.facts());
                 accesses.extend(from.map(|from| (id, Access::Read(at(from)))));
                 Access::Write(at(to))
@@ -82,24 +81,6 @@ fn accesses(function: &Function) -> Vec<(InstId, Access)> {
         accesses.push((id, access));
     }
     accesses
-}
-
-/// A `memset`, `memcpy` or `memmove` of constant size that is not volatile.
-struct Bulk {
-    to: Value,
-    from: Option<Value>,
-    size: u64,
-}
-
-impl Bulk {
-    fn of(function: &Function, op: Op) -> Option<Bulk> {
-        let Op::Intrinsic { intrinsic, args, .. } = op else { return None };
-        let &[to, from, size, volatile] = function.list(args) else { return None };
-        let size = u32::try_from(function.small_int(size)?).ok()?.into();
-        let from = (intrinsic != Intrinsic::Memset).then_some(from);
-        let is_simple = intrinsic.is_bulk_memory() && function.small_int(volatile) == Some(0);
-        is_simple.then_some(Bulk { to, from, size })
-    }
 }
 
 struct Eliminator<'a> {
@@ -263,7 +244,7 @@ impl Slots {
             _ if self.roots[id].is_some() || op.is_marker() => None,
             Op::Load { ptr, access, .. } if access.is_plain() => Some(ptr),
             Op::Store { value, access, .. } if access.is_plain() => return self.escape(value),
-            _ if let Some(bulk) = Bulk::of(function, op) => bulk.from,
+            _ if let Some(bulk) = BulkAccess::of(function, op) => bulk.from,
             _ => return function.for_each_operand(op, |operand| self.escape(operand)),
         };
         if let Some(slot) = read.and_then(|pointer| self.root(pointer)) {

@@ -1,6 +1,8 @@
 //! Finds the stack slots whose addresses go nowhere but to accesses at known offsets.
 
-use warpline_ir::{CastOp, Function, InstId, Intrinsic, Op, Table, Type, Value};
+use warpline_ir::{CastOp, Function, InstId, Op, Table, Type, Value};
+
+use crate::utils::BulkAccess;
 
 /// A larger access would take too many registers.
 const MAX_ACCESS_BYTES: u64 = 1024;
@@ -122,15 +124,10 @@ impl Allocas {
                 self.escape(value);
                 self.typed(function, id, ptr, function.type_of(value), true);
             }
-            Op::Intrinsic { intrinsic, args, .. }
-                if intrinsic.is_bulk_memory()
-                    && let &[to, from, length, volatile] = function.list(args)
-                    && let (Some(length @ 0..), Some(0)) =
-                        (function.small_int(length), function.small_int(volatile)) =>
-            {
-                self.access(id, to, length as u64, None, true);
-                if intrinsic != Intrinsic::Memset {
-                    self.access(id, from, length as u64, None, false);
+            _ if let Some(BulkAccess { to, from, size }) = BulkAccess::of(function, op) => {
+                self.access(id, to, size, None, true);
+                if let Some(from) = from {
+                    self.access(id, from, size, None, false);
                 }
             }
             _ if let Some((_, slot)) = function.lifetime_marker(op) => {
