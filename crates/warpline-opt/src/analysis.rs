@@ -2,6 +2,7 @@
 
 mod alias;
 mod clobbers;
+mod divergence;
 mod loops;
 mod poison;
 mod pressure;
@@ -11,11 +12,12 @@ mod uses;
 
 pub use alias::{AliasAnalysis, MemoryLocation};
 pub use clobbers::Clobbers;
+pub use divergence::Divergence;
 pub use loops::{Loop, LoopId, Loops};
 pub use poison::Poison;
 pub use pressure::{Liveness, Pressure};
-pub use ranges::{Ranges, ValueRange};
-pub use scev::{Atom, Monomial, Polynomial, Recurrence, Scev, TripCount, width};
+pub use ranges::*;
+pub use scev::*;
 pub use uses::Uses;
 use warpline_ir::DomTree;
 
@@ -29,6 +31,7 @@ pub trait Analyses {
     fn scev(&self) -> &Scev;
     fn aliases(&self) -> &AliasAnalysis;
     fn clobbers(&self) -> &Clobbers;
+    fn divergence(&self) -> &Divergence;
     fn liveness(&self) -> &Liveness;
     fn pressure(&self) -> &Pressure;
 }

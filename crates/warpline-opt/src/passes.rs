@@ -1,5 +1,6 @@
 //! The passes, one to a file, and the table that lists them.
 
+mod correlated_propagation;
 mod dce;
 mod div_by_constant;
 mod div_rem_pairs;
@@ -7,64 +8,86 @@ mod dse;
 mod early_cse;
 mod float_modes;
 mod gvn;
+mod indvars;
 mod infer_address_spaces;
+mod infer_alignment;
 mod instcombine;
+mod jump_threading;
 mod licm;
 mod load_store_vectorizer;
+mod loop_deletion;
+mod loop_promote;
 mod loop_reduce;
+mod loop_rotate;
+mod loop_unroll;
+mod loop_unroll_full;
 mod lower_math;
+mod memcpyopt;
 mod nary_reassociate;
 mod nvvm_reflect;
+mod reassociate;
 mod scalarize_masked;
 mod separate_const_offset_from_gep;
+mod simple_loop_unswitch;
 mod simplifycfg;
 mod sink;
 mod slsr;
 mod speculative_execution;
 mod sroa;
+mod stack_coloring;
 mod strip_markers;
 
 use warpline_ir::{Function, InstId};
 
 use crate::{Context, Remark};
 
-/// Hands the table of passes to a macro.
-///
-/// A row is a pass's variant, its module, its name, and each [phase](crate::Phase) that runs it with
-/// the lowest level at which it does. Within a phase, passes run in the order of their rows.
+/// Hands the table of passes to a macro. A row is a pass's variant, its module and its name.
 #[macro_export]
 macro_rules! with_passes {
     ($consumer:ident) => {
         $consumer! {
-            NvvmReflect nvvm_reflect "nvvm-reflect" [Legalize 0];
-            FloatModes float_modes "float-modes" [Legalize 0];
-            ScalarizeMasked scalarize_masked "scalarize-masked-mem-intrin" [Legalize 0];
-            LowerMath lower_math "lower-math" [Legalize 0];
-            StripMarkers strip_markers "strip-markers" [Lower 1];
-            InferAddressSpaces infer_address_spaces "infer-address-spaces" [Lower 1];
-            Sroa sroa "sroa" [Clean 1];
-            Instcombine instcombine "instcombine" [Clean 1];
-            Simplifycfg simplifycfg "simplifycfg" [Clean 1, Lower 1];
-            Dse dse "dse" [Simplify 2];
-            Dce dce "dce" [Simplify 1];
-            DivByConstant div_by_constant "div-by-constant" [Lower 1];
-            Gvn gvn "gvn" [Lower 2];
-            DivRemPairs div_rem_pairs "div-rem-pairs" [Lower 2];
-            Licm licm "licm" [Lower 2];
-            SeparateConstOffsetFromGep separate_const_offset_from_gep "separate-const-offset-from-gep" [Lower 2];
-            SpeculativeExecution speculative_execution "speculative-execution" [Lower 2];
-            Slsr slsr "slsr" [Lower 2];
-            EarlyCse early_cse "early-cse" [Lower 2];
-            NaryReassociate nary_reassociate "nary-reassociate" [Lower 2];
-            LoopReduce loop_reduce "loop-reduce" [Lower 2];
-            LoadStoreVectorizer load_store_vectorizer "load-store-vectorizer" [Lower 2];
-            Sink sink "sink" [Lower 2];
+            CorrelatedPropagation correlated_propagation "correlated-propagation";
+            Dce dce "dce";
+            DivByConstant div_by_constant "div-by-constant";
+            DivRemPairs div_rem_pairs "div-rem-pairs";
+            Dse dse "dse";
+            EarlyCse early_cse "early-cse";
+            FloatModes float_modes "float-modes";
+            Gvn gvn "gvn";
+            Indvars indvars "indvars";
+            InferAddressSpaces infer_address_spaces "infer-address-spaces";
+            InferAlignment infer_alignment "infer-alignment";
+            Instcombine instcombine "instcombine";
+            JumpThreading jump_threading "jump-threading";
+            Licm licm "licm";
+            LoadStoreVectorizer load_store_vectorizer "load-store-vectorizer";
+            LoopDeletion loop_deletion "loop-deletion";
+            LoopPromote loop_promote "loop-promote";
+            LoopReduce loop_reduce "loop-reduce";
+            LoopRotate loop_rotate "loop-rotate";
+            LoopUnroll loop_unroll "loop-unroll";
+            LoopUnrollFull loop_unroll_full "loop-unroll-full";
+            LowerMath lower_math "lower-math";
+            Memcpyopt memcpyopt "memcpyopt";
+            NaryReassociate nary_reassociate "nary-reassociate";
+            NvvmReflect nvvm_reflect "nvvm-reflect";
+            Reassociate reassociate "reassociate";
+            ScalarizeMasked scalarize_masked "scalarize-masked-mem-intrin";
+            SeparateConstOffsetFromGep separate_const_offset_from_gep "separate-const-offset-from-gep";
+            SimpleLoopUnswitch simple_loop_unswitch "simple-loop-unswitch";
+            Simplifycfg simplifycfg "simplifycfg";
+            Sink sink "sink";
+            Slsr slsr "slsr";
+            SpeculativeExecution speculative_execution "speculative-execution";
+            Sroa sroa "sroa";
+            StackColoring stack_coloring "stack-coloring";
+            StripMarkers strip_markers "strip-markers";
         }
     };
 }
 
 macro_rules! define_pass {
-    ($($variant:ident $module:ident $name:literal $phases:tt;)*) => {
+    ($($variant:ident $module:ident $name:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Pass {
             $($variant,)*
@@ -95,6 +118,30 @@ impl Pass {
     /// Whether the code would be wrong or refused without it, so that no option leaves it out.
     pub fn is_required(self) -> bool {
         matches!(self, Pass::FloatModes | Pass::ScalarizeMasked | Pass::LowerMath)
+    }
+
+    /// Whether it gives the function its meaning, and so rests on what lies outside it.
+    pub fn legalizes(self) -> bool {
+        self == Pass::NvvmReflect || self.is_required()
+    }
+
+    /// Whether it does what LLVM leaves to its optimiser, and its back end would not.
+    pub fn is_middle_end(self) -> bool {
+        use Pass::*;
+        matches!(
+            self,
+            CorrelatedPropagation
+                | Indvars
+                | JumpThreading
+                | LoopDeletion
+                | LoopPromote
+                | LoopRotate
+                | LoopUnroll
+                | LoopUnrollFull
+                | Memcpyopt
+                | Reassociate
+                | SimpleLoopUnswitch
+        )
     }
 
     /// What the pass would have done away with if it could, and `result` still has.

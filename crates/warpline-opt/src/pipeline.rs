@@ -1,6 +1,6 @@
 //! The phases that a function goes through, and the order that their passes must keep.
 
-use crate::Pass;
+use crate::Pass::{self, *};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Phase {
@@ -14,63 +14,151 @@ pub enum Phase {
     Lower,
 }
 
-macro_rules! define_schedule {
-    ($($variant:ident $module:ident $name:literal [$($phase:ident $level:literal),*];)*) => {
-        /// Each pass with a phase that runs it, and the lowest level at which it does.
-        const SCHEDULE: &[(Pass, Phase, u8)] = &[$($((Pass::$variant, Phase::$phase, $level),)*)*];
-    };
+/// The passes of one phase.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Schedule(Vec<Step>);
+
+/// A pass, and those that follow only if it changes something. So code that is optimised already
+/// pays for a scan, and not for the clean-up.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Step {
+    pass: Pass,
+    /// The lowest level that runs it.
+    level: u8,
+    follow_up: Schedule,
+    /// How often the pass and its follow-up may run, while the pass finds more to do.
+    max_rounds: usize,
 }
-crate::with_passes!(define_schedule);
 
 impl Phase {
     pub const ALL: [Phase; 4] = [Phase::Legalize, Phase::Clean, Phase::Simplify, Phase::Lower];
 
     /// Its passes at `-O0` to `-O3`.
-    pub fn passes(self, level: u8) -> impl Iterator<Item = Pass> {
-        let rows =
-            SCHEDULE.iter().filter(move |&&(_, phase, lowest)| phase == self && lowest <= level);
-        rows.map(|&(pass, ..)| pass)
+    pub fn schedule(self, level: u8) -> Schedule {
+        let steps = match self {
+            Phase::Legalize => legalize(),
+            Phase::Clean => clean(),
+            Phase::Simplify => simplify(),
+            Phase::Lower => lower(),
+        };
+        Schedule(steps).filtered(&|step| step.level <= level)
+    }
+}
+
+fn legalize() -> Vec<Step> {
+    [NvvmReflect, FloatModes, ScalarizeMasked, LowerMath].map(|pass| at(0, pass)).into()
+}
+
+fn clean() -> Vec<Step> {
+    vec![
+        at(1, Sroa),
+        at(1, Instcombine),
+        at(1, Simplifycfg),
+        // Each round of promotion frees the pointers that were stored one level deeper, and each
+        // round of folding makes more offsets constant.
+        at(1, Sroa).then(fold()).rounds(5),
+    ]
+}
+
+fn fold() -> Vec<Step> {
+    vec![at(1, Instcombine), at(1, Simplifycfg)]
+}
+
+fn simplify() -> Vec<Step> {
+    vec![
+        at(2, Memcpyopt).then(clean()),
+        at(2, JumpThreading).then(fold()),
+        at(2, LoopRotate).then(fold()),
+        at(2, LoopDeletion).then(fold()),
+        at(2, LoopUnrollFull).then(clean()).rounds(6),
+        at(2, Dse),
+        at(1, Dce),
+    ]
+}
+
+fn lower() -> Vec<Step> {
+    vec![
+        at(1, StackColoring),
+        at(1, StripMarkers),
+        at(1, InferAddressSpaces),
+        at(1, Simplifycfg),
+        at(2, CorrelatedPropagation).then(fold()),
+        at(1, DivByConstant),
+        at(2, Reassociate),
+        at(2, Gvn),
+        at(2, DivRemPairs),
+        at(2, Licm),
+        at(2, LoopPromote),
+        at(2, SimpleLoopUnswitch).then(fold()),
+        at(2, Indvars),
+        at(2, LoopUnroll).then(fold()),
+        at(2, SeparateConstOffsetFromGep),
+        at(2, SpeculativeExecution),
+        at(2, Slsr),
+        at(2, EarlyCse),
+        at(2, NaryReassociate),
+        at(2, LoopReduce),
+        at(2, InferAlignment),
+        at(2, LoadStoreVectorizer),
+        at(2, Sink),
+    ]
+}
+
+fn at(level: u8, pass: Pass) -> Step {
+    Step { pass, level, follow_up: Schedule::default(), max_rounds: 1 }
+}
+
+impl Step {
+    fn then(self, follow_up: Vec<Step>) -> Step {
+        Step { follow_up: Schedule(follow_up), ..self }
     }
 
-    pub fn has(self, pass: Pass) -> bool {
-        self.passes(u8::MAX).any(|own| own == pass)
+    fn rounds(self, max_rounds: usize) -> Step {
+        Step { max_rounds, ..self }
+    }
+}
+
+impl Schedule {
+    /// Without the passes that fail `test`, and what follows up on them.
+    pub fn only(self, test: impl Fn(Pass) -> bool) -> Schedule {
+        self.filtered(&|step| test(step.pass))
     }
 
-    /// Takes `body` through `passes`. A phase that repeats does so while its first pass finds more to
-    /// do: the others are there to clear the way for it.
-    ///
+    fn filtered(self, test: &dyn Fn(&Step) -> bool) -> Schedule {
+        let kept = self.0.into_iter().filter(test);
+        let kept = kept.map(|step| Step { follow_up: step.follow_up.filtered(test), ..step });
+        Schedule(kept.collect())
+    }
+
     /// `apply` gives the same body back if a pass changes nothing.
     pub fn run<Body: Copy + PartialEq>(
-        self,
-        passes: &[Pass],
+        &self,
         mut body: Body,
-        mut apply: impl FnMut(Body, Pass) -> Body,
+        apply: &mut impl FnMut(Body, Pass) -> Body,
     ) -> Body {
-        let Some((&first, rest)) = passes.split_first() else { return body };
-        for round in 0..self.max_rounds() {
-            let next = apply(body, first);
-            if round > 0 && next == body {
-                break;
+        for step in &self.0 {
+            for _ in 0..step.max_rounds {
+                let next = apply(body, step.pass);
+                if next == body {
+                    break;
+                }
+                body = step.follow_up.run(next, apply);
             }
-            body = rest.iter().fold(next, |body, &pass| apply(body, pass));
         }
         body
     }
+}
 
-    fn max_rounds(self) -> usize {
-        match self {
-            // Each round of promotion frees the pointers that were stored one level deeper, and
-            // each round of folding makes more offsets constant.
-            Phase::Clean => 6,
-            Phase::Legalize | Phase::Simplify | Phase::Lower => 1,
-        }
+/// Each of the passes once.
+impl FromIterator<Pass> for Schedule {
+    fn from_iter<I: IntoIterator<Item = Pass>>(passes: I) -> Schedule {
+        Schedule(passes.into_iter().map(|pass| at(0, pass)).collect())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Pass::*;
 
     /// Which pass must run before which, and why. The last run of the second follows a run of the first.
     const ORDER: &[(Pass, Pass, &str)] = &[
@@ -104,7 +192,10 @@ mod tests {
     #[test]
     fn passes_keep_their_order() {
         for level in 0..=3 {
-            let order: Vec<_> = Phase::ALL.iter().flat_map(|phase| phase.passes(level)).collect();
+            let order: Vec<_> = Phase::ALL
+                .iter()
+                .flat_map(|phase| runs(&phase.schedule(level), usize::MAX))
+                .collect();
             for &(earlier, later, reason) in ORDER {
                 let first = order.iter().position(|&pass| pass == earlier);
                 let last = order.iter().rposition(|&pass| pass == later);
@@ -115,17 +206,20 @@ mod tests {
     }
 
     #[test]
-    fn a_phase_repeats_while_its_first_pass_makes_progress() {
-        let runs_until = |last_change| {
-            let mut runs = Vec::new();
-            Phase::Clean.run(&[Sroa, Instcombine], 0, |body, pass| {
-                runs.push(pass);
-                (body + 1).min(last_change)
-            });
-            runs
-        };
-        assert_eq!(runs_until(0), [Sroa, Instcombine, Sroa]);
-        assert_eq!(runs_until(3), [Sroa, Instcombine, Sroa, Instcombine, Sroa]);
-        assert_eq!(runs_until(usize::MAX).len(), 2 * Phase::Clean.max_rounds());
+    fn a_follow_up_runs_while_its_pass_makes_progress() {
+        let schedule = Schedule(vec![at(0, Sroa).then(vec![at(0, Dce)]).rounds(3)]);
+        assert_eq!(runs(&schedule, 0), [Sroa]);
+        assert_eq!(runs(&schedule, 1), [Sroa, Dce, Sroa]);
+        assert_eq!(runs(&schedule, usize::MAX), [Sroa, Dce].repeat(3));
+    }
+
+    /// The passes that run if the first `changes` of them change something.
+    fn runs(schedule: &Schedule, changes: usize) -> Vec<Pass> {
+        let mut runs = Vec::new();
+        schedule.run(0, &mut |body, pass| {
+            runs.push(pass);
+            (body + 1).min(changes)
+        });
+        runs
     }
 }

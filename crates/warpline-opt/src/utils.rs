@@ -5,6 +5,7 @@ mod cse;
 mod cursor;
 mod expand;
 mod freeze;
+pub(crate) mod loops;
 mod markers;
 mod patterns;
 mod preheaders;

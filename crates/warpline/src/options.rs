@@ -7,7 +7,7 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 
-use warpline_opt::{Listing, Phase};
+use warpline_opt::{Listing, Phase, Schedule};
 
 use camino::Utf8PathBuf;
 
@@ -24,6 +24,9 @@ pub struct Options {
     pub ptx_version: Option<PtxVersion>,
     /// How hard to optimise.
     pub opt_level: OptLevel,
+    /// Does only what llc would, for IR that an optimiser has shaped already: loops are not
+    /// unrolled or restructured, and fewer calls are inlined.
+    pub back_end_only: bool,
     /// What to produce.
     pub emit: Emit,
     /// Runs exactly these passes, in place of those of `opt_level`.
@@ -123,13 +126,13 @@ impl Options {
     }
 
     /// Passes that are listed by hand all run in the last phase, on each function that is kept.
-    pub(crate) fn passes_of(&self, phase: Phase) -> Vec<warpline_opt::Pass> {
-        let usual = phase.passes(self.opt_level as u8);
+    pub(crate) fn schedule(&self, phase: Phase) -> Schedule {
         match (phase, &self.passes) {
-            (Phase::Legalize, _) | (_, None) => usual
-                .filter(|&pass| pass.is_required() || self.runs(Step::Transform(pass)))
-                .collect(),
-            (Phase::Clean | Phase::Simplify, Some(_)) => Vec::new(),
+            (Phase::Legalize, _) | (_, None) => phase.schedule(self.opt_level as u8).only(|pass| {
+                let is_wanted = !(self.back_end_only && pass.is_middle_end());
+                pass.is_required() || is_wanted && self.runs(Step::Transform(pass))
+            }),
+            (Phase::Clean | Phase::Simplify, Some(_)) => Schedule::default(),
             (Phase::Lower, Some(_)) => {
                 let transform =
                     |step| if let Step::Transform(pass) = step { Some(pass) } else { None };

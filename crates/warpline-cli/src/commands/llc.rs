@@ -200,6 +200,7 @@ fn division(level: &str) -> Result<Division, &'static str> {
 impl Llc {
     pub(crate) fn into_job(self) -> Job {
         let mut options = Options::default();
+        options.back_end_only = true;
         for feature in self.mattr.into_iter().chain(self.mcpu) {
             match feature {
                 Feature::Gpu(arch) => options.arch = Some(arch),

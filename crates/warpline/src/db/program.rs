@@ -97,7 +97,7 @@ pub(crate) fn config(db: &dyn Db, program: Program) -> Arc<Config> {
     let inlines = options.runs(Step::Inline);
     let is_optimised = options.opt_level != OptLevel::O0 || options.passes.is_some();
     Arc::new(Config {
-        passes: Phase::ALL.map(|phase| options.passes_of(phase)),
+        schedules: Phase::ALL.map(|phase| options.schedule(phase)),
         options: PassOptions {
             max_speculation_cost: options
                 .max_speculation_cost

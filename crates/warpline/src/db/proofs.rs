@@ -2,7 +2,7 @@
 //! again only when it changes.
 
 use warpline_exec::prove::{Context, Limits, Verdict, Version, refines};
-use warpline_opt::{Pass, Phase};
+use warpline_opt::Pass;
 
 use super::open::Item;
 use super::sealed::Body;
@@ -32,7 +32,7 @@ fn prove_all<'db>(db: &'db dyn Db, runs: &[PassRun<'db>]) -> Vec<(Pass, Verdict)
     // A function that was too large is tried again once it has shrunk by a quarter.
     let mut max_size = usize::MAX;
     for run in runs.iter().filter(|run| run.before != run.after) {
-        let Some(pass) = run.pass.filter(|&pass| !Phase::Legalize.has(pass)) else { continue };
+        let Some(pass) = run.pass.filter(|pass| !pass.legalizes()) else { continue };
         let size = run.before.function(db).inst_count();
         if size > max_size {
             verdicts.push((pass, Verdict::TooLarge));

@@ -12,10 +12,10 @@ use std::sync::Arc;
 
 use warpline_ir::{Cfg, DomTree, Function, InstId};
 use warpline_opt::analysis::{
-    AliasAnalysis, Clobbers, Liveness, Loops, Poison, Pressure, Ranges, Scev, Uses,
+    AliasAnalysis, Clobbers, Divergence, Liveness, Loops, Poison, Pressure, Ranges, Scev, Uses,
 };
 use warpline_opt::ipo::InlinePolicy;
-use warpline_opt::{Analyses, Context, Imports, Pass, PassOptions, Phase, Remark};
+use warpline_opt::{Analyses, Context, Imports, Pass, PassOptions, Phase, Remark, Schedule};
 use warpline_ptx::{Code, EmitError, Target};
 
 use super::{Db, running};
@@ -46,15 +46,15 @@ pub(crate) struct Environment {
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Config {
     /// Those of each [`Phase`].
-    pub(crate) passes: [Vec<Pass>; Phase::ALL.len()],
+    pub(crate) schedules: [Schedule; Phase::ALL.len()],
     pub(crate) options: PassOptions,
     pub(crate) inlining: InlinePolicy,
     pub(crate) target: Target,
 }
 
 impl Config {
-    pub(crate) fn passes(&self, phase: Phase) -> &[Pass] {
-        &self.passes[phase as usize]
+    pub(crate) fn schedule(&self, phase: Phase) -> &Schedule {
+        &self.schedules[phase as usize]
     }
 }
 
@@ -132,8 +132,8 @@ macro_rules! phase_queries {
             let name = &body.function(db).header.name;
             running!(db, stringify!($query), function = %name);
             db.activity().recompiles(name);
-            let passes = body.config(db).passes(Phase::$phase);
-            Phase::$phase.run(passes, body, |body, pass| transform(db, body, pass))
+            let schedule = body.config(db).schedule(Phase::$phase);
+            schedule.run(body, &mut |body, pass| transform(db, body, pass))
         }
     )*};
 }
@@ -152,7 +152,7 @@ pub(crate) fn emit<'db>(db: &'db dyn Db, body: Body<'db>) -> Result<Arc<Code>, E
 }
 
 macro_rules! pass_queries {
-    ($($variant:ident $query:ident $name:literal $phases:tt;)*) => {
+    ($($variant:ident $query:ident $name:literal;)*) => {
         pub(crate) fn transform<'db>(db: &'db dyn Db, body: Body<'db>, pass: Pass) -> Body<'db> {
             match pass {
                 $(Pass::$variant => $query(db, body),)*
@@ -224,6 +224,7 @@ analyses! {
     scev() -> Scev;
     aliases() -> AliasAnalysis;
     clobbers() -> Clobbers;
+    divergence() -> Divergence;
     liveness() -> Liveness;
     pressure() -> Pressure;
 }
@@ -274,6 +275,13 @@ fn aliases<'db>(db: &'db dyn Db, body: Body<'db>) -> AliasAnalysis {
 fn clobbers<'db>(db: &'db dyn Db, body: Body<'db>) -> Clobbers {
     running!(db, "clobbers");
     Clobbers::new(body.function(db), loops(db, body.graph(db)))
+}
+
+#[salsa::tracked]
+fn divergence<'db>(db: &'db dyn Db, body: Body<'db>) -> Divergence {
+    running!(db, "divergence");
+    let graph = body.graph(db);
+    Divergence::new(body.function(db), dominators(db, graph), loops(db, graph), uses(db, body))
 }
 
 #[salsa::tracked]

@@ -41,7 +41,7 @@ fn record_phase<'db>(
     phase: Phase,
     runs: &mut Vec<PassRun<'db>>,
 ) -> Body<'db> {
-    phase.run(body.config(db).passes(phase), body, |before, pass| {
+    body.config(db).schedule(phase).run(body, &mut |before, pass| {
         let after = sealed::transform(db, before, pass);
         runs.push(PassRun { pass: Some(pass), before, after });
         after

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use warpline_ir::print::{self, Labels};
 use warpline_ir::{BlockId, Function, Id, InstId, Op, Origin, Origins, Table};
 use warpline_opt::analysis::{LoopId, Pressure};
-use warpline_opt::{Analyses, Phase, Remark};
+use warpline_opt::{Analyses, Remark};
 use warpline_ptx::Code;
 
 use self::names::Namer;
@@ -106,7 +106,7 @@ fn runs_with_results<'db>(
     let mut runs = Vec::new();
     for run in steps::simplification(db, item) {
         let result = (run.before != run.after).then(|| Function::clone(run.after.function(db)));
-        if result.is_some() || !run.pass.is_some_and(|pass| Phase::Legalize.has(pass)) {
+        if result.is_some() || !run.pass.is_some_and(|pass| pass.legalizes()) {
             runs.push((run, result));
         }
     }
