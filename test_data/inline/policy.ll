@@ -128,41 +128,58 @@ define internal void @large() {
   ret void
 }
 
-; A kernel takes a large function that it calls once.
-define ptx_kernel void @calls_large_once() {
-  ; not: call
-  call void @large()
-  ret void
-}
-
-; But not one that it calls twice.
+; A kernel takes a large function, however often it calls it.
 define ptx_kernel void @calls_large_twice() {
-  ; unchanged
-  call void @large()
-  call void @large()
-  ret void
-}
-
-; Nor does a function that may be copied itself.
-define void @may_be_copied() {
-  ; unchanged
-  call void @large()
-  ret void
-}
-
-; A large function that others can call would be emitted twice.
-define void @large_and_visible() {
   ; not: call
-  call void @twenty_five()
-  call void @twenty_five()
-  call void @twenty_five()
-  call void @twenty_five()
-  call void @twenty_five()
+  call void @large()
+  call void @large()
   ret void
 }
 
-define ptx_kernel void @calls_visible_once() {
+; A function that may be copied itself leaves that to its callers.
+define linkonce_odr void @may_be_copied() {
   ; unchanged
-  call void @large_and_visible()
+  call void @large()
+  ret void
+}
+
+define ptx_kernel void @takes_the_whole_tree() {
+  ; not: call
+  call void @may_be_copied()
+  ret void
+}
+
+define void @applies(ptr %f) {
+  ; unchanged
+  call void %f(ptr %f)
+  ret void
+}
+
+define void @fences(ptr %unused) {
+  ; unchanged
+  fence acquire
+  ret void
+}
+
+; The pointer is a constant in the copy.
+define void @passes_a_function() {
+  ; not: call
+  ; check: fence acquire
+  ; not: call
+  call void @applies(ptr @fences)
+  ret void
+}
+
+; This would go on for ever.
+define void @passes_it_to_itself() {
+  ; not: @passes_nothing
+  ; check: call void @applies(ptr @applies)
+  call void @passes_nothing()
+  call void @applies(ptr @applies)
+  ret void
+}
+
+define void @passes_nothing() {
+  ; unchanged
   ret void
 }

@@ -11,7 +11,7 @@ mod reachability;
 mod summary;
 
 pub use call_graph::CallGraph;
-pub use inline::{Inlined, Site, inline};
-pub use policy::{Candidate, InlinePolicy};
+pub use inline::{Inlined, Site, inline, known_callee};
+pub use policy::{Caller, Candidate, Choice, InlinePolicy};
 pub use reachability::{Retention, reachable, roots};
 pub use summary::{References, Summary};

@@ -94,7 +94,11 @@ fn callees_that_double_at_each_step_stay_bounded() {
 
 /// The names of the device functions that are emitted.
 fn emitted(module: &str) -> Vec<String> {
-    let build = warpline::compile("k.ll", module, &Options::default());
+    emitted_with(module, &Options::default())
+}
+
+fn emitted_with(module: &str, options: &Options) -> Vec<String> {
+    let build = warpline::compile("k.ll", module, options);
     assert_eq!(build.diagnostics, []);
     let ptx = build.output.unwrap();
     let is_emitted = |name: &&String| ptx.contains(&format!(" {name}("));
@@ -109,14 +113,52 @@ fn function(kind: &str, name: &str, stores: usize, callees: &[&str]) -> String {
 }
 
 #[test]
-fn large_callees_are_inlined_where_a_kernel_calls_them_once() {
+fn a_back_end_inlines_large_callees_where_a_kernel_calls_them_once() {
+    let mut options = Options::default();
+    options.back_end_only = true;
     let helpers =
         function("internal", "outer", 200, &["inner"]) + &function("internal", "inner", 200, &[]);
-    let with_calls =
-        |calls| emitted(&(helpers.clone() + &function("ptx_kernel", "main", 0, calls)));
+    let with_calls = |calls| {
+        emitted_with(&(helpers.clone() + &function("ptx_kernel", "main", 0, calls)), &options)
+    };
     assert_eq!(with_calls(&["outer"]), [""; 0]);
     assert_eq!(with_calls(&["outer", "inner"]), ["inner"]);
     assert_eq!(with_calls(&["outer", "outer"]), ["outer", "inner"]);
+}
+
+#[test]
+fn large_callees_are_inlined_while_the_budget_lasts() {
+    let helpers =
+        function("internal", "outer", 200, &["inner"]) + &function("internal", "inner", 2000, &[]);
+    let with_calls = |count| {
+        emitted(&(helpers.clone() + &function("ptx_kernel", "main", 0, &vec!["outer"; count])))
+    };
+    assert_eq!(with_calls(3), [""; 0]);
+    assert_eq!(with_calls(30), ["inner"]);
+}
+
+#[test]
+fn a_function_pointer_that_is_kept_in_a_slot_is_followed() {
+    let module = |stores| {
+        function("internal", "target", stores, &[])
+            + "define internal void @apply(ptr %closure, ptr %p) {
+                 %f = load ptr, ptr %closure
+                 call void %f(ptr %p)
+                 ret void
+               }
+               define ptx_kernel void @main(ptr %p) {
+                 %closure = alloca ptr
+                 store ptr @target, ptr %closure
+                 call void @apply(ptr %closure, ptr %p)
+                 ret void
+               }"
+    };
+    let mut compiler = Compiler::new(Options::default());
+    for stores in [1, 2] {
+        compiler.set_source("k.ll", module(stores));
+        let ptx = compiler.compile().output.unwrap();
+        assert!(!ptx.contains("call") && ptx.matches("st.volatile").count() == stores, "{ptx}");
+    }
 }
 
 #[test]

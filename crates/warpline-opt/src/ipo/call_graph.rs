@@ -2,16 +2,17 @@
 //!
 //! Each cycle of calls is cut at a *loop breaker*, which is never inlined and so need not come first.
 //! Breakers are chosen within each strongly connected component by name, so that no edit outside the
-//! component changes them.
+//! component changes them. Taking a function's address counts as calling it, for it may come to that.
 
-use warpline_ir::Module;
+use warpline_ir::{Global, Module};
 
 use super::References;
 
 /// Functions are given by their index among the module's globals.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct CallGraph {
-    /// Each function with its level, which is above those of its callees, breakers aside.
+    /// Each function with its level, which is above those of its callees, breakers aside. In
+    /// ascending order.
     pub functions: Vec<(usize, u32)>,
     /// In ascending order.
     loop_breakers: Vec<usize>,
@@ -30,8 +31,9 @@ impl CallGraph {
         let mut functions = Vec::new();
         for (index, references) in globals.iter().filter_map(|&it| Some((it, references(it)?))) {
             functions.push(index);
-            callees[index]
-                .extend(references.calls.iter().filter_map(|it| module.globals.get_index_of(it)));
+            let named = references.names().filter_map(|it| module.globals.get_full(it));
+            let named = named.filter(|(.., global)| !matches!(global, Global::Variable(_)));
+            callees[index].extend(named.map(|(callee, ..)| callee));
         }
         let mut is_breaker = vec![false; callees.len()];
         let mut levels = vec![0; callees.len()];
@@ -55,6 +57,11 @@ impl CallGraph {
             functions: functions.into_iter().map(|index| (index, levels[index])).collect(),
             loop_breakers: (0..callees.len()).filter(|&index| is_breaker[index]).collect(),
         }
+    }
+
+    pub fn level(&self, function: usize) -> Option<u32> {
+        let position = self.functions.binary_search_by_key(&function, |it| it.0).ok()?;
+        Some(self.functions[position].1)
     }
 
     pub fn is_loop_breaker(&self, function: usize) -> bool {

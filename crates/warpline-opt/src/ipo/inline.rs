@@ -15,14 +15,16 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{
-    Align, BlockId, Cfg, ConstKind, Editor, Facts, Function, Id, Importer, Inst, InstId, Intrinsic,
-    Motion, Name, Op, Origin, Param, Place, Table, Type, Value,
+    Align, BlockId, Cfg, ConstKind, DataFlowGraph, Editor, Facts, Function, Id, Importer, Inst,
+    InstId, Intrinsic, Motion, Name, Op, Origin, Param, Place, Table, Target, Type, Value,
 };
 
 /// The copies add at most this many instructions to a caller, plus [`GROWTH_FACTOR`] times its own.
 /// The calls that do not fit stay calls.
 pub(super) const FREE_GROWTH: usize = 1 << 18;
 const GROWTH_FACTOR: usize = 64;
+/// How deep copies for indirect calls may nest. A function may be passed to itself.
+const MAX_INDIRECTIONS: u32 = 4;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Inlined {
@@ -38,27 +40,35 @@ pub struct Site {
     pub call: Origin,
     /// What is added to the callee's own origins.
     pub first: Origin,
+    /// The first origin that is free after them.
+    end: Origin,
 }
 
 /// Inlines each call for which `body_of` gives a [canonical](Function::canonical) callee, and the
-/// calls within the copies too; so it must give none that leads back to itself.
+/// calls within the copies too; so it must give none whose direct calls lead back to itself.
+/// `earlier_sites` are the copies that the caller holds already.
 pub fn inline<'a>(
-    caller: &Function,
+    caller: &'a Function,
+    earlier_sites: &[Site],
     body_of: impl Fn(&Name) -> Option<&'a Function>,
 ) -> Option<Inlined> {
-    let calls_from = |editor: &Editor, first: usize| -> Vec<_> {
-        let callee = |id: InstId| Some((id, body_of(editor.direct_callee(editor[id].op)?)?));
-        (first..editor.inst_count()).map(InstId::new).filter_map(callee).collect()
+    let calls_from = |editor: &Editor, first: usize, outer_indirections: u32| -> Vec<_> {
+        let call = |id: InstId| {
+            let op = editor[id].op;
+            let callee = body_of(known_callee(editor, op)?)?;
+            let indirections = outer_indirections + u32::from(editor.direct_callee(op).is_none());
+            (indirections <= MAX_INDIRECTIONS).then_some((id, callee, indirections))
+        };
+        (first..editor.inst_count()).map(InstId::new).filter_map(call).collect()
     };
     let mut inliner = Inliner {
         editor: Editor::new(caller),
         last_slot: None,
         shared_slots: FxHashMap::default(),
-        sites: Vec::new(),
-        next_origin: Origin::FIRST_INLINED,
+        sites: earlier_sites.to_vec(),
         next_scope: caller.alias_scope_count(),
     };
-    let mut worklist = calls_from(&inliner.editor, 0);
+    let mut worklist = calls_from(&inliner.editor, 0, 0);
     if worklist.is_empty() {
         return None;
     }
@@ -68,16 +78,25 @@ pub fn inline<'a>(
     }
     let max_size = FREE_GROWTH + GROWTH_FACTOR * caller.inst_count();
     // The last call first, so that no instruction is moved to a new tail twice.
-    while let Some((call, callee)) = worklist.pop() {
+    while let Some((call, callee, indirections)) = worklist.pop() {
         let size = inliner.editor.inst_count();
-        if size + callee.inst_count() <= max_size
-            && inliner.editor.types.has_room_for(&callee.types)
-        {
+        if size + callee.inst_count() <= max_size && inliner.fits(call, callee) {
             inliner.expand(call, callee);
-            worklist.extend(calls_from(&inliner.editor, size));
+            worklist.extend(calls_from(&inliner.editor, size, indirections));
         }
     }
     Some(Inlined { function: inliner.editor.finish()?, sites: inliner.sites })
+}
+
+/// The function that an instruction calls by name, or through a constant pointer.
+pub fn known_callee(dfg: &DataFlowGraph, op: Op) -> Option<&Name> {
+    match op {
+        Op::Call { callee, args, .. } if dfg.callees[callee].target == Target::Indirect => {
+            let (symbol, offset) = dfg.address(*dfg.list(args).last()?)?;
+            (offset == 0).then(|| &dfg.symbols[symbol].name)
+        }
+        _ => dfg.direct_callee(op),
+    }
 }
 
 struct Inliner<'a> {
@@ -87,7 +106,6 @@ struct Inliner<'a> {
     /// No two copies of a callee run at once, so they can share the slots that will stay in memory.
     shared_slots: FxHashMap<(Name, InstId), InstId>,
     sites: Vec<Site>,
-    next_origin: Origin,
     next_scope: u32,
 }
 
@@ -118,6 +136,20 @@ impl Expansion<'_> {
 }
 
 impl Inliner<'_> {
+    /// Whether the callee's types have room, and the call passes what it takes.
+    fn fits(&mut self, call: InstId, callee: &Function) -> bool {
+        let Op::Call { callee: id, .. } = self.editor[call].op else {
+            unreachable!("it is a call")
+        };
+        if !self.editor.types.has_room_for(&callee.types) {
+            return false;
+        }
+        // A call through a pointer was not checked against any definition.
+        let taken = callee.header.signature.import(&callee.types, self.editor.types_mut());
+        let passed = &self.editor.callees[id].signature;
+        taken.is_ok_and(|taken| passed.has_types_of(&taken))
+    }
+
     fn expand(&mut self, call: InstId, callee: &Function) {
         let mut copy = self.begin(call, callee);
         let mut phis = Vec::new();
@@ -144,13 +176,13 @@ impl Inliner<'_> {
     }
 
     fn begin<'a>(&mut self, call: InstId, callee: &'a Function) -> Expansion<'a> {
-        let first_origin = self.next_origin;
-        self.next_origin.0 += callee.inst_count() as u32;
+        let first_origin = self.sites.last().map_or(Origin::FIRST_INLINED, |site| site.end);
         let origin = self.editor[call].origin;
         self.sites.push(Site {
             callee: callee.header.name.clone(),
             call: origin,
             first: first_origin,
+            end: Origin(first_origin.0 + callee.inst_count() as u32),
         });
 
         let mut values = callee.inst_table(call.into());
@@ -210,7 +242,7 @@ impl Inliner<'_> {
     /// What stands for each parameter. One that is passed `byval` gets its own copy.
     fn arguments(&mut self, call: InstId, callee: &Function) -> Vec<Value> {
         let Op::Call { args, .. } = self.editor[call].op else { unreachable!("it is a call") };
-        let mut args = self.editor.list(args).to_vec();
+        let mut args = self.editor.list(args)[..callee.params().count()].to_vec();
         for (arg, (_, &Param { byval, align, .. })) in args.iter_mut().zip(callee.params()) {
             let Some(ty) = byval else { continue };
             let size = callee.types.size_of(ty) as u32;

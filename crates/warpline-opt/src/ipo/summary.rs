@@ -1,7 +1,7 @@
 //! The little that the rest of the program needs to know of a function's body.
 
 use serde::{Deserialize, Serialize};
-use warpline_ir::{Cfg, ConstKind, Function, Name, Op, Origin, Table, Type, Value};
+use warpline_ir::{Cfg, ConstKind, Function, Name, Op, Origin, Table, Target, Type, Value};
 
 use crate::imports::math_calls;
 use crate::utils::without_markers;
@@ -30,6 +30,7 @@ pub struct References {
     pub calls: Vec<Name>,
     /// Those whose addresses it uses.
     pub addresses: Vec<Name>,
+    pub has_indirect_calls: bool,
 }
 
 impl Summary {
@@ -47,7 +48,7 @@ impl Summary {
 impl References {
     pub fn new(function: &Function) -> References {
         let mut references = References::default();
-        if function.symbols.is_empty() {
+        if function.symbols.is_empty() && function.callees.is_empty() {
             return references;
         }
         let mut is_used = Table::filled(function.constants.len(), false);
@@ -58,6 +59,8 @@ impl References {
         };
         for (_, inst) in function.insts() {
             references.calls.extend(function.direct_callee(inst.op).cloned());
+            references.has_indirect_calls |= matches!(inst.op, Op::Call { callee, .. }
+                if function.callees[callee].target == Target::Indirect);
             function.for_each_operand(inst.op, |operand| mark(&mut is_used, operand));
         }
         // Backwards, for a constant comes after its members.

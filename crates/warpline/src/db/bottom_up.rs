@@ -6,9 +6,9 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{Global, Name, Origin, Origins};
-use warpline_opt::ipo::{self, Candidate, Site, Summary};
+use warpline_opt::ipo::{self, Caller, Candidate, Choice, References, Site, Summary};
 
 use super::fingerprint::Fingerprint;
 use super::open::Item;
@@ -27,16 +27,21 @@ struct Inlinee<'db> {
     /// In the program, which may differ from that in its source.
     name: Name,
     item: Item<'db>,
+    is_address_taken: bool,
 }
 
 /// The callees whose calls are inlined. Each memo is checked after every edit, so a function that
 /// calls nothing gets none.
 fn inlinees<'db>(db: &'db dyn Db, item: Item<'db>) -> &'db [Inlinee<'db>] {
-    if calls(db, item).is_empty() { &[] } else { inline_choice(db, item) }
+    let references = references(db, item);
+    if references.calls.is_empty() && !references.has_indirect_calls {
+        return &[];
+    }
+    inline_choice(db, item)
 }
 
-fn calls<'db>(db: &'db dyn Db, item: Item<'db>) -> &'db [Name] {
-    program::references(db, item).as_ref().map_or(&[], |it| &it.calls)
+fn references<'db>(db: &'db dyn Db, item: Item<'db>) -> &'db References {
+    program::references(db, item).as_ref().ok().expect("the driver has reported its error")
 }
 
 #[salsa::tracked]
@@ -50,32 +55,71 @@ fn inline_choice<'db>(db: &'db dyn Db, item: Item<'db>) -> Vec<Inlinee<'db>> {
         let (index, _, Global::Function(header)) = globals.get_full(name)? else { return None };
         let callee =
             items[index].filter(|_| policy.considers(header) && !graph.is_loop_breaker(index))?;
-        Some(Candidate { header, summary: summary(db, callee) })
+        Some(Candidate { header, level: graph.level(index)?, summary: summary(db, callee) })
     };
-    let chosen = policy.choose(&body.function(db).header, calls(db, item), candidate).into_iter();
-    let inlinee =
-        |name: &Name| Some(Inlinee { name: name.clone(), item: program::definition(db, name)? });
-    chosen.filter_map(inlinee).collect()
+    let header = &body.function(db).header;
+    let is_loop_breaker =
+        globals.get_index_of(&header.name).is_some_and(|index| graph.is_loop_breaker(index));
+    let caller = Caller { header, references: references(db, item), is_loop_breaker };
+    let inlinee = |Choice { name, is_address_taken }| {
+        Some(Inlinee { name: name.clone(), item: program::definition(db, name)?, is_address_taken })
+    };
+    policy.choose(caller, candidate).into_iter().filter_map(inlinee).collect()
 }
 
 #[derive(PartialEq, Eq, salsa::SalsaValue)]
 pub(crate) struct Inlined<'db> {
     pub(crate) body: Body<'db>,
+    /// Those of earlier rounds too.
     sites: Vec<Site>,
+}
+
+/// The results of the rounds of inlining that changed the function. Each is cleaned before the next.
+pub(crate) fn inlining_rounds<'db>(
+    db: &'db dyn Db,
+    item: Item<'db>,
+) -> impl Iterator<Item = &'db Inlined<'db>> {
+    let may_devirtualize = inlinees(db, item).iter().any(|callee| callee.is_address_taken);
+    let second = if may_devirtualize { devirtualized(db, item).as_ref() } else { None };
+    inlined(db, item).iter().chain(second)
 }
 
 /// The cleaned function with copies of its callees; `None` if there are none.
 #[salsa::tracked]
-pub(crate) fn inlined<'db>(db: &'db dyn Db, item: Item<'db>) -> Option<Inlined<'db>> {
-    let callees = inlinees(db, item).iter();
-    let callees: FxHashMap<_, _> = callees.map(|callee| (&callee.name, callee.item)).collect();
-    if callees.is_empty() {
+fn inlined<'db>(db: &'db dyn Db, item: Item<'db>) -> Option<Inlined<'db>> {
+    if inlinees(db, item).is_empty() {
         return None;
     }
     running!(db, "inlined", function = %item.name(db));
     let caller = sealed::cleaned(db, sealed::legalized(db, source_body(db, item)));
+    inline_into(db, item, caller, &[])
+}
+
+/// A second round, if cleaning has shown where a function pointer that was kept in memory leads.
+#[salsa::tracked]
+fn devirtualized<'db>(db: &'db dyn Db, item: Item<'db>) -> Option<Inlined<'db>> {
+    let first = inlined(db, item).as_ref()?;
+    let caller = sealed::cleaned(db, first.body);
+    let function = caller.function(db);
+    let targets = inlinees(db, item).iter().filter(|callee| callee.is_address_taken);
+    let targets: FxHashSet<_> = targets.map(|callee| &callee.name).collect();
+    let mut callees = function.insts().filter_map(|(_, it)| ipo::known_callee(function, it.op));
+    callees.find(|name| targets.contains(name))?;
+    running!(db, "devirtualized", function = %item.name(db));
+    inline_into(db, item, caller, &first.sites)
+}
+
+fn inline_into<'db>(
+    db: &'db dyn Db,
+    item: Item<'db>,
+    caller: Body<'db>,
+    earlier_sites: &[Site],
+) -> Option<Inlined<'db>> {
+    let callees = inlinees(db, item).iter();
+    let callees: FxHashMap<_, _> = callees.map(|callee| (&callee.name, callee.item)).collect();
     let body_of = |name: &Name| Some(&**simplified(db, *callees.get(name)?).function(db));
-    let ipo::Inlined { function, sites } = ipo::inline(caller.function(db), body_of)?;
+    let ipo::Inlined { function, sites } =
+        ipo::inline(caller.function(db), earlier_sites, body_of)?;
     Some(Inlined { body: caller.detached(db, function), sites })
 }
 
@@ -89,7 +133,7 @@ struct Canonical<'db> {
 #[salsa::tracked]
 fn canonical<'db>(db: &'db dyn Db, item: Item<'db>) -> Canonical<'db> {
     running!(db, "canonical", function = %item.name(db));
-    let body = match inlined(db, item) {
+    let body = match inlining_rounds(db, item).last() {
         Some(inlined) => inlined.body,
         None => sealed::legalized(db, source_body(db, item)),
     };
@@ -141,7 +185,7 @@ fn compute_outcome<'db>(db: &'db dyn Db, item: Item<'db>) -> Outcome {
     Outcome {
         summary: Summary::new(body.function(db), depths.max().unwrap_or(0)),
         origins: origins.clone(),
-        sites: inlined(db, item).as_ref().map(|it| it.sites.clone()).unwrap_or_default(),
+        sites: inlining_rounds(db, item).last().map(|it| it.sites.clone()).unwrap_or_default(),
     }
 }
 

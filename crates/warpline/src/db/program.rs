@@ -94,8 +94,6 @@ pub(crate) fn target(db: &dyn Db, program: Program) -> Result<Target, String> {
 pub(crate) fn config(db: &dyn Db, program: Program) -> Arc<Config> {
     let options = Settings::get(db).options(db);
     let usual = PassOptions::default();
-    let inlines = options.runs(Step::Inline);
-    let is_optimised = options.opt_level != OptLevel::O0 || options.passes.is_some();
     Arc::new(Config {
         schedules: Phase::ALL.map(|phase| options.schedule(phase)),
         options: PassOptions {
@@ -105,10 +103,19 @@ pub(crate) fn config(db: &dyn Db, program: Program) -> Arc<Config> {
             max_not_hoisted: options.max_not_hoisted.unwrap_or(usual.max_not_hoisted),
             float_modes: options.floats.internal(),
         },
-        inlining: InlinePolicy { on_request: inlines, by_size: inlines && is_optimised },
+        inlining: inline_policy(options),
         // The driver reports a target that cannot be had before it asks for any code.
         target: target(db, program).clone().unwrap_or(Target { arch: Arch::DEFAULT, ptx: None }),
     })
+}
+
+fn inline_policy(options: &Options) -> InlinePolicy {
+    match options {
+        _ if !options.runs(Step::Inline) => InlinePolicy::Never,
+        Options { opt_level: OptLevel::O0, passes: None, .. } => InlinePolicy::OnRequest,
+        Options { back_end_only: true, .. } => InlinePolicy::Sparing,
+        _ => InlinePolicy::Eager,
+    }
 }
 
 /// The function as a member of the program, with all that its passes need to know of the rest.

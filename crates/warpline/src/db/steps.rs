@@ -3,7 +3,7 @@
 use warpline_opt::{Pass, Phase};
 
 use super::Db;
-use super::bottom_up::{inlined, source_body};
+use super::bottom_up::{inlining_rounds, source_body};
 use super::open::Item;
 use super::sealed::{self, Body};
 
@@ -21,7 +21,7 @@ pub(crate) fn simplification<'db>(db: &'db dyn Db, item: Item<'db>) -> Vec<PassR
     let mut runs = Vec::new();
     let body = record_phase(db, source_body(db, item), Phase::Legalize, &mut runs);
     let mut body = record_phase(db, body, Phase::Clean, &mut runs);
-    if let Some(inlined) = inlined(db, item) {
+    for inlined in inlining_rounds(db, item) {
         runs.push(PassRun { pass: None, before: body, after: inlined.body });
         body = record_phase(db, inlined.body, Phase::Clean, &mut runs);
     }
