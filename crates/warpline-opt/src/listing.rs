@@ -99,14 +99,16 @@ impl Lister<'_> {
             }
             writeln!(f)?;
         }
-        loops.ids().try_for_each(|id| match scev.trip_count(function, loops, id) {
-            Some(trips) => writeln!(
-                f,
-                "  loop {} runs {} times",
-                self.loop_name(id),
-                trips.display(function, &self.labels)
-            ),
-            None => writeln!(f, "  loop {} has no known trip count", self.loop_name(id)),
+        loops.ids().try_for_each(|id| {
+            match scev.trip_count(function, loops, self.analyses.dominators(), id) {
+                Some(trips) => writeln!(
+                    f,
+                    "  loop {} runs {} times",
+                    self.loop_name(id),
+                    trips.display(function, &self.labels)
+                ),
+                None => writeln!(f, "  loop {} has no known trip count", self.loop_name(id)),
+            }
         })
     }
 }

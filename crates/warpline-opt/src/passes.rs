@@ -19,6 +19,7 @@ mod loop_deletion;
 mod loop_promote;
 mod loop_reduce;
 mod loop_rotate;
+mod loop_simplify;
 mod loop_unroll;
 mod loop_unroll_full;
 mod lower_math;
@@ -65,6 +66,7 @@ macro_rules! with_passes {
             LoopPromote loop_promote "loop-promote";
             LoopReduce loop_reduce "loop-reduce";
             LoopRotate loop_rotate "loop-rotate";
+            LoopSimplify loop_simplify "loop-simplify";
             LoopUnroll loop_unroll "loop-unroll";
             LoopUnrollFull loop_unroll_full "loop-unroll-full";
             LowerMath lower_math "lower-math";

@@ -1,10 +1,11 @@
 //! Copies a region of a function, as unrolling, peeling and unswitching do.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::import::FreshScopes;
 use super::{Editor, Place};
-use crate::{BlockId, InstId, Op, Value};
+use crate::{AliasScope, BlockId, Facts, Inst, InstId, Op, Value};
 
 /// The copy of each block and instruction of a region.
 pub struct Clones {
@@ -63,6 +64,26 @@ impl Editor<'_> {
         clones
     }
 
+    /// An instruction, other than a phi, with `map` applied to its operands and `scope_offset` added
+    /// to its alias scopes.
+    #[inline]
+    pub fn copied(&mut self, id: InstId, scope_offset: u32, map: impl Fn(Value) -> Value) -> Inst {
+        let mut inst = self[id];
+        if let Some(list) = inst.op.visit_inline(|operand| *operand = map(*operand)) {
+            let values: SmallVec<[_; 8]> = self.list(*list).iter().copied().map(map).collect();
+            *list = self.add_list(&values);
+        }
+        if let Some(facts) = inst.op.facts_mut().filter(|_| scope_offset > 0) {
+            *facts = self.add_facts(with_shifted_scopes(self.facts(*facts).clone(), scope_offset));
+        }
+        inst
+    }
+
+    /// For an instruction that comes to run in another iteration than its neighbours.
+    pub fn drop_alias_scopes(&mut self, id: InstId) {
+        self.update_facts(id, |facts| with_shifted_scopes(facts, u32::MAX));
+    }
+
     /// Leads the edge from `from` to `block` to the copy of `block`, with the values that it carried.
     pub fn enter_clone(&mut self, from: BlockId, block: BlockId, clones: &Clones) {
         let phis = self.phis(block);
@@ -98,4 +119,14 @@ impl Editor<'_> {
         }
         op
     }
+}
+
+/// Scopes are optional, so they are dropped once the numbers run out.
+fn with_shifted_scopes(facts: Facts, offset: u32) -> Facts {
+    const MAX_OFFSET: u32 = 1 << 24;
+    let shift = |scopes: &[AliasScope]| {
+        let kept = scopes.iter().filter(|_| offset <= MAX_OFFSET);
+        kept.map(|it| AliasScope { domain: it.domain + offset, scope: it.scope + offset }).collect()
+    };
+    Facts { scopes: shift(&facts.scopes), disjoint_scopes: shift(&facts.disjoint_scopes), ..facts }
 }

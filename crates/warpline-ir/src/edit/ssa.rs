@@ -19,6 +19,16 @@ pub struct SsaUpdater {
 }
 
 impl Editor<'_> {
+    /// Each user of an instruction, the position of the operand, and the block in which the value is
+    /// needed: for a phi, a predecessor.
+    pub fn uses(&self, id: InstId) -> impl Iterator<Item = (InstId, usize, BlockId)> {
+        self.use_lists().uses(id).map(|(user, position)| {
+            let block = self.block_of(user);
+            let is_phi = matches!(self[user].op, Op::Phi(_));
+            (user, position, if is_phi { self.predecessors(block)[position] } else { block })
+        })
+    }
+
     /// Has each use of `original` take whichever of it and its `copies` was computed last. No two
     /// of them are in one block.
     pub fn repair_ssa(&mut self, original: InstId, copies: &[InstId]) {

@@ -157,7 +157,7 @@ impl Loops {
     }
 
     pub fn headed_by(&self, block: BlockId) -> Option<LoopId> {
-        self.innermost[block].filter(|&id| self[id].header == block)
+        self.innermost.get(block)?.filter(|&id| self[id].header == block)
     }
 
     /// How many loops a block is in.
@@ -165,9 +165,10 @@ impl Loops {
         self.innermost[block].map_or(0, |id| self[id].depth)
     }
 
+    /// A block that an editor has added is in no loop.
     #[inline]
     pub fn contains(&self, id: LoopId, block: BlockId) -> bool {
-        self.positions[block].wrapping_sub(self[id].start) < self[id].len
+        self.positions.get(block).is_some_and(|at| at.wrapping_sub(self[id].start) < self[id].len)
     }
 
     /// Whether `value` is that of an instruction in the loop.
@@ -184,6 +185,13 @@ impl Loops {
     /// All blocks in reverse post-order, with those of each loop together.
     pub fn layout(&self) -> &[BlockId] {
         &self.layout
+    }
+
+    /// The blocks of a loop itself that each trip round it passes, from its one latch back.
+    pub fn always_run(&self, id: LoopId, dominators: &DomTree) -> impl Iterator<Item = BlockId> {
+        let ancestors = std::iter::successors(self[id].latch(), |&block| dominators.parent(block));
+        let inside = ancestors.take_while(move |&block| self.contains(id, block));
+        inside.filter(move |&block| self.innermost[block] == Some(id))
     }
 
     /// The edges that leave a loop.

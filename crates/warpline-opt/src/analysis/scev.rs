@@ -13,11 +13,13 @@
 mod polynomial;
 mod print;
 mod store;
+mod trip_count;
 
 pub use polynomial::{Atom, Monomial, Polynomial};
 use rustc_hash::FxHashMap;
+pub use trip_count::{ExitTest, TripCount};
 use warpline_ir::{
-    BinOp, CastOp, Extension, Flags, Function, Inst, InstId, IntPredicate, Op, Table, Type, Value,
+    BinOp, CastOp, Extension, Flags, Function, Inst, InstId, Op, Table, Type, Value,
 };
 
 use self::polynomial::Term;
@@ -47,15 +49,6 @@ struct Entry {
 pub struct Recurrence {
     pub start: Polynomial,
     pub step: Polynomial,
-}
-
-/// A loop that goes round `distance / step` more times, until `counter` equals `limit`.
-pub struct TripCount {
-    pub test: InstId,
-    pub counter: Value,
-    pub limit: Value,
-    pub distance: Polynomial,
-    pub step: i64,
 }
 
 fn flag(extension: Extension) -> Flags {
@@ -354,25 +347,5 @@ impl Scev {
                 self.of(function, input)
             }
         }))
-    }
-
-    /// For a loop that its latch leaves when a counter reaches a limit.
-    pub fn trip_count(&self, function: &Function, loops: &Loops, id: LoopId) -> Option<TripCount> {
-        let latch = loops[id].latch()?;
-        let Op::Branch(_, test) = function[function.terminator(latch)].op else { return None };
-        let Op::ICmp(predicate, a, b) = function.op_of(test)? else { return None };
-        let successors = function.cfg().successors(latch);
-        let leaves = successors.iter().position(|&to| !loops.contains(id, to))?;
-        if predicate != [IntPredicate::Eq, IntPredicate::Ne][leaves] {
-            return None;
-        }
-        let (counter, limit) = [(a, b), (b, a)]
-            .into_iter()
-            .find(|&(_, limit)| !loops.computes(id, function, limit))?;
-        let bits = width(function, function.type_of(counter))?;
-        let recurrence = self.recurrence(function, loops, id, &self.of(function, counter), bits)?;
-        let step = recurrence.step.as_constant().filter(|&step| step != 0)?;
-        let distance = self.of(function, limit).minus(&recurrence.start)?.modulo(bits);
-        Some(TripCount { test: test.as_inst()?, counter, limit, distance, step })
     }
 }

@@ -281,7 +281,7 @@ fn clobbers<'db>(db: &'db dyn Db, body: Body<'db>) -> Clobbers {
 fn divergence<'db>(db: &'db dyn Db, body: Body<'db>) -> Divergence {
     running!(db, "divergence");
     let graph = body.graph(db);
-    Divergence::new(body.function(db), dominators(db, graph), loops(db, graph), uses(db, body))
+    Divergence::new(body.function(db), dominators(db, graph), loops(db, graph))
 }
 
 #[salsa::tracked]

@@ -203,7 +203,7 @@ impl Stage<'_, '_> {
         let analyses = self.body.analyses(self.db);
         let loops = analyses.loops();
         let count = |id| {
-            let trips = analyses.scev().trip_count(function, loops, id)?;
+            let trips = analyses.scev().trip_count(function, loops, analyses.dominators(), id)?;
             Some((
                 self.labels.block(loops[id].header).into(),
                 trips.display(function, &self.labels),

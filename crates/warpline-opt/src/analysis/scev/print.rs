@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use warpline_ir::Function;
 use warpline_ir::print::Labels;
+use warpline_ir::{Function, IntPredicate};
 
 use super::{Polynomial, Recurrence, TripCount, width};
 
@@ -48,17 +48,21 @@ impl Recurrence {
 }
 
 impl TripCount {
-    /// How many times the loop's body runs.
+    /// How many times the loop's header runs, if its counter does not wrap.
     pub fn display(&self, function: &Function, labels: &Labels) -> String {
-        let bits = width(function, function.type_of(self.counter)).unwrap_or(64);
-        let distance = self.distance.plus(&Polynomial::constant(self.step)).unwrap_or_default();
-        let distance = distance.scaled(self.step.signum()).modulo(bits);
-        match (self.step.unsigned_abs(), distance.as_constant()) {
-            (1, _) => distance.display(function, labels, bits).to_string(),
-            (step, Some(total @ 1..)) if (total as u64).is_multiple_of(step) => {
-                (total as u64 / step).to_string()
-            }
-            (step, _) => format!("({}) / {step}", distance.display(function, labels, bits)),
+        if let Some(count) = self.constant(function) {
+            return count.to_string();
         }
+        let bits = self.bits(function);
+        let step = self.step.unsigned_abs();
+        // Division rounds down, and the test that ends the loop counts too.
+        let rounding = match self.test.predicate {
+            IntPredicate::Ne => step,
+            _ => 2 * step - u64::from(!self.is_inclusive()),
+        };
+        let total = self.distance.plus(&Polynomial::constant(rounding as i64)).unwrap_or_default();
+        let total = total.modulo(bits).display(function, labels, bits).to_string();
+        let count = if step == 1 { total } else { format!("({total}) / {step}") };
+        if self.test.predicate == IntPredicate::Ne { count } else { format!("max(1, {count})") }
     }
 }

@@ -2,24 +2,16 @@
 //! and step, or, if it only ends the loop, any with the same step or the opposite one.
 
 use smallvec::SmallVec;
-use warpline_ir::{BinOp, Inst, InstId, Motion, Op, Place, Value};
+use warpline_ir::{BinOp, Inst, IntPredicate, Motion, Op, Place};
 
 use super::Reducer;
 use crate::Remark;
 use crate::analysis::{LoopId, TripCount};
 use crate::utils::Cursor;
+use crate::utils::loops::InductionVariable;
 
 /// More induction variables than this are not compared with each other.
 const MAX_VARIABLES: usize = 16;
-
-/// `phi = start, next` and `next = phi + step`.
-#[derive(Clone, Copy)]
-struct InductionVariable {
-    phi: InstId,
-    next: InstId,
-    start: Value,
-    step: Value,
-}
 
 type Variables = SmallVec<[InductionVariable; 4]>;
 
@@ -34,7 +26,8 @@ impl Reducer<'_> {
             }
         }
         if kept.len() > 1
-            && let Some(trips) = self.cx.scev().trip_count(self.function, self.loops, within)
+            && let Some(trips) = self.cx.scev().latch_count(self.function, self.loops, within)
+            && trips.test.predicate == IntPredicate::Ne
             && let Some(old) = kept.iter().find(|it| self.only_ends_loop(it, &trips))
             && let Some(new) = kept.iter().find(|it| self.can_end_loop(it, old, &trips))
         {
@@ -43,18 +36,8 @@ impl Reducer<'_> {
     }
 
     fn induction_variables(&self, within: LoopId) -> Variables {
-        let function = self.function;
-        let header = self.loops[within].header;
-        let variable = |(phi, inputs): (InstId, &[Value])| {
-            let input = |from| inputs[function.cfg().phi_index(from, header)];
-            let start = input(self.loops[within].entry?);
-            let next = input(self.loops[within].latch()?).as_inst()?;
-            let Op::Binary(BinOp::Add, own, step) = function[next].op else { return None };
-            let is_invariant = !self.loops.computes(within, function, step);
-            (own == phi.into() && is_invariant && self.editor.contains(next))
-                .then_some(InductionVariable { phi, next, start, step })
-        };
-        function.phis(header).filter_map(variable).take(MAX_VARIABLES).collect()
+        let all = InductionVariable::all(self.function, self.loops, within);
+        all.filter(|it| self.editor.contains(it.next)).take(MAX_VARIABLES).collect()
     }
 
     fn merge_into(&mut self, kept: &mut InductionVariable, duplicate: InductionVariable) {
@@ -78,10 +61,10 @@ impl Reducer<'_> {
     }
 
     fn only_ends_loop(&self, variable: &InductionVariable, trips: &TripCount) -> bool {
-        trips.counter == variable.next.into()
+        trips.test.counter == variable.next.into()
             && self.only_counts(variable)
             && self.savings.use_count(variable.next) == 2
-            && self.cx.uses().is_single(trips.test.into())
+            && self.cx.uses().is_single(trips.test.compare.into())
     }
 
     fn can_end_loop(
@@ -101,7 +84,7 @@ impl Reducer<'_> {
             && function[new.phi].ty == function[old.phi].ty
             && keeps_pace
             && is_defined
-            && function.block_of(new.next) == function.block_of(trips.test)
+            && function.block_of(new.next) == function.block_of(trips.test.compare)
     }
 
     fn replace_exit_test(
@@ -111,22 +94,31 @@ impl Reducer<'_> {
         old: &InductionVariable,
         new: &InductionVariable,
     ) {
-        self.cx.remark(trips.test, Remark::Rewrote("another counter now ends the loop"));
-        let Inst { op: Op::ICmp(predicate, ..), ty, origin, .. } = self.function[trips.test] else {
+        self.cx.remark(trips.test.compare, Remark::Rewrote("another counter now ends the loop"));
+        let Inst { op: Op::ICmp(predicate, ..), ty, origin, .. } =
+            self.function[trips.test.compare]
+        else {
             unreachable!("a trip count comes from a comparison")
         };
         let editor = &mut self.editor;
         let start = self.freezer.freeze(editor, new.start);
         let preheader = self.preheaders.of(editor, self.loops, within);
-        let mut cursor = Cursor::new(editor, Place::End(preheader), trips.test);
+        let mut cursor = Cursor::new(editor, Place::End(preheader), trips.test.compare);
         let distance = if new.step == old.step {
-            cursor.binary(BinOp::Sub, trips.limit, old.start)
+            cursor.binary(BinOp::Sub, trips.test.limit, old.start)
         } else {
-            cursor.binary(BinOp::Sub, old.start, trips.limit)
+            cursor.binary(BinOp::Sub, old.start, trips.test.limit)
         };
         let limit = cursor.binary(BinOp::Add, start, distance);
         editor.drop_poison_annotations(new.next);
-        editor.set(trips.test, Inst::new(Op::ICmp(predicate, new.next.into(), limit), ty, origin));
-        editor.move_to(trips.test, Place::End(self.function.block_of(trips.test)), Motion::Guarded);
+        editor.set(
+            trips.test.compare,
+            Inst::new(Op::ICmp(predicate, new.next.into(), limit), ty, origin),
+        );
+        editor.move_to(
+            trips.test.compare,
+            Place::End(self.function.block_of(trips.test.compare)),
+            Motion::Guarded,
+        );
     }
 }
