@@ -25,4 +25,4 @@ pub(crate) use preheaders::Preheaders;
 pub(crate) use savings::Savings;
 pub(crate) use scoped_map::ScopedMap;
 pub(crate) use stride::Stride;
-pub(crate) use terminators::{jump_to, taken_successor};
+pub(crate) use terminators::{jump_to, successor_on, taken_successor};
