@@ -40,7 +40,7 @@ mod strip_markers;
 
 use warpline_ir::{Function, InstId};
 
-use crate::{Context, Remark};
+use crate::{Analyses, Context, Remark};
 
 /// Hands the table of passes to a macro. A row is a pass's variant, its module and its name.
 #[macro_export]
@@ -147,10 +147,11 @@ impl Pass {
     }
 
     /// What the pass would have done away with if it could, and `result` still has.
-    pub fn leftovers(self, result: &Function) -> Vec<(InstId, Remark)> {
+    pub fn leftovers(self, result: &Function, analyses: &dyn Analyses) -> Vec<(InstId, Remark)> {
         match self {
             Pass::Sroa => sroa::leftovers(result),
             Pass::InferAddressSpaces => infer_address_spaces::leftovers(result),
+            Pass::LoopUnroll => loop_unroll::unmet::requests(result, analyses),
             _ => Vec::new(),
         }
     }

@@ -126,6 +126,10 @@ impl Schedule {
         self.filtered(&|step| test(step.pass))
     }
 
+    pub fn has(&self, pass: Pass) -> bool {
+        self.0.iter().any(|step| step.pass == pass || step.follow_up.has(pass))
+    }
+
     fn filtered(self, test: &dyn Fn(&Step) -> bool) -> Schedule {
         let kept = self.0.into_iter().filter(test);
         let kept = kept.map(|step| Step { follow_up: step.follow_up.filtered(test), ..step });

@@ -13,6 +13,7 @@ pub(crate) mod verify;
 
 use std::cmp::Reverse;
 
+use rustc_hash::FxHashSet;
 use warpline_ir::link::Linked;
 use warpline_ir::{Function, LocalNames, Name, print, text};
 use warpline_ptx::AssembleError;
@@ -167,12 +168,18 @@ impl<'db> Module<'db> {
         let target = program::target(self.db, Program::get(self.db)).clone();
         let target = target.map_err(|message| vec![Diagnostic::error(message, None)])?;
         let codes = self.each_function(|db, item| {
-            code::located(db, item)
-                .clone()
-                .map_err(|error| places::report_emission(db, item, error))
+            let compiled = code::located(db, item).as_ref();
+            let compiled = compiled.map_err(|it| places::report_emission(db, item, it.clone()))?;
+            let warnings = compiled.warnings.iter();
+            let warnings = warnings.map(|(origin, text)| places::warn(db, item, *origin, text));
+            Ok((compiled.code.clone(), warnings.collect::<Vec<_>>()))
         })?;
+        // A loop warns once, however many copies of it there are.
+        let mut seen = FxHashSet::default();
+        let warnings = codes.iter().flat_map(|(_, warnings)| warnings);
+        build.diagnostics.extend(warnings.filter(|it| seen.insert(it.to_string())).cloned());
         let functions: Vec<_> =
-            self.function_names().zip(codes.iter().map(|code| &**code)).collect();
+            self.function_names().zip(codes.iter().map(|(code, _)| &**code)).collect();
         let roots: Vec<_> = self.reached.roots.iter().map(|&index| self.name(index)).collect();
         let report =
             |AssembleError { global, message }| Diagnostic::error(message, self.place_of(&global));

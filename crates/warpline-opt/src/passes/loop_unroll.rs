@@ -17,6 +17,7 @@
 //! convergent operation gets a remainder only if all threads agree on its count.
 
 mod remainder;
+pub(super) mod unmet;
 
 use rustc_hash::FxHashMap;
 use warpline_ir::{Editor, Effects, Function, LoopHints, Op, Table, Unroll, Value};
@@ -59,7 +60,7 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let mut copier = LoopCopier::new(editor, loops, FxHashMap::default());
     for (id, plan) in plans.iter().rev() {
         cx.remark(function.terminator(loops[*id].latches[0]), Remark::Rewrote(plan.description()));
-        let hints = unrolled_hints(hints(function, loops, *id));
+        let hints = unrolled_hints(function, cx, *id);
         match *plan {
             Plan::Full(unrolling) => {
                 copier.begin_replacement(*id);
@@ -94,10 +95,16 @@ fn unroll(
     copier.close_loop(id, &header, hints);
 }
 
-/// A loop that got the factor that it asked for must get no more, from ptxas either.
-fn unrolled_hints(hints: LoopHints) -> LoopHints {
-    let is_final = matches!(hints.unroll, Unroll::Count(_));
-    let unroll = if is_final { Unroll::Disable } else { Unroll::Unspecified };
+fn unrolled_hints(function: &Function, cx: &dyn Context, id: LoopId) -> LoopHints {
+    let hints = hints(function, cx.loops(), id);
+    let trips = || cx.scev().latch_count(function, cx.loops(), id)?.constant(function);
+    let unroll = match hints.unroll {
+        // It got what it asked for, and ptxas must not add to that.
+        Unroll::Count(_) => Unroll::Disable,
+        // With a constant count that was a request to unroll fully, and it still stands.
+        Unroll::Enable if trips().is_some() => Unroll::Full,
+        _ => Unroll::Unspecified,
+    };
     LoopHints { unroll, no_runtime_unroll: true, ..hints }
 }
 

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
-use warpline_ptx::{Code, EmitError};
+use warpline_ir::InstId;
+use warpline_opt::{Pass, Phase, Remark};
+use warpline_ptx::EmitError;
 
 use super::open::{self, Item};
+use super::store::Compiled;
 use super::{Db, bottom_up, sealed, store};
 
 /// With `.loc` directives if the function has debug locations. This alone runs again when lines move.
 #[salsa::tracked]
-pub(crate) fn located<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, EmitError> {
-    let code = code(db, item)?;
+pub(crate) fn located<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Compiled>, EmitError> {
+    let compiled = compiled(db, item)?;
     let map_of = |item| open::parse(db, item).as_ref().ok().map(|parsed| &parsed.map);
-    let Some(own) = map_of(item).filter(|map| map.has_lines()) else { return Ok(code) };
+    let Some(own) = map_of(item).filter(|map| map.has_lines()) else { return Ok(compiled) };
     let origins = &bottom_up::outcome(db, item).origins;
     let line_of = |origin| {
         let origin = origins.get(origin);
@@ -21,11 +24,12 @@ pub(crate) fn located<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>
             || bottom_up::inlined_at(db, item, origin).find_map(|(it, at)| map_of(it)?.line(at));
         own.line(origin).or_else(inlined)
     };
-    Ok(code.with_lines(line_of).map_or(code, Arc::new))
+    let Some(code) = compiled.code.with_lines(line_of) else { return Ok(compiled) };
+    Ok(Arc::new(Compiled { code: code.into(), warnings: compiled.warnings.clone() }))
 }
 
 /// The store is its memo.
-fn code<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, EmitError> {
+fn compiled<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Compiled>, EmitError> {
     let name = &bottom_up::source_body(db, item).function(db).header.name;
     let fingerprint = bottom_up::fingerprint(db, item);
     if let Some(code) = db.stores().code.recall(name, fingerprint) {
@@ -36,17 +40,31 @@ fn code<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, EmitError> {
     Ok(code)
 }
 
-fn through_disk<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Code>, EmitError> {
-    let compile = || sealed::emit(db, sealed::lowered(db, bottom_up::simplified(db, item))).clone();
+fn through_disk<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Compiled>, EmitError> {
+    let compile = || compile(db, item).map(Arc::new);
     let Some(disk) = &db.stores().disk else { return compile() };
     let fingerprint = bottom_up::fingerprint(db, item);
     match store::load(disk, fingerprint) {
         Some(stored) if db.stores().checks_disk && compile()? != stored => {
-            let key = store::disk_key::<Code>(fingerprint);
+            let key = store::disk_key::<Compiled>(fingerprint);
             let message = format!("the cache entry {key} differs from this function's code");
             Err(EmitError { message, origin: None })
         }
         Some(stored) => Ok(stored),
         None => compile().inspect(|code| store::save(disk, fingerprint, code)),
     }
+}
+
+fn compile<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Compiled, EmitError> {
+    let body = sealed::lowered(db, bottom_up::simplified(db, item));
+    let code = sealed::emit(db, body).clone()?;
+    let function = body.function(db);
+    let mut unmet = Vec::new();
+    if body.config(db).schedule(Phase::Lower).has(Pass::LoopUnroll) {
+        unmet = Pass::LoopUnroll.leftovers(function, &body.analyses(db));
+    }
+    let warning = |(id, Remark::Declined(text) | Remark::Rewrote(text)): (InstId, Remark)| {
+        (function[id].origin, text.to_owned())
+    };
+    Ok(Compiled { code, warnings: unmet.into_iter().map(warning).collect() })
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use warpline_cache::{Cache, Key};
-use warpline_ir::{Name, Origins};
+use warpline_ir::{Name, Origin, Origins};
 use warpline_opt::ipo::{Site, Summary};
 use warpline_ptx::Code;
 
@@ -24,7 +24,7 @@ const MAX_LEAN_BUILDS: u32 = 4;
 #[derive(Clone, Default)]
 pub(crate) struct Stores {
     pub(super) outcomes: Store<Outcome>,
-    pub(super) code: Store<Code>,
+    pub(super) code: Store<Compiled>,
     pub(crate) disk: Option<Cache>,
     /// What the disk holds is to be checked, not trusted.
     pub(super) checks_disk: bool,
@@ -36,6 +36,13 @@ pub(crate) struct Outcome {
     pub(crate) summary: Summary,
     pub(crate) origins: Origins,
     pub(crate) sites: Vec<Site>,
+}
+
+/// All that is needed of a lowered function.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Compiled {
+    pub(crate) code: Arc<Code>,
+    pub(crate) warnings: Vec<(Origin, String)>,
 }
 
 /// A result that can be stored.
@@ -137,11 +144,12 @@ impl Stored for Outcome {
     }
 }
 
-impl Stored for Code {
+impl Stored for Compiled {
     const KIND: &str = "code";
 
-    fn renamed(&self, names: &FxHashMap<&Name, &Name>) -> Code {
-        Code::renamed(self, |name| names.get(name).copied())
+    fn renamed(&self, names: &FxHashMap<&Name, &Name>) -> Compiled {
+        let code = self.code.renamed(|name| names.get(name).copied()).into();
+        Compiled { code, warnings: self.warnings.clone() }
     }
 }
 

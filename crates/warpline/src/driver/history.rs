@@ -74,7 +74,8 @@ fn history<'db>(
         if let Some(pass) =
             run.pass.filter(|_| runs[index + 1..].iter().all(|it| it.0.pass != run.pass))
         {
-            remarks.extend(stage.group(pass.leftovers(stage.function()), result.is_some()));
+            let leftovers = pass.leftovers(stage.function(), &run.after.analyses(db));
+            remarks.extend(stage.group(leftovers, result.is_some()));
         }
         let name = run.pass.map_or("inline", |pass| pass.name());
         passes.push(PassRun { name, result: result.as_ref().map(|_| stage.snapshot()), remarks });

@@ -6,7 +6,7 @@ use super::Module;
 use crate::db::open::{self, Item, Source, SourceError};
 use crate::db::program::Program;
 use crate::db::{Database, bottom_up};
-use crate::{Diagnostic, Location};
+use crate::{Diagnostic, Level, Location};
 
 impl Module<'_> {
     /// Where a global of the linked module is defined, or else declared.
@@ -63,6 +63,18 @@ pub(super) fn report_emission(
 ) -> Diagnostic {
     let origin = error.origin.map(|origin| bottom_up::earlier_origin(db, item, origin));
     Diagnostic::error(error.message, of_origin(db, item, origin))
+}
+
+/// About an instruction of a lowered body. It names the front end's line too, if that is known.
+pub(super) fn warn(db: &Database, item: Item<'_>, origin: Origin, text: &str) -> Diagnostic {
+    let origin = bottom_up::earlier_origin(db, item, origin);
+    let line_of = |(item, origin)| open::parse(db, item).as_ref().ok()?.map.line(origin);
+    let message = match bottom_up::inlined_at(db, item, origin).find_map(line_of) {
+        Some(place) if place.line > 0 => format!("{}:{}: {text}", place.file, place.line),
+        _ => text.to_owned(),
+    };
+    let error = Diagnostic::error(message, of_origin(db, item, Some(origin)));
+    Diagnostic { level: Level::Warning, ..error }
 }
 
 pub(super) fn report(db: &Database, item: Item<'_>, fault: &SourceError) -> Diagnostic {

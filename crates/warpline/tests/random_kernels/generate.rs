@@ -46,6 +46,8 @@ macro_rules! emit {
 }
 
 mod annotations;
+mod control;
+mod loops;
 mod stores;
 
 /// The statements of a kernel `@k`, and its launch file.
@@ -69,7 +71,8 @@ pub(crate) fn kernel(seed: u64) -> (Vec<Statement>, String) {
         statements
             .push(Statement { text: std::mem::take(&mut generator.text), stub: stubs.collect() });
     }
-    statements.push(fixed(format!("  ret void\n}}\n{}{}", annotations::HELPER, stores::HELPER)));
+    let helpers = [annotations::HELPER, stores::HELPER, control::HELPERS, loops::HINTS].concat();
+    statements.push(fixed(format!("  ret void\n}}\n{helpers}")));
     let inputs: Vec<_> = (0..6 * THREADS).map(|_| generator.edge(32)).collect();
     let launch = format!(
         r#"{{"launches": [{{"kernel": "k", "block": {THREADS}, "args": [
@@ -89,6 +92,8 @@ impl Generator {
 define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %inputs, ptr align 16 %scratch, i32 %uniform) {{
   %stack = alloca [8 x i32], align 16
   %private = alloca [4 x i32]
+  %array = alloca [8 x i32]
+  %temporary = alloca [4 x i32]
   %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %own = getelementptr inbounds [{SLOTS} x i64], ptr %out, i32 %tid
   %middle = getelementptr inbounds i32, ptr %table, i64 {}
@@ -96,6 +101,7 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
   %global = getelementptr inbounds [8 x i32], ptr %scratch, i32 %tid
   %shared = getelementptr inbounds [8 x i32], ptr addrspacecast (ptr addrspace(3) @tile to ptr), i32 %tid
   call void @llvm.memcpy.p0.p0.i64(ptr %stack, ptr %global, i64 32, i1 false)
+  call void @llvm.memset.p0.i64(ptr %array, i8 7, i64 32, i1 false)
   call void @llvm.memset.p0.i64(ptr %private, i8 5, i64 16, i1 false)
   call void @llvm.memset.p0.i64(ptr %shared, i8 3, i64 32, i1 false)\n",
             8 * THREADS,
@@ -110,7 +116,7 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
     }
 
     fn statement(&mut self) {
-        match self.random.below(if self.depth < 2 { 23 } else { 19 }) {
+        match self.random.below(if self.depth < 2 { 33 } else { 23 }) {
             0..=3 => self.family(),
             4 | 5 => self.reassociation(),
             6 => self.division(),
@@ -121,8 +127,13 @@ define ptx_kernel void @k(ptr noalias %out, ptr noalias readonly %table, ptr %in
             15 => self.remainder_of_undef(),
             16 if self.depth == 0 => self.exchange(),
             16..=18 => self.overwrites(),
-            19 | 20 => self.diamond(),
-            _ => self.repeat(),
+            19 | 20 => self.short_circuit(),
+            21 => self.calls(),
+            22 => self.copies(),
+            23 | 24 => self.diamond(),
+            25 => self.dispatch(),
+            26 | 27 => self.repeat(),
+            _ => self.counted_loop(),
         }
     }
 

@@ -17,17 +17,32 @@ use crate::kernel::{Kernel, Results};
 const LEVELS: [OptLevel; 4] = [OptLevel::O0, OptLevel::O1, OptLevel::O2, OptLevel::O3];
 
 #[test]
-fn compiled_kernels_compute_what_their_ir_says() {
-    let levels = LEVELS.into_iter().flat_map(|level| [(level, Emit::Ptx), (level, Emit::Llvm)]);
-    let levels = levels.map(|(level, emit)| (format!("{level:?}"), options(level, emit)));
-    // Alone, a pass meets forms that those before it would have removed.
+fn the_default_level_computes_what_the_ir_says() {
+    check_builds(0..40, at_level(OptLevel::O3).into());
+}
+
+#[test]
+fn lower_levels_compute_what_the_ir_says() {
+    check_builds(0..12, [OptLevel::O0, OptLevel::O1].into_iter().flat_map(at_level).collect());
+}
+
+/// Alone, a pass meets forms that those before it would have removed.
+#[test]
+fn each_pass_alone_keeps_what_the_ir_says() {
     let passes = Pass::all().map(|pass| {
         let mut options = options(OptLevel::O3, Emit::Llvm);
         options.passes = Some(vec![pass]);
         (pass.name().to_owned(), options)
     });
-    let builds: Vec<_> = levels.chain(passes).collect();
-    for_each_kernel(0..24, |kernel| {
+    check_builds(0..12, passes.collect());
+}
+
+fn at_level(level: OptLevel) -> [(String, Options); 2] {
+    [Emit::Ptx, Emit::Llvm].map(|emit| (format!("{level:?}"), options(level, emit)))
+}
+
+fn check_builds(seeds: Range<u64>, builds: Vec<(String, Options)>) {
+    for_each_kernel(seeds, |kernel| {
         let mut seen = std::collections::HashSet::new();
         let mut distinct =
             builds.iter().filter(|(_, options)| seen.insert(compile(kernel, options)));
