@@ -103,14 +103,6 @@ define i32 @equal_ranges(ptr %p) {
   ret i32 %y
 }
 
-; The types differ.
-define float @another_type(ptr %p, i32 %x) {
-  ; unchanged
-  store i32 %x, ptr %p
-  %y = load float, ptr %p
-  ret float %y
-}
-
 ; A volatile access neither takes a value nor gives one.
 define i32 @volatile(ptr %p, i32 %x) {
   ; unchanged
@@ -141,14 +133,14 @@ define i32 @read_only(ptr %p) {
   ret i32 %sum
 }
 
-; One path has a store on it.
-define i32 @written_in_an_arm(ptr %p, i1 %c) {
+; One path has a store on it that may overlap.
+define i32 @written_in_an_arm(ptr %p, ptr %q, i1 %c) {
 entry:
   ; unchanged
   %x = load i32, ptr %p
   br i1 %c, label %then, label %join
 then:
-  store i32 0, ptr %p
+  store i32 0, ptr %q
   br label %join
 join:
   %y = load i32, ptr %p
@@ -203,6 +195,186 @@ done:
   ret i32 %x
 }
 
+; The same bytes, as another type.
+define float @another_type(ptr %p, i32 %x) {
+  ; check: $y = bitcast i32 %x to float
+  ; next: fneg float $y
+  store i32 %x, ptr %p
+  %y = load float, ptr %p
+  %z = fneg float %y
+  ret float %z
+}
+
+; Only the lane that is asked for is looked at, as another may be poison.
+define i16 @part_of_a_lane(ptr %p, <2 x i32> %v) {
+  ; check: $lane = extractelement <2 x i32> %v, i32 1
+  ; next: $high = lshr i32 $lane, 16
+  ; next: $y = trunc i32 $high to i16
+  store <2 x i32> %v, ptr %p
+  %at = getelementptr i8, ptr %p, i64 6
+  %y = load i16, ptr %at
+  ret i16 %y
+}
+
+; A poison byte elsewhere in the word would spoil this one.
+define i8 @part_of_a_load(ptr %p, ptr noalias %out) {
+  ; unchanged
+  %word = load i32, ptr %p
+  store i32 %word, ptr %out
+  %byte = load i8, ptr %p
+  ret i8 %byte
+}
+
+; An integer has no provenance.
+define ptr @pointer_from_integer(ptr %p, i64 %x) {
+  ; unchanged
+  store i64 %x, ptr %p
+  %y = load ptr, ptr %p
+  ret ptr %y
+}
+
+define float @cleared(ptr %p) {
+  ; not: load
+  call void @llvm.memset.p0.i64(ptr %p, i8 0, i64 64, i1 false)
+  %at = getelementptr i8, ptr %p, i64 40
+  %y = load float, ptr %at
+  ret float %y
+}
+
+; Each path has the value. The load that joins the phi forgets its range.
+define i32 @on_both_paths(ptr %p, i32 %x, i1 %c) {
+entry:
+  ; not: !range
+  ; check: phi i32
+  ; not: load
+  br i1 %c, label %then, label %else
+then:
+  store i32 %x, ptr %p
+  br label %join
+else:
+  %old = load i32, ptr %p, !range !{i32 0, i32 9}
+  br label %join
+join:
+  %y = load i32, ptr %p
+  ret i32 %y
+}
+
+define i32 @on_one_path(ptr %p, i32 %x, i1 %c) {
+entry:
+  ; unchanged
+  br i1 %c, label %then, label %join
+then:
+  store i32 %x, ptr %p
+  br label %join
+join:
+  %y = load i32, ptr %p
+  ret i32 %y
+}
+
+define i32 @equal_phis(i32 %x, i32 %y, i1 %c) {
+entry:
+  ; check: add i32 %a, %a
+  br i1 %c, label %then, label %join
+then:
+  br label %join
+join:
+  %a = phi i32 [ %x, %entry ], [ %y, %then ]
+  %b = phi i32 [ %x, %entry ], [ %y, %then ]
+  %sum = add i32 %a, %b
+  ret i32 %sum
+}
+
+; `a[i + 1]` follows `a[i]`, if the sum does not wrap.
+define i32 @next_element(ptr %a, i32 %i, i32 %x) {
+  ; check: ret i32 %x
+  %here = getelementptr i32, ptr %a, i32 %i
+  %j = add nsw i32 %i, 1
+  %next = getelementptr i32, ptr %a, i32 %j
+  store i32 %x, ptr %here
+  store i32 0, ptr %next
+  %y = load i32, ptr %here
+  ret i32 %y
+}
+
+; Different fields of any two elements.
+define i32 @other_field(ptr %a, i64 %i, i64 %j, i32 %x) {
+  ; check: ret i32 %x
+  %here = getelementptr {i32, i32}, ptr %a, i64 %i, i32 0
+  %there = getelementptr {i32, i32}, ptr %a, i64 %j, i32 1
+  store i32 %x, ptr %here
+  store i32 0, ptr %there
+  %y = load i32, ptr %here
+  ret i32 %y
+}
+
+define i32 @other_types(ptr %p, ptr %q, i32 %x) {
+  ; check: ret i32 %x
+  store i32 %x, ptr %p, !tbaa !104
+  store float 0.0, ptr %q, !tbaa !105
+  %y = load i32, ptr %p, !tbaa !104
+  ret i32 %y
+}
+
+; One array that is used as two types is meant to be.
+define i32 @punned(ptr %p, i64 %i, i32 %x) {
+  ; unchanged
+  %q = getelementptr float, ptr %p, i64 %i
+  store i32 %x, ptr %p, !tbaa !104
+  store float 0.0, ptr %q, !tbaa !105
+  %y = load i32, ptr %p, !tbaa !104
+  ret i32 %y
+}
+
+; Nothing else can reach a slot that does not escape.
+define i32 @private_slot(ptr %q, i32 %x) {
+  ; check: ret i32 %x
+  %slot = alloca i32
+  store i32 %x, ptr %slot
+  %unknown = load ptr, ptr %q
+  store i32 0, ptr %unknown
+  call void @unknown()
+  %y = load i32, ptr %slot
+  ret i32 %y
+}
+
+define i32 @escaped_slot(ptr %q, i32 %x) {
+  ; unchanged
+  %slot = alloca i32
+  store ptr %slot, ptr %q
+  store i32 %x, ptr %slot
+  call void @unknown()
+  %y = load i32, ptr %slot
+  ret i32 %y
+}
+
+define i32 @chosen_slot(ptr %q, i32 %x, i1 %c) {
+  ; unchanged
+  %slot = alloca i32
+  store i32 %x, ptr %slot
+  %either = select i1 %c, ptr %slot, ptr %q
+  store i32 0, ptr %either
+  %y = load i32, ptr %slot
+  ret i32 %y
+}
+
+; Another thread may write through the same parameter before the barrier.
+define ptx_kernel void @noalias_and_barrier(ptr noalias %p, i32 %x) {
+  ; unchanged
+  store i32 %x, ptr %p
+  call void @llvm.nvvm.barrier0()
+  %y = load i32, ptr %p
+  %at = getelementptr i8, ptr %p, i64 4
+  store i32 %y, ptr %at
+  ret void
+}
+
 !0 = !{!1}
 !1 = distinct !{!1, !2}
 !2 = distinct !{!2}
+
+!100 = !{!"C++"}
+!101 = !{!"char", !100, i64 0}
+!102 = !{!"int", !101, i64 0}
+!103 = !{!"float", !101, i64 0}
+!104 = !{!102, !102, i64 0}
+!105 = !{!103, !103, i64 0}

@@ -192,6 +192,47 @@ done:
   ret void
 }
 
+; Both arms lead to the load.
+define void @after_a_diamond(ptr noalias %in, ptr %out, i1 %c, i1 %again) {
+entry:
+  ; check: %x = load
+  ; next: br label %loop
+  br label %loop
+loop:
+  br i1 %c, label %then, label %join
+then:
+  store i32 0, ptr %out
+  br label %join
+join:
+  %x = load i32, ptr %in
+  store i32 %x, ptr %out
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; Only the first of these cannot fault.
+define void @dereferenceable(ptr noalias align 4 dereferenceable(4) %in, ptr %out, i1 %c, i1 %again) {
+entry:
+  ; check: %x = load
+  ; check: br label %loop
+  ; check: %y = load
+  br label %loop
+loop:
+  br i1 %c, label %then, label %join
+then:
+  %x = load i32, ptr %in
+  %beyond = getelementptr i8, ptr %in, i64 4
+  %y = load i32, ptr %beyond
+  %sum = add i32 %x, %y
+  store i32 %sum, ptr %out
+  br label %join
+join:
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
 !0 = !{!1}
 !1 = distinct !{!1, !2}
 !2 = distinct !{!2}

@@ -184,6 +184,30 @@ define void @parameters(ptr addrspace(101) %p) {
   ret void
 }
 
+; A slot can have any alignment.
+define void @in_a_slot(i32 %x, i32 %y) {
+  ; check: alloca [8 x i8], align 8
+  ; check: store <2 x i32>
+  %slot = alloca [2 x i32], align 4
+  %second = getelementptr i8, ptr %slot, i64 4
+  store i32 %x, ptr %slot
+  store i32 %y, ptr %second
+  call void (...) @use(ptr %slot)
+  ret void
+}
+
+; The first load shows how the other two are aligned.
+define void @aligned_by_a_neighbour(ptr %p) {
+  ; check: load <4 x half>, ptr $at, align 8
+  %first = load <2 x half>, ptr %p, align 16
+  %at_8 = getelementptr i8, ptr %p, i64 8
+  %at_12 = getelementptr i8, ptr %p, i64 12
+  %x = load <2 x half>, ptr %at_8, align 4
+  %y = load <2 x half>, ptr %at_12, align 4
+  call void (...) @use(<2 x half> %first, <2 x half> %x, <2 x half> %y)
+  ret void
+}
+
 !0 = !{!1}
 !1 = distinct !{!1, !2}
 !2 = distinct !{!2}

@@ -286,24 +286,136 @@ define void @unsuitable_accesses(i64 %n, <8 x i1> %bits) {
   ; unchanged
   %a = alloca i32
   %b = alloca i32
-  %c = alloca [1025 x i8]
+  %c = alloca [4097 x i8]
   %d = alloca i8
   store volatile i32 1, ptr %a
   call void @llvm.memset.p0.i64(ptr %b, i8 0, i64 %n, i1 false)
-  call void @llvm.memset.p0.i64(ptr %c, i8 0, i64 1025, i1 false)
+  call void @llvm.memset.p0.i64(ptr %c, i8 0, i64 4097, i1 false)
   store <8 x i1> %bits, ptr %d
   ret void
 }
 
-; One access ends past its slot, one begins before it, and one slot has no known size.
+; One access ends past its slot, and one slot has no known size.
 define void @out_of_bounds(i32 %n) {
   ; unchanged
   %a = alloca i16
-  %b = alloca i32
   %c = alloca i32, i32 %n
   store i32 1, ptr %a, align 2
-  %before = getelementptr i8, ptr %b, i64 -1
-  store i8 2, ptr %before
   store i32 3, ptr %c
   ret void
+}
+
+; What `std::max` leaves.
+define i32 @chosen_by_select(i32 %x, i32 %y, i1 %c) {
+  ; check: $z = select i1 %c, i32 %x, i32 %y
+  ; next: ret i32 $z
+  %a = alloca i32
+  %b = alloca i32
+  store i32 %x, ptr %a
+  store i32 %y, ptr %b
+  %p = select i1 %c, ptr %a, ptr %b
+  %z = load i32, ptr %p
+  ret i32 %z
+}
+
+; The other pointer is read only where it was.
+define i32 @other_arm_may_fault(ptr %q, i32 %x, i1 %c) {
+  ; not: alloca
+  ; check: br i1 %c
+  ; check: load i32, ptr %q
+  %a = alloca i32
+  store i32 %x, ptr %a
+  %p = select i1 %c, ptr %a, ptr %q
+  %z = load i32, ptr %p
+  ret i32 %z
+}
+
+define i32 @other_arm_was_read(ptr %q, i32 %x) {
+  ; not: alloca
+  ; not: br
+  %a = alloca i32
+  store i32 %x, ptr %a
+  %y = load i32, ptr %q
+  %c = icmp slt i32 %x, %y
+  %p = select i1 %c, ptr %a, ptr %q
+  %z = load i32, ptr %p
+  ret i32 %z
+}
+
+define i32 @stored_through_a_phi(ptr %q, i32 %x, i1 %c, i1 %d) {
+entry:
+  ; not: alloca
+  ; check: store i32 %x, ptr
+  %pair = alloca [2 x i32]
+  %second = getelementptr i8, ptr %pair, i64 4
+  store i64 0, ptr %pair, align 4
+  br i1 %c, label %join, label %else
+else:
+  br i1 %d, label %join, label %last
+last:
+  br label %join
+join:
+  %p = phi ptr [ %pair, %entry ], [ %second, %else ], [ %q, %last ]
+  store i32 %x, ptr %p
+  %z = load i32, ptr %second
+  ret i32 %z
+}
+
+define void @choice_escapes(i1 %c) {
+  ; unchanged
+  %a = alloca i32
+  %b = alloca i32
+  %p = select i1 %c, ptr %a, ptr %b
+  call void (...) @use(ptr %p)
+  ret void
+}
+
+; Unrolling leaves such an access, under a guard that never passes.
+define i32 @guarded_past_the_end(i32 %x, i1 %never) {
+entry:
+  ; not: alloca
+  %a = alloca i32
+  store i32 %x, ptr %a
+  br i1 %never, label %then, label %done
+then:
+  %past = getelementptr i8, ptr %a, i64 4
+  store i32 0, ptr %past
+  br label %done
+done:
+  %z = load i32, ptr %a
+  ret i32 %z
+}
+
+define i1 @compared() {
+  ; check: ret i1 true
+  %a = alloca [2 x i32]
+  %end = getelementptr i8, ptr %a, i64 8
+  %differs = icmp ne ptr %a, %end
+  ret i1 %differs
+}
+
+; What a callee that passes a struct on leaves. The pointer comes through as it is.
+define ptr @copied_as_bytes(ptr %p) {
+  ; not: ptrtoint
+  ; check: ret ptr %p
+  %from = alloca [2 x ptr]
+  %to = alloca [2 x ptr]
+  store ptr %p, ptr %from
+  %bytes = load <16 x i8>, ptr %from, align 8
+  store <16 x i8> %bytes, ptr %to, align 8
+  %q = load ptr, ptr %to
+  ret ptr %q
+}
+
+; The copy goes as bytes, and what is used is loaded as a pointer.
+define ptr @pointer_passes_through(ptr %in, ptr %out) {
+  ; check: $bytes = load <8 x i8>, ptr %in
+  ; next: $p = load ptr, ptr %in
+  ; next: store <8 x i8> $bytes, ptr %out
+  ; next: ret ptr $p
+  %slot = alloca ptr
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr %in, i64 8, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %out, ptr %slot, i64 8, i1 false)
+  %p = load ptr, ptr %slot
+  ret ptr %p
 }

@@ -1,19 +1,25 @@
 //! What can be known of a function without changing it. Each analysis is one immutable value.
 
 mod alias;
+mod alignment;
 mod clobbers;
 mod divergence;
+mod location;
 mod loops;
+mod must_execute;
 mod poison;
 mod pressure;
 mod ranges;
 mod scev;
 mod uses;
 
-pub use alias::{AliasAnalysis, MemoryLocation};
+pub use alias::{AliasAnalysis, Iterations};
+pub(crate) use alignment::Derivation;
 pub use clobbers::Clobbers;
 pub use divergence::Divergence;
+pub use location::{Anchor, MemoryLocation, extent};
 pub use loops::{Loop, LoopId, Loops};
+pub(crate) use must_execute::MustExecute;
 pub use poison::Poison;
 pub use pressure::{Liveness, Pressure};
 pub use ranges::*;

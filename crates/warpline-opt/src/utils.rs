@@ -14,7 +14,7 @@ mod scoped_map;
 mod stride;
 mod terminators;
 
-pub(crate) use bulk::BulkAccess;
+pub(crate) use bulk::{BulkAccess, raise_slot_alignment};
 pub(crate) use cse::AvailableExpressions;
 pub(crate) use cursor::Cursor;
 pub(crate) use expand::{Expander, expansion_cost};

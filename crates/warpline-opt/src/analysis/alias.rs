@@ -1,198 +1,336 @@
 //! Alias analysis: what each pointer points into, and so which accesses may overlap.
+//!
+//! Two accesses lie apart by their address spaces, their underlying objects, their offsets or their
+//! types. Types count only where the objects are not known to be the same: kernels routinely read an
+//! array through another type, and mean it.
+//!
+//! Barriers, fences, atomic and volatile accesses and calls may show memory to other threads. They
+//! touch everything but what is read-only, and the slots that do not escape. `noalias` says nothing
+//! of other threads, so it does not lead past them.
+//!
+//! The queries take the instructions as an editor has them now. A pointer that is newer than the
+//! analysis may point anywhere.
+
+mod difference;
+mod usage;
 
 use warpline_ir::{
-    AddrSpace, AliasScope, CastOp, FactsId, Function, InstId, Op, Param, SymbolId, SymbolKind,
-    Table, Value,
+    AddrSpace, CastOp, DataFlowGraph, Effects, Function, Id, InstId, Op, Param, SymbolId,
+    SymbolKind, Table, Type, Value,
 };
 
-/// Ranges the work on a long chain of constant steps.
-const MAX_STEPS: usize = 8;
+use self::usage::Usage;
+use super::MemoryLocation;
 
 /// The underlying object of a pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Object {
-    /// Nothing has been seen to flow here yet.
+    /// Nothing has been seen to flow here.
     Pending,
-    Param(u32),
+    Param(InstId),
     Alloca(InstId),
     Global(SymbolId),
     /// One of several, none of which is written.
     ReadOnly,
+    /// Any but those that do not escape.
     Unknown,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct AliasAnalysis(Table<InstId, Object>);
-
-/// The bytes that an access touches.
-#[derive(Clone, Copy, Debug)]
-pub struct MemoryLocation {
-    pub base: Value,
-    pub offset: i64,
-    pub size: u64,
-    pub facts: FactsId,
+pub struct AliasAnalysis {
+    objects: Table<InstId, Object>,
+    /// Empty if the function has neither slots nor `noalias` parameters.
+    usages: Table<InstId, Usage>,
 }
 
-impl MemoryLocation {
-    /// `None` unless it is a plain load or store.
-    pub fn of(function: &Function, id: InstId) -> Option<MemoryLocation> {
-        let (pointer, ty, facts) = match function[id].op {
-            Op::Load { ptr, access, facts } if access.is_plain() => (ptr, function[id].ty, facts),
-            Op::Store { ptr, value, access, facts } if access.is_plain() => {
-                (ptr, function.type_of(value), facts)
-            }
-            _ => return None,
-        };
-        Some(MemoryLocation::at(function, pointer, function.types.store_size(ty), facts))
-    }
-
-    pub fn at(function: &Function, pointer: Value, size: u64, facts: FactsId) -> MemoryLocation {
-        let mut base = pointer;
-        let mut offset = 0i32;
-        for _ in 0..MAX_STEPS {
-            let Some(Op::Gep { base: inner, index, scale }) = function.op_of(base) else { break };
-            let step = function.constant_offset(index, scale);
-            let Some(sum) = step.and_then(|step| offset.checked_add(step)) else { break };
-            (base, offset) = (inner, sum);
-        }
-        MemoryLocation { base, offset: offset.into(), size, facts }
-    }
-
-    /// Whether the two lie apart by the scopes of their metadata, within one iteration of any loop.
-    pub fn is_scoped_apart(&self, other: &MemoryLocation, function: &Function) -> bool {
-        let excludes = |scopes: &[AliasScope], disjoint: &[AliasScope]| {
-            let mut domains = scopes.chunk_by(|a, b| a.domain == b.domain);
-            domains.any(|domain| domain.iter().all(|scope| disjoint.binary_search(scope).is_ok()))
-        };
-        let [a, b] = [self, other].map(|location| function.facts(location.facts));
-        excludes(&a.scopes, &b.disjoint_scopes) || excludes(&b.scopes, &a.disjoint_scopes)
-    }
+/// Whether a back edge may lie between two accesses. Alias scopes hold only if none does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Iterations {
+    Same,
+    Any,
 }
 
 impl AliasAnalysis {
     pub fn new(function: &Function) -> AliasAnalysis {
+        let pointers = function.insts().filter(|(_, inst)| inst.ty.space().is_some());
+        let pointers: Vec<_> = pointers.map(|(id, _)| id).collect();
+        let is_own = |&id: &InstId| is_identified(function, root(function, id));
+        let has_own = pointers.iter().any(is_own);
+        let mut aliases = AliasAnalysis {
+            objects: function.inst_table(Object::Pending),
+            usages: if has_own { usage::of_pointers(function) } else { Table::default() },
+        };
+        aliases.find_objects(function, &pointers);
+        if has_own {
+            pointers.iter().for_each(|&id| aliases.note_mixing(function, id));
+        }
+        aliases
+    }
+
+    fn find_objects(&mut self, function: &Function, pointers: &[InstId]) {
         // A loop needs a second sweep to confirm its phis; nests that need many are given up on.
         const MAX_SWEEPS: usize = 6;
-        let mut objects = AliasAnalysis(function.inst_table(Object::Pending));
-        let pointers: Vec<_> =
-            function.insts().filter(|(_, inst)| inst.ty.space().is_some()).collect();
         for sweep in 0.. {
             let mut changed = false;
-            for &(id, inst) in &pointers {
-                let of = |value| objects.of(function, value);
-                let object = match inst.op {
-                    Op::Param(index) => Object::Param(index),
-                    Op::Alloca { .. } => Object::Alloca(id),
+            let mut has_phi = false;
+            for &id in pointers {
+                let of = |value| self.of(function, value);
+                let object = match function[id].op {
                     Op::Gep { base, .. } | Op::Cast(CastOp::AddrSpace | CastOp::Bitcast, base) => {
                         of(base)
                     }
-                    Op::Select(_, a, b) => join(function, of(a), of(b)),
-                    Op::Phi(inputs) if sweep < MAX_SWEEPS => function
-                        .list(inputs)
-                        .iter()
-                        .fold(Object::Pending, |all, &input| join(function, all, of(input))),
-                    _ => Object::Unknown,
+                    Op::Select(_, a, b) => self.join(function, of(a), of(b)),
+                    Op::Phi(inputs) if sweep < MAX_SWEEPS => {
+                        has_phi = true;
+                        let inputs = function.list(inputs).iter().map(|&input| of(input));
+                        inputs.fold(Object::Pending, |all, it| self.join(function, all, it))
+                    }
+                    _ => root(function, id),
                 };
-                changed |= std::mem::replace(&mut objects.0[id], object) != object;
+                changed |= std::mem::replace(&mut self.objects[id], object) != object;
             }
-            if !changed || !function.cfg().has_cycle() {
+            if !changed || !has_phi || !function.cfg().has_cycle() {
                 break;
             }
         }
-        objects
     }
 
-    fn of(&self, function: &Function, pointer: Value) -> Object {
-        match pointer.as_inst() {
-            Some(id) => self.0.get(id).copied().unwrap_or(Object::Unknown),
-            None => function
-                .address(pointer)
-                .map_or(Object::Unknown, |(symbol, _)| Object::Global(symbol)),
+    fn join(&self, dfg: &DataFlowGraph, a: Object, b: Object) -> Object {
+        match (a, b) {
+            (Object::Pending, other) | (other, Object::Pending) => other,
+            _ if a == b => a,
+            _ if self.is_constant(dfg, a) && self.is_constant(dfg, b) => Object::ReadOnly,
+            _ => Object::Unknown,
         }
+    }
+
+    fn note_mixing(&mut self, function: &Function, id: InstId) {
+        if let op @ (Op::Select(..) | Op::Phi(_)) = function[id].op {
+            function.for_each_operand(op, |input| {
+                if let object @ (Object::Param(root) | Object::Alloca(root)) =
+                    self.of(function, input)
+                    && object != self.objects[id]
+                {
+                    self.usages[root] |= Usage::MIXED;
+                }
+            });
+        }
+    }
+
+    #[inline]
+    fn of(&self, dfg: &DataFlowGraph, pointer: Value) -> Object {
+        match pointer.as_inst() {
+            Some(id) => self.objects.get(id).copied().unwrap_or(Object::Pending),
+            None => dfg.address(pointer).map_or(Object::Unknown, |it| Object::Global(it.0)),
+        }
+    }
+
+    fn usage(&self, id: InstId) -> Usage {
+        self.usages.get(id).copied().unwrap_or(Usage::all())
+    }
+
+    /// The `alloca` or the `byval` parameter that the pointer is sure to point into.
+    pub fn slot(&self, dfg: &DataFlowGraph, pointer: Value) -> Option<InstId> {
+        match self.of(dfg, pointer) {
+            Object::Alloca(id) => Some(id),
+            Object::Param(id) => param(dfg, id).byval.map(|_| id),
+            _ => None,
+        }
+    }
+
+    /// The parameter that the pointer is sure to be based on.
+    pub fn parameter(&self, dfg: &DataFlowGraph, pointer: Value) -> Option<InstId> {
+        if let Object::Param(id) = self.of(dfg, pointer) { Some(id) } else { None }
+    }
+
+    /// Whether the pointer may be based on `root`, a slot or a `noalias` parameter.
+    pub fn may_be_based_on(&self, dfg: &DataFlowGraph, pointer: Value, root: InstId) -> bool {
+        match self.of(dfg, pointer) {
+            Object::Param(id) | Object::Alloca(id) => id == root,
+            Object::Global(_) => false,
+            Object::ReadOnly | Object::Unknown => self.escapes(root),
+            Object::Pending => true,
+        }
+    }
+
+    /// Whether a pointer may be based on the slot or parameter without being known to.
+    pub fn escapes(&self, root: InstId) -> bool {
+        self.usage(root).intersects(Usage::ESCAPES | Usage::MIXED)
+    }
+
+    /// Whether it points into a slot that no other function or thread can reach, except for the
+    /// time of a call that is handed it.
+    pub fn is_private(&self, dfg: &DataFlowGraph, pointer: Value) -> bool {
+        self.slot(dfg, pointer).is_some_and(|slot| !self.escapes(slot))
     }
 
     /// Whether nothing writes there while the kernel runs.
-    pub fn is_read_only(&self, function: &Function, pointer: Value) -> bool {
-        function
-            .type_of(pointer)
-            .space()
-            .is_some_and(|space| matches!(space, AddrSpace::CONSTANT | AddrSpace::PARAM))
-            || is_read_only(function, self.of(function, pointer))
+    pub fn is_read_only(&self, dfg: &DataFlowGraph, pointer: Value) -> bool {
+        matches!(dfg.type_of(pointer).space(), Some(AddrSpace::CONSTANT | AddrSpace::PARAM))
+            || self.is_constant(dfg, self.of(dfg, pointer))
     }
 
-    /// Equal bases are taken to be the same address, as they are within one iteration.
-    pub fn may_alias(&self, function: &Function, a: &MemoryLocation, b: &MemoryLocation) -> bool {
-        let apart = |a_start: i64, b_start: i64| {
-            let distance = i128::from(b_start) - i128::from(a_start);
-            distance >= a.size.into() || -distance >= b.size.into()
-        };
-        if a.base == b.base {
-            return !apart(a.offset, b.offset);
+    fn is_constant(&self, dfg: &DataFlowGraph, object: Object) -> bool {
+        match object {
+            // All threads run this body, so what it does not write, none does.
+            Object::Param(id) if dfg.header.is_kernel => {
+                let param = param(dfg, id);
+                (param.noalias || param.byval.is_some())
+                    && (param.readonly || !self.usage(id).contains(Usage::WRITTEN))
+            }
+            Object::Global(symbol) => {
+                matches!(dfg.symbols[symbol].kind, SymbolKind::Variable { constant: true, .. })
+            }
+            _ => object == Object::ReadOnly,
         }
-        if let (Some((first, a_start)), Some((second, b_start))) =
-            (function.address(a.base), function.address(b.base))
-            && first == second
-        {
-            return !apart(a_start.wrapping_add(a.offset), b_start.wrapping_add(b.offset));
+    }
+
+    /// For two accesses of which one writes. A value that both addresses are computed from is taken
+    /// to be the same in both, as it is unless it is computed again between them.
+    pub fn may_alias(
+        &self,
+        dfg: &DataFlowGraph,
+        a: &MemoryLocation,
+        b: &MemoryLocation,
+        iterations: Iterations,
+    ) -> bool {
+        if let Some(distance) = a.distance_to(b, dfg) {
+            return distance.unsigned_abs() < if distance < 0 { b.size } else { a.size };
         }
-        let spaces = [a, b].map(|location| match function.type_of(location.base).space() {
-            Some(AddrSpace::SHARED_CLUSTER) => AddrSpace::SHARED,
-            Some(
-                space @ (AddrSpace::GLOBAL
-                | AddrSpace::SHARED
-                | AddrSpace::LOCAL
-                | AddrSpace::CONSTANT),
-            ) => space,
-            _ => AddrSpace::GENERIC,
-        });
-        if spaces[0] != spaces[1] && !spaces.contains(&AddrSpace::GENERIC) {
+        let [first, second] = [a, b].map(|location| self.of(dfg, location.base));
+        let is_one_object = first == second && first != Object::Unknown;
+        if !is_one_object {
+            let spaces = [space(dfg, a.base, first), space(dfg, b.base, second)];
+            if matches!(spaces, [Some(ours), Some(theirs)] if ours != theirs)
+                || self.excludes(dfg, first, second)
+                || self.excludes(dfg, second, first)
+            {
+                return false;
+            }
+        }
+        if iterations == Iterations::Same && a.is_scoped_apart(b, dfg) {
             return false;
         }
-        let [a, b] = [a, b].map(|location| self.of(function, location.base));
-        a == b || !are_distinct(function, a, b) && !are_distinct(function, b, a)
+        if first == second
+            && let Some(are_apart) = difference::are_apart(dfg, a, b)
+        {
+            return !are_apart;
+        }
+        let tags = [a, b].map(|location| dfg.facts(location.facts).tbaa.as_ref());
+        is_one_object || !matches!(tags, [Some(ours), Some(theirs)] if !ours.may_alias(theirs))
+    }
+
+    /// Whether something about `a` keeps it apart from the different object `b`.
+    fn excludes(&self, dfg: &DataFlowGraph, a: Object, b: Object) -> bool {
+        let is_distinct = |symbol| {
+            matches!(dfg.symbols[symbol].kind, SymbolKind::Variable { distinct: true, .. })
+        };
+        match (a, b) {
+            (_, Object::Pending) => false,
+            (Object::Param(id) | Object::Alloca(id), Object::ReadOnly | Object::Unknown) => {
+                is_identified(dfg, a) && !self.escapes(id)
+            }
+            (Object::Global(first), Object::Global(second)) => {
+                is_distinct(first) && is_distinct(second)
+            }
+            _ => is_identified(dfg, a),
+        }
+    }
+
+    /// Whether the instruction may change what is at `location`, or let another thread do so.
+    pub fn may_write(
+        &self,
+        dfg: &DataFlowGraph,
+        id: InstId,
+        location: &MemoryLocation,
+        iterations: Iterations,
+    ) -> bool {
+        let op = dfg[id].op;
+        if !dfg.effects(&op).contains(Effects::WRITES) {
+            return false;
+        }
+        let bulk = || Some(MemoryLocation::of_bulk(dfg, op)?.0);
+        match MemoryLocation::of(dfg, id).or_else(bulk) {
+            Some(written) => self.may_alias(dfg, location, &written, iterations),
+            None if let Some((_, slot)) = dfg.lifetime_marker(op) => {
+                self.may_be_based_on(dfg, location.base, slot)
+            }
+            None => self.may_reach(dfg, op, location),
+        }
+    }
+
+    /// Whether the instruction may read what is at `location`, or let anyone else see it.
+    pub fn may_read(
+        &self,
+        dfg: &DataFlowGraph,
+        id: InstId,
+        location: &MemoryLocation,
+        iterations: Iterations,
+    ) -> bool {
+        let overlaps = |read: MemoryLocation| self.may_alias(dfg, location, &read, iterations);
+        match dfg[id].op {
+            Op::Store { access, .. } if access.is_plain() => false,
+            Op::Alloca { .. } => false,
+            op if dfg.effects(&op).is_repeatable() || op.is_marker() => false,
+            _ if let Some(read) = MemoryLocation::of(dfg, id) => overlaps(read),
+            op if let Some((_, read)) = MemoryLocation::of_bulk(dfg, op) => {
+                read.is_some_and(overlaps)
+            }
+            op => self.may_reach(dfg, op, location),
+        }
+    }
+
+    /// For an instruction that is no plain access.
+    fn may_reach(&self, dfg: &DataFlowGraph, op: Op, location: &MemoryLocation) -> bool {
+        let Some(slot) = self.slot(dfg, location.base).filter(|&it| !self.escapes(it)) else {
+            return true;
+        };
+        dfg.any_operand(op, |operand| {
+            dfg.type_of(operand).space().is_some() && self.may_be_based_on(dfg, operand, slot)
+        })
     }
 }
 
-fn param(function: &Function, index: u32) -> &Param {
-    &function.header.signature.params[index as usize]
-}
-
-fn is_read_only(function: &Function, object: Object) -> bool {
-    match object {
-        Object::Param(index) => {
-            let param = param(function, index);
-            function.header.is_kernel && param.noalias && param.readonly
-        }
-        Object::Global(symbol) => {
-            matches!(function.symbols[symbol].kind, SymbolKind::Variable { constant: true, .. })
-        }
-        _ => object == Object::ReadOnly,
-    }
-}
-
-fn join(function: &Function, a: Object, b: Object) -> Object {
-    match (a, b) {
-        (Object::Pending, other) | (other, Object::Pending) => other,
-        _ if a == b => a,
-        _ if is_read_only(function, a) && is_read_only(function, b) => Object::ReadOnly,
+/// The object of a pointer that is derived from no other.
+fn root(dfg: &DataFlowGraph, id: InstId) -> Object {
+    match dfg[id].op {
+        Op::Param(_) => Object::Param(id),
+        Op::Alloca { .. } => Object::Alloca(id),
         _ => Object::Unknown,
     }
 }
 
-/// Whether something about `a` keeps it apart from the different object `b`.
-fn are_distinct(function: &Function, a: Object, b: Object) -> bool {
-    let is_distinct = |symbol| {
-        matches!(function.symbols[symbol].kind, SymbolKind::Variable { distinct: true, .. })
-    };
-    match (a, b) {
-        (_, Object::Pending | Object::ReadOnly | Object::Unknown) => false,
-        (Object::Alloca(_), _) => true,
-        (Object::Param(index), _) => {
-            param(function, index).noalias || param(function, index).byval.is_some()
-        }
-        (Object::Global(first), Object::Global(second)) => {
-            is_distinct(first) && is_distinct(second)
-        }
+fn param(dfg: &DataFlowGraph, id: InstId) -> &Param {
+    &dfg.header.signature.params[id.index()]
+}
+
+/// Whether only the pointers that are based on the object reach it.
+fn is_identified(dfg: &DataFlowGraph, object: Object) -> bool {
+    match object {
+        Object::Alloca(_) => true,
+        Object::Param(id) => param(dfg, id).noalias || param(dfg, id).byval.is_some(),
         _ => false,
+    }
+}
+
+/// Which of the spaces that share no memory the pointer is into, if that is known.
+fn space(dfg: &DataFlowGraph, pointer: Value, object: Object) -> Option<AddrSpace> {
+    let space = match (dfg.type_of(pointer).space()?, object) {
+        (AddrSpace::GENERIC, Object::Global(symbol)) => dfg.symbols[symbol].space,
+        (AddrSpace::GENERIC, Object::Param(id))
+            if dfg.header.is_kernel
+                && dfg[id].ty == Type::PTR
+                && param(dfg, id).byval.is_none() =>
+        {
+            AddrSpace::GLOBAL
+        }
+        (space, _) => space,
+    };
+    match space {
+        AddrSpace::SHARED_CLUSTER => Some(AddrSpace::SHARED),
+        AddrSpace::GLOBAL | AddrSpace::SHARED | AddrSpace::LOCAL | AddrSpace::CONSTANT => {
+            Some(space)
+        }
+        _ => None,
     }
 }

@@ -6,12 +6,12 @@
 
 use std::ops::Range;
 
-use warpline_ir::{BlockId, Effects, Function, Id, InstId, Table};
+use warpline_ir::{BlockId, DataFlowGraph, Effects, Function, Id, InstId, Table};
 
-use super::{AliasAnalysis, LoopId, Loops, MemoryLocation};
+use super::{AliasAnalysis, Iterations, LoopId, Loops, MemoryLocation};
 
 /// With more writes than this in the way, one is assumed to overlap.
-const MAX_WRITES: usize = 48;
+const MAX_WRITES: usize = 512;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Clobbers {
@@ -48,64 +48,79 @@ impl Clobbers {
             ..self.of_block[blocks[blocks.len() - 1]].end as usize
     }
 
-    /// Whether what `later` reads may have changed since `earlier`, which dominates it.
-    pub fn is_clobbered_between(
-        &self,
-        function: &Function,
-        loops: &Loops,
-        aliases: &AliasAnalysis,
+    /// The writers that may run between the last run of `earlier` and `later`, which it dominates.
+    pub fn between<'a>(
+        &'a self,
+        function: &'a Function,
+        loops: &'a Loops,
         earlier: InstId,
         later: InstId,
-    ) -> bool {
+    ) -> Writers<'a> {
         let home = function.block_of(earlier);
         let block = function.block_of(later);
         if home != block && !loops.is_reducible() {
-            return true;
+            return Writers { ids: &self.writers, function, loops, iteration_of: None };
         }
         let entered = loops.enclosing(block).take_while(|&id| !loops.contains(id, home)).last();
+        let start = self.position(function, earlier, true);
         let end = entered.map_or_else(
             || self.position(function, later, false),
             |id| self.of_loop(loops, id).end,
         );
-        self.is_clobbered(
-            function,
-            aliases,
-            self.position(function, earlier, true)..end,
-            later,
-            home == block,
-        )
+        let iteration_of = entered.is_none().then_some(block);
+        Writers { ids: &self.writers[start..end], function, loops, iteration_of }
     }
 
-    /// Whether what `load` reads, at an address that is the same throughout the loop, may change in it.
-    pub fn is_clobbered_in(
-        &self,
-        function: &Function,
-        loops: &Loops,
-        aliases: &AliasAnalysis,
+    pub fn in_loop<'a>(
+        &'a self,
+        function: &'a Function,
+        loops: &'a Loops,
         id: LoopId,
-        load: InstId,
+    ) -> Writers<'a> {
+        Writers { ids: &self.writers[self.of_loop(loops, id)], function, loops, iteration_of: None }
+    }
+}
+
+/// The instructions that may write memory on the way to a read.
+pub struct Writers<'a> {
+    ids: &'a [InstId],
+    function: &'a Function,
+    loops: &'a Loops,
+    /// The block of the read, if no loop around it is gone round on the way.
+    iteration_of: Option<BlockId>,
+}
+
+impl Writers<'_> {
+    /// The address of `read` is the same all the way.
+    pub fn may_write(
+        &self,
+        dfg: &DataFlowGraph,
+        aliases: &AliasAnalysis,
+        read: &MemoryLocation,
     ) -> bool {
-        self.is_clobbered(function, aliases, self.of_loop(loops, id), load, false)
+        self.may_write_except(dfg, aliases, read, |_| false)
     }
 
-    fn is_clobbered(
+    pub fn may_write_except(
         &self,
-        function: &Function,
+        dfg: &DataFlowGraph,
         aliases: &AliasAnalysis,
-        writers: Range<usize>,
-        load: InstId,
-        is_one_iteration: bool,
+        read: &MemoryLocation,
+        is_ignored: impl Fn(InstId) -> bool,
     ) -> bool {
-        let Some(read) = MemoryLocation::of(function, load) else { return true };
-        if function.facts(read.facts).invariant || aliases.is_read_only(function, read.base) {
+        if dfg.facts(read.facts).invariant || aliases.is_read_only(dfg, read.base) {
             return false;
         }
-        let overlaps = |&writer: &InstId| {
-            MemoryLocation::of(function, writer).is_none_or(|written| {
-                aliases.may_alias(function, &read, &written)
-                    && !(is_one_iteration && read.is_scoped_apart(&written, function))
-            })
-        };
-        writers.len() > MAX_WRITES || self.writers[writers].iter().any(overlaps)
+        let overlaps =
+            |&id: &InstId| aliases.may_write(dfg, id, read, self.iterations(id)) && !is_ignored(id);
+        self.ids.len() > MAX_WRITES || self.ids.iter().any(overlaps)
+    }
+
+    fn iterations(&self, writer: InstId) -> Iterations {
+        let around = self.loops.innermost(self.function.block_of(writer));
+        match self.iteration_of {
+            Some(block) if self.loops.innermost(block) == around => Iterations::Same,
+            _ => Iterations::Any,
+        }
     }
 }

@@ -7,17 +7,22 @@
 //!                                      b
 //! ```
 //!
-//! A callee of one block needs no tail. The promises of a call and of its parameters, such as
-//! `noalias` and `range`, are dropped, which only makes the result more defined.
+//! A callee of one block needs no tail. A parameter's `noalias` and `align` pass to the accesses
+//! through it. Other promises of the call are dropped, which only makes the result more defined.
 //!
 //! The callee's stack slots move to the caller's entry block, and so serve for many calls. Their
 //! lifetime markers come along, and bound each of those uses.
+
+mod noalias;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{
     Align, BlockId, Cfg, ConstKind, DataFlowGraph, Editor, Facts, Function, Id, Importer, Inst,
     InstId, Intrinsic, Motion, Name, Op, Origin, Param, Place, Table, Target, Type, Value,
 };
+
+use self::noalias::NoAliasScopes;
+use crate::analysis::MemoryLocation;
 
 /// The copies add at most this many instructions to a caller, plus [`GROWTH_FACTOR`] times its own.
 /// The calls that do not fit stay calls.
@@ -114,6 +119,7 @@ struct Expansion<'a> {
     call: InstId,
     callee: &'a Function,
     importer: Importer<'a>,
+    scopes: Option<NoAliasScopes<'a>>,
     first_origin: Origin,
     blocks: Table<BlockId, BlockId>,
     /// What stands for each of the callee's instructions, once it is copied.
@@ -131,7 +137,14 @@ impl Expansion<'_> {
     fn import(&mut self, editor: &mut Editor, id: InstId) -> Inst {
         let inst = self.callee[id];
         let origin = Origin(self.first_origin.0 + inst.origin.0);
-        self.importer.inst(editor, Inst { origin, ..inst }, |used| self.values[used])
+        let mut copy =
+            self.importer.inst(editor, Inst { origin, ..inst }, |used| self.values[used]);
+        if let Op::Load { access, .. } | Op::Store { access, .. } = &mut copy.op {
+            access.align =
+                access.align.max(promised_alignment(self.callee, id).unwrap_or_default());
+            self.scopes.as_ref().inspect(|scopes| scopes.annotate(editor, id, &mut copy));
+        }
+        copy
     }
 }
 
@@ -194,8 +207,10 @@ impl Inliner<'_> {
             blocks[block] = self.editor.add_block(head);
         }
         let is_straight = matches!(callee[callee.terminator(Cfg::ENTRY)].op, Op::Return(_));
+        let scopes = NoAliasScopes::new(callee, &self.editor, &args, &mut self.next_scope);
         Expansion {
             call,
+            scopes,
             callee,
             importer: Importer::new(callee, self.next_scope),
             first_origin,
@@ -313,6 +328,13 @@ impl Inliner<'_> {
         };
         editor.replace(copy.call, result);
     }
+}
+
+/// What follows for an access from the `align` of a parameter.
+fn promised_alignment(function: &Function, access: InstId) -> Option<Align> {
+    let MemoryLocation { base, offset, .. } = MemoryLocation::of(function, access)?;
+    let Op::Param(index) = function.op_of(base)? else { return None };
+    Some(function.header.signature.params[index as usize].align?.at(offset as u64))
 }
 
 /// What is indexed by a variable, and so cannot be kept in registers.

@@ -29,6 +29,8 @@ const MAX_SIZE: usize = 20_000;
 const MAX_SCALAR_GROWTH: usize = 4_000;
 /// What the copies of all large callees may add, unless they ask for it.
 const MAX_TOTAL_GROWTH: usize = 40_000;
+/// Of one callee, beyond one for each call that the caller makes itself.
+const MAX_COPIES: usize = 1024;
 /// Callees are simplified on demand, one query within another. This bounds the stack.
 const MAX_DEPTH: u32 = 128;
 
@@ -163,7 +165,7 @@ impl<'a> Queue<'a> {
             self.undecided.extend(callee.map(|callee| (callee.level, Reverse(index))));
             Demand { callee, copies: 0, is_address_taken: false }
         });
-        demand.copies = demand.copies.saturating_add(copies);
+        demand.copies += copies;
         demand
     }
 }
@@ -173,6 +175,7 @@ struct Budget<'a> {
     policy: InlinePolicy,
     caller: &'a Header,
     is_outermost: bool,
+    own_calls: usize,
     large_size: usize,
     growth: usize,
 }
@@ -184,7 +187,14 @@ impl<'a> Budget<'a> {
             || header.attributes.inlining == Inlining::Never
             || policy == InlinePolicy::Eager
                 && (caller.is_loop_breaker || !policy.considers(header));
-        Budget { policy, caller: header, is_outermost, large_size: 0, growth: 0 }
+        Budget {
+            policy,
+            caller: header,
+            is_outermost,
+            own_calls: caller.references.calls.len(),
+            large_size: 0,
+            growth: 0,
+        }
     }
 
     /// Whether to inline all `copies` of the callee. If so, they are paid for.
@@ -194,10 +204,13 @@ impl<'a> Budget<'a> {
         if !is_requested && header.attributes.flush_f32 != self.caller.attributes.flush_f32 {
             return false;
         }
+        if copies > MAX_COPIES + self.own_calls {
+            return false;
+        }
         if size <= MAX_SMALL_SIZE {
             return true;
         }
-        let total = size.saturating_mul(copies);
+        let total = size * copies;
         let growth = if is_discardable(header) { total - size } else { total };
         let is_worthwhile = match self.policy {
             InlinePolicy::Eager if self.is_outermost => {
@@ -206,10 +219,12 @@ impl<'a> Budget<'a> {
             InlinePolicy::Eager if is_discardable(self.caller) => false,
             _ => size <= MAX_SIZE && (is_requested || self.is_outermost && growth == 0),
         };
-        if !is_worthwhile || self.large_size >= FREE_GROWTH {
+        if !is_worthwhile
+            || self.large_size + total > FREE_GROWTH + MAX_MEDIUM_SIZE * self.own_calls
+        {
             return false;
         }
-        self.large_size = self.large_size.saturating_add(total);
+        self.large_size += total;
         self.growth += if is_requested { 0 } else { growth };
         true
     }

@@ -14,12 +14,11 @@
 //! No path is followed over a back edge. So equal bases are equal addresses, and no endless loop
 //! keeps the overwrite from happening. A poison address is undefined behaviour in either write.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use warpline_ir::{BlockId, CastOp, Editor, Function, InstId, Intrinsic, Op, Table, Type, Value};
+use warpline_ir::{BlockId, Editor, Function, InstId, Intrinsic, Op, Table, Type, Value};
 
-use crate::analysis::MemoryLocation;
-use crate::utils::BulkAccess;
+use crate::analysis::{AliasAnalysis, Iterations, MemoryLocation};
 use crate::{Context, Remark};
 
 /// How many accesses and edges after a write are looked at, on all paths together.
@@ -27,7 +26,7 @@ const MAX_STEPS: usize = 32;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let accesses = accesses(function);
-    let slots = Slots::find(function);
+    let slots = Slots::find(function, cx, &accesses);
     let eliminator = Eliminator { function, cx, accesses: &accesses, slots: slots.as_ref() };
     let mut editor = Editor::new(function);
     for (position, &(id, access)) in accesses.iter().enumerate() {
@@ -44,7 +43,7 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
 enum Access {
     Read(MemoryLocation),
     Write(MemoryLocation),
-    /// A store of an aggregate, which may skip its padding.
+    /// May skip some of its bytes: the padding of an aggregate, or those past an unknown length.
     PaddedWrite(MemoryLocation),
     /// The end of a slot's lifetime.
     Free(Value),
@@ -71,10 +70,13 @@ fn accesses(function: &Function) -> Vec<(InstId, Access)> {
                 Op::Store { .. } => Access::Write(location),
                 _ => Access::Read(location),
             },
-            op if let Some(BulkAccess { to, from, size }) = BulkAccess::of(function, op) => {
-                let at = |pointer| MemoryLocation::at(function, pointer, size, op.facts());
-                accesses.extend(from.map(|from| (id, Access::Read(at(from)))));
-                Access::Write(at(to))
+            op if let Some((written, read)) = MemoryLocation::of_bulk(function, op) => {
+                accesses.extend(read.map(|read| (id, Access::Read(read))));
+                if written.size == MemoryLocation::UNBOUNDED {
+                    Access::PaddedWrite(written)
+                } else {
+                    Access::Write(written)
+                }
             }
             _ => Access::Opaque,
         };
@@ -87,7 +89,7 @@ struct Eliminator<'a> {
     function: &'a Function,
     cx: &'a dyn Context,
     accesses: &'a [(InstId, Access)],
-    slots: Option<&'a Slots>,
+    slots: Option<&'a Slots<'a>>,
 }
 
 impl Eliminator<'_> {
@@ -105,7 +107,7 @@ impl Eliminator<'_> {
             return None;
         }
         let may_alias = |a: &MemoryLocation, b: &MemoryLocation| {
-            self.cx.aliases().may_alias(function, a, b) && !a.is_scoped_apart(b, function)
+            self.cx.aliases().may_alias(function, a, b, Iterations::Same)
         };
         if !self.is_overwritten(written, next, may_alias) {
             // A slot is there to be read, which is not worth a remark.
@@ -121,10 +123,13 @@ impl Eliminator<'_> {
         let Eliminator { function, cx, .. } = *self;
         let Op::Store { value, .. } = function[store].op else { return false };
         let Some(load) = value.as_inst() else { return false };
-        let distance =
-            MemoryLocation::of(function, load).and_then(|read| distance(function, written, &read));
-        distance == Some(0)
-            && !cx.clobbers().is_clobbered_between(function, cx.loops(), cx.aliases(), load, store)
+        let read = MemoryLocation::of(function, load);
+        read.and_then(|read| written.distance_to(&read, function)) == Some(0)
+            && !cx.clobbers().between(function, cx.loops(), load, store).may_write(
+                function,
+                cx.aliases(),
+                written,
+            )
     }
 
     /// Whether each path from the access at `start` overwrites or frees all of `written` before it
@@ -137,7 +142,9 @@ impl Eliminator<'_> {
     ) -> bool {
         let function = self.function;
         let slot = self.slot(&written);
-        let is_private = self.slots.zip(slot).is_some_and(|(slots, it)| !slots.escapes(it));
+        let may_see = |id, live: &MemoryLocation| {
+            slot.is_none() || self.cx.aliases().may_read(function, id, live, Iterations::Same)
+        };
         // Each path's next access, and the bytes that it has yet to overwrite.
         let mut worklist: SmallVec<[_; 4]> = smallvec::smallvec![(start, written)];
         for _ in 0..MAX_STEPS {
@@ -145,7 +152,7 @@ impl Eliminator<'_> {
             let (id, access) = &self.accesses[position];
             match access {
                 Access::Read(read) if may_alias(&live, read) => return false,
-                Access::Opaque if !is_private => return false,
+                Access::Opaque if may_see(*id, &live) => return false,
                 Access::Write(later) => trim(function, &mut live, later),
                 &Access::Free(freed) if slot.map(Value::from) == Some(freed) => continue,
                 Access::Terminator => {
@@ -171,7 +178,7 @@ impl Eliminator<'_> {
     }
 
     fn slot(&self, location: &MemoryLocation) -> Option<InstId> {
-        self.slots?.root(location.base)
+        self.slots?.aliases.slot(self.function, location.base)
     }
 
     fn first_access(&self, block: BlockId) -> usize {
@@ -180,20 +187,12 @@ impl Eliminator<'_> {
     }
 }
 
-/// How many bytes after the start of `from` is that of `to`, if that is constant.
-fn distance(function: &Function, from: &MemoryLocation, to: &MemoryLocation) -> Option<i64> {
-    let offset = to.offset - from.offset;
-    if from.base == to.base {
-        return Some(offset);
-    }
-    let (symbol, start) = function.address(from.base)?;
-    let (_, end) = function.address(to.base).filter(|&(other, _)| other == symbol)?;
-    end.checked_sub(start)?.checked_add(offset)
-}
-
 /// Takes what `later` overwrites off either end of `live`.
 fn trim(function: &Function, live: &mut MemoryLocation, later: &MemoryLocation) {
-    let Some(start) = distance(function, live, later) else { return };
+    let Some(start) = live.distance_to(later, function) else { return };
+    if live.size == MemoryLocation::UNBOUNDED {
+        return;
+    }
     let end = start.saturating_add_unsigned(later.size);
     let [start, end] = [start, end].map(|offset| (offset.max(0) as u64).min(live.size));
     if start == 0 {
@@ -205,67 +204,41 @@ fn trim(function: &Function, live: &mut MemoryLocation, later: &MemoryLocation) 
 }
 
 /// The stack slots and `byval` parameters, which returning frees.
-struct Slots {
-    /// The slot that each pointer is sure to point into.
-    roots: Table<InstId, Option<InstId>>,
-    escaped: FxHashSet<InstId>,
+struct Slots<'a> {
+    aliases: &'a AliasAnalysis,
     last_reads: FxHashMap<InstId, InstId>,
     /// For each block, the first in program order that a path from its end reaches.
     earliest_reachable: Table<BlockId, Option<BlockId>>,
 }
 
-impl Slots {
-    fn find(function: &Function) -> Option<Slots> {
+impl<'a> Slots<'a> {
+    fn find(
+        function: &Function,
+        cx: &'a dyn Context,
+        accesses: &[(InstId, Access)],
+    ) -> Option<Slots<'a>> {
         let is_slot = |op| match op {
             Op::Param(index) => function.header.signature.params[index as usize].byval.is_some(),
             _ => matches!(op, Op::Alloca { .. }),
         };
         function.insts().find(|(_, inst)| is_slot(inst.op))?;
-        let mut slots = Slots {
-            roots: function.inst_table(None),
-            escaped: FxHashSet::default(),
-            last_reads: FxHashMap::default(),
-            earliest_reachable: earliest_reachable(function),
-        };
-        for (id, inst) in function.insts().filter(|(_, inst)| inst.ty.space().is_some()) {
-            slots.roots[id] = match inst.op {
-                Op::Gep { base, .. } | Op::Cast(CastOp::AddrSpace, base) => slots.root(base),
-                op => is_slot(op).then_some(id),
-            };
+        let aliases = cx.aliases();
+        let mut last_reads = FxHashMap::default();
+        for &(id, access) in accesses {
+            let mut note =
+                |pointer| last_reads.extend(aliases.slot(function, pointer).zip(Some(id)));
+            match access {
+                Access::Read(read) => note(read.base),
+                Access::Opaque => function.for_each_operand(function[id].op, note),
+                _ => {}
+            }
         }
-        for (id, inst) in function.insts() {
-            slots.note_uses(function, id, inst.op);
-        }
-        Some(slots)
-    }
-
-    fn note_uses(&mut self, function: &Function, id: InstId, op: Op) {
-        let read = match op {
-            _ if self.roots[id].is_some() || op.is_marker() => None,
-            Op::Load { ptr, access, .. } if access.is_plain() => Some(ptr),
-            Op::Store { value, access, .. } if access.is_plain() => return self.escape(value),
-            _ if let Some(bulk) = BulkAccess::of(function, op) => bulk.from,
-            _ => return function.for_each_operand(op, |operand| self.escape(operand)),
-        };
-        if let Some(slot) = read.and_then(|pointer| self.root(pointer)) {
-            self.last_reads.insert(slot, id);
-        }
-    }
-
-    fn escape(&mut self, pointer: Value) {
-        self.escaped.extend(self.root(pointer));
-    }
-
-    fn root(&self, pointer: Value) -> Option<InstId> {
-        self.roots[pointer.as_inst()?]
-    }
-
-    fn escapes(&self, slot: InstId) -> bool {
-        self.escaped.contains(&slot)
+        Some(Slots { aliases, last_reads, earliest_reachable: earliest_reachable(function) })
     }
 
     fn is_never_read_after(&self, function: &Function, write: InstId, pointer: Value) -> bool {
-        let Some(slot) = self.root(pointer).filter(|&it| !self.escapes(it)) else { return false };
+        let slot = self.aliases.slot(function, pointer);
+        let Some(slot) = slot.filter(|&it| !self.aliases.escapes(it)) else { return false };
         let earliest = self.earliest_reachable[function.block_of(write)];
         self.last_reads.get(&slot).is_none_or(|&read| {
             read <= write && earliest.is_none_or(|block| function.block_of(read) < block)

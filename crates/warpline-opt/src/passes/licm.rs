@@ -6,14 +6,15 @@
 //!   use(%row, %i)                      use(%row, %i)
 //! ```
 //!
-//! What cannot fault may always move. A division or a load moves only from the header, where it is
-//! sure to run, and a load only if the loop writes nothing that overlaps. Each result takes a
-//! register for the whole loop, so a loop that is short of them keeps its cheap instructions.
+//! What cannot fault may always move, and that includes a load within a slot or a parameter of known
+//! size. A division or another load moves only if it is sure to run, and a load only if the loop
+//! writes nothing that overlaps. Each result takes a register for the whole loop, so a loop that is
+//! short of them keeps its cheap instructions.
 
 use rustc_hash::FxHashMap;
-use warpline_ir::{BlockId, Editor, Effects, Function, InstId, Motion, Op, Place, Table};
+use warpline_ir::{BlockId, Editor, Function, InstId, Motion, Op, Place, Table};
 
-use crate::analysis::{LoopId, Loops};
+use crate::analysis::{LoopId, Loops, MemoryLocation, MustExecute};
 use crate::utils::Preheaders;
 use crate::{Context, Remark, cost};
 
@@ -34,12 +35,11 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
         blocks: function.insts().map(|(id, _)| function.block_of(id)).collect(),
         added_registers: FxHashMap::default(),
     };
+    let must_execute = MustExecute::new(function, loops);
     for block in function.blocks() {
         let Some(innermost) = loops.innermost(block) else { continue };
-        let mut is_sure_to_run = loops[innermost].header == block;
         for id in function.insts_in(block) {
-            licm.visit(id, innermost, is_sure_to_run);
-            is_sure_to_run &= !function.effects(&function[id].op).contains(Effects::MAY_NOT_RETURN);
+            licm.visit(id, innermost, must_execute.contains(function, id));
         }
     }
     licm.editor.finish()
@@ -58,7 +58,10 @@ struct Licm<'a> {
 
 impl Licm<'_> {
     fn visit(&mut self, id: InstId, innermost: LoopId, is_sure_to_run: bool) {
-        let Some(outermost) = self.hoist_target(id, innermost, is_sure_to_run) else { return };
+        let Some(mut outermost) = self.hoist_target(id, innermost, is_sure_to_run) else { return };
+        if outermost != innermost && self.is_clobbered(id, outermost) {
+            outermost = innermost;
+        }
         let remark = if self.is_clobbered(id, outermost) {
             Remark::Declined("the loop may write what this reads")
         } else if !self.fits_in_registers(id, innermost) {
@@ -79,11 +82,22 @@ impl Licm<'_> {
     /// The outermost loop that the instruction's operands and effects let it leave.
     fn hoist_target(&self, id: InstId, innermost: LoopId, is_sure_to_run: bool) -> Option<LoopId> {
         let op = self.function[id].op;
+        if !self.is_invariant(op, innermost) {
+            return None;
+        }
         let effects = self.function.effects(&op);
         let depth = match op {
             _ if op.is_block_input() || op.is_terminator() => 0,
             _ if effects.is_speculatable() => cost::MAX_LOOP_DEPTH,
-            Op::Load { .. } => usize::from(is_sure_to_run),
+            Op::Load { access, .. } if access.is_plain() => {
+                let is_safe =
+                    |read: MemoryLocation| read.is_dereferenceable(self.function, access.align);
+                if MemoryLocation::of(self.function, id).is_some_and(is_safe) {
+                    cost::MAX_LOOP_DEPTH
+                } else {
+                    usize::from(is_sure_to_run)
+                }
+            }
             _ => usize::from(is_sure_to_run && effects.is_repeatable()),
         };
         let enclosing = self.loops.enclosing(self.loops[innermost].header);
@@ -97,14 +111,10 @@ impl Licm<'_> {
     }
 
     fn is_clobbered(&self, id: InstId, within: LoopId) -> bool {
-        matches!(self.function[id].op, Op::Load { .. })
-            && self.cx.clobbers().is_clobbered_in(
-                self.function,
-                self.loops,
-                self.cx.aliases(),
-                within,
-                id,
-            )
+        MemoryLocation::of(self.function, id).is_some_and(|read| {
+            let writers = self.cx.clobbers().in_loop(self.function, self.loops, within);
+            writers.may_write(self.function, self.cx.aliases(), &read)
+        })
     }
 
     fn registers(&self, id: InstId) -> u32 {

@@ -7,21 +7,21 @@
 //! ```
 //!
 //! The whole must be aligned to its size. Loads move up to the first of them and stores down to the
-//! last, past nothing that overlaps any of them.
+//! last, each past nothing that overlaps it. A lane of the whole is no wider than any of theirs, so
+//! poison does not spread.
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 use warpline_ir::{
     Access, AddrSpace, Align, CastOp, ConstKind, Editor, Effects, FactsId, Function, InstId, Lane,
-    Op, SymbolId, SymbolKind, Type, Value,
+    Op, Type, Value,
 };
 
-use crate::analysis::MemoryLocation;
-use crate::utils::Cursor;
+use crate::analysis::{Anchor, Derivation, Iterations, MemoryLocation};
+use crate::utils::{Cursor, raise_slot_alignment};
 use crate::{Context, Remark};
 
-const BYTE: Lane = Lane::Int(8);
 const MAX_VECTOR_BYTES: u64 = 16;
 /// An access moves past no more than this many others.
 const MAX_DISTANCE: usize = 128;
@@ -39,9 +39,12 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
         let touches_memory =
             effects.intersects(Effects::READS | Effects::WRITES | Effects::MAY_NOT_RETURN);
         match touches_memory.then(|| MemoryLocation::of(function, id)) {
-            Some(Some(location)) => {
-                vectorizer.accesses.push(Member { id, location, is_store: inst.ty == Type::Void })
-            }
+            Some(Some(location)) => vectorizer.accesses.push(Member {
+                id,
+                location,
+                is_store: inst.ty == Type::Void,
+                next_part: None,
+            }),
             Some(None) => vectorizer.flush(),
             None if inst.op.is_terminator() => vectorizer.flush(),
             None => {}
@@ -64,23 +67,18 @@ struct Member {
     id: InstId,
     location: MemoryLocation,
     is_store: bool,
+    /// From the place of a joined access, this leads through all its parts.
+    next_part: Option<usize>,
 }
 
 /// Sorts loads before stores, and neighbours next to each other.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate {
     is_store: bool,
-    base: Base,
+    anchor: Anchor,
     size: u64,
     offset: i64,
     index: usize,
-}
-
-/// What an offset counts from.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Base {
-    Pointer(Value),
-    Symbol(SymbolId),
 }
 
 impl Vectorizer<'_> {
@@ -90,7 +88,7 @@ impl Vectorizer<'_> {
             candidates.extend((0..self.accesses.len()).filter_map(|index| self.candidate(index)));
             candidates.sort_unstable();
             for group in candidates
-                .chunk_by(|a, b| (a.is_store, a.base, a.size) == (b.is_store, b.base, b.size))
+                .chunk_by(|a, b| (a.is_store, a.anchor, a.size) == (b.is_store, b.anchor, b.size))
             {
                 self.join_neighbours(group);
             }
@@ -107,142 +105,109 @@ impl Vectorizer<'_> {
 
     fn candidate(&self, index: usize) -> Option<Candidate> {
         let function = self.function;
-        let Member { location: MemoryLocation { base, offset, size, .. }, is_store, .. } =
-            self.accesses[index];
-        let fits_a_lane = matches!(
-            self.type_of(index),
-            Type::Int(8 | 16 | 32 | 64) | Type::Float(_) | Type::Vector(BYTE, 2 | 4 | 8)
-        ) && size < MAX_VECTOR_BYTES;
-        let (base, offset) = match function.address(base) {
-            Some((symbol, start)) => (Base::Symbol(symbol), offset.checked_add(start)?),
-            None => (Base::Pointer(base), offset),
-        };
+        let Member { location, is_store, .. } = self.accesses[index];
+        let size = location.size;
+        let ty = self.type_of(index);
+        let has_lanes = matches!(ty.scalar(), Type::Int(8 | 16 | 32 | 64) | Type::Float(_))
+            && size.is_power_of_two()
+            && size < MAX_VECTOR_BYTES;
+        let (anchor, offset) = location.start(function);
         // Parameters are operands of machine instructions, not loads.
-        let is_memory =
-            function.type_of(self.accesses[index].location.base) != Type::Ptr(AddrSpace::PARAM);
-        (fits_a_lane && is_memory).then_some(Candidate { is_store, base, size, offset, index })
+        let is_memory = function.type_of(location.base) != Type::Ptr(AddrSpace::PARAM);
+        (has_lanes && is_memory).then_some(Candidate { is_store, anchor, size, offset, index })
     }
 
     fn join_neighbours(&mut self, mut group: &[Candidate]) {
+        // All of them run, so what one claims of its address tells of the others'.
+        let best = group.iter().map(|it| (self.claimed_alignment(it.index), it.offset)).max();
+        let Some((best_align, best_offset)) = best else { return };
         while let [first, _, ..] = group {
             let follows = |&(lane, next): &(usize, &Candidate)| {
                 next.offset.wrapping_sub(first.offset) == lane as i64 * first.size as i64
             };
-            let adjacent = group.iter().take(4).enumerate().take_while(follows).count();
-            let align = if adjacent > 1 { self.alignment(first.index) } else { Align::ONE };
-            let fits = |&lanes: &usize| {
-                lanes <= adjacent
-                    && lanes as u64 * first.size <= align.bytes().min(MAX_VECTOR_BYTES)
-            };
-            let joined =
-                [4, 2].into_iter().filter(fits).find(|&lanes| self.join(&group[..lanes], align));
+            let max_count = (MAX_VECTOR_BYTES / first.size) as usize;
+            let adjacent = group.iter().take(max_count).enumerate().take_while(follows).count();
+            let claimed = best_align.at(first.offset.wrapping_sub(best_offset) as u64);
+            let claimed = claimed.max(self.claimed_alignment(first.index));
+            let mut counts = [16, 8, 4, 2].into_iter().filter(|&count| count <= adjacent);
+            let joined = counts.find(|&count| self.join(&group[..count], claimed));
             group = &group[joined.unwrap_or(1)..];
         }
     }
 
-    /// What the access says, or what follows from how its address is computed.
-    fn alignment(&self, index: usize) -> Align {
-        const MAX_STEPS: usize = 8;
-        let function = self.function;
-        let (Op::Load { ptr: mut pointer, access, .. }
-        | Op::Store { ptr: mut pointer, access, .. }) = function[self.accesses[index].id].op
-        else {
-            return Align::ONE;
-        };
-        let mut steps = Align::of(0);
-        let mut bytes = 0i64;
-        for _ in 0..MAX_STEPS {
-            pointer = match function.op_of(pointer) {
-                Some(Op::Gep { base, index, scale }) => {
-                    match function.small_int(index) {
-                        Some(count) => bytes = bytes.wrapping_add(count.wrapping_mul(scale.into())),
-                        None => {
-                            let zeros =
-                                self.cx.ranges().of(function, index).trailing_zeros().min(16);
-                            steps = steps.at(u64::from(scale) << zeros);
-                        }
-                    }
-                    base
-                }
-                Some(Op::Cast(CastOp::AddrSpace, source)) => source,
-                _ => break,
-            };
+    fn claimed_alignment(&self, index: usize) -> Align {
+        match self.function[self.accesses[index].id].op {
+            Op::Load { access, .. } | Op::Store { access, .. } => access.align,
+            _ => Align::ONE,
         }
-        let (root, start) = match (function.op_of(pointer), function.address(pointer)) {
-            (Some(Op::Alloca { align, .. }), _) => (align, 0),
-            (Some(Op::Param(index)), _) => {
-                (function.header.signature.params[index as usize].align.unwrap_or_default(), 0)
-            }
-            (_, Some((symbol, start)))
-                if let SymbolKind::Variable { align, .. } = function.symbols[symbol].kind =>
-            {
-                (align, start)
-            }
-            _ => return access.align,
-        };
-        access.align.max(root.min(steps).at(bytes.wrapping_add(start) as u64))
     }
 
-    fn join(&mut self, run: &[Candidate], align: Align) -> bool {
-        let lowest = self.accesses[run[0].index];
-        let indices = run.iter().map(|candidate| candidate.index);
-        let span = indices.clone().min().unwrap_or(0)..indices.clone().max().unwrap_or(0) + 1;
-        let members: SmallVec<[Member; 4]> = indices.map(|index| self.accesses[index]).collect();
-        let has_same_facts = members.iter().all(|it| it.location.facts == lowest.location.facts);
-        let whole = MemoryLocation {
-            size: run.len() as u64 * run[0].size,
-            facts: if has_same_facts { lowest.location.facts } else { FactsId::NONE },
-            ..lowest.location
-        };
+    fn join(&mut self, run: &[Candidate], claimed: Align) -> bool {
         let function = self.function;
-        let is_invariant = members.iter().all(|it| function.facts(it.location.facts).invariant);
-        let has_one_space = members
-            .iter()
-            .all(|it| function.type_of(it.location.base) == function.type_of(whole.base));
-        if !has_one_space
-            || span.len() > MAX_DISTANCE
-            || !is_invariant && self.is_in_the_way(span.clone(), run, &whole)
-        {
-            self.cx.remark(
-                lowest.id,
-                Remark::Declined("an access between the neighbours may overlap them"),
-            );
+        let lowest = self.accesses[run[0].index];
+        let MemoryLocation { base, offset, .. } = lowest.location;
+        let needed = Align::of(run.len() as u64 * run[0].size);
+        let derivation = (claimed < needed).then(|| Derivation::of(function, self.cx, base));
+        if derivation.as_ref().is_some_and(|it| it.achievable_at(offset) < needed) {
+            return false;
+        }
+        let indices = run.iter().map(|candidate| candidate.index);
+        let place = if lowest.is_store { indices.max() } else { indices.min() };
+        let place = place.expect("a run has members");
+        if !run.iter().all(|part| self.can_move(part.index, place, run)) {
+            let reason = "an access between the neighbours may overlap them";
+            self.cx.remark(lowest.id, Remark::Declined(reason));
             return false;
         }
         self.cx.remark(lowest.id, Remark::Rewrote("neighbouring accesses are now one"));
-        let anchor = if lowest.is_store { span.end - 1 } else { span.start };
-        let parts: SmallVec<[InstId; 4]> = members.iter().map(|member| member.id).collect();
-        // In a wider lane, one poison byte would spread to the others.
-        let has_bytes = run.iter().any(|it| matches!(self.type_of(it.index), Type::Vector(..)));
-        let ty = match self.type_of(run[0].index).lane() {
-            Some(lane) if !has_bytes => Type::Vector(lane, parts.len() as u16),
-            _ => Type::Vector(BYTE, whole.size as u16),
-        };
+        if let Some(slot) = derivation.and_then(|it| it.alloca) {
+            raise_slot_alignment(&mut self.editor, slot, needed);
+        }
+        let parts: SmallVec<[InstId; 4]> =
+            run.iter().map(|it| self.accesses[it.index].id).collect();
+        let lanes = run.iter().map(|part| self.type_of(part.index).scalar());
+        let lane =
+            lanes.min_by_key(|&lane| function.types.bits_of(lane)).expect("a run has members");
+        let count = needed.bytes() / function.types.store_size(lane);
+        let ty = Type::Vector(lane.lane().expect("it is a number"), count as u16);
         let facts = self.editor.combined_facts(&parts);
-        let mut cursor = Cursor::before(&mut self.editor, self.accesses[anchor].id);
-        let vector = VectorAccess {
-            ptr: cursor.offset(whole.base, whole.offset),
-            ty,
-            access: Access::plain(align),
-            facts,
-        };
+        let mut cursor = Cursor::before(&mut self.editor, self.accesses[place].id);
+        let access = Access::plain(needed.max(claimed));
+        let vector = VectorAccess { ptr: cursor.offset(base, offset), ty, access, facts };
         if lowest.is_store {
             vector.replace_stores(&mut cursor, &parts);
         } else {
             vector.replace_loads(&mut cursor, &parts);
         }
-        self.accesses[anchor].location = whole;
+        for part in run.iter().filter(|part| part.index != place) {
+            self.accesses[part.index].next_part =
+                self.accesses[place].next_part.replace(part.index);
+        }
         true
     }
 
-    fn is_in_the_way(&self, span: Range<usize>, run: &[Candidate], whole: &MemoryLocation) -> bool {
-        let others = span
-            .filter(|&index| run.iter().all(|member| member.index != index))
-            .map(|index| &self.accesses[index]);
-        others.filter(|other| other.is_store || run[0].is_store).any(|other| {
-            self.cx.aliases().may_alias(self.function, whole, &other.location)
-                && !whole.is_scoped_apart(&other.location, self.function)
-        })
+    /// Whether nothing but the rest of its `run` overlaps an access on its way to `place`.
+    fn can_move(&self, index: usize, place: usize, run: &[Candidate]) -> bool {
+        let function = self.function;
+        let Member { location, is_store, .. } = self.accesses[index];
+        let way = index.min(place)..index.max(place);
+        if way.len() > MAX_DISTANCE
+            || function.type_of(location.base)
+                != function.type_of(self.accesses[place].location.base)
+        {
+            return false;
+        }
+        let mut others = way
+            .filter(|&other| is_store || self.accesses[other].is_store)
+            .filter(|&other| run.iter().all(|part| part.index != other))
+            .flat_map(|other| {
+                std::iter::successors(Some(other), |&it| self.accesses[it].next_part)
+            });
+        let overlaps = |other: usize| {
+            let other = &self.accesses[other].location;
+            self.cx.aliases().may_alias(function, &location, other, Iterations::Same)
+        };
+        function.facts(location.facts).invariant || !others.any(overlaps)
     }
 }
 
@@ -265,7 +230,7 @@ impl VectorAccess {
                 let lane = cursor.editor.add_int(Type::I32, index.into());
                 cursor.add(Op::ExtractElement(vector, lane), ty.scalar())
             } else {
-                shuffle_bytes(cursor, [vector; 2], index * lanes..(index + 1) * lanes)
+                shuffle(cursor, [vector; 2], index * lanes..(index + 1) * lanes)
             };
             values.push(cursor.cast(CastOp::Bitcast, value, cursor.editor[load].ty));
         }
@@ -283,7 +248,10 @@ impl VectorAccess {
         let values: SmallVec<[Value; 4]> = stores.iter().map(stored).collect();
         let value = match self.lanes_of_each(stores) {
             1 => gather(cursor, &values, ty),
-            bytes => concatenate(cursor, &values, bytes),
+            count => {
+                let Type::Vector(lane, _) = ty else { unreachable!("it is a vector") };
+                concatenate(cursor, &values, lane, count)
+            }
         };
         cursor.add(Op::Store { ptr, value, access, facts }, Type::Void);
         stores.iter().for_each(|&store| cursor.editor.remove(store));
@@ -304,20 +272,21 @@ fn gather(cursor: &mut Cursor, values: &[Value], ty: Type) -> Value {
     vector
 }
 
-/// The bytes of all `values`, whose number is a power of two, and which have `size` bytes each.
-fn concatenate(cursor: &mut Cursor, values: &[Value], size: u16) -> Value {
+/// The lanes of all `values`, whose number is a power of two, and which have `count` lanes each.
+fn concatenate(cursor: &mut Cursor, values: &[Value], lane: Lane, count: u16) -> Value {
     if let [value] = *values {
-        return cursor.cast(CastOp::Bitcast, value, Type::Vector(BYTE, size));
+        return cursor.cast(CastOp::Bitcast, value, Type::Vector(lane, count));
     }
     let (low, high) = values.split_at(values.len() / 2);
-    let halves = [low, high].map(|half| concatenate(cursor, half, size));
-    shuffle_bytes(cursor, halves, 0..size * values.len() as u16)
+    let halves = [low, high].map(|half| concatenate(cursor, half, lane, count));
+    shuffle(cursor, halves, 0..count * values.len() as u16)
 }
 
-fn shuffle_bytes(cursor: &mut Cursor, [a, b]: [Value; 2], lanes: Range<u16>) -> Value {
+fn shuffle(cursor: &mut Cursor, [a, b]: [Value; 2], lanes: Range<u16>) -> Value {
     let count = lanes.len() as u16;
+    let Type::Vector(lane, _) = cursor.editor.type_of(a) else { unreachable!("it is a vector") };
     let lanes = lanes.map(|lane| cursor.editor.add_int(Type::I32, lane.into())).collect();
     let mask_type = Type::Vector(Lane::Int(32), count);
     let mask = cursor.editor.add_constant(mask_type, ConstKind::Elements(lanes));
-    cursor.add(Op::ShuffleVector(a, b, mask), Type::Vector(BYTE, count))
+    cursor.add(Op::ShuffleVector(a, b, mask), Type::Vector(lane, count))
 }

@@ -10,43 +10,59 @@
 //!
 //! The slot is cut wherever an access begins or ends, and each *partition* becomes a variable in SSA
 //! form. A `byval` parameter that is written is such a slot too, with its partitions loaded on entry.
-//! A promoted slot loses its lifetime markers, so it keeps values that were undefined before.
+//! A promoted slot loses its lifetime markers, so it keeps values that were undefined before. A load
+//! or a store outside the slot is undefined behaviour, which unrolling leaves behind guards; it goes.
 
 mod allocas;
+mod merges;
 mod partitions;
 mod variables;
 
+use std::cell::LazyCell;
+
 use smallvec::SmallVec;
 use warpline_ir::{
-    Access, Align, BinOp, CastOp, Cfg, ConstKind, Editor, Extension, FactsId, Function, InstId,
-    Intrinsic, Op, Place, Type, Value,
+    Access, Align, BinOp, CastOp, Cfg, ConstKind, DomTree, Editor, Extension, FactsId, Function,
+    InstId, IntPredicate, Intrinsic, Op, Place, Type, Value,
 };
 
-use self::allocas::{Allocas, Position};
+use self::allocas::{Allocas, Position, is_bytes};
 use self::partitions::{Partition, Partitions};
 use self::variables::Variables;
+use crate::analysis::Uses;
 use crate::utils::Cursor;
 use crate::{Context, Remark};
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    let allocas = Allocas::find(function)?;
-    for access in allocas.slices() {
-        let root = allocas.root(access.position.alloca);
+    let allocas = Allocas::find(function, || cx.uses(), true)?;
+    for root in allocas.promotable() {
         cx.remark(root, Remark::Rewrote("this variable now lives in registers"));
     }
-    let partitions = Partitions::new(function, &allocas);
+    if allocas.merges().next().is_none() {
+        return promote(function, cx.dominators(), &allocas);
+    }
+    let unfolded = merges::unfold(function, allocas.merges());
+    let function = unfolded.as_ref().unwrap_or(function);
+    let uses = LazyCell::new(|| Uses::new(function));
+    let allocas = Allocas::find(function, || &*uses, false);
+    let promoted = allocas.and_then(|it| promote(function, &DomTree::new(function.cfg()), &it));
+    drop(uses);
+    promoted.or(unfolded)
+}
+
+fn promote(function: &Function, dominators: &DomTree, allocas: &Allocas) -> Option<Function> {
+    let partitions = Partitions::new(function, allocas);
     let mut editor = Editor::new(function);
     let initial =
-        partitions.all().iter().map(|partition| initial_value(&mut editor, &allocas, partition));
+        partitions.all().iter().map(|partition| initial_value(&mut editor, allocas, partition));
     let initial = initial.collect();
     let writes = allocas.slices().iter().filter(|access| access.is_write).flat_map(|access| {
         let block = function.block_of(access.id);
         partitions.within(access.position, access.size).map(move |partition| (partition, block))
     });
-    let variables = Variables::new(function, &mut editor, cx.dominators(), initial, writes);
-    let mut promotion =
-        Promotion { function, editor, allocas: &allocas, partitions: &partitions, variables };
-    for &block in cx.dominators().preorder() {
+    let variables = Variables::new(function, &mut editor, dominators, initial, writes);
+    let mut promotion = Promotion { function, editor, allocas, partitions: &partitions, variables };
+    for &block in dominators.preorder() {
         promotion.variables.enter(block);
         function.insts_in(block).for_each(|id| promotion.rewrite(id, function[id].op));
         promotion.variables.leave(&mut promotion.editor, block);
@@ -89,10 +105,32 @@ struct Promotion<'a> {
 impl Promotion<'_> {
     fn rewrite(&mut self, id: InstId, op: Op) {
         match op {
+            Op::Load { ptr, .. } if self.allocas.is_out_of_bounds(ptr) => {
+                let poison = self.editor.add_constant(self.editor[id].ty, ConstKind::Poison);
+                self.editor.replace(id, poison);
+            }
+            Op::Store { ptr, .. } if self.allocas.is_out_of_bounds(ptr) => self.editor.remove(id),
+            Op::ICmp(predicate, a, b)
+                if let Some(are_equal) = self.allocas.are_equal(self.function, a, b)
+                    && matches!(predicate, IntPredicate::Eq | IntPredicate::Ne) =>
+            {
+                let holds = are_equal == (predicate == IntPredicate::Eq);
+                let holds = self.editor.add_int(Type::I1, holds.into());
+                self.editor.replace(id, holds);
+            }
+            Op::Load { ptr, access, .. } if self.allocas.position(id.into()).is_some() => {
+                let size = self.editor.types.store_size(self.editor[id].ty);
+                self.bulk(id, Intrinsic::Memcpy, [id.into(), ptr], [access.align; 2], size as u32);
+            }
+            Op::Store { ptr, value, access, .. } if self.allocas.position(value).is_some() => {
+                let size = self.editor.types.store_size(self.editor.type_of(value));
+                self.bulk(id, Intrinsic::Memcpy, [ptr, value], [access.align; 2], size as u32);
+            }
             Op::Load { ptr, .. } => {
-                let Some(position) = self.allocas.position(ptr) else { return };
-                let value = self.read(id, position, self.editor[id].ty);
-                self.editor.replace(id, value);
+                self.replace_read(id, ptr);
+            }
+            Op::Cast(CastOp::Bitcast, bytes) if is_bytes(self.function.type_of(bytes)) => {
+                self.replace_read(id, bytes);
             }
             Op::Store { ptr, value, .. } => {
                 let Some(position) = self.allocas.position(ptr) else { return };
@@ -101,16 +139,14 @@ impl Promotion<'_> {
             }
             Op::Intrinsic { intrinsic, args, facts } if intrinsic.is_bulk_memory() => {
                 let &[to, from, length, _] = self.function.list(args) else { return };
-                if let Some(position) = self.allocas.position(to).or(self.allocas.position(from)) {
-                    let length =
-                        self.editor.small_int(length).expect("the slot would have escaped");
-                    let range = self.partitions.within(position, length as u32);
-                    let partitions = self.partitions.all()[range].iter();
-                    let parts = partitions.map(|partition| {
-                        (partition.position.offset - position.offset, partition.ty)
-                    });
-                    let aligns = self.editor.facts(facts).aligns;
-                    self.bulk(id, intrinsic, [to, from], aligns, &parts.collect::<Vec<_>>());
+                if let Some(size) = self.editor.small_int(length) {
+                    self.bulk(
+                        id,
+                        intrinsic,
+                        [to, from],
+                        self.editor.facts(facts).aligns,
+                        size as u32,
+                    );
                 }
             }
             _ if let Some((_, slot)) = self.function.lifetime_marker(op)
@@ -122,6 +158,13 @@ impl Promotion<'_> {
         }
     }
 
+    fn replace_read(&mut self, id: InstId, source: Value) {
+        if let Some(position) = self.allocas.position(source) {
+            let value = self.read(id, position, self.editor[id].ty);
+            self.editor.replace(id, value);
+        }
+    }
+
     /// All parts are read before any is written, since the two ranges may overlap.
     fn bulk(
         &mut self,
@@ -129,8 +172,12 @@ impl Promotion<'_> {
         intrinsic: Intrinsic,
         [to, from]: [Value; 2],
         aligns: [Align; 2],
-        parts: &[(u32, Type)],
+        size: u32,
     ) {
+        let Some(start) = self.allocas.position(to).or(self.allocas.position(from)) else { return };
+        let partitions = self.partitions.all()[self.partitions.within(start, size)].iter();
+        let parts: Vec<_> =
+            partitions.map(|it| (it.position.offset - start.offset, it.ty)).collect();
         let read = |&(offset, ty): &(u32, Type)| match self.allocas.position(from) {
             _ if intrinsic == Intrinsic::Memset => {
                 repeat(&mut Cursor::before(&mut self.editor, id), from, ty)
@@ -143,6 +190,7 @@ impl Promotion<'_> {
             if let Some(position) = self.allocas.position(to) {
                 self.write(id, position.plus(offset), value);
             } else if self.editor.constant(value) != Some(&ConstKind::Undef) {
+                let value = without_casts_to_bytes(&self.editor, value);
                 let mut cursor = Cursor::before(&mut self.editor, id);
                 let ptr = cursor.offset(to, offset.into());
                 let access = Access::plain(aligns[0].at(offset.into()));
@@ -193,7 +241,9 @@ impl Promotion<'_> {
         let mut cursor = Cursor::before(&mut self.editor, at);
         let integer = Type::Int(8 * size as u16);
         if range.len() == 1 {
-            return cursor.reinterpret(self.variables.get(range.start), ty);
+            let value = without_casts_to_bytes(cursor.editor, self.variables.get(range.start));
+            let value = as_loaded_pointer(cursor.editor, value, ty).unwrap_or(value);
+            return cursor.reinterpret(value, ty);
         }
         let mut bits = cursor.editor.add_int(integer, 0);
         for index in range {
@@ -238,9 +288,33 @@ impl Promotion<'_> {
                 );
                 part = cursor.cast(CastOp::Trunc, part, Type::Int(8 * partition.size as u16));
             }
+            if cursor.editor.type_of(part) != partition.ty {
+                part = without_casts_to_bytes(cursor.editor, part);
+            }
             self.variables.set(index, cursor.reinterpret(part, partition.ty));
         }
     }
+}
+
+/// The number or the pointer that a vector of bytes was made from; any other value as it is.
+fn without_casts_to_bytes(editor: &Editor, value: Value) -> Value {
+    let scalar = match editor.op_of(value) {
+        Some(Op::Cast(CastOp::Bitcast, source)) if is_bytes(editor.type_of(value)) => source,
+        _ => return value,
+    };
+    let size = |value| editor.types.bits_of(editor.type_of(value));
+    match editor.op_of(scalar) {
+        Some(Op::Cast(CastOp::PtrToInt, pointer)) if size(pointer) == size(scalar) => pointer,
+        _ => scalar,
+    }
+}
+
+/// Loads `bytes` once more as a pointer, which unlike a cast shows where it comes from.
+fn as_loaded_pointer(editor: &mut Editor, bytes: Value, ty: Type) -> Option<Value> {
+    let load = bytes.as_inst().filter(|&id| ty.space().is_some() && is_bytes(editor[id].ty))?;
+    let op = editor[load].op;
+    matches!(op, Op::Load { access, .. } if access.is_plain())
+        .then(|| Cursor::new(editor, Place::After(load), load).add(op, ty))
 }
 
 /// The value of type `ty` whose bytes are all `byte`.

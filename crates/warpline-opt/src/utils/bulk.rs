@@ -1,6 +1,6 @@
-//! Fills and copies of memory that can be treated as plain accesses.
+//! Wide accesses: fills and copies that can be treated as plain ones, and the alignment they need.
 
-use warpline_ir::{Function, Intrinsic, Op, Value};
+use warpline_ir::{Align, Editor, Function, InstId, Intrinsic, Op, Value};
 
 /// A `memset`, `memcpy` or `memmove` of constant size that is not volatile.
 pub(crate) struct BulkAccess {
@@ -18,5 +18,11 @@ impl BulkAccess {
         let from = (intrinsic != Intrinsic::Memset).then_some(from);
         let is_simple = intrinsic.is_bulk_memory() && function.small_int(volatile) == Some(0);
         is_simple.then_some(BulkAccess { to, from, size })
+    }
+}
+
+pub(crate) fn raise_slot_alignment(editor: &mut Editor, slot: InstId, at_least: Align) {
+    if let Op::Alloca { size, count, align } = editor[slot].op {
+        editor.set_op(slot, Op::Alloca { size, count, align: align.max(at_least) });
     }
 }

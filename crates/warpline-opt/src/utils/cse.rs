@@ -34,6 +34,8 @@ impl<'a> AvailableExpressions<'a> {
         }
         let mut latest = None;
         editor.for_each_operand(op, |operand| latest = latest.max(operand.as_inst()));
+        // An operand that the editor has added has no entry.
+        let latest = latest.filter(|&latest| self.first_users.get(latest).is_some());
         let first_user = latest.map(|latest| *self.first_users[latest].get_or_insert(id));
         if first_user != Some(id)
             && let Some(earlier) = self.look_up(editor, id, first_user)

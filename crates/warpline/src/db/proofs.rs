@@ -1,7 +1,7 @@
 //! The check of each pass against its input. It is memoized, so a function is proved
 //! again only when it changes.
 
-use warpline_exec::prove::{Context, Limits, Verdict, Version, refines};
+use warpline_exec::prove::{Context, Limits, Verdict, Version, has_opaque_facts, refines};
 use warpline_opt::Pass;
 
 use super::open::Item;
@@ -38,7 +38,8 @@ fn prove_all<'db>(db: &'db dyn Db, runs: &[PassRun<'db>]) -> Vec<(Pass, Verdict)
             verdicts.push((pass, Verdict::TooLarge));
             continue;
         }
-        let verdict = prove(db, Change::new(db, run.before, run.after)).clone();
+        let change = Change::new(db, run.before, run.after, reads_types(pass));
+        let verdict = prove(db, change).clone();
         if verdict == Verdict::TooLarge {
             max_size = size * 3 / 4;
         }
@@ -53,6 +54,15 @@ struct Change<'db> {
     before: Body<'db>,
     #[returns(copy)]
     after: Body<'db>,
+    #[returns(copy)]
+    reads_types: bool,
+}
+
+/// Whether the pass may rest on type-based alias analysis. The formulas lack it, so a difference that
+/// they find refutes nothing.
+fn reads_types(pass: Pass) -> bool {
+    use Pass::*;
+    matches!(pass, Dse | Gvn | Licm | LoadStoreVectorizer | LoopPromote | Memcpyopt)
 }
 
 #[salsa::tracked]
@@ -60,5 +70,7 @@ fn prove<'db>(db: &'db dyn Db, change: Change<'db>) -> Verdict {
     let version = |body: Body<'db>| Version { function: body.function(db), unread: &[] };
     let old = version(change.before(db));
     running!(db, "prove", function = %old.function.header.name);
-    refines(old, version(change.after(db)), &Context::default(), limits(db, Settings::get(db)))
+    let has_unread_promises = change.reads_types(db) && has_opaque_facts(old.function);
+    let context = Context { has_unread_promises, ..Context::default() };
+    refines(old, version(change.after(db)), &context, limits(db, Settings::get(db)))
 }

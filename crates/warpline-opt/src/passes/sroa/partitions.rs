@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{Function, Lane, Type};
 
-use super::allocas::{Allocas, Position};
+use super::allocas::{Allocas, MAX_ACCESS_BYTES, Position};
 
 #[derive(Clone, Copy)]
 pub(super) struct Partition {
@@ -45,13 +45,22 @@ impl Partitions {
         let mut marks = Marks::default();
         let mut copies = FxHashMap::<u32, Vec<(Range<u32>, Position)>>::default();
         for access in allocas.slices() {
-            marks.add((access.position, None));
-            marks.add((access.position.plus(access.size), None));
-            for leaf in access.ty.into_iter().flat_map(|ty| function.types.leaves(ty)) {
-                let start = access.position.plus(leaf.offset as u32);
-                marks.add((start, Some(leaf.ty)));
-                marks.add((start.plus(size_of(leaf.ty)), None));
+            match access.ty {
+                Some(ty @ Type::Aggregate(_)) => {
+                    marks.add((access.position, None));
+                    for leaf in function.types.leaves(ty) {
+                        let start = access.position.plus(leaf.offset as u32);
+                        marks.add((start, Some(leaf.ty)));
+                        marks.add((start.plus(size_of(leaf.ty)), None));
+                    }
+                }
+                Some(ty) => marks.add((access.position, Some(ty))),
+                None => {
+                    let offsets = (0..access.size).step_by(MAX_ACCESS_BYTES as usize);
+                    offsets.for_each(|offset| marks.add((access.position.plus(offset), None)));
+                }
             }
+            marks.add((access.position.plus(access.size), None));
         }
         for pair in allocas.slices().windows(2).filter(|pair| pair[0].id == pair[1].id) {
             for (here, there) in [(&pair[0], &pair[1]), (&pair[1], &pair[0])] {
