@@ -182,3 +182,23 @@ define ptr @address() {
   %p = getelementptr i32, ptr @array, i64 %i
   ret ptr %p
 }
+
+; Bits are moved within the type's width.
+define void @bit_moves() {
+  ; check: @use(i16 13330, i8 -128, i8 35, i8 52, i8 18)
+  %a = call i16 @llvm.bswap.i16(i16 u0x1234)
+  %b = call i8 @llvm.bitreverse.i8(i8 1)
+  %c = call i8 @llvm.fshl.i8(i8 u0x12, i8 u0x34, i8 12)
+  %d = call i8 @llvm.fshr.i8(i8 u0x12, i8 u0x34, i8 0)
+  %e = call i8 @llvm.fshl.i8(i8 u0x12, i8 u0x34, i8 0)
+  call void (...) @use(i16 %a, i8 %b, i8 %c, i8 %d, i8 %e)
+  ret void
+}
+
+; A vector is put together from constants.
+define <2 x i32> @inserted_constants() {
+  ; check: ret <2 x i32> <i32 1, i32 2>
+  %a = insertelement <2 x i32> poison, i32 1, i32 0
+  %b = insertelement <2 x i32> %a, i32 2, i32 1
+  ret <2 x i32> %b
+}

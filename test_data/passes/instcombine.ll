@@ -76,9 +76,9 @@ define i8 @mixed_operators(i8 %x) {
   ret i8 %b
 }
 
-; The constant goes right, and the negation goes into the predicate.
+; The constant goes right, and the negation goes into the predicate, which stays strict.
 define i1 @negated_comparison(i32 %x) {
-  ; check: %not = icmp sle i32 %x, 5
+  ; check: %not = icmp slt i32 %x, 6
   %less = icmp slt i32 5, %x
   %not = xor i1 %less, true
   ret i1 %not
@@ -372,4 +372,52 @@ define i32 @inserted_anywhere(i32 %x, i32 %y, i32 %i) {
   %two = insertelement <2 x i32> %one, i32 %y, i32 %i
   %a = extractelement <2 x i32> %two, i32 0
   ret i32 %a
+}
+
+; Both sums are matched either way round.
+define i32 @commuted_operands(i32 %x, i32 %y, i32 %z) {
+  ; check: %d = sub i32 %y, %z
+  %a = add i32 %y, %x
+  %b = add i32 %z, %x
+  %d = sub i32 %a, %b
+  ret i32 %d
+}
+
+; The second sum stays for its other use, so its comparison does too.
+define void @only_use(i32 %x, i32 %y) {
+  ; check: %a = icmp eq i32 %x, 4
+  ; check: %b = icmp eq i32 %shared, 5
+  %once = add i32 %x, 1
+  %a = icmp eq i32 %once, 5
+  %shared = add i32 %y, 1
+  %b = icmp eq i32 %shared, 5
+  call void (...) @use(i1 %a, i1 %b, i32 %shared)
+  ret void
+}
+
+; The sum has no flag, but its range shows that it does not wrap.
+define void @unrolled_copy() {
+  ; check: $rows = lshr i32 %t, 5
+  ; next: %row = add nuw i32 $rows, 8
+  ; next: %column = and i32 %t, 31
+  %t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %i = add i32 %t, 256
+  %row = sdiv i32 %i, 32
+  %column = srem i32 %i, 32
+  call void (...) @use(i32 %row, i32 %column)
+  ret void
+}
+
+; Two halves that were packed into one integer come out again.
+define void @packed_halves(i32 %x, i32 %y) {
+  ; check: @use(i32 %x, i32 %y)
+  %low = zext i32 %x to i64
+  %wide = zext i32 %y to i64
+  %high = shl i64 %wide, 32
+  %both = or i64 %high, %low
+  %a = trunc i64 %both to i32
+  %top = lshr i64 %both, 32
+  %b = trunc i64 %top to i32
+  call void (...) @use(i32 %a, i32 %b)
+  ret void
 }

@@ -40,7 +40,7 @@ define void @unaligned(ptr %p) {
 
 ; The parameter and the steps from it show the alignment.
 define void @aligned_by_steps(ptr align 16 %base, i64 %i) {
-  ; check: store <2 x i32> $v, ptr %p, align 8
+  ; check: store <2 x i32> <i32 1, i32 2>, ptr %p, align 8
   %p = getelementptr [2 x i32], ptr %base, i64 %i
   %p.y = getelementptr i8, ptr %p, i64 4
   store i32 1, ptr %p

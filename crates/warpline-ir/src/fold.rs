@@ -7,7 +7,7 @@ mod float;
 
 use smallvec::SmallVec;
 
-use crate::{CastOp, ConstKind, Editor, Int, Intrinsic, Op, Type, Value};
+use crate::{BinOp, CastOp, ConstKind, Editor, Flags, Int, Intrinsic, Op, Type, Value};
 
 /// Each lane of a folded vector takes an entry in the pool.
 const MAX_FOLDED_LANES: u16 = 64;
@@ -31,6 +31,14 @@ impl Editor<'_> {
             Op::ExtractElement(vector, index) if vector.is_const() => {
                 let index = u64::try_from(self.int(index)?.unsigned()).ok()?;
                 self.member(vector, index, ty)
+            }
+            Op::InsertElement(vector, lane, index) if vector.is_const() && lane.is_const() => {
+                let count = ty.lane_count().filter(|&count| count <= MAX_FOLDED_LANES)?;
+                let index = usize::try_from(self.int(index)?.unsigned()).ok()?;
+                let lanes = (0..count.into()).map(|at| self.member(vector, at, ty.scalar()));
+                let mut lanes: Box<[_]> = lanes.collect::<Option<_>>()?;
+                *lanes.get_mut(index)? = lane;
+                Some(self.add_constant(ty, ConstKind::Elements(lanes)))
             }
             Op::ExtractValue { aggregate, leaf } if aggregate.is_const() => {
                 let path = self.types.path_to(self.type_of(aggregate), leaf.into(), ty)?;
@@ -116,6 +124,18 @@ impl Editor<'_> {
                 u128::from(first.leading_zeros()) - u128::from(Int::MAX_WIDTH - int()?.width()),
             ),
             Intrinsic::Cttz => Some(first.trailing_zeros().min(int()?.width().into()).into()),
+            Intrinsic::Bswap => Some(first.swap_bytes() >> (Int::MAX_WIDTH - int()?.width())),
+            Intrinsic::Bitreverse => {
+                Some(first.reverse_bits() >> (Int::MAX_WIDTH - int()?.width()))
+            }
+            Intrinsic::Fshl | Intrinsic::Fshr => {
+                let width = Some(int()?.width()).filter(|&width| width <= 64)?;
+                let both = first << width | self.bits(args[1])?;
+                let amount = self.bits(args[2])? % u128::from(width);
+                let is_left = intrinsic == Intrinsic::Fshl;
+                let shift = if is_left { u128::from(width) - amount } else { amount };
+                Some(Int::new(width, both >> shift).unsigned())
+            }
             Intrinsic::FAbs => Some(first & !self.format(ty)?.sign_bit()),
             Intrinsic::Fma => {
                 let args: Option<SmallVec<[_; 3]>> =
@@ -155,5 +175,34 @@ impl Editor<'_> {
 
     fn format(&self, ty: Type) -> Option<float::Format> {
         float::Format::new(ty, self.header.attributes.flush_f32)
+    }
+}
+
+impl BinOp {
+    /// The flags with which the operation on these integers would be no poison.
+    pub fn holding_flags(self, a: Int, b: Int) -> Flags {
+        let Some(result) = self.fold(a, b) else { return Flags::empty() };
+        let gives = |op: BinOp, x, expected| op.fold(x, b) == Some(expected);
+        let no_wrap = |signed: fn(i128, i128) -> Option<i128>,
+                       unsigned: fn(u128, u128) -> Option<u128>| {
+            let mut flags = Flags::empty();
+            flags.set(Flags::NSW, signed(a.signed(), b.signed()) == Some(result.signed()));
+            flags.set(Flags::NUW, unsigned(a.unsigned(), b.unsigned()) == Some(result.unsigned()));
+            flags
+        };
+        let only_if = |holds, flag| if holds { flag } else { Flags::empty() };
+        match self {
+            BinOp::Add => no_wrap(i128::checked_add, u128::checked_add),
+            BinOp::Sub => no_wrap(i128::checked_sub, u128::checked_sub),
+            BinOp::Mul => no_wrap(i128::checked_mul, u128::checked_mul),
+            BinOp::Shl => {
+                only_if(gives(BinOp::AShr, result, a), Flags::NSW)
+                    | only_if(gives(BinOp::LShr, result, a), Flags::NUW)
+            }
+            BinOp::LShr | BinOp::AShr => only_if(gives(BinOp::Shl, result, a), Flags::EXACT),
+            BinOp::UDiv | BinOp::SDiv => only_if(gives(BinOp::Mul, result, a), Flags::EXACT),
+            BinOp::Or => only_if(a.unsigned() & b.unsigned() == 0, Flags::DISJOINT),
+            _ => Flags::empty(),
+        }
     }
 }

@@ -6,51 +6,61 @@
 //! %b = and i32 %a, 255
 //! ```
 //!
-//! Each rule gives a value that equals the old one unless that was poison, so ranges and known bits
-//! may be relied on.
+//! Each rewrite gives a value that equals the old one unless that was poison, so ranges and known
+//! bits may be relied on. Those of algebra are a table of [`rules`], each with a proof.
+//!
+//! An instruction is visited after its operands, and its range is found then. A branch that is
+//! decided loses its other arm at once. So constants run through a whole unrolled loop in one sweep.
 
+mod addresses;
 mod aggregates;
-mod arithmetic;
-mod casts;
-mod division;
+mod constant_loads;
+mod floats;
+mod phis;
+mod rules;
+mod vectors;
 
+use smallvec::SmallVec;
 use warpline_ir::{
-    BinOp, ConstKind, Editor, Flags, Function, Inst, InstId, IntPredicate, Intrinsic, Op, Type,
-    Value,
+    BinOp, BlockId, CastOp, Cfg, ConstKind, Editor, Flags, Function, IdRange, Inst, InstId,
+    Intrinsic, Op, Type, Value,
 };
 
-use crate::analysis::{Ranges, ValueRange};
-use crate::utils::{Cursor, Freezer, as_min_max};
+use crate::analysis::Ranges;
+use crate::utils::{Freezer, jump_to, taken_successor};
 use crate::{Context, Remark};
 
-/// One rule can open the way for another.
-const MAX_ROUNDS: usize = 4;
+/// One rewrite of an instruction can open the way for another.
+const MAX_ROUNDS: usize = 6;
+/// What a rewrite adds is simplified in turn, and may add more.
+const MAX_DEPTH: u32 = 8;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let mut combiner = Combiner {
+        function,
+        cx,
         editor: Editor::new(function),
-        ranges: cx.ranges(),
+        ranges: Ranges::unknown(function),
         freezer: Freezer::default(),
     };
-    for (id, inst) in function.insts() {
-        if combiner.visit(id) {
-            cx.remark(id, Remark::Rewrote(describe(inst, combiner.editor.resolve(id.into()))));
+    for block in function.blocks() {
+        if combiner.is_cut_off(block) {
+            combiner.editor.remove_block(block);
+            continue;
+        }
+        for id in function.insts_in(block) {
+            combiner.visit_original(id);
         }
     }
+    combiner.revisit_loop_phis();
     combiner.editor.finish_clean()
 }
 
-fn describe(old: &Inst, result: Value) -> &'static str {
-    match old.op {
-        _ if result.is_const() => "its value is always the same",
-        Op::Binary(op, ..) if op.is_integer_division() => "the division is now done more cheaply",
-        _ => "simplified by algebra, or by what is known of its operands' bits",
-    }
-}
-
 struct Combiner<'a> {
+    function: &'a Function,
+    cx: &'a dyn Context,
     editor: Editor<'a>,
-    ranges: &'a Ranges,
+    ranges: Ranges,
     freezer: Freezer,
 }
 
@@ -72,124 +82,170 @@ impl From<Op> for Rewrite {
     }
 }
 
-impl<'a> Combiner<'a> {
-    /// Says whether a rule applied.
-    fn visit(&mut self, id: InstId) -> bool {
-        for round in 0..MAX_ROUNDS {
-            let inst = self.editor[id];
-            match self.simplify(id, inst) {
-                None => return round > 0,
-                Some(Rewrite::Value(value)) => {
-                    self.editor.replace(id, value);
-                    break;
+impl Combiner<'_> {
+    /// Whether the branches that have been decided leave no way into the block.
+    fn is_cut_off(&self, block: BlockId) -> bool {
+        block != Cfg::ENTRY && self.editor.predecessors(block).iter().all(|&from| from >= block)
+    }
+
+    #[inline]
+    fn visit_original(&mut self, id: InstId) {
+        if self.visit(id, 0) {
+            let remark = match self.function[id].op {
+                _ if self.editor.resolve(id.into()).is_const() => "its value is always the same",
+                Op::Binary(op, ..) if op.is_integer_division() => {
+                    "the division is now done more cheaply"
                 }
-                Some(Rewrite::Op(op, flags)) => self.editor.set(id, Inst { op, flags, ..inst }),
+                _ => "simplified by algebra, or by what is known of its operands' bits",
+            };
+            self.cx.remark(id, Remark::Rewrote(remark));
+        }
+    }
+
+    /// Says whether it was rewritten.
+    fn visit(&mut self, id: InstId, depth: u32) -> bool {
+        for round in 0..MAX_ROUNDS {
+            let first_added = self.editor.inst_count();
+            let rewrite = if self.editor.contains(id) { self.simplify(id) } else { None };
+            let Some(rewrite) = rewrite else { return round > 0 };
+            self.commit(id, rewrite);
+            if depth < MAX_DEPTH {
+                for added in IdRange::new(first_added..self.editor.inst_count()) {
+                    self.visit(added, depth + 1);
+                }
             }
         }
         true
     }
 
-    fn simplify(&mut self, id: InstId, inst: Inst) -> Option<Rewrite> {
+    /// What is left dead goes at once, or it would count as a use.
+    fn commit(&mut self, id: InstId, rewrite: Rewrite) {
         let editor = &mut self.editor;
-        if let Some(folded) = editor.fold(inst.op, inst.ty) {
+        let old = editor[id];
+        let mut worklist = SmallVec::<[_; 8]>::new();
+        editor.for_each_operand(old.op, |operand| worklist.extend(operand.as_inst()));
+        match rewrite {
+            Rewrite::Value(value) => editor.replace(id, value),
+            Rewrite::Op(op, flags) => editor.set(id, Inst { op, flags, ..old }),
+        }
+        while let Some(id) = worklist.pop() {
+            let op = editor[id].op;
+            // The freezer may hand out a `freeze` again.
+            let is_removable =
+                !matches!(op, Op::Param(_) | Op::Freeze(_)) && editor.effects(&op).is_removable();
+            if is_removable && editor.contains(id) && editor.users(id).next().is_none() {
+                editor.for_each_operand(op, |operand| worklist.extend(operand.as_inst()));
+                editor.remove(id);
+            }
+        }
+    }
+
+    #[inline]
+    fn simplify(&mut self, id: InstId) -> Option<Rewrite> {
+        let Inst { op, ty, flags, .. } = self.editor[id];
+        if let Some(folded) = self.editor.fold(op, ty) {
             return Some(folded.into());
         }
-        match inst.op {
-            Op::Binary(op, a, b) if !op.is_float() => self.binary(id, op, a, b),
-            Op::ICmp(predicate, a, b) => self.compare(id, predicate, a, b),
-            Op::Cast(op, x) => self.cast(id, op, x),
-            Op::Select(test, a, b) => self.select(inst, test, a, b),
-            Op::Gep { base, index, scale } if editor.type_of(base) == inst.ty => {
-                self.address(inst, base, index, scale)
+        // What has not folded is undefined, or depends on an address, and no rule expects it.
+        if matches!(op, Op::Binary(_, a, b) if a.is_const() && b.is_const()) {
+            return None;
+        }
+        let range = self.ranges.update(self.function, &self.editor, id);
+        if let Some(number) = range.and_then(|range| range.as_constant())
+            && !matches!(op, Op::Param(_))
+            && self.editor.effects(&op).is_removable()
+        {
+            return Some(self.editor.add_int(ty, number.into()).into());
+        }
+        match op {
+            Op::ICmp(_, a, b) if a.is_const() && b.is_const() => self.compare_addresses(id),
+            Op::Binary(op, a, b) if a.is_const() && op.is_commutative() => {
+                Some(Rewrite::Op(Op::Binary(op, b, a), flags))
             }
-            Op::ExtractValue { aggregate, leaf } => self.extract_value(inst.ty, aggregate, leaf),
-            Op::ExtractElement(vector, index) => self.extract_element(inst.ty, vector, index),
-            Op::Phi(_) => editor.unique_incoming(id).map(Rewrite::Value),
-            Op::Intrinsic { intrinsic: Intrinsic::Expect, args, .. } => {
-                Some(editor.list(args)[0].into())
+            Op::ICmp(predicate, a, b) if a.is_const() => {
+                Some(Op::ICmp(predicate.swapped(), b, a).into())
+            }
+            Op::Binary(..)
+            | Op::ICmp(..)
+            | Op::Cast(..)
+            | Op::Select(..)
+            | Op::Intrinsic { .. } => {
+                rules::apply(&mut self.editor, &self.ranges, id).or_else(|| self.restructure(id))
+            }
+            _ => self.restructure(id),
+        }
+    }
+
+    /// The rewrites that the table of rules cannot express.
+    #[inline]
+    fn restructure(&mut self, id: InstId) -> Option<Rewrite> {
+        let Inst { op, ty, .. } = self.editor[id];
+        let is_poison = |value| self.editor.constant(value) == Some(&ConstKind::Poison);
+        match op {
+            Op::Binary(op, a, b) if ty.lane_count().is_some() => self.divide_lanes(id, op, [a, b]),
+            Op::Binary(op, a, b) if op.is_float() => self.float_arithmetic(id, op, a, b),
+            Op::Binary(BinOp::Xor, test, _) if ty == Type::I1 => self.negate_float_test(id, test),
+            Op::Binary(..) => self.subtract_addresses(id),
+            Op::FNeg(x) => self.negated(x).map(Rewrite::Value),
+            Op::FCmp(predicate, a, b) => self.compare_singles(predicate, a, b),
+            Op::Cast(CastOp::FpTrunc, x) => self.compute_in_single(id, x),
+            Op::Cast(op @ (CastOp::SiToFp | CastOp::UiToFp), x) => self.convert_narrow(op, x),
+            Op::ICmp(..) => self.compare_addresses(id).or_else(|| self.fold_into_phi(id)),
+            Op::Cast(op, x) => self.undo_cast(op, x, ty).or_else(|| self.fold_into_phi(id)),
+            Op::Select(_, kept, other) | Op::Select(_, other, kept) if is_poison(other) => {
+                Some(kept.into())
+            }
+            Op::Gep { .. } => self.join_steps(id),
+            Op::Load { ptr, access, .. } if access.is_plain() => self.load_constant(ptr, ty),
+            Op::ExtractValue { aggregate, leaf } => self.extract_value(id, aggregate, leaf),
+            Op::ExtractElement(vector, index) => self.extract_element(ty, vector, index),
+            Op::InsertElement(..) => self.rebuilt_vector(id),
+            Op::Phi(_) => self.simplify_phi(id),
+            Op::Branch(_, test) | Op::Switch(_, test, _) if test.is_const() => {
+                self.decide_branch(id);
+                None
             }
             Op::Intrinsic { intrinsic: Intrinsic::Assume, args, .. }
-                if editor.small_int(editor.list(args)[0]) == Some(-1) =>
+                if self.editor.small_int(self.editor.list(args)[0]) == Some(-1) =>
             {
-                editor.remove(id);
+                self.editor.remove(id);
                 None
             }
             _ => None,
         }
     }
 
-    /// `None` unless it is an integer of at most 64 bits.
-    fn range(&self, value: Value) -> Option<ValueRange> {
-        self.editor.type_of(value).int_bits().filter(|&bits| bits <= 64)?;
-        Some(self.ranges.of(&self.editor, value))
+    fn has_one_use(&self, value: Value) -> bool {
+        value.as_inst().is_some_and(|id| self.editor.users(id).nth(1).is_none())
     }
 
-    fn int(&mut self, ty: Type, value: i128) -> Option<Rewrite> {
-        Some(self.editor.add_int(ty, value).into())
-    }
-
-    fn before(&mut self, id: InstId) -> Cursor<'_, 'a> {
-        Cursor::before(&mut self.editor, id)
-    }
-
-    fn add_simplified(&mut self, before: InstId, op: Op, ty: Type) -> Value {
-        let value = self.before(before).add(op, ty);
-        if let Some(id) = value.as_inst() {
-            self.visit(id);
-        }
-        self.editor.resolve(value)
-    }
-
-    fn select(&mut self, inst: Inst, test: Value, a: Value, b: Value) -> Option<Rewrite> {
+    /// For the casts that change no bits, and those of vectors.
+    fn undo_cast(&self, op: CastOp, x: Value, ty: Type) -> Option<Rewrite> {
+        use CastOp::*;
         let editor = &self.editor;
-        if a == b || editor.constant(b) == Some(&ConstKind::Poison) {
-            return Some(a.into());
+        let middle = editor.type_of(x);
+        if middle == ty {
+            return Some(x.into());
         }
-        if editor.constant(a) == Some(&ConstKind::Poison) {
-            return Some(b.into());
-        }
-        if inst.ty == Type::I1 && (editor.small_int(a), editor.small_int(b)) == (Some(-1), Some(0))
+        let Op::Cast(first, source) = editor.op_of(x)? else { return None };
+        let is_lossless = match (first, op) {
+            // Poison in one lane would spread to the others.
+            (ZExt | SExt, Trunc) | (Bitcast, Bitcast) => middle.lane_count() >= ty.lane_count(),
+            (AddrSpace, AddrSpace) => middle == Type::PTR,
+            (IntToPtr, PtrToInt) => editor.types.bits_of(middle) >= editor.types.bits_of(ty),
+            _ => false,
+        };
+        (is_lossless && editor.type_of(source) == ty).then_some(source.into())
+    }
+
+    /// Where a cycle has two ways in, it takes `simplifycfg` to see which blocks are cut off.
+    fn decide_branch(&mut self, id: InstId) {
+        let block = self.editor.block_of(id);
+        if let Some(target) = taken_successor(&self.editor, block)
+            && self.cx.loops().is_reducible()
         {
-            return Some(test.into());
+            self.cx.remark(id, Remark::Rewrote("the branch always goes the same way"));
+            jump_to(&mut self.editor, block, target);
         }
-        inst.ty.int_bits()?;
-        as_min_max(editor, inst.op).map(|(op, a, b)| Op::Binary(op, a, b).into())
-    }
-
-    fn compare(
-        &mut self,
-        id: InstId,
-        predicate: IntPredicate,
-        a: Value,
-        b: Value,
-    ) -> Option<Rewrite> {
-        let ty = self.editor[id].ty;
-        if a.is_const() && !b.is_const() {
-            return Some(Op::ICmp(predicate.swapped(), b, a).into());
-        }
-        if let Some(holds) = self.range(a)?.decides(predicate, self.range(b)?) {
-            return self.int(ty, holds.into());
-        }
-        match (self.editor.type_of(a), predicate, self.editor.small_int(b)) {
-            (Type::I1, IntPredicate::Ne, Some(0)) | (Type::I1, IntPredicate::Eq, Some(-1)) => {
-                Some(a.into())
-            }
-            (Type::I1, IntPredicate::Eq, Some(0)) | (Type::I1, IntPredicate::Ne, Some(-1)) => {
-                Some(Op::Binary(BinOp::Xor, a, self.editor.add_int(ty, 1)).into())
-            }
-            _ => self.compare_narrower(id, predicate, a, b),
-        }
-    }
-
-    fn address(&mut self, inst: Inst, base: Value, index: Value, scale: u32) -> Option<Rewrite> {
-        let editor = &mut self.editor;
-        let step = editor.constant_offset(index, scale)?;
-        if step == 0 {
-            return Some(base.into());
-        }
-        let Op::Gep { base, index, scale } = editor.op_of(base)? else { return None };
-        let sum = step.checked_add(editor.constant_offset(index, scale)?)?;
-        let index = editor.add_int(editor.types.index_type(inst.ty.space()?), sum.into());
-        Some(Op::Gep { base, index, scale: 1 }.into())
     }
 }

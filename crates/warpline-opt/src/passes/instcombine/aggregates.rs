@@ -1,6 +1,6 @@
-//! Rules that take a member straight from where it was put in.
+//! Rewrites that take a member straight from where it was put in.
 
-use warpline_ir::{Op, Type, Value};
+use warpline_ir::{BinOp, Flags, Inst, InstId, Intrinsic, List, Op, Value};
 
 use super::{Combiner, Rewrite};
 
@@ -10,10 +10,14 @@ const MAX_INSERTIONS: usize = 64;
 impl Combiner<'_> {
     pub(super) fn extract_value(
         &mut self,
-        ty: Type,
+        id: InstId,
         mut aggregate: Value,
         leaf: u32,
     ) -> Option<Rewrite> {
+        let ty = self.editor[id].ty;
+        if let Some(Op::Intrinsic { intrinsic, args, .. }) = self.editor.op_of(aggregate) {
+            return self.checked_arithmetic(id, intrinsic, args, leaf == 0);
+        }
         let leaves = |combiner: &Self, first: u32, ty| {
             u64::from(first)..u64::from(first) + combiner.editor.types.leaf_count(ty)
         };
@@ -39,22 +43,29 @@ impl Combiner<'_> {
         None
     }
 
-    pub(super) fn extract_element(
+    /// The result or the overflow flag of an operation that is sure not to overflow.
+    fn checked_arithmetic(
         &mut self,
-        ty: Type,
-        mut vector: Value,
-        index: Value,
+        id: InstId,
+        intrinsic: Intrinsic,
+        args: List,
+        is_result: bool,
     ) -> Option<Rewrite> {
-        let wanted = self.editor.int(index)?.unsigned();
-        for _ in 0..MAX_INSERTIONS {
-            let Some(Op::InsertElement(rest, lane, at)) = self.editor.op_of(vector) else {
-                return self.editor.fold(Op::ExtractElement(vector, index), ty).map(Rewrite::Value);
-            };
-            if self.editor.int(at)?.unsigned() == wanted {
-                return Some(lane.into());
-            }
-            vector = rest;
-        }
-        None
+        let (op, no_wrap) = match intrinsic {
+            Intrinsic::SAddOverflow => (BinOp::Add, Flags::NSW),
+            Intrinsic::UAddOverflow => (BinOp::Add, Flags::NUW),
+            Intrinsic::SSubOverflow => (BinOp::Sub, Flags::NSW),
+            Intrinsic::USubOverflow => (BinOp::Sub, Flags::NUW),
+            Intrinsic::SMulOverflow => (BinOp::Mul, Flags::NSW),
+            Intrinsic::UMulOverflow => (BinOp::Mul, Flags::NUW),
+            _ => return None,
+        };
+        let &[a, b] = self.editor.list(args) else { return None };
+        let Inst { ty, origin, .. } = self.editor[id];
+        let plain = Inst::new(Op::Binary(op, a, b), self.editor.type_of(a), origin);
+        let flags = self.ranges.flags(&self.editor, &plain);
+        flags.contains(no_wrap).then(|| {
+            if is_result { Rewrite::Op(plain.op, flags) } else { self.editor.add_int(ty, 0).into() }
+        })
     }
 }
