@@ -32,6 +32,8 @@ pub struct Loop {
     /// 1 for an outermost loop.
     pub depth: u32,
     pub is_innermost: bool,
+    /// Each cycle inside it is a loop too.
+    pub is_reducible: bool,
     /// The loop's run of the layout.
     start: u32,
     len: u32,
@@ -55,6 +57,9 @@ impl Loops {
         loops.find_headers(cfg, dominators);
         loops.find_bodies(cfg);
         loops.lay_out(cfg);
+        if !loops.is_reducible {
+            loops.mark_irreducible(cfg, dominators);
+        }
         loops
     }
 
@@ -75,6 +80,7 @@ impl Loops {
                     parent: None,
                     depth: 1,
                     is_innermost: true,
+                    is_reducible: true,
                     start: 0,
                     len: 1,
                 };
@@ -125,6 +131,23 @@ impl Loops {
                 next_inside[id] = position + 1;
                 self.loops[id].start = position;
                 self.loops[id].depth += around.map_or(0, |parent| self[parent].depth);
+            }
+        }
+    }
+
+    fn mark_irreducible(&mut self, cfg: &Cfg, dominators: &DomTree) {
+        for block in cfg.blocks() {
+            let is_second_way =
+                |&from: &BlockId| from > block && !dominators.dominates(block, from);
+            if let Some(id) = self.innermost[block]
+                && cfg.predecessors(block).iter().any(is_second_way)
+            {
+                self.loops[id].is_reducible = false;
+            }
+        }
+        for id in self.ids().rev() {
+            if let Some(parent) = self[id].parent {
+                self.loops[parent].is_reducible &= self[id].is_reducible;
             }
         }
     }

@@ -21,12 +21,13 @@ use crate::utils::{Cursor, Expander, Freezer};
 use crate::{Context, Remark};
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() || !cx.loops().is_reducible() {
+    if !function.cfg().has_cycle() {
         return None;
     }
+    let loops = cx.loops();
     let mut editor = Editor::new(function);
     // An outer loop waits for the next run.
-    for id in cx.loops().ids().filter(|&id| cx.loops()[id].is_innermost) {
+    for id in loops.ids().filter(|&id| loops[id].is_innermost && loops[id].is_reducible) {
         if let Some(dead) = DeadLoop::of(function, cx, id) {
             cx.remark(function.terminator(dead.exit.0), Remark::Rewrote("the loop is not needed"));
             dead.remove(&mut editor, cx);

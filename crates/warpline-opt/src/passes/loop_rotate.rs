@@ -23,12 +23,12 @@ use crate::{Context, Remark};
 const MAX_HEADER_COST: u64 = 16;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() || !cx.loops().is_reducible() {
+    if !function.cfg().has_cycle() {
         return None;
     }
     let loops = cx.loops();
     let mut editor = Editor::new(function);
-    for id in loops.ids() {
+    for id in loops.ids().filter(|&id| loops[id].is_reducible) {
         let Some(body) = body_after_test(function, loops, id) else { continue };
         let test = function.terminator(loops[id].header);
         match objection(function, loops[id].header) {

@@ -17,12 +17,12 @@ use crate::utils::loops::{hints, preheader, set_hints, split_predecessors};
 use crate::{Context, Remark};
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() || !cx.loops().is_reducible() {
+    if !function.cfg().has_cycle() {
         return None;
     }
     let loops = cx.loops();
     let mut editor = Editor::new(function);
-    for id in loops.ids() {
+    for id in loops.ids().filter(|&id| loops[id].is_reducible) {
         let first = function.insts_in(loops[id].header).start();
         if loops[id].entry.is_none() {
             cx.remark(first, Remark::Rewrote("the loop now has one way in"));

@@ -45,7 +45,7 @@ enum Plan {
 }
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() || !cx.loops().is_reducible() {
+    if !function.cfg().has_cycle() {
         return None;
     }
     let loops = cx.loops();
@@ -117,6 +117,7 @@ fn plan_all(function: &Function, cx: &dyn Context) -> Vec<(LoopId, Plan)> {
     let mut budget = growth_budget(function);
     for id in loops.ids().rev() {
         if !is_changed[id]
+            && loops[id].is_reducible
             && let Some(plan) = plan(function, cx, id, &mut budget)
         {
             is_planned[id] = true;

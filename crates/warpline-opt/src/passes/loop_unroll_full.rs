@@ -36,7 +36,7 @@ const MAX_ARRAY_COST: u64 = 1 << 13;
 const MAX_UNDECIDED: u32 = 8;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() || !cx.loops().is_reducible() {
+    if !function.cfg().has_cycle() {
         return None;
     }
     let loops = cx.loops();
@@ -101,7 +101,7 @@ impl<'a> Planner<'a> {
         let mut unrollings = FxHashMap::default();
         for id in self.loops.ids().rev() {
             let mut size = self.sizes[id];
-            match self.choose(id) {
+            match self.loops[id].is_reducible.then(|| self.choose(id)).flatten() {
                 Some(unrolling) => {
                     unrollings.insert(id, unrolling);
                     let trips = self.trips(id, unrolling);

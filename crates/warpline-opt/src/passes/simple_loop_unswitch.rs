@@ -24,7 +24,7 @@ use crate::{Context, Remark};
 const MAX_COST: u64 = 48;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() || !cx.loops().is_reducible() {
+    if !function.cfg().has_cycle() {
         return None;
     }
     let loops = cx.loops();
@@ -50,7 +50,9 @@ fn choose(function: &Function, cx: &dyn Context) -> Vec<(LoopId, BlockId)> {
     let loops = cx.loops();
     let mut tests = Table::filled(loops.len(), None);
     for block in function.blocks().rev() {
-        if let Some(id) = loops.innermost(block).filter(|&id| loops[id].is_innermost)
+        if let Some(id) = loops.innermost(block)
+            && loops[id].is_innermost
+            && loops[id].is_reducible
             && let Op::Branch(_, test) = function[function.terminator(block)].op
             && !test.is_const()
             && !loops.computes(id, function, test)

@@ -24,8 +24,8 @@ fn reason(
     requested: Unroll,
 ) -> &'static str {
     let loops = analyses.loops();
-    let Some(id) = loops.headed_by(header).filter(|_| loops.is_reducible()) else {
-        return "the loop is not unrolled: its function has a cycle with two ways in";
+    let Some(id) = loops.headed_by(header).filter(|&id| loops[id].is_reducible) else {
+        return "the loop is not unrolled: it has a cycle with two ways in";
     };
     let trips = analyses.scev().trip_count(function, loops, analyses.dominators(), id);
     let is_counted = trips.is_some_and(|trips| trips.if_entered(function).is_some());

@@ -4,7 +4,7 @@
 //! edge reaches is never copied, one that a single jump reaches continues its predecessor, and the
 //! back edges of one iteration are the way into the next. The original stays as it is.
 //!
-//! The function must be reducible, and each loop that is copied more than once must be
+//! The loop must be reducible. It and each inner loop that is unrolled must be
 //! [closed](super::close_loop).
 
 use rustc_hash::FxHashMap;
