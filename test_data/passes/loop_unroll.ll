@@ -44,7 +44,7 @@ exit:
 
 ; Eight copies with one test, and the original for the rest.
 define void @run_time(ptr %p, i32 %n) {
-  ; check: icmp ugt i32 $distance, 6
+  ; check: icmp sgt i32 %n, 7
   ; check: store volatile i32 $first
   ; check: icmp ne
   ; check: store volatile i32 %i
@@ -61,7 +61,7 @@ exit:
 }
 
 define void @downwards(ptr %p, i32 %n) {
-  ; check: icmp ugt i32 $distance, 12
+  ; check: icmp ugt i32 $distance, 14
   ; check: icmp ne
 entry:
   br label %loop
@@ -197,7 +197,7 @@ exit:
 }
 
 define ptx_kernel void @barrier_uniform_count(ptr %p, i32 %n) {
-  ; check: icmp ugt
+  ; check: icmp sgt
   ; check: icmp ne
 entry:
   br label %loop
@@ -213,7 +213,7 @@ exit:
 
 ; No remainder, for threads would meet at different copies of the barrier.
 define ptx_kernel void @barrier_divergent_count(ptr %p, i32 %n) {
-  ; not: icmp ugt
+  ; not: icmp sgt
   ; check: call void
   ; check: br i1
   ; check: call void

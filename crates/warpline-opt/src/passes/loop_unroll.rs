@@ -30,7 +30,7 @@ use crate::{Context, Remark};
 
 /// The machine instructions that the copies may come to, unless the loop asks for them. A longer
 /// body already outweighs its test.
-const MAX_COST: u64 = 80;
+const MAX_COST: u64 = 100;
 const MAX_FACTOR: u64 = 8;
 /// With no remainder to pay for, more copies are worth it.
 const MAX_EXACT_FACTOR: u64 = 32;
@@ -98,14 +98,10 @@ fn unroll(
 fn unrolled_hints(function: &Function, cx: &dyn Context, id: LoopId) -> LoopHints {
     let hints = hints(function, cx.loops(), id);
     let trips = || cx.scev().latch_count(function, cx.loops(), id)?.constant(function);
-    let unroll = match hints.unroll {
-        // It got what it asked for, and ptxas must not add to that.
-        Unroll::Count(_) => Unroll::Disable,
-        // With a constant count that was a request to unroll fully, and it still stands.
-        Unroll::Enable if trips().is_some() => Unroll::Full,
-        _ => Unroll::Unspecified,
-    };
-    LoopHints { unroll, no_runtime_unroll: true, ..hints }
+    // With a constant count that was a request to unroll fully, and it still stands.
+    let is_unmet = hints.unroll == Unroll::Enable && trips().is_some();
+    // ptxas would unroll it once more.
+    LoopHints { unroll: if is_unmet { Unroll::Full } else { Unroll::Disable }, ..hints }
 }
 
 /// In descending order. No loop is within another: an outer one waits for the next run.
@@ -159,10 +155,9 @@ fn plan(function: &Function, cx: &dyn Context, id: LoopId, budget: &mut u64) -> 
     let plan = match hints.unroll {
         Unroll::Count(factor) if u64::from(factor) > affordable => None,
         Unroll::Count(factor) => Some(planner.requested(factor)),
-        Unroll::Enable => {
-            let factor = fitting(4 * MAX_COST).clamp(2, MAX_FACTOR).min(affordable);
-            (factor > 1).then(|| planner.requested(1 << factor.ilog2()))
-        }
+        Unroll::Enable => planner.worthwhile(fitting(4 * MAX_COST).min(affordable)),
+        // A call costs far more than the test.
+        _ if size.effects.contains(Effects::MAY_NOT_RETURN) => None,
         _ => planner.worthwhile(fitting(MAX_COST).min(affordable)),
     }?;
     *budget = budget.saturating_sub(size.insts * u64::from(plan.copies()));
@@ -191,7 +186,7 @@ impl Planner<'_> {
     /// For a loop of which `max_factor` copies are small.
     fn worthwhile(&self, max_factor: u64) -> Option<Plan> {
         let Planner { function, cx, loops, id, .. } = *self;
-        if max_factor < 2 || self.effects.contains(Effects::MAY_NOT_RETURN) {
+        if max_factor < 2 {
             return None;
         }
         let trips = self.trips()?;
@@ -207,8 +202,10 @@ impl Planner<'_> {
                 return Some(Plan::Exact(divisor as u32));
             }
         }
-        let has_one_exit = loops.exits(id, function.cfg()).nth(1).is_none();
-        (has_one_exit && self.may_have_remainder(&trips, factor))
+        // A loop that often leaves early would not earn back its longer start.
+        let is_wanted =
+            self.hints.unroll == Unroll::Enable || loops.exits(id, function.cfg()).nth(1).is_none();
+        (is_wanted && self.may_have_remainder(&trips, factor))
             .then_some(Plan::WithRemainder(factor, trips))
     }
 

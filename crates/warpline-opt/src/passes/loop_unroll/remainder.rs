@@ -1,7 +1,7 @@
 //! Unrolls by a count that is known only when the loop starts.
 
 use warpline_ir::{
-    BinOp, CastOp, Effects, FactsId, Function, Inst, IntPredicate, LoopHints, Op, Place, Type,
+    BinOp, CastOp, Effects, FactsId, Function, Inst, Int, IntPredicate, LoopHints, Op, Place, Type,
     Unroll, Value,
 };
 
@@ -50,12 +50,12 @@ pub(super) fn is_test_sure_to_run(function: &Function, loops: &Loops, id: LoopId
         && insts.all(|id| !function.effects(&function[id].op).contains(Effects::MAY_NOT_RETURN))
 }
 
-/// The counter at the first test, and its limit.
+/// The counter one step before its first test, and its limit.
 struct Ends<'a> {
     trips: &'a TripCount,
     start: Value,
     limit: Value,
-    /// Test number `k`, from 0, holds if the first does and `k * step` is less than this.
+    /// If the test would hold of `start`, it holds after `k` steps where `k * step` is less than this.
     distance: Value,
 }
 
@@ -66,9 +66,14 @@ impl<'a> Ends<'a> {
         let limit = freezer.freeze(cursor.editor, trips.test.limit);
         let mut expander = Expander { cursor, freezer };
         expander.freeze_atoms(&trips.start);
-        let start = match ty {
-            Type::Ptr(_) => expander.address(&trips.start),
-            _ => expander.integer(&trips.start, ty),
+        let (variable, constant) = trips.start.clone().split_constant();
+        let constant = constant.wrapping_sub(trips.step);
+        let start = if let Type::Ptr(_) = ty {
+            let base = expander.address(&variable);
+            cursor.offset(base, constant)
+        } else {
+            let base = expander.integer(&variable, ty);
+            cursor.binary_with(BinOp::Add, base, constant.into())
         };
         let [start, limit] =
             [start, limit].map(|it| if is_defined { it } else { cursor.add(Op::Freeze(it), ty) });
@@ -82,16 +87,24 @@ impl<'a> Ends<'a> {
         Ends { trips, start, limit, distance }
     }
 
-    fn step(&self) -> i128 {
-        self.trips.step.unsigned_abs().into()
+    fn steps(&self, count: u32) -> i128 {
+        i128::from(count) * i128::from(self.trips.step.unsigned_abs())
     }
 
-    /// Whether the first `factor - 1` tests hold.
+    /// Whether the first `factor - 1` tests are sure to hold.
     fn has_enough(&self, cursor: &mut Cursor, factor: u32) -> Value {
-        let ty = cursor.editor.type_of(self.distance);
-        let needed = cursor.editor.add_int(ty, i128::from(factor - 2) * self.step());
-        let is_far = cursor.compare(IntPredicate::Ugt, self.distance, needed);
         let predicate = self.trips.test.predicate;
+        let ty = cursor.editor.type_of(self.distance);
+        if let Some(start) = cursor.editor.int(self.start) {
+            let span = self.steps(factor - 1) * i128::from(self.trips.step.signum());
+            let last = Int::from_signed(start.width(), start.signed() + span);
+            if predicate != IntPredicate::Ne && predicate.holds(start, last) {
+                let last = cursor.editor.add_int(ty, last.signed());
+                return cursor.compare(predicate.swapped(), self.limit, last);
+            }
+        }
+        let needed = cursor.editor.add_int(ty, self.steps(factor - 1));
+        let is_far = cursor.compare(IntPredicate::Ugt, self.distance, needed);
         if predicate == IntPredicate::Ne {
             return is_far;
         }
@@ -101,16 +114,17 @@ impl<'a> Ends<'a> {
 
     /// The counter at the test of the last iteration that is part of a whole round.
     fn stop(&self, cursor: &mut Cursor, factor: u32) -> Value {
-        let first_round = i128::from(factor - 2) * self.step();
-        let round = i128::from(factor) * self.step();
-        let beyond = cursor.binary_with(BinOp::Add, self.distance, -first_round - 1);
-        let whole_rounds = if round.count_ones() == 1 {
-            cursor.binary_with(BinOp::And, beyond, -round)
+        let round = self.steps(factor);
+        let covered = if round.count_ones() == 1 {
+            let rounded_up = cursor.binary_with(BinOp::Add, self.distance, self.steps(1) - 1);
+            cursor.binary_with(BinOp::And, rounded_up, -round)
         } else {
-            let rounds = cursor.binary_with(BinOp::UDiv, beyond, round);
-            cursor.binary_with(BinOp::Mul, rounds, round)
+            // Rounding up might wrap.
+            let beyond = cursor.binary_with(BinOp::Add, self.distance, -self.steps(factor - 1) - 1);
+            let further_rounds = cursor.binary_with(BinOp::UDiv, beyond, round);
+            let further = cursor.binary_with(BinOp::Mul, further_rounds, round);
+            cursor.binary_with(BinOp::Add, further, round)
         };
-        let covered = cursor.binary_with(BinOp::Add, whole_rounds, first_round + self.step());
         let op = if self.trips.step > 0 { BinOp::Add } else { BinOp::Sub };
         if cursor.editor.type_of(self.start).space().is_none() {
             return cursor.binary(op, self.start, covered);

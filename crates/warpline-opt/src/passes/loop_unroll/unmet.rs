@@ -30,8 +30,8 @@ fn reason(
     let trips = analyses.scev().trip_count(function, loops, analyses.dominators(), id);
     let is_counted = trips.is_some_and(|trips| trips.if_entered(function).is_some());
     match requested {
-        Unroll::Full if is_counted => "the loop is not unrolled fully: the code would be too large",
-        Unroll::Full => "the loop is not unrolled fully: its trip count is no known constant",
-        _ => "the loop is not unrolled: the code would be too large",
+        Unroll::Count(_) => "the loop is not unrolled: the code would be too large",
+        _ if is_counted => "the loop is not unrolled fully: the code would be too large",
+        _ => "the loop is not unrolled: its trip count is no known constant",
     }
 }
