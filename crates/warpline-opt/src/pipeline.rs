@@ -66,7 +66,6 @@ fn fold() -> Vec<Step> {
 
 fn simplify() -> Vec<Step> {
     vec![
-        at(2, Memcpyopt).then(clean()),
         at(2, JumpThreading).then(fold()),
         at(2, LoopSimplify),
         at(2, LoopUnrollFull).then(clean()).rounds(6),
@@ -77,6 +76,7 @@ fn simplify() -> Vec<Step> {
 
 fn lower() -> Vec<Step> {
     vec![
+        at(2, Memcpyopt).then(clean()).rounds(4),
         at(1, StackColoring),
         at(1, StripMarkers),
         at(1, InferAddressSpaces),
@@ -86,7 +86,7 @@ fn lower() -> Vec<Step> {
         at(2, LoopRotate).then(fold()),
         at(1, DivByConstant),
         at(2, Reassociate),
-        at(2, Gvn),
+        at(2, Gvn).then(vec![at(2, Dse)]),
         at(2, DivRemPairs),
         at(2, Licm),
         at(2, LoopPromote),
