@@ -1,6 +1,8 @@
 ; Each caller follows its callee.
 ; run: opt -passes=inline -S
 
+declare void @unknown()
+
 ; A `weak` function may be replaced at link time.
 define weak void @replaceable() {
   ; unchanged
@@ -40,6 +42,7 @@ define void @calls_duplicated() {
 ; The callee forbids it.
 define void @forbidden() noinline {
   ; unchanged
+  call void @unknown()
   ret void
 }
 
@@ -52,6 +55,7 @@ define void @calls_forbidden() {
 ; Its arithmetic would no longer flush.
 define void @flushing() "denormal-fp-math-f32"="preserve-sign" {
   ; unchanged
+  call void @unknown()
   ret void
 }
 
@@ -80,6 +84,7 @@ entry:
   br label %later
 later:
   %slot = alloca i32
+  call void @unknown()
   ret void
 }
 
@@ -118,7 +123,7 @@ define internal void @twenty_five() {
   ret void
 }
 
-define internal void @large() {
+define internal void @large() willreturn nounwind {
   ; not: call
   call void @twenty_five()
   call void @twenty_five()

@@ -185,3 +185,21 @@ define i32 @device_parameter_is_indexed(ptr byval([2 x i32]) %pair, i64 %i) {
   %x = load i32, ptr %at
   ret i32 %x
 }
+
+; A pointer that walks through a kernel's parameter reads it in place too.
+define ptx_kernel void @walks_a_parameter(ptr byval([8 x i32]) align 4 %all, ptr %out) {
+entry:
+  ; check: load i32, ptr addrspace(101)
+  ; check: icmp ne ptr addrspace(101)
+  %end = getelementptr i8, ptr %all, i64 32
+  br label %loop
+loop:
+  %at = phi ptr [ %all, %entry ], [ %next, %loop ]
+  %x = load i32, ptr %at
+  store volatile i32 %x, ptr %out
+  %next = getelementptr i8, ptr %at, i64 4
+  %again = icmp ne ptr %next, %end
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}

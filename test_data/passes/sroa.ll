@@ -127,8 +127,8 @@ define void @argument_copied_out(ptr %to, ptr byval([2 x i32]) %argument) {
 
 ; The lanes stay apart, although the slot is first accessed as one integer.
 define <2 x i16> @lanes_and_a_word(i32 %word, <2 x i16> %lanes) {
-  ; check: $bytes = bitcast <2 x i16> %lanes to <4 x i8>
-  ; check: bitcast <4 x i8> $bytes to <2 x i16>
+  ; not: bitcast
+  ; check: ret <2 x i16> %lanes
   %slot = alloca i32
   store i32 %word, ptr %slot
   store <2 x i16> %lanes, ptr %slot

@@ -185,3 +185,37 @@ fn a_long_chain_of_wrappers_needs_little_stack() {
         assert!(compiler.compile().succeeded());
     }
 }
+
+#[test]
+fn a_caller_follows_what_its_callee_is_found_to_do() {
+    let module = |callee: &str| {
+        format!(
+            "define internal void @callee(ptr %p) noinline {{ {callee} ret void }}
+             define ptx_kernel void @main(ptr %p) {{ call void @callee(ptr %p) ret void }}"
+        )
+    };
+    let mut compiler = Compiler::new(Options::default());
+    for (callee, is_called) in [("", false), ("store i8 0, ptr %p", true), ("", false)] {
+        compiler.set_source("k.ll", module(callee));
+        assert_eq!(compiler.compile().output.unwrap().contains("call"), is_called);
+    }
+}
+
+#[test]
+fn a_restricted_pointer_that_is_only_read_goes_through_the_read_only_cache() {
+    let is_cached = |rest: &str| {
+        let module = format!(
+            "define ptx_kernel void @main(ptr noalias %in, ptr %out) {{
+               %x = load i32, ptr %in
+               store i32 %x, ptr %out
+               {rest}
+               ret void
+             }}"
+        );
+        let ptx = warpline::compile("k.ll", module, &Options::default()).output.unwrap();
+        ptx.contains("ld.global.nc")
+    };
+    assert!(is_cached(""));
+    assert!(!is_cached("store i32 0, ptr %in"));
+    assert!(!is_cached("store volatile ptr %in, ptr %out"));
+}

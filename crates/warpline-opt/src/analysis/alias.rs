@@ -16,7 +16,7 @@ mod usage;
 
 use warpline_ir::{
     AddrSpace, CastOp, DataFlowGraph, Effects, Function, Id, InstId, Op, Param, SymbolId,
-    SymbolKind, Table, Type, Value,
+    SymbolKind, Table, Target, Type, Value,
 };
 
 use self::usage::Usage;
@@ -52,16 +52,24 @@ pub enum Iterations {
 
 impl AliasAnalysis {
     pub fn new(function: &Function) -> AliasAnalysis {
+        AliasAnalysis::following(function, |id| is_identified(function, root(function, id)))
+    }
+
+    /// One that also knows what is done with the parameters that are not `noalias`.
+    pub(crate) fn of_all_parameters(function: &Function) -> AliasAnalysis {
+        AliasAnalysis::following(function, |_| true)
+    }
+
+    fn following(function: &Function, is_followed: impl Fn(InstId) -> bool) -> AliasAnalysis {
         let pointers = function.insts().filter(|(_, inst)| inst.ty.space().is_some());
         let pointers: Vec<_> = pointers.map(|(id, _)| id).collect();
-        let is_own = |&id: &InstId| is_identified(function, root(function, id));
-        let has_own = pointers.iter().any(is_own);
+        let has_usages = pointers.iter().copied().any(is_followed);
         let mut aliases = AliasAnalysis {
             objects: function.inst_table(Object::Pending),
-            usages: if has_own { usage::of_pointers(function) } else { Table::default() },
+            usages: if has_usages { usage::of_pointers(function) } else { Table::default() },
         };
         aliases.find_objects(function, &pointers);
-        if has_own {
+        if has_usages {
             pointers.iter().for_each(|&id| aliases.note_mixing(function, id));
         }
         aliases
@@ -158,6 +166,15 @@ impl AliasAnalysis {
         self.usage(root).intersects(Usage::ESCAPES | Usage::MIXED)
     }
 
+    pub(crate) fn is_written(&self, root: InstId) -> bool {
+        self.usage(root).contains(Usage::WRITTEN)
+    }
+
+    /// Whether a pointer that is based on `root` may outlive the function.
+    pub(crate) fn is_captured(&self, root: InstId) -> bool {
+        self.usage(root).contains(Usage::ESCAPES)
+    }
+
     /// Whether it points into a slot that no other function or thread can reach, except for the
     /// time of a call that is handed it.
     pub fn is_private(&self, dfg: &DataFlowGraph, pointer: Value) -> bool {
@@ -175,8 +192,7 @@ impl AliasAnalysis {
             // All threads run this body, so what it does not write, none does.
             Object::Param(id) if dfg.header.is_kernel => {
                 let param = param(dfg, id);
-                (param.noalias || param.byval.is_some())
-                    && (param.readonly || !self.usage(id).contains(Usage::WRITTEN))
+                (param.noalias || param.byval.is_some()) && (param.readonly || !self.is_written(id))
             }
             Object::Global(symbol) => {
                 matches!(dfg.symbols[symbol].kind, SymbolKind::Variable { constant: true, .. })
@@ -255,7 +271,7 @@ impl AliasAnalysis {
             None if let Some((_, slot)) = dfg.lifetime_marker(op) => {
                 self.may_be_based_on(dfg, location.base, slot)
             }
-            None => self.may_reach(dfg, op, location),
+            None => self.may_reach(dfg, op, location, Effects::WRITES),
         }
     }
 
@@ -276,17 +292,37 @@ impl AliasAnalysis {
             op if let Some((_, read)) = MemoryLocation::of_bulk(dfg, op) => {
                 read.is_some_and(overlaps)
             }
-            op => self.may_reach(dfg, op, location),
+            op => self.may_reach(dfg, op, location, Effects::READS),
         }
     }
 
-    /// For an instruction that is no plain access.
-    fn may_reach(&self, dfg: &DataFlowGraph, op: Op, location: &MemoryLocation) -> bool {
-        let Some(slot) = self.slot(dfg, location.base).filter(|&it| !self.escapes(it)) else {
+    /// Whether an instruction that is no plain access may have the `effect` on `location`.
+    fn may_reach(
+        &self,
+        dfg: &DataFlowGraph,
+        op: Op,
+        location: &MemoryLocation,
+        effect: Effects,
+    ) -> bool {
+        let is_argmem_only = matches!(op, Op::Call { callee, .. } if {
+            let callee = &dfg.callees[callee];
+            matches!(callee.target, Target::Direct(_))
+                && (callee.argmem_only.contains(effect) || !callee.effects.contains(effect))
+                && !callee.effects.intersects(Effects::HIDDEN_STATE | Effects::CONVERGENT | Effects::MAY_NOT_RETURN)
+        });
+        if !is_argmem_only && !self.is_private(dfg, location.base) {
             return true;
-        };
-        dfg.any_operand(op, |operand| {
-            dfg.type_of(operand).space().is_some() && self.may_be_based_on(dfg, operand, slot)
+        }
+        let ours = self.of(dfg, location.base);
+        dfg.any_operand(op, |operand| match dfg.type_of(operand) {
+            Type::Ptr(_) => {
+                let theirs = self.of(dfg, operand);
+                ours == theirs
+                    || !self.excludes(dfg, ours, theirs) && !self.excludes(dfg, theirs, ours)
+            }
+            // A pointer in there has escaped.
+            Type::Aggregate(_) | Type::Vector(..) => !self.is_private(dfg, location.base),
+            _ => false,
         })
     }
 }

@@ -11,14 +11,14 @@
 //! through it. Other promises of the call are dropped, which only makes the result more defined.
 //!
 //! The callee's stack slots move to the caller's entry block, and so serve for many calls. Their
-//! lifetime markers come along, and bound each of those uses.
+//! lifetime markers come along, and bound each of those uses. A slot without any lives for the call.
 
 mod noalias;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{
-    Align, BlockId, Cfg, ConstKind, DataFlowGraph, Editor, Facts, Function, Id, Importer, Inst,
-    InstId, Intrinsic, Motion, Name, Op, Origin, Param, Place, Table, Target, Type, Value,
+    Align, BlockId, Cfg, ConstKind, DataFlowGraph, Editor, Facts, FactsId, Function, Id, Importer,
+    Inst, InstId, Intrinsic, Motion, Name, Op, Origin, Param, Place, Table, Target, Type, Value,
 };
 
 use self::noalias::NoAliasScopes;
@@ -184,6 +184,9 @@ impl Inliner<'_> {
             self.editor.place(phi, Place::Start(copy.blocks[callee.block_of(id)]));
         }
         self.next_scope = copy.importer.next_scope();
+        for &(_, slot) in copy.slots.iter().filter(|(own, _)| !copy.started_slots.contains(own)) {
+            self.add_marker(Place::Before(call), Intrinsic::LifetimeEnd, slot);
+        }
         self.replace_call(&copy);
         self.share_slots(callee, &copy.slots);
     }
@@ -249,6 +252,9 @@ impl Inliner<'_> {
             if is_static_alloca(&inst) {
                 self.gather_slot(new);
                 copy.slots.push((id, new));
+                if !copy.started_slots.contains(&id) {
+                    self.add_marker(place, Intrinsic::LifetimeStart, new);
+                }
             }
             copy.values[id] = new.into();
         }
@@ -289,6 +295,12 @@ impl Inliner<'_> {
         editor.insert(Place::Before(call), Inst::new(copy, Type::Void, origin));
         self.gather_slot(slot);
         slot.into()
+    }
+
+    fn add_marker(&mut self, place: Place, intrinsic: Intrinsic, slot: InstId) {
+        let args = self.editor.add_list(&[slot.into()]);
+        let marker = Op::Intrinsic { intrinsic, args, facts: FactsId::NONE };
+        self.editor.insert(place, Inst::new(marker, Type::Void, self.editor[slot].origin));
     }
 
     fn gather_slot(&mut self, slot: InstId) {

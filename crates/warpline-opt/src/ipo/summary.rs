@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use warpline_ir::{Cfg, ConstKind, Function, Name, Op, Origin, Table, Target, Type, Value};
 
+use super::InferredAttributes;
 use crate::imports::math_calls;
 use crate::utils::without_markers;
 
@@ -19,6 +20,7 @@ pub struct Summary {
     /// How many levels of calls have been inlined into it.
     pub depth: u32,
     pub references: References,
+    pub attributes: Option<InferredAttributes>,
     /// The first intrinsic that it has no way to compute without libdevice.
     pub unmet_math: Option<(Name, Origin)>,
 }
@@ -40,6 +42,7 @@ impl Summary {
             size: can_be_inlined(function).then(|| inlining_size(function)),
             depth,
             references: References::new(function),
+            attributes: InferredAttributes::new(function),
             unmet_math: unmet_math.map(|call| (call.name.clone(), function[call.id].origin)),
         }
     }

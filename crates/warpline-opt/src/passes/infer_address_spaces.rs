@@ -9,6 +9,7 @@
 //! The host can hand a kernel only pointers to global memory, also inside a `byval` parameter. Such
 //! a parameter is read in place if nothing else is done with it, which saves its copy.
 
+use rustc_hash::FxHashSet;
 use warpline_ir::{
     AddrSpace, CastOp, ConstKind, Editor, Function, Id, Inst, InstId, Op, Place, SymbolKind, Table,
     Target, Type, Value,
@@ -129,6 +130,8 @@ fn join(a: Option<AddrSpace>, b: Option<AddrSpace>) -> Option<AddrSpace> {
 fn is_only_read(function: &Function, cx: &dyn Context, param: InstId) -> bool {
     const MAX_STEPS: usize = 6;
     let is_kernel = function.header.is_kernel;
+    let is_within = |pointer| cx.aliases().parameter(function, pointer) == Some(param);
+    let mut joins = FxHashSet::default();
     let mut worklist = vec![(param, 0)];
     while let Some((pointer, steps)) = worklist.pop() {
         for &user in cx.uses().users(pointer) {
@@ -139,6 +142,14 @@ fn is_only_read(function: &Function, cx: &dyn Context, param: InstId) -> bool {
                 {
                     worklist.push((user, steps + 1));
                 }
+                Op::Phi(_) | Op::Select(..) if is_kernel && is_within(user.into()) => {
+                    worklist.extend(joins.insert(user).then_some((user, steps)));
+                }
+                Op::ICmp(_, a, b)
+                    if is_kernel
+                        && is_within(a)
+                        && is_within(b)
+                        && is_full_width(function, AddrSpace::PARAM) => {}
                 Op::Load { access, .. } if access.is_plain() => {}
                 Op::Cast(CastOp::AddrSpace, _)
                     if function[user].ty == Type::Ptr(AddrSpace::PARAM) => {}
@@ -188,8 +199,8 @@ impl Rewriter<'_> {
             Op::ICmp(predicate, a, b)
                 if let Some(space) = self.spaces.specific(function, a)
                     && self.spaces.specific(function, b) == Some(space)
-                    && space != AddrSpace::PARAM
-                    && self.is_full_width(space) =>
+                    && (space != AddrSpace::PARAM || self.are_in_one_parameter(a, b))
+                    && is_full_width(function, space) =>
             {
                 let [a, b] = [a, b].map(|pointer| self.in_space(pointer, space));
                 self.editor.set_op(id, Op::ICmp(predicate, a, b));
@@ -231,8 +242,9 @@ impl Rewriter<'_> {
         Some(self.spaces.specific(self.function, pointer).filter(is_apart)? == asked)
     }
 
-    fn is_full_width(&self, space: AddrSpace) -> bool {
-        self.function.types.index_type(space) == self.function.types.index_type(AddrSpace::GENERIC)
+    fn are_in_one_parameter(&self, a: Value, b: Value) -> bool {
+        let [first, second] = [a, b].map(|it| self.cx.aliases().parameter(self.function, it));
+        first.is_some() && first == second
     }
 
     /// Has the operand at `position` name its space, if the access `allows` that space.
@@ -281,7 +293,7 @@ impl Rewriter<'_> {
         }
         let copy = self.editor.insert(Place::Before(id), inst);
         // A short pointer wraps sooner.
-        if !self.is_full_width(space) {
+        if !is_full_width(self.function, space) {
             self.editor.drop_poison_annotations(copy);
         }
         self.unfinished.push((copy, id));
@@ -312,6 +324,10 @@ impl Rewriter<'_> {
             self.editor.replace(original, generic);
         }
     }
+}
+
+fn is_full_width(function: &Function, space: AddrSpace) -> bool {
+    function.types.index_type(space) == function.types.index_type(AddrSpace::GENERIC)
 }
 
 fn has_atomics(space: AddrSpace) -> bool {

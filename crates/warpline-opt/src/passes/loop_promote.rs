@@ -37,8 +37,9 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     }
     let loops = cx.loops();
     let mut promoter = None;
-    for id in loops.ids().filter(|&id| is_suitable(function, loops, id)) {
-        for location in invariant_stores(function, loops, id) {
+    for id in loops.ids() {
+        let Some(memory) = LoopMemory::new(function, loops, id) else { continue };
+        for store in memory.invariant_stores(function, cx, id) {
             let promoter = promoter.get_or_insert_with(|| Promoter {
                 function,
                 cx,
@@ -46,7 +47,7 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
                 must_execute: MustExecute::new(function, loops),
                 edges: FxHashMap::default(),
             });
-            if let Some(variable) = promoter.examine(id, location) {
+            if let Some(variable) = promoter.examine(id, &memory, store) {
                 promoter.promote(id, &variable);
             }
         }
@@ -54,27 +55,58 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     promoter?.editor.finish_clean()
 }
 
-/// An exit that closes an outer loop carries its hints, and must not be split.
-fn is_suitable(function: &Function, loops: &Loops, id: LoopId) -> bool {
-    loops[id].entry.is_some()
-        && loops.blocks(id).len() <= MAX_BLOCKS
-        && loops.exits(id, function.cfg()).all(|(from, to)| from < to)
+/// The instructions of a loop that access memory, or may keep the rest from running.
+struct LoopMemory {
+    insts: Vec<(InstId, Option<MemoryLocation>)>,
+    /// Then only a private slot can be kept in a register.
+    synchronises: bool,
 }
 
-/// A store for each address that is the same throughout the loop; inner loops have their own turn.
-fn invariant_stores(function: &Function, loops: &Loops, id: LoopId) -> Vec<InstId> {
-    let mut stores = IndexMap::<_, _, FxBuildHasher>::default();
-    for &block in loops.blocks(id).iter().filter(|&&block| loops.innermost(block) == Some(id)) {
-        for store in function.insts_in(block) {
-            if let Op::Store { .. } = function[store].op
-                && let Some(location) = MemoryLocation::of(function, store)
-                && !loops.computes(id, function, location.base)
-            {
-                stores.entry(location.start(function)).or_insert(store);
+impl LoopMemory {
+    /// `None` for a loop that is not suitable.
+    fn new(function: &Function, loops: &Loops, id: LoopId) -> Option<LoopMemory> {
+        let blocks = loops.blocks(id);
+        // An exit that closes an outer loop carries its hints, and must not be split.
+        if loops[id].entry.is_none()
+            || blocks.len() > MAX_BLOCKS
+            || loops.exits(id, function.cfg()).any(|(from, to)| to <= from)
+        {
+            return None;
+        }
+        let mut memory = LoopMemory { insts: Vec::new(), synchronises: false };
+        for inst in blocks.iter().flat_map(|&block| function.insts_in(block)) {
+            let effects = function.effects(&function[inst].op);
+            if effects.intersects(Effects::READS | Effects::WRITES | Effects::MAY_NOT_RETURN) {
+                memory.synchronises |= effects.contains(Effects::WRITES | Effects::HIDDEN_STATE);
+                memory.insts.push((inst, MemoryLocation::of(function, inst)));
+                if memory.insts.len() > MAX_ACCESSES {
+                    return None;
+                }
             }
         }
+        Some(memory)
     }
-    stores.into_values().take(MAX_LOCATIONS).collect()
+
+    /// A store for each address that is the same throughout the loop; inner loops have their own turn.
+    fn invariant_stores(
+        &self,
+        function: &Function,
+        cx: &dyn Context,
+        within: LoopId,
+    ) -> Vec<InstId> {
+        let loops = cx.loops();
+        let mut stores = IndexMap::<_, _, FxBuildHasher>::default();
+        for &(id, location) in self.insts.iter().filter(|it| function[it.0].ty == Type::Void) {
+            if let Some(location) = location
+                && loops.innermost(function.block_of(id)) == Some(within)
+                && !loops.computes(within, function, location.base)
+                && (!self.synchronises || cx.aliases().is_private(function, location.base))
+            {
+                stores.entry(location.start(function)).or_insert(id);
+            }
+        }
+        stores.into_values().take(MAX_LOCATIONS).collect()
+    }
 }
 
 struct Promoter<'a> {
@@ -97,28 +129,20 @@ struct Variable {
 }
 
 impl Promoter<'_> {
-    fn examine(&self, within: LoopId, store: InstId) -> Option<Variable> {
+    fn examine(&self, within: LoopId, memory: &LoopMemory, store: InstId) -> Option<Variable> {
         let Promoter { function, cx, .. } = *self;
         let loops = cx.loops();
         let aliases = cx.aliases();
         let mut location =
             MemoryLocation::of(function, store).filter(|_| self.editor.contains(store))?;
-        let (ty, mut align) = type_and_align(function, store)?;
-        let insts = loops.blocks(within).iter().flat_map(|&block| function.insts_in(block));
-        let touches_memory = |&id: &InstId| {
-            let effects = function.effects(&function[id].op);
-            effects.intersects(Effects::READS | Effects::WRITES | Effects::MAY_NOT_RETURN)
-        };
-        let is_member = |id: InstId| {
-            let other = MemoryLocation::of(function, id);
+        let (ty, mut align) =
+            type_and_align(function, store).filter(|it| !matches!(it.0, Type::Aggregate(_)))?;
+        let is_member = |&&(id, other): &&(InstId, Option<MemoryLocation>)| {
             other.is_some_and(|other| location.distance_to(&other, function) == Some(0))
                 && type_and_align(function, id).is_some_and(|(other, _)| other == ty)
         };
-        let (accesses, others): (Vec<_>, Vec<_>) =
-            insts.filter(touches_memory).take(MAX_ACCESSES).partition(|&id| is_member(id));
-        if accesses.len() + others.len() == MAX_ACCESSES || matches!(ty, Type::Aggregate(_)) {
-            return None;
-        }
+        let accesses: Vec<_> = memory.insts.iter().filter(is_member).map(|it| it.0).collect();
+        let mut others = memory.insts.iter().map(|it| it.0).filter(|id| !accesses.contains(id));
         let tbaa = |facts| &function.facts(facts).tbaa;
         for &access in &accesses {
             align = align.min(type_and_align(function, access)?.1);
@@ -126,7 +150,7 @@ impl Promoter<'_> {
                 location.facts = FactsId::NONE;
             }
         }
-        if others.iter().any(|&id| aliases.may_write(function, id, &location, Iterations::Any)) {
+        if others.clone().any(|id| aliases.may_write(function, id, &location, Iterations::Any)) {
             cx.remark(store, Remark::Declined("something else in the loop may write this too"));
             return None;
         }
@@ -142,7 +166,7 @@ impl Promoter<'_> {
         let may_store = accesses.iter().any(|id| is_store(id) && is_sure(id))
             || aliases.is_private(function, location.base);
         let sinks_stores = may_store
-            && !others.iter().any(|&id| aliases.may_read(function, id, &location, Iterations::Any));
+            && !others.any(|id| aliases.may_read(function, id, &location, Iterations::Any));
         let removes_any = sinks_stores || !accesses.iter().all(is_store);
         removes_any.then_some(Variable { location, ty, align, accesses, sinks_stores })
     }

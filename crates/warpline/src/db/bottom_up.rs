@@ -7,8 +7,10 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpline_ir::{Global, Name, Origin, Origins};
-use warpline_opt::ipo::{self, Caller, Candidate, Choice, References, Site, Summary};
+use warpline_ir::{Function, Global, Header, Name, Origin, Origins};
+use warpline_opt::ipo::{
+    self, Caller, Candidate, Choice, InferredAttributes, InlinePolicy, References, Site, Summary,
+};
 
 use super::fingerprint::Fingerprint;
 use super::open::Item;
@@ -44,19 +46,29 @@ fn references<'db>(db: &'db dyn Db, item: Item<'db>) -> &'db References {
     program::references(db, item).as_ref().ok().expect("the driver has reported its error")
 }
 
+/// A callee whose header passes `test`, and whose summary can be asked for without a cycle.
+fn candidate<'db>(
+    db: &'db dyn Db,
+    name: &Name,
+    test: impl Fn(&Header) -> bool,
+) -> Option<Candidate<'db>> {
+    let (index, _, Global::Function(header)) = program::linked(db).module.globals.get_full(name)?
+    else {
+        return None;
+    };
+    let graph = &program::call_graph(db, Program::get(db)).graph;
+    let callee = program::definitions(db, Program::get(db))[index];
+    let callee = callee.filter(|_| test(header) && !graph.is_loop_breaker(index))?;
+    Some(Candidate { header, level: graph.level(index)?, summary: summary(db, callee) })
+}
+
 #[salsa::tracked]
 fn inline_choice<'db>(db: &'db dyn Db, item: Item<'db>) -> Vec<Inlinee<'db>> {
     let body = source_body(db, item);
     let policy = body.config(db).inlining;
     let globals = &program::linked(db).module.globals;
-    let items = program::definitions(db, Program::get(db));
     let graph = &program::call_graph(db, Program::get(db)).graph;
-    let candidate = |name: &Name| {
-        let (index, _, Global::Function(header)) = globals.get_full(name)? else { return None };
-        let callee =
-            items[index].filter(|_| policy.considers(header) && !graph.is_loop_breaker(index))?;
-        Some(Candidate { header, level: graph.level(index)?, summary: summary(db, callee) })
-    };
+    let candidate = |name: &Name| candidate(db, name, |header| policy.considers(header));
     let header = &body.function(db).header;
     let is_loop_breaker =
         globals.get_index_of(&header.name).is_some_and(|index| graph.is_loop_breaker(index));
@@ -65,6 +77,25 @@ fn inline_choice<'db>(db: &'db dyn Db, item: Item<'db>) -> Vec<Inlinee<'db>> {
         Some(Inlinee { name: name.clone(), item: program::definition(db, name)?, is_address_taken })
     };
     policy.choose(caller, candidate).into_iter().filter_map(inlinee).collect()
+}
+
+/// What is known of the callees that are not inlined, in order of their first calls.
+fn known_callees<'db>(db: &'db dyn Db, item: Item<'db>) -> &'db [(Name, InferredAttributes)] {
+    if references(db, item).calls.is_empty() { &[] } else { callee_attributes(db, item) }
+}
+
+#[salsa::tracked]
+fn callee_attributes<'db>(db: &'db dyn Db, item: Item<'db>) -> Vec<(Name, InferredAttributes)> {
+    if source_body(db, item).config(db).inlining != InlinePolicy::Eager {
+        return Vec::new();
+    }
+    let mut seen: FxHashSet<_> = inlinees(db, item).iter().map(|callee| &callee.name).collect();
+    let callees = references(db, item).calls.iter().filter(|name| seen.insert(name));
+    let attributes = |name: &Name| {
+        let callee = candidate(db, name, InferredAttributes::are_inferred_for)?;
+        Some((name.clone(), callee.summary.attributes.clone()?))
+    };
+    callees.filter_map(attributes).collect()
 }
 
 #[derive(PartialEq, Eq, salsa::SalsaValue)]
@@ -84,15 +115,22 @@ pub(crate) fn inlining_rounds<'db>(
     inlined(db, item).iter().chain(second)
 }
 
-/// The cleaned function with copies of its callees; `None` if there are none.
+/// The cleaned function with copies of some callees, and what is known of the others; `None` if
+/// that changes nothing.
 #[salsa::tracked]
 fn inlined<'db>(db: &'db dyn Db, item: Item<'db>) -> Option<Inlined<'db>> {
-    if inlinees(db, item).is_empty() {
+    let known: FxHashMap<_, _> =
+        known_callees(db, item).iter().map(|(name, it)| (name, it)).collect();
+    if inlinees(db, item).is_empty() && known.is_empty() {
         return None;
     }
     running!(db, "inlined", function = %item.name(db));
     let caller = sealed::cleaned(db, sealed::legalized(db, source_body(db, item)));
-    inline_into(db, item, caller, &[])
+    let annotated = ipo::annotate_calls(caller.function(db), |name| known.get(name).copied());
+    let ipo::Inlined { function, sites } =
+        inline_into(db, item, annotated.as_ref().unwrap_or(caller.function(db)), &[])
+            .or_else(|| Some(ipo::Inlined { function: annotated?, sites: Vec::new() }))?;
+    Some(Inlined { body: caller.detached(db, function), sites })
 }
 
 /// A second round, if cleaning has shown where a function pointer that was kept in memory leads.
@@ -106,21 +144,20 @@ fn devirtualized<'db>(db: &'db dyn Db, item: Item<'db>) -> Option<Inlined<'db>> 
     let mut callees = function.insts().filter_map(|(_, it)| ipo::known_callee(function, it.op));
     callees.find(|name| targets.contains(name))?;
     running!(db, "devirtualized", function = %item.name(db));
-    inline_into(db, item, caller, &first.sites)
+    let ipo::Inlined { function, sites } = inline_into(db, item, function, &first.sites)?;
+    Some(Inlined { body: caller.detached(db, function), sites })
 }
 
 fn inline_into<'db>(
     db: &'db dyn Db,
     item: Item<'db>,
-    caller: Body<'db>,
+    caller: &Function,
     earlier_sites: &[Site],
-) -> Option<Inlined<'db>> {
+) -> Option<ipo::Inlined> {
     let callees = inlinees(db, item).iter();
     let callees: FxHashMap<_, _> = callees.map(|callee| (&callee.name, callee.item)).collect();
     let body_of = |name: &Name| Some(&**simplified(db, *callees.get(name)?).function(db));
-    let ipo::Inlined { function, sites } =
-        ipo::inline(caller.function(db), earlier_sites, body_of)?;
-    Some(Inlined { body: caller.detached(db, function), sites })
+    ipo::inline(caller, earlier_sites, body_of)
 }
 
 #[derive(PartialEq, Eq, salsa::SalsaValue)]
@@ -154,7 +191,8 @@ pub(super) fn fingerprint<'db>(db: &'db dyn Db, item: Item<'db>) -> Fingerprint 
     let body = source_body(db, item);
     let callees =
         inlinees(db, item).iter().map(|it| (fingerprint(db, it.item), summary(db, it.item)));
-    let context = (body.config(db).clone(), body.imports(db).clone());
+    let context =
+        (body.config(db).clone(), body.imports(db).clone(), known_callees(db, item).to_vec());
     Fingerprint::new(body.function(db).clone(), context, callees)
 }
 

@@ -1,5 +1,5 @@
-//! A digest of all that a function's code follows from: its own body, the options, and the
-//! fingerprints of the callees that it inlines.
+//! A digest of all that a function's code follows from: its own body, the options, the
+//! fingerprints of the callees that it inlines, and the inferred attributes of the others.
 //!
 //! Front ends number variables such as `@.str.7` across the module, so one new string renames all
 //! later ones. Such names are left out of the digest, and listed beside it.
