@@ -115,3 +115,24 @@ exit:
 }
 
 !4 = distinct !{!4, !{!"llvm.loop.mustprogress"}}
+
+; The second loop's result is in terms of the first one's counter, so it waits.
+define i32 @in_terms_of_a_deleted_loop(i32 %n) {
+  ; not: %i = phi
+  ; check: %j = phi
+entry:
+  br label %first
+first:
+  %i = phi i32 [ 0, %entry ], [ %i.next, %first ]
+  %i.next = add nsw i32 %i, 1
+  %first.again = icmp slt i32 %i.next, %n
+  br i1 %first.again, label %first, label %second
+second:
+  %j = phi i32 [ 0, %first ], [ %j.next, %second ]
+  %sum = add i32 %j, %i.next
+  %j.next = add nsw i32 %j, 1
+  %second.again = icmp slt i32 %j.next, %n
+  br i1 %second.again, label %second, label %exit
+exit:
+  ret i32 %sum
+}

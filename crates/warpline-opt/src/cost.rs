@@ -53,10 +53,18 @@ pub(crate) fn narrow_index(dfg: &DataFlowGraph, address: InstId) -> Option<InstI
     source.as_inst().filter(|&id| dfg[id].ty == Type::I32)
 }
 
+fn is_widening_product(dfg: &DataFlowGraph, value: Value) -> bool {
+    let is_product = |a, b| is_narrow(dfg, a) && is_narrow(dfg, b);
+    dfg.type_of(value) == Type::I64
+        && matches!(dfg.op_of(value), Some(Op::Binary(BinOp::Mul, a, b)) if is_product(a, b))
+}
+
 /// Of adding `index * scale` to a pointer.
 pub(crate) fn of_step(dfg: &DataFlowGraph, pointer: Type, index: Value, scale: u64) -> u32 {
     match words(dfg, pointer) {
         _ if index.is_const() => 0,
+        // A widening multiplication adds the pointer too.
+        _ if scale == 1 && is_widening_product(dfg, index) => 0,
         1 => 1,
         _ if scale > 1 && is_narrow(dfg, index) => 1,
         words => words + u32::from(!scale.is_power_of_two()),

@@ -205,6 +205,11 @@ impl Loops {
         &self.layout[self[id].start as usize..][..self[id].len as usize]
     }
 
+    /// The position in the [layout](Self::layout) after the loop's last block.
+    pub fn end(&self, id: LoopId) -> u32 {
+        self[id].start + self[id].len
+    }
+
     /// All blocks in reverse post-order, with those of each loop together.
     pub fn layout(&self) -> &[BlockId] {
         &self.layout

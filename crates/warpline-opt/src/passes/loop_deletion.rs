@@ -12,10 +12,11 @@
 //! flags. That is poison only if the value was, or the branch that ended the loop.
 
 use warpline_ir::{
-    BinOp, BlockId, Editor, Extension, Function, Inst, InstId, IntPredicate, Op, Place, Type, Value,
+    BinOp, BlockId, Editor, Extension, Function, Inst, InstId, IntPredicate, Op, Place, Table,
+    Type, Value,
 };
 
-use crate::analysis::{LoopId, Recurrence, TripCount};
+use crate::analysis::{LoopId, Polynomial, Recurrence, TripCount};
 use crate::utils::loops::{hints, preheader};
 use crate::utils::{Cursor, Expander, Freezer};
 use crate::{Context, Remark};
@@ -26,9 +27,16 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     }
     let loops = cx.loops();
     let mut editor = Editor::new(function);
+    let mut is_removed = Table::filled(loops.len(), false);
     // An outer loop waits for the next run.
     for id in loops.ids().filter(|&id| loops[id].is_innermost && loops[id].is_reducible) {
-        if let Some(dead) = DeadLoop::of(function, cx, id) {
+        let is_gone = |value: Value| {
+            let home = value.as_inst().and_then(|id| loops.innermost(function.block_of(id)));
+            home.is_some_and(|home| is_removed[home])
+        };
+        // So does one whose results are in terms of a loop that has just gone.
+        if let Some(dead) = DeadLoop::of(function, cx, id).filter(|it| !it.inputs().any(is_gone)) {
+            is_removed[id] = true;
             cx.remark(function.terminator(dead.exit.0), Remark::Rewrote("the loop is not needed"));
             dead.remove(&mut editor, cx);
         }
@@ -79,6 +87,14 @@ impl DeadLoop {
             results,
             trips: Some(trips),
         })
+    }
+
+    /// What the results are computed from.
+    fn inputs(&self) -> impl Iterator<Item = Value> {
+        let trips = self.trips.iter().filter(|_| !self.results.is_empty());
+        let parts = self.results.iter().flat_map(|(_, it)| [&it.start, &it.step]);
+        let atoms = parts.chain(trips.clone().map(|it| &it.start)).flat_map(Polynomial::atoms);
+        atoms.map(|atom| atom.value).chain(trips.map(|it| it.test.limit))
     }
 
     fn remove(self, editor: &mut Editor, cx: &dyn Context) {

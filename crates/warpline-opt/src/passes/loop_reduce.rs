@@ -187,20 +187,24 @@ impl Reducer<'_> {
 
     fn expand_start(&mut self, group: &AddressGroup, place: Place) -> Value {
         let (first, offset) = group.members[0];
-        let latch = self.loops[group.within].latch().expect("it has a recurrence");
-        // If the first iteration is sure to use the address, its own arithmetic is exact, and shorter.
-        let is_exact = self.cx.poison().poison_is_ub(first)
-            && self.cx.dominators().dominates(self.function.block_of(first), latch);
-        let mut budget = MAX_PEELED;
-        let peeled = is_exact
-            .then(|| self.first_iteration(group.within, first.into(), (place, first), &mut budget));
+        let peeled = self.peel(group.within, first, place);
         let cursor = &mut Cursor::new(&mut self.editor, place, first);
-        match peeled.flatten() {
+        match peeled {
             Some(address) => cursor.offset(address, -offset),
             None => {
                 Expander { cursor, freezer: &mut self.freezer }.address(&group.recurrence.start)
             }
         }
+    }
+
+    /// An instruction's value in the first iteration, by its own arithmetic, which is shorter than its
+    /// expression multiplied out. That is exact only if the first iteration is sure to rely on it.
+    fn peel(&mut self, within: LoopId, id: InstId, place: Place) -> Option<Value> {
+        let latch = self.loops[within].latch().expect("it has a recurrence");
+        let is_exact = self.cx.poison().poison_is_ub(id)
+            && self.cx.dominators().dominates(self.function.block_of(id), latch);
+        let mut budget = MAX_PEELED;
+        is_exact.then(|| self.first_iteration(within, id.into(), (place, id), &mut budget))?
     }
 
     /// Computes what `value` is in the first iteration, with at most `budget` instructions. They go

@@ -19,21 +19,18 @@ mod folding;
 mod simulate;
 
 use rustc_hash::FxHashMap;
-use warpline_ir::{Editor, Function, Table, Unroll};
+use warpline_ir::{Function, Table, Unroll};
 
 use self::folding::Folding;
 use crate::analysis::{ExitTest, LoopId, Loops};
 use crate::utils::loops::{
-    LoopCopier, MAX_REQUESTED_COST, Unrolling, close_loop, growth_budget, hints,
+    LoopCopier, MAX_FULL_COST, MAX_REQUESTED_COST, MAX_UNDECIDED, Unrolling, close_loops,
+    growth_budget, hints,
 };
 use crate::{Context, Remark};
 
-/// The machine instructions that a loop may come to for no reason but to save its tests.
-const MAX_COST: u64 = 300;
 /// An array in local memory costs far more than the room that this much code takes.
 const MAX_ARRAY_COST: u64 = 1 << 13;
-/// A loop that may leave early keeps its tests, so it gains less.
-const MAX_UNDECIDED: u32 = 8;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     if !function.cfg().has_cycle() {
@@ -44,10 +41,7 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     if unrollings.is_empty() {
         return None;
     }
-    let mut editor = Editor::new(function);
-    for id in loops.ids().rev().filter(|id| unrollings.contains_key(id)) {
-        close_loop(&mut editor, function.cfg(), cx.dominators(), loops, id);
-    }
+    let editor = close_loops(function, cx, unrollings.keys().copied());
     let is_outermost = |&id: &LoopId| {
         loops.enclosing(loops[id].header).skip(1).all(|outer| !unrollings.contains_key(&outer))
     };
@@ -146,7 +140,7 @@ impl<'a> Planner<'a> {
             Unroll::Unspecified if self.folding.indexes_array(id) => {
                 (MAX_ARRAY_COST, "the loop is unrolled fully, so that an array can be in registers")
             }
-            Unroll::Unspecified => (MAX_COST, "the loop is short, and is unrolled fully"),
+            Unroll::Unspecified => (MAX_FULL_COST, "the loop is short, and is unrolled fully"),
         };
         let mut max_trips = (max_cost / cost.max(1)).max(1);
         if let Unroll::Count(count) = requested {
@@ -154,7 +148,7 @@ impl<'a> Planner<'a> {
         }
         let max_count = (max_trips + self.extra_tests(id)).min(self.budget / insts + 1);
         let max_count = u32::try_from(max_count).ok()?;
-        let is_urged = max_cost > MAX_COST;
+        let is_urged = max_cost > MAX_FULL_COST;
         let unrolling = simulate::run(self.function, self.cx, id, max_count)
             .or_else(|| is_urged.then(|| self.symbolic_count(id, max_count))?)?;
         let max_undecided = if self.folding.indexes_array(id) { u32::MAX } else { MAX_UNDECIDED };

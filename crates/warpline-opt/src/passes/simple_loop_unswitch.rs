@@ -13,11 +13,11 @@
 //! So all threads must agree, unless the test just leaves a loop that has no such operation.
 
 use rustc_hash::FxHashMap;
-use warpline_ir::{BlockId, Editor, Effects, FactsId, Function, Inst, Op, Place, Table, Type};
+use warpline_ir::{BlockId, Effects, FactsId, Function, Inst, Op, Place, Table, Type};
 
 use crate::analysis::{LoopId, Loops};
 use crate::utils::Cursor;
-use crate::utils::loops::{LoopCopier, LoopSize, close_loop, growth_budget};
+use crate::utils::loops::{LoopCopier, LoopSize, close_loops, growth_budget};
 use crate::{Context, Remark};
 
 /// In a longer loop one branch counts for little, and the copy for much.
@@ -32,10 +32,7 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     if chosen.is_empty() {
         return None;
     }
-    let mut editor = Editor::new(function);
-    for &(id, _) in &chosen {
-        close_loop(&mut editor, function.cfg(), cx.dominators(), loops, id);
-    }
+    let editor = close_loops(function, cx, chosen.iter().map(|&(id, _)| id));
     let mut copier = LoopCopier::new(editor, loops, FxHashMap::default());
     for &(id, block) in chosen.iter().rev() {
         let remark = "the test is now made once, and picks one of two loops";

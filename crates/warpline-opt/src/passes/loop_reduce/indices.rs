@@ -46,10 +46,12 @@ impl Reducer<'_> {
     fn reduce_index(&mut self, within: LoopId, id: InstId, recurrence: &Recurrence) {
         self.cx.remark(id, Remark::Rewrote("the index now has a counter of its own"));
         let preheader = self.preheaders.of(&mut self.editor, self.loops, within);
-        let cursor = &mut Cursor::new(&mut self.editor, Place::End(preheader), id);
+        let place = Place::End(preheader);
+        let peeled = self.peel(within, id, place);
+        let cursor = &mut Cursor::new(&mut self.editor, place, id);
         let mut expander = Expander { cursor, freezer: &mut self.freezer };
         expander.freeze_atoms(&recurrence.step);
-        let start = expander.integer(&recurrence.start, Type::I32);
+        let start = peeled.unwrap_or_else(|| expander.integer(&recurrence.start, Type::I32));
         let step = expander.integer(&recurrence.step, Type::I32);
         let phi = self
             .add_variable(within, start, id, |cursor, phi| cursor.binary(BinOp::Add, phi, step));

@@ -5,7 +5,7 @@
 //! back edges of one iteration are the way into the next. The original stays as it is.
 //!
 //! The loop must be reducible. It and each inner loop that is unrolled must be
-//! [closed](super::close_loop).
+//! [closed](super::close_loops).
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

@@ -1,19 +1,30 @@
 //! Loop-closed SSA form: a value leaves its loop only through a phi at an exit. A copy of the loop
 //! then has only those phis to add its own values to.
 
-use smallvec::SmallVec;
-use warpline_ir::{BlockId, Cfg, DomTree, Editor, InstId, SsaUpdater, Value};
+use std::cmp::Reverse;
 
+use smallvec::SmallVec;
+use warpline_ir::{BlockId, Cfg, DomTree, Editor, Function, InstId, SsaUpdater, Value};
+
+use crate::Context;
 use crate::analysis::{LoopId, Loops};
 
-/// The editor's edges must still be those of `cfg`. Inner loops are closed before outer ones.
-pub(crate) fn close_loop(
-    editor: &mut Editor,
-    cfg: &Cfg,
-    dominators: &DomTree,
-    loops: &Loops,
-    id: LoopId,
-) {
+/// An editor of the function in which the loops `ids` are closed.
+pub(crate) fn close_loops<'f>(
+    function: &'f Function,
+    cx: &dyn Context,
+    ids: impl Iterator<Item = LoopId>,
+) -> Editor<'f> {
+    let loops = cx.loops();
+    let mut ids: Vec<_> = ids.collect();
+    // Closing a loop adds phis to those around it and those after it.
+    ids.sort_unstable_by_key(|&id| (loops.end(id), Reverse(id)));
+    let mut editor = Editor::new(function);
+    ids.into_iter().for_each(|id| close(&mut editor, function.cfg(), cx.dominators(), loops, id));
+    editor
+}
+
+fn close(editor: &mut Editor, cfg: &Cfg, dominators: &DomTree, loops: &Loops, id: LoopId) {
     let mut exits: Vec<_> = loops.exits(id, cfg).map(|(_, to)| to).collect();
     exits.sort_unstable();
     exits.dedup();

@@ -5,6 +5,10 @@ use warpline_ir::{Effects, Function, InstId, Op};
 use crate::analysis::{LoopId, Loops};
 use crate::cost;
 
+/// The machine instructions that a loop may come to for no reason but to save its tests.
+pub(crate) const MAX_FULL_COST: u64 = 300;
+/// Copies that may leave early keep their tests, so there may be only so many of them.
+pub(crate) const MAX_UNDECIDED: u32 = 8;
 /// A loop that asks to be unrolled may come to this many machine instructions.
 pub(crate) const MAX_REQUESTED_COST: u64 = 1 << 15;
 /// A function may grow to this many instructions, and beyond that by half its size in each pass.
