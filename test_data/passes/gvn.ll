@@ -1,10 +1,13 @@
 ; run: opt -passes=gvn -S
 
+@tile = addrspace(3) global i32 undef
 @first = global i32 0
 @second = global i32 0
 @table = constant [4 x i32] [i32 1, i32 2, i32 3, i32 4]
 
 declare void @unknown()
+declare void @borrows(ptr captures(none))
+declare void @copies(ptr byval(i32))
 
 ; The addresses are merged first, and `noalias` keeps the other store away.
 define i32 @stored_value(ptr noalias %p, ptr %q, i64 %i, i32 %x) {
@@ -353,6 +356,71 @@ define i32 @chosen_slot(ptr %q, i32 %x, i1 %c) {
   store i32 %x, ptr %slot
   %either = select i1 %c, ptr %slot, ptr %q
   store i32 0, ptr %either
+  %y = load i32, ptr %slot
+  ret i32 %y
+}
+
+; No thread writes through the parameter, so no barrier changes what it points to.
+define ptx_kernel void @only_read(ptr noalias %p, ptr %out) {
+  ; check: store i32 %x, ptr %out
+  ; check: store i32 %x, ptr %out
+  %x = load i32, ptr %p
+  store i32 %x, ptr %out
+  call void @llvm.nvvm.barrier0()
+  %y = load i32, ptr %p
+  store i32 %y, ptr %out
+  ret void
+}
+
+; The host cannot pass a pointer to shared memory.
+define ptx_kernel void @parameter_is_global(ptr %p, ptr %out, i32 %x) {
+  ; check: store i32 %x, ptr %out
+  store i32 %x, ptr %p
+  store i32 0, ptr addrspacecast (ptr addrspace(3) @tile to ptr)
+  %y = load i32, ptr %p
+  store i32 %y, ptr %out
+  ret void
+}
+
+; A pointer that is loaded is not based on a `noalias` parameter that does not escape.
+define i32 @loaded_pointer_is_apart(ptr noalias %p, ptr %cell, i32 %x) {
+  ; check: ret i32 %x
+  %q = load ptr, ptr %cell
+  store i32 %x, ptr %p
+  store i32 0, ptr %q
+  %y = load i32, ptr %p
+  ret i32 %y
+}
+
+; The slot is lent to the first call only.
+define i32 @lent_slot(i32 %x) {
+  ; check: ret i32 %x
+  %slot = alloca i32
+  call void @borrows(ptr %slot)
+  store i32 %x, ptr %slot
+  call void @unknown()
+  %y = load i32, ptr %slot
+  ret i32 %y
+}
+
+; The call gets a copy.
+define i32 @slot_by_value(i32 %x) {
+  ; check: ret i32 %x
+  %slot = alloca i32
+  call void @copies(ptr byval(i32) %slot)
+  store i32 %x, ptr %slot
+  call void @unknown()
+  %y = load i32, ptr %slot
+  ret i32 %y
+}
+
+; A volatile access shows the slot to nobody.
+define i32 @volatile_slot(i32 %x) {
+  ; check: ret i32 %x
+  %slot = alloca i32
+  store volatile i32 0, ptr %slot
+  store i32 %x, ptr %slot
+  call void @unknown()
   %y = load i32, ptr %slot
   ret i32 %y
 }

@@ -419,3 +419,27 @@ define ptr @pointer_passes_through(ptr %in, ptr %out) {
   %p = load ptr, ptr %slot
   ret ptr %p
 }
+
+; Each iteration starts anew, so no value goes round the loop.
+define void @fresh_in_each_iteration(ptr %p, i1 %c, i1 %again) {
+entry:
+  ; not: phi
+  ; check: br i1 %c
+  ; check: phi i32 [ undef, %loop ], [ %x, %then ]
+  %slot = alloca i32
+  br label %loop
+loop:
+  call void @llvm.lifetime.start.p0(ptr %slot)
+  br i1 %c, label %then, label %join
+then:
+  %x = load i32, ptr %p
+  store i32 %x, ptr %slot
+  br label %join
+join:
+  %y = load i32, ptr %slot
+  call void (...) @use(i32 %y)
+  call void @llvm.lifetime.end.p0(ptr %slot)
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}

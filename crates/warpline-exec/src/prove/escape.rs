@@ -1,7 +1,7 @@
 //! Escape analysis: which pointers the function keeps to itself, and which of those it writes
 //! through.
 
-use warpline_ir::{CastOp, Function, Id, InstId, Intrinsic, Op, Table, Value};
+use warpline_ir::{Captures, CastOp, Function, Id, InstId, Intrinsic, Op, Table, Value};
 
 /// A longer `memcpy`, `memmove` or `memset` is an event, not a row of loads and stores.
 const MAX_BULK_BYTES: i64 = 512;
@@ -10,6 +10,8 @@ const MAX_BULK_BYTES: i64 = 512;
 pub(super) struct Escapes {
     parents: Table<InstId, InstId>,
     escapes: Table<InstId, bool>,
+    /// It escapes for longer than one instruction.
+    is_captured: Table<InstId, bool>,
     is_written: Table<InstId, bool>,
 }
 
@@ -18,10 +20,12 @@ impl Escapes {
         let parents = function.insts().map(|(id, _)| id).collect();
         let mut all = Escapes {
             parents,
-            escapes: function.inst_table(false),
-            is_written: function.inst_table(false),
+            escapes: Table::default(),
+            is_captured: Table::default(),
+            is_written: Table::default(),
         };
         let mut escaping = Vec::new();
+        let mut captured = Vec::new();
         let mut written = Vec::new();
         for (id, inst) in function.insts() {
             match inst.op {
@@ -48,24 +52,36 @@ impl Escapes {
                 Op::Store { ptr, value, access, .. } if access.is_plain() => {
                     written.push(ptr);
                     escaping.push(value);
+                    captured.push(value);
                 }
                 Op::Intrinsic { intrinsic, args, .. }
                     if bulk_length(function, intrinsic, function.list(args)).is_some() =>
                 {
                     written.push(function.list(args)[0]);
                 }
-                op => function.for_each_operand(op, |operand| escaping.push(operand)),
+                op => {
+                    let mut positions = 0..;
+                    function.for_each_operand(op, |operand| {
+                        escaping.push(operand);
+                        if positions.next().is_some_and(|it| !is_borrowed(function, op, it)) {
+                            captured.push(operand);
+                        }
+                    });
+                }
             }
         }
-        for id in escaping.into_iter().filter_map(Value::as_inst) {
-            let class = all.class(id);
-            all.escapes[class] = true;
-        }
-        for id in written.into_iter().filter_map(Value::as_inst) {
-            let class = all.class(id);
-            all.is_written[class] = true;
-        }
+        all.escapes = all.classes_of(escaping);
+        all.is_captured = all.classes_of(captured);
+        all.is_written = all.classes_of(written);
         all
+    }
+
+    fn classes_of(&self, pointers: Vec<Value>) -> Table<InstId, bool> {
+        let mut is_member = Table::filled(self.parents.len(), false);
+        for id in pointers.into_iter().filter_map(Value::as_inst) {
+            is_member[self.class(id)] = true;
+        }
+        is_member
     }
 
     fn class(&self, mut id: InstId) -> InstId {
@@ -79,12 +95,34 @@ impl Escapes {
         self.escapes[self.class(id)]
     }
 
+    /// Whether it escapes only for the time of some instructions. The formulas take that for good.
+    pub(super) fn is_lent(&self, id: InstId) -> bool {
+        self.escapes(id) && !self.is_captured[self.class(id)]
+    }
+
     pub(super) fn param_escapes(&self, index: usize) -> bool {
         self.escapes(Id::new(index))
     }
 
     pub(super) fn param_is_written(&self, index: usize) -> bool {
         self.is_written[self.class(Id::new(index))]
+    }
+}
+
+/// Whether `op` keeps no way to access what the operand at `position` points to.
+fn is_borrowed(function: &Function, op: Op, position: usize) -> bool {
+    match op {
+        Op::Load { .. } | Op::Store { .. } | Op::AtomicRmw { .. } => position == 0,
+        Op::Intrinsic { intrinsic, .. } => intrinsic.is_bulk_memory(),
+        Op::Call { callee, .. } => {
+            function.callees[callee].signature.params.get(position).is_some_and(|param| {
+                param.byval.is_some()
+                    || !param
+                        .captures
+                        .intersects(Captures::PROVENANCE | Captures::RETURNED_PROVENANCE)
+            })
+        }
+        _ => false,
     }
 }
 

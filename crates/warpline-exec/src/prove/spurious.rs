@@ -3,7 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use warpline_ir::{Align, BinOp, CastOp, Flags, Function, Inst, Op, Target, Type};
+use warpline_ir::{
+    Align, BinOp, BlockId, CastOp, Effects, Flags, Function, Inst, Op, Target, Type,
+};
 
 use super::describe::describe;
 use super::escape::bulk_length;
@@ -30,6 +32,8 @@ pub(super) fn cause(
         != escaping_slots(pair, pair.after, Side::After)
     {
         "stack slots whose addresses escape have changed"
+    } else if calls_reach_less(pair) && accesses(pair.before).ne(accesses(pair.after)) {
+        "a call may be known to leave that memory alone"
     } else {
         return None;
     };
@@ -104,6 +108,8 @@ pub(super) fn unread_promises(pair: &Pair) -> Option<String> {
         "attributes or metadata that are not read"
     } else if function.header.signature.params.iter().enumerate().any(loses_noalias) {
         "`noalias` on a pointer that escapes"
+    } else if function.params().any(|(_, param)| param.dereferenceable > 0) {
+        "`dereferenceable`"
     } else if interface::has_alias_scopes(function) {
         "alias scopes"
     } else if function.insts().any(|(_, inst)| is_int_to_ptr(inst)) {
@@ -112,6 +118,31 @@ pub(super) fn unread_promises(pair: &Pair) -> Option<String> {
         return None;
     };
     Some(format!("{what} may rule it out"))
+}
+
+/// Whether an optimiser may know of memory that a call leaves alone: a slot that was only ever lent,
+/// or what the arguments of a `memory(argmem)` call do not point to.
+fn calls_reach_less(pair: &Pair) -> bool {
+    let function = pair.before;
+    let is_lent = |id| pair.escapes[Side::Before as usize].is_lent(id);
+    function.insts().any(|(id, inst)| match inst.op {
+        Op::Alloca { .. } => is_lent(id),
+        Op::Param(index) => {
+            function.header.signature.params[index as usize].byval.is_some() && is_lent(id)
+        }
+        Op::Call { callee, .. } => {
+            let callee = &function.callees[callee];
+            matches!(callee.target, Target::Direct(_)) && !callee.argmem_only.is_empty()
+        }
+        _ => false,
+    })
+}
+
+/// Where the function touches memory, and how.
+fn accesses(function: &Function) -> impl Iterator<Item = (BlockId, Effects)> {
+    let all =
+        function.insts().map(|(id, inst)| (function.block_of(id), function.effects(&inst.op)));
+    all.filter(|(_, effects)| effects.intersects(Effects::READS | Effects::WRITES))
 }
 
 /// The fast-math flags anywhere in the function that allow other results, rather than poison.

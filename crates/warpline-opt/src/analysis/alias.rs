@@ -15,8 +15,8 @@ mod difference;
 mod usage;
 
 use warpline_ir::{
-    AddrSpace, CastOp, DataFlowGraph, Effects, Function, Id, InstId, Op, Param, SymbolId,
-    SymbolKind, Table, Target, Type, Value,
+    AddrSpace, CastOp, ConstKind, DataFlowGraph, Effects, Function, Id, InstId, Op, Param,
+    SymbolId, SymbolKind, Table, Target, Type, Value,
 };
 
 use self::usage::Usage;
@@ -84,13 +84,19 @@ impl AliasAnalysis {
             for &id in pointers {
                 let of = |value| self.of(function, value);
                 let object = match function[id].op {
-                    Op::Gep { base, .. } | Op::Cast(CastOp::AddrSpace | CastOp::Bitcast, base) => {
+                    Op::Gep { base, .. } | Op::Cast(CastOp::AddrSpace | CastOp::Bitcast, base)
+                        if function.type_of(base).space().is_some() =>
+                    {
                         of(base)
                     }
                     Op::Select(_, a, b) => self.join(function, of(a), of(b)),
                     Op::Phi(inputs) if sweep < MAX_SWEEPS => {
                         has_phi = true;
-                        let inputs = function.list(inputs).iter().map(|&input| of(input));
+                        // Nothing is accessed through poison.
+                        let is_defined =
+                            |&&it: &&Value| function.constant(it) != Some(&ConstKind::Poison);
+                        let inputs =
+                            function.list(inputs).iter().filter(is_defined).map(|&it| of(it));
                         inputs.fold(Object::Pending, |all, it| self.join(function, all, it))
                     }
                     _ => root(function, id),
@@ -307,7 +313,7 @@ impl AliasAnalysis {
         let is_argmem_only = matches!(op, Op::Call { callee, .. } if {
             let callee = &dfg.callees[callee];
             matches!(callee.target, Target::Direct(_))
-                && (callee.argmem_only.contains(effect) || !callee.effects.contains(effect))
+                && callee.argmem_only.contains(effect)
                 && !callee.effects.intersects(Effects::HIDDEN_STATE | Effects::CONVERGENT | Effects::MAY_NOT_RETURN)
         });
         if !is_argmem_only && !self.is_private(dfg, location.base) {

@@ -164,11 +164,20 @@ impl Promoter<'_> {
         }
         let is_store = |&id: &InstId| function[id].ty == Type::Void;
         let may_store = accesses.iter().any(|id| is_store(id) && is_sure(id))
-            || aliases.is_private(function, location.base);
+            || self.is_always_writable(location.base);
         let sinks_stores = may_store
             && !others.any(|id| aliases.may_read(function, id, &location, Iterations::Any));
         let removes_any = sinks_stores || !accesses.iter().all(is_store);
         removes_any.then_some(Variable { location, ty, align, accesses, sinks_stores })
+    }
+
+    /// A slot with lifetime markers may be dead while the loop runs.
+    fn is_always_writable(&self, pointer: Value) -> bool {
+        let Promoter { function, cx, .. } = *self;
+        cx.aliases().slot(function, pointer).is_some_and(|slot| {
+            !cx.aliases().escapes(slot)
+                && cx.uses().users(slot).iter().all(|&user| !function[user].op.is_marker())
+        })
     }
 
     fn promote(&mut self, within: LoopId, variable: &Variable) {

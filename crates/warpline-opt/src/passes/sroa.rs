@@ -10,8 +10,8 @@
 //!
 //! The slot is cut wherever an access begins or ends, and each *partition* becomes a variable in SSA
 //! form. A `byval` parameter that is written is such a slot too, with its partitions loaded on entry.
-//! A promoted slot loses its lifetime markers, so it keeps values that were undefined before. A load
-//! or a store outside the slot is undefined behaviour, which unrolling leaves behind guards; it goes.
+//! A promoted slot loses its lifetime markers, so it may keep values that were undefined before. An
+//! access outside the slot is undefined behaviour, which unrolling leaves behind guards; it goes.
 
 mod allocas;
 mod merges;
@@ -149,12 +149,24 @@ impl Promotion<'_> {
                     );
                 }
             }
-            _ if let Some((_, slot)) = self.function.lifetime_marker(op)
-                && self.allocas.position(slot.into()).is_some() =>
+            _ if let Some((marker, slot)) = self.function.lifetime_marker(op)
+                && let Some(start) = self.allocas.position(slot.into()) =>
             {
+                if marker == Intrinsic::LifetimeStart && self.function.cfg().has_cycle() {
+                    self.forget(start);
+                }
                 self.editor.remove(id);
             }
             _ => {}
+        }
+    }
+
+    /// Keeps what one iteration left in a slot from being carried into the next. This needs no phi,
+    /// for any value may stand for `undef`.
+    fn forget(&mut self, slot: Position) {
+        for index in self.partitions.within(slot, u32::MAX) {
+            let undef = self.editor.add_constant(self.partitions.all()[index].ty, ConstKind::Undef);
+            self.variables.set(index, undef);
         }
     }
 
