@@ -148,3 +148,40 @@ body:
 done:
   ret void
 }
+
+; Only the guard shows that neither end of the search is ever negative.
+define void @binary_search(i32 %n, ptr %p) {
+entry:
+  ; check: %middle = udiv i32 %sum, 2
+  %any = icmp sgt i32 %n, 0
+  br i1 %any, label %loop, label %done
+loop:
+  %low = phi i32 [ 0, %entry ], [ %new.low, %loop ]
+  %high = phi i32 [ %n, %entry ], [ %new.high, %loop ]
+  %sum = add nsw i32 %low, %high
+  %middle = sdiv i32 %sum, 2
+  %less = load volatile i1, ptr %p
+  %above = add nsw i32 %middle, 1
+  %new.low = select i1 %less, i32 %above, i32 %low
+  %new.high = select i1 %less, i32 %high, i32 %middle
+  %more = icmp slt i32 %new.low, %new.high
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+; The sum may wrap.
+define void @wrapping_search(i32 %n, ptr %p) {
+entry:
+  ; unchanged
+  %any = icmp sgt i32 %n, 0
+  br i1 %any, label %loop, label %done
+loop:
+  %high = phi i32 [ %n, %entry ], [ %middle, %loop ]
+  %sum = add i32 %high, %n
+  %middle = sdiv i32 %sum, 2
+  %more = load volatile i1, ptr %p
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}

@@ -130,9 +130,9 @@ define void @one_sided_select(i1 %c, i32 %x) {
   ret void
 }
 
-; `undef` may not, for the other arm may be poison.
+; So may `undef`, once the other arm cannot be poison.
 define i32 @select_of_undef(i1 %c, i32 %x) {
-  ; unchanged
+  ; check: %a = freeze i32 %x
   %a = select i1 %c, i32 %x, i32 undef
   ret i32 %a
 }

@@ -101,3 +101,15 @@ define void @conversions(i32 %x) {
   call void (...) @use(float %a, float %b, float %c)
   ret void
 }
+
+; The last tells the two infinities apart.
+define void @classes(float %x) {
+  ; check: %nan = fcmp uno float $a, 0x7FF0000000000000
+  ; check: %finite = fcmp olt float $b, 0x7FF0000000000000
+  ; next: %top = call i1 @llvm.is.fpclass.f32(float %x, i32 512)
+  %nan = call i1 @llvm.is.fpclass.f32(float %x, i32 3)
+  %finite = call i1 @llvm.is.fpclass.f32(float %x, i32 504)
+  %top = call i1 @llvm.is.fpclass.f32(float %x, i32 512)
+  call void (...) @use(i1 %nan, i1 %finite, i1 %top)
+  ret void
+}

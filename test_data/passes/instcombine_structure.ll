@@ -192,3 +192,39 @@ define void @rebuilt_vectors(<2 x i32> %v) {
   call void (...) @use(<2 x i32> %same, <2 x i32> %swapped)
   ret void
 }
+
+; A `bool` that goes round a loop.
+define i1 @loop_flag(ptr %p) {
+entry:
+  ; check: $old = phi i1 [ false, %entry ], [ $new, %latch ]
+  ; check: $new = phi i1 [ $old, %loop ], [ true, %found ]
+  ; check: ret i1 $new
+  br label %loop
+loop:
+  %old = phi i8 [ 0, %entry ], [ %new, %latch ]
+  %hit = load volatile i1, ptr %p
+  br i1 %hit, label %found, label %latch
+found:
+  br label %latch
+latch:
+  %new = phi i8 [ %old, %loop ], [ 1, %found ]
+  %more = load volatile i1, ptr %p
+  br i1 %more, label %loop, label %done
+done:
+  %result = trunc i8 %new to i1
+  ret i1 %result
+}
+
+; Each input decides the comparison.
+define i1 @compared_phi(i1 %c) {
+entry:
+  ; check: $less = phi i1 [ true, %entry ], [ false, %then ]
+  ; next: ret i1 $less
+  br i1 %c, label %then, label %join
+then:
+  br label %join
+join:
+  %x = phi i32 [ 2, %entry ], [ 9, %then ]
+  %less = icmp slt i32 %x, 5
+  ret i1 %less
+}

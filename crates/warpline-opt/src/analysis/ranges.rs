@@ -35,10 +35,9 @@ impl Ranges {
     }
 
     /// For an integer of at most 64 bits. Of an instruction added since, nothing is known.
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, dfg: &DataFlowGraph, value: Value) -> ValueRange {
-        self.visited(dfg, value)
-            .unwrap_or_else(|| ValueRange::any(dfg.type_of(value).int_bits().unwrap_or(64)))
+        self.visited(dfg, value).unwrap_or_else(|| of_type(dfg, value))
     }
 
     /// Works out the range of an instruction from those of its operands, if it has one. `dfg` is
@@ -123,6 +122,11 @@ impl Ranges {
         };
         declared(dfg, inst.op).map_or(range, |declared| range.intersection(declared))
     }
+}
+
+#[cold]
+fn of_type(dfg: &DataFlowGraph, value: Value) -> ValueRange {
+    ValueRange::any(dfg.type_of(value).int_bits().unwrap_or(64))
 }
 
 /// What a `range` attribute or metadata says, unless that wraps as a signed range.

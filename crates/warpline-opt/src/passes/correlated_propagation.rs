@@ -155,9 +155,8 @@ impl Propagator<'_> {
     fn visit(&mut self, id: InstId, block: BlockId) {
         let function = self.function;
         let inst = function[id];
-        // A phi's operands are used in other blocks.
         if inst.op.is_block_input() {
-            return;
+            return self.narrow_phi(id);
         }
         let is_narrowed = |value: Value| value.as_inst().is_some_and(|id| self.is_narrowed[id]);
         if function.any_operand(inst.op, is_narrowed) {
@@ -183,6 +182,23 @@ impl Propagator<'_> {
         }
         if let Some(test) = assumed(function, inst.op) {
             self.assume(test, true, block, MAX_DEPTH);
+        }
+    }
+
+    /// A loop that is entered only with a positive bound may keep its variables positive.
+    fn narrow_phi(&mut self, id: InstId) {
+        let function = self.function;
+        let (Op::Phi(_), Some(bits @ 2..=64)) = (function[id].op, function[id].ty.int_bits())
+        else {
+            return;
+        };
+        let range = self.ranges.of(function, id.into());
+        if !self.hidden.is_empty()
+            && !range.is_non_negative()
+            && self.ranges.stays_non_negative(function, function, id)
+        {
+            self.ranges.set(id, range.satisfying(IntPredicate::Sge, ValueRange::constant(0), bits));
+            self.is_narrowed[id] = true;
         }
     }
 
@@ -224,7 +240,9 @@ impl Propagator<'_> {
             }
             Add | Sub | Mul | Shl if !inst.flags.contains(Flags::NO_WRAP) => {
                 let flags = self.ranges.flags(function, &original);
-                if !self.cx.ranges().flags(function, &original).contains(flags) {
+                if flags != inst.flags
+                    && !self.cx.ranges().flags(function, &original).contains(flags)
+                {
                     self.cx.remark(id, Remark::Rewrote("it cannot wrap here"));
                     self.editor.set(id, inst.with_flags(flags));
                 }

@@ -151,7 +151,9 @@ fn signed_quotient(cursor: &mut Cursor, x: Value, divisor: i128) -> Value {
     let bits = width(cursor, x);
     let magnitude = divisor.unsigned_abs();
     let quotient = if magnitude.is_power_of_two() {
-        let sign = cursor.binary_with(BinOp::AShr, x, (bits - 1).into());
+        // One copy of the sign is at the top already.
+        let sign =
+            if magnitude == 2 { x } else { cursor.binary_with(BinOp::AShr, x, (bits - 1).into()) };
         let bias = cursor.binary_with(BinOp::LShr, sign, (bits - magnitude.ilog2()).into());
         let biased = cursor.binary(BinOp::Add, x, bias);
         cursor.binary_with(BinOp::AShr, biased, magnitude.ilog2().into())

@@ -49,7 +49,9 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
             continue;
         }
         for id in function.insts_in(block) {
-            combiner.visit_original(id);
+            if combiner.visit(id, 0) {
+                combiner.remark(id);
+            }
         }
     }
     combiner.revisit_loop_phis();
@@ -88,54 +90,58 @@ impl Combiner<'_> {
         block != Cfg::ENTRY && self.editor.predecessors(block).iter().all(|&from| from >= block)
     }
 
-    #[inline]
-    fn visit_original(&mut self, id: InstId) {
-        if self.visit(id, 0) {
-            let remark = match self.function[id].op {
-                _ if self.editor.resolve(id.into()).is_const() => "its value is always the same",
-                Op::Binary(op, ..) if op.is_integer_division() => {
-                    "the division is now done more cheaply"
-                }
-                _ => "simplified by algebra, or by what is known of its operands' bits",
-            };
-            self.cx.remark(id, Remark::Rewrote(remark));
-        }
+    fn remark(&self, id: InstId) {
+        let remark = match self.function[id].op {
+            _ if self.editor.resolve(id.into()).is_const() => "its value is always the same",
+            Op::Binary(op, ..) if op.is_integer_division() => {
+                "the division is now done more cheaply"
+            }
+            _ => "simplified by algebra, or by what is known of its operands' bits",
+        };
+        self.cx.remark(id, Remark::Rewrote(remark));
     }
 
     /// Says whether it was rewritten.
+    #[inline]
     fn visit(&mut self, id: InstId, depth: u32) -> bool {
-        for round in 0..MAX_ROUNDS {
+        let mut rounds = 0;
+        while rounds < MAX_ROUNDS && self.editor.contains(id) {
             let first_added = self.editor.inst_count();
-            let rewrite = if self.editor.contains(id) { self.simplify(id) } else { None };
-            let Some(rewrite) = rewrite else { return round > 0 };
+            let Some(rewrite) = self.simplify(id) else { break };
             self.commit(id, rewrite);
-            if depth < MAX_DEPTH {
-                for added in IdRange::new(first_added..self.editor.inst_count()) {
-                    self.visit(added, depth + 1);
-                }
+            self.visit_added(first_added, depth + 1);
+            rounds += 1;
+        }
+        rounds > 0
+    }
+
+    #[inline(never)]
+    fn visit_added(&mut self, first: usize, depth: u32) {
+        if depth <= MAX_DEPTH {
+            for added in IdRange::new(first..self.editor.inst_count()) {
+                self.visit(added, depth);
             }
         }
-        true
     }
 
     /// What is left dead goes at once, or it would count as a use.
+    #[inline(never)]
     fn commit(&mut self, id: InstId, rewrite: Rewrite) {
-        let editor = &mut self.editor;
-        let old = editor[id];
+        let old = self.editor[id];
         let mut worklist = SmallVec::<[_; 8]>::new();
-        editor.for_each_operand(old.op, |operand| worklist.extend(operand.as_inst()));
+        self.editor.for_each_operand(old.op, |operand| worklist.extend(operand.as_inst()));
         match rewrite {
-            Rewrite::Value(value) => editor.replace(id, value),
-            Rewrite::Op(op, flags) => editor.set(id, Inst { op, flags, ..old }),
+            Rewrite::Value(value) => self.editor.replace(id, value),
+            Rewrite::Op(op, flags) => self.editor.set(id, Inst { op, flags, ..old }),
         }
         while let Some(id) = worklist.pop() {
-            let op = editor[id].op;
-            // The freezer may hand out a `freeze` again.
-            let is_removable =
-                !matches!(op, Op::Param(_) | Op::Freeze(_)) && editor.effects(&op).is_removable();
-            if is_removable && editor.contains(id) && editor.users(id).next().is_none() {
-                editor.for_each_operand(op, |operand| worklist.extend(operand.as_inst()));
-                editor.remove(id);
+            let op = self.editor[id].op;
+            if self.editor.users(id).next().is_none()
+                && self.editor.contains(id)
+                && self.is_removable(op)
+            {
+                self.editor.for_each_operand(op, |operand| worklist.extend(operand.as_inst()));
+                self.editor.remove(id);
             }
         }
     }
@@ -152,19 +158,18 @@ impl Combiner<'_> {
         }
         let range = self.ranges.update(self.function, &self.editor, id);
         if let Some(number) = range.and_then(|range| range.as_constant())
-            && !matches!(op, Op::Param(_))
-            && self.editor.effects(&op).is_removable()
+            && self.is_removable(op)
         {
             return Some(self.editor.add_int(ty, number.into()).into());
         }
         match op {
-            Op::ICmp(_, a, b) if a.is_const() && b.is_const() => self.compare_addresses(id),
             Op::Binary(op, a, b) if a.is_const() && op.is_commutative() => {
                 Some(Rewrite::Op(Op::Binary(op, b, a), flags))
             }
-            Op::ICmp(predicate, a, b) if a.is_const() => {
+            Op::ICmp(predicate, a, b) if a.is_const() && !b.is_const() => {
                 Some(Op::ICmp(predicate.swapped(), b, a).into())
             }
+            Op::Binary(op, a, b) if op.is_float() => self.float_arithmetic(id, op, a, b),
             Op::Binary(..)
             | Op::ICmp(..)
             | Op::Cast(..)
@@ -172,38 +177,38 @@ impl Combiner<'_> {
             | Op::Intrinsic { .. } => {
                 rules::apply(&mut self.editor, &self.ranges, id).or_else(|| self.restructure(id))
             }
-            _ => self.restructure(id),
-        }
-    }
-
-    /// The rewrites that the table of rules cannot express.
-    #[inline]
-    fn restructure(&mut self, id: InstId) -> Option<Rewrite> {
-        let Inst { op, ty, .. } = self.editor[id];
-        let is_poison = |value| self.editor.constant(value) == Some(&ConstKind::Poison);
-        match op {
-            Op::Binary(op, a, b) if ty.lane_count().is_some() => self.divide_lanes(id, op, [a, b]),
-            Op::Binary(op, a, b) if op.is_float() => self.float_arithmetic(id, op, a, b),
-            Op::Binary(BinOp::Xor, test, _) if ty == Type::I1 => self.negate_float_test(id, test),
-            Op::Binary(..) => self.subtract_addresses(id),
             Op::FNeg(x) => self.negated(x).map(Rewrite::Value),
             Op::FCmp(predicate, a, b) => self.compare_singles(predicate, a, b),
-            Op::Cast(CastOp::FpTrunc, x) => self.compute_in_single(id, x),
-            Op::Cast(op @ (CastOp::SiToFp | CastOp::UiToFp), x) => self.convert_narrow(op, x),
-            Op::ICmp(..) => self.compare_addresses(id).or_else(|| self.fold_into_phi(id)),
-            Op::Cast(op, x) => self.undo_cast(op, x, ty).or_else(|| self.fold_into_phi(id)),
-            Op::Select(_, kept, other) | Op::Select(_, other, kept) if is_poison(other) => {
-                Some(kept.into())
+            Op::Gep { index, .. } if index.is_const() => self.join_steps(id),
+            Op::Load { ptr, access, .. } if ptr.is_const() && access.is_plain() => {
+                self.load_constant(ptr, ty)
             }
-            Op::Gep { .. } => self.join_steps(id),
-            Op::Load { ptr, access, .. } if access.is_plain() => self.load_constant(ptr, ty),
             Op::ExtractValue { aggregate, leaf } => self.extract_value(id, aggregate, leaf),
             Op::ExtractElement(vector, index) => self.extract_element(ty, vector, index),
             Op::InsertElement(..) => self.rebuilt_vector(id),
-            Op::Phi(_) => self.simplify_phi(id),
+            Op::Phi(_) => self.simplify_phi(id).or_else(|| self.narrow_to_truth_values(id)),
             Op::Branch(_, test) | Op::Switch(_, test, _) if test.is_const() => {
                 self.decide_branch(id);
                 None
+            }
+            _ => None,
+        }
+    }
+
+    /// For the operations that have rules, the rewrites that those cannot express.
+    fn restructure(&mut self, id: InstId) -> Option<Rewrite> {
+        let Inst { op, ty, .. } = self.editor[id];
+        match op {
+            Op::Binary(op, a, b) if ty.lane_count().is_some() => self.divide_lanes(id, op, [a, b]),
+            Op::Binary(BinOp::Xor, test, _) if ty == Type::I1 => self.negate_float_test(id, test),
+            Op::Binary(BinOp::Sub, ..) => self.subtract_addresses(id),
+            Op::ICmp(..) => self.compare_addresses(id).or_else(|| self.fold_into_phi(id)),
+            Op::Cast(CastOp::FpTrunc, x) => self.compute_in_single(id, x),
+            Op::Cast(op @ (CastOp::SiToFp | CastOp::UiToFp), x) => self.convert_narrow(op, x),
+            Op::Cast(op, x) => self.undo_cast(op, x, ty).or_else(|| self.fold_into_phi(id)),
+            Op::Select(_, a, b) => self.only_arm(a, b).or_else(|| self.only_arm(b, a)),
+            Op::Intrinsic { intrinsic: Intrinsic::IsFpClass, args, .. } => {
+                self.test_class(id, args)
             }
             Op::Intrinsic { intrinsic: Intrinsic::Assume, args, .. }
                 if self.editor.small_int(self.editor.list(args)[0]) == Some(-1) =>
@@ -213,6 +218,23 @@ impl Combiner<'_> {
             }
             _ => None,
         }
+    }
+
+    /// A selection between `arm` and nothing in particular.
+    fn only_arm(&self, arm: Value, other: Value) -> Option<Rewrite> {
+        match self.editor.constant(other)? {
+            ConstKind::Poison => Some(arm.into()),
+            // `undef` cannot be poison. A frozen pointer would hide what it points into.
+            ConstKind::Undef if self.editor.type_of(arm).space().is_none() => {
+                Some(Op::Freeze(arm).into())
+            }
+            _ => None,
+        }
+    }
+
+    /// The freezer may hand out a `freeze` again.
+    fn is_removable(&self, op: Op) -> bool {
+        !matches!(op, Op::Param(_) | Op::Freeze(_)) && self.editor.effects(&op).is_removable()
     }
 
     fn has_one_use(&self, value: Value) -> bool {

@@ -1,14 +1,18 @@
 //! The range of a phi, from where it starts, how it steps and when its loop goes round.
 
+use smallvec::SmallVec;
 use warpline_ir::{
     BinOp, DataFlowGraph, Flags, Function, Id, Inst, InstId, IntPredicate, Op, Value,
 };
 
 use super::{Ranges, ValueRange};
 
+/// How many of a loop's instructions are followed to show that a phi is never negative.
+const MAX_ASSUMED: usize = 12;
+
 impl Ranges {
-    /// An input that is yet to be visited is understood only if it is the phi plus something that
-    /// has been.
+    /// The inputs that have been visited are where it starts, and the others go round a loop.
+    #[inline(never)]
     pub(super) fn phi(
         &self,
         function: &Function,
@@ -20,27 +24,79 @@ impl Ranges {
         let any = ValueRange::any(bits);
         let is_known = |value: Value| value.is_const() || self.visited(dfg, value).is_some();
         let starts = inputs.iter().filter(|&&input| is_known(input));
-        let mut range =
+        let start =
             starts.map(|&input| self.of(dfg, input)).reduce(ValueRange::union).unwrap_or(any);
+        let mut range = start;
         for &next in inputs.iter().filter(|&&input| !is_known(input)) {
-            let Some(&Inst { op: Op::Binary(BinOp::Add, a, b), flags, .. }) = dfg.definition(next)
-            else {
-                return any;
-            };
-            let step = match [a, b] {
-                [own, step] | [step, own] if own == phi.into() && is_known(step) => {
-                    self.of(dfg, step)
-                }
-                _ => return any,
+            let step = match dfg.definition(next) {
+                Some(&Inst { op: Op::Binary(BinOp::Add, a, b), flags, .. }) => match [a, b] {
+                    [own, step] | [step, own] if own == phi.into() && is_known(step) => {
+                        Some((self.of(dfg, step), flags))
+                    }
+                    _ => None,
+                },
+                _ => None,
             };
             let carried = match self.back_edge_test(function, dfg, phi, next) {
-                Some((IntPredicate::Ne, limit)) => counted(range, step, limit).unwrap_or(any),
-                Some((predicate, limit)) => any.satisfying(predicate, limit, bits),
-                None => any,
+                Some((IntPredicate::Ne, limit)) => {
+                    step.and_then(|(step, _)| counted(range, step, limit))
+                }
+                Some((predicate, limit)) => Some(any.satisfying(predicate, limit, bits)),
+                None => None,
             };
-            range = stepped(range, step, flags, carried, bits);
+            let carried = carried.unwrap_or(any);
+            range = match step {
+                Some((step, flags)) => stepped(range, step, flags, carried, bits),
+                None => range.union(carried),
+            };
+        }
+        if start.is_non_negative()
+            && !range.is_non_negative()
+            && self.stays_non_negative(function, dfg, phi)
+        {
+            range = range.intersection(ValueRange::between(0, any.max));
         }
         range
+    }
+
+    /// Whether no round of a loop can be the first to make its header's `phi` negative, as with the
+    /// ends of a binary search. Only what lies before the loop need have been visited.
+    pub(crate) fn stays_non_negative(
+        &self,
+        function: &Function,
+        dfg: &DataFlowGraph,
+        phi: InstId,
+    ) -> bool {
+        let block_of =
+            |id: InstId| (id.index() < function.inst_count()).then(|| function.block_of(id));
+        let Some(header) = block_of(phi) else { return false };
+        let mut assumed = SmallVec::<[InstId; MAX_ASSUMED]>::from_slice(&[phi]);
+        let mut next = 0;
+        while let Some(&id) = assumed.get(next) {
+            let Inst { op, flags, .. } = dfg[id];
+            let operands = match op {
+                Op::Phi(inputs) => dfg.list(inputs),
+                Op::Select(_, a, b) => &[a, b],
+                Op::Binary(BinOp::Add | BinOp::Mul, a, b) if flags.contains(Flags::NSW) => &[a, b],
+                Op::Binary(BinOp::Shl, a, _) if flags.contains(Flags::NSW) => &[a],
+                Op::Binary(
+                    BinOp::SDiv | BinOp::SMin | BinOp::SMax | BinOp::Or | BinOp::Xor,
+                    a,
+                    b,
+                ) => &[a, b],
+                Op::Binary(BinOp::AShr | BinOp::LShr | BinOp::UDiv | BinOp::SRem, a, _) => &[a],
+                _ => return false,
+            };
+            for &operand in operands.iter().filter(|&&it| !self.of(dfg, it).is_non_negative()) {
+                match operand.as_inst().filter(|&id| block_of(id) >= Some(header)) {
+                    Some(id) if assumed.contains(&id) => {}
+                    Some(id) if assumed.len() < MAX_ASSUMED => assumed.push(id),
+                    _ => return false,
+                }
+            }
+            next += 1;
+        }
+        true
     }
 
     /// How `next` compares with a limit whenever the one latch of the phi's loop goes round.

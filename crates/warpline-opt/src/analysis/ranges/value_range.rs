@@ -12,20 +12,24 @@ pub struct ValueRange {
 }
 
 impl ValueRange {
+    #[inline]
     pub fn any(bits: u16) -> ValueRange {
         let unused = 64 - bits.min(64);
         ValueRange { min: i64::MIN >> unused, max: i64::MAX >> unused, possible_ones: u64::MAX }
     }
 
+    #[inline]
     pub fn constant(number: i64) -> ValueRange {
         ValueRange { min: number, max: number, possible_ones: number as u64 }
     }
 
+    #[inline]
     pub fn between(min: i64, max: i64) -> ValueRange {
         ValueRange { min, max, possible_ones: u64::MAX }.tightened()
     }
 
     /// Lets the range and the bits inform each other.
+    #[inline]
     pub(super) fn tightened(mut self) -> ValueRange {
         if let Ok(largest) = i64::try_from(self.possible_ones) {
             (self.min, self.max) = (self.min.max(0), self.max.min(largest));
@@ -46,6 +50,7 @@ impl ValueRange {
         .tightened()
     }
 
+    #[inline]
     pub fn union(self, other: ValueRange) -> ValueRange {
         ValueRange {
             min: self.min.min(other.min),
@@ -54,6 +59,7 @@ impl ValueRange {
         }
     }
 
+    #[inline]
     pub fn intersection(self, other: ValueRange) -> ValueRange {
         ValueRange {
             min: self.min.max(other.min),
@@ -63,19 +69,23 @@ impl ValueRange {
         .tightened()
     }
 
+    #[inline]
     pub fn as_constant(self) -> Option<i64> {
         (self.min == self.max).then_some(self.min)
     }
 
+    #[inline]
     pub fn is_non_negative(self) -> bool {
         self.min >= 0
     }
 
     /// Whether the two have no set bit in common.
+    #[inline]
     pub fn is_disjoint_from(self, other: ValueRange) -> bool {
         self.possible_ones & other.possible_ones == 0
     }
 
+    #[inline]
     pub fn trailing_zeros(self) -> u32 {
         self.possible_ones.trailing_zeros()
     }

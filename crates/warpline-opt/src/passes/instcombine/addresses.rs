@@ -49,7 +49,6 @@ impl Combiner<'_> {
         Some(Rewrite::Op(Op::Gep { base, index, scale: 1 }, flags))
     }
 
-    #[inline]
     pub(super) fn compare_addresses(&mut self, id: InstId) -> Option<Rewrite> {
         let Op::ICmp(predicate, a, b) = self.editor[id].op else { return None };
         let space = self.editor.type_of(a).space()?;
@@ -71,7 +70,6 @@ impl Combiner<'_> {
     }
 
     /// `end - begin`, where one was computed from the other.
-    #[inline]
     pub(super) fn subtract_addresses(&mut self, id: InstId) -> Option<Rewrite> {
         let Inst { op: Op::Binary(BinOp::Sub, a, b), ty, .. } = self.editor[id] else {
             return None;

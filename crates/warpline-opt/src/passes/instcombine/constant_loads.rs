@@ -7,7 +7,6 @@ use super::{Combiner, Rewrite};
 const MAX_LANES: u16 = 16;
 
 impl Combiner<'_> {
-    #[inline]
     pub(super) fn load_constant(&mut self, pointer: Value, ty: Type) -> Option<Rewrite> {
         let (symbol, offset) = self.editor.address(pointer)?;
         let contents = self.editor.symbols[symbol].contents.clone()?;

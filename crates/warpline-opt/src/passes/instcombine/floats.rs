@@ -4,9 +4,13 @@
 //! numbers, even `x * 1.0` does something, and stays. The checker does not know float arithmetic,
 //! so these are not in the table of rules; z3 proves them as `floats/identities.smt2` states them.
 
-use warpline_ir::{BinOp, CastOp, ConstKind, Flags, FloatPredicate, Inst, InstId, Op, Type, Value};
+use warpline_ir::{
+    BinOp, CastOp, ConstKind, FactsId, Flags, FloatPredicate, Inst, InstId, Intrinsic, List, Op,
+    Type, Value,
+};
 
 use super::{Combiner, Rewrite};
+use crate::utils::Cursor;
 
 impl Combiner<'_> {
     #[inline]
@@ -18,15 +22,25 @@ impl Combiner<'_> {
         b: Value,
     ) -> Option<Rewrite> {
         use BinOp::*;
-        let Inst { ty, flags, .. } = self.editor[id];
-        let with_flags = |op| Some(Rewrite::Op(op, flags));
-        match (op, self.negated(a), self.negated(b)) {
-            (FAdd, _, Some(b)) => return with_flags(Op::Binary(FSub, a, b)),
-            (FAdd, Some(a), _) => return with_flags(Op::Binary(FSub, b, a)),
-            (FSub, _, Some(b)) => return with_flags(Op::Binary(FAdd, a, b)),
-            _ if !a.is_const() && !b.is_const() => return None,
-            _ => {}
+        let with_flags = |op| Some(Rewrite::Op(op, self.editor[id].flags));
+        match op {
+            FAdd if let Some(b) = self.negated(b) => with_flags(Op::Binary(FSub, a, b)),
+            FAdd if let Some(a) = self.negated(a) => with_flags(Op::Binary(FSub, b, a)),
+            FSub if let Some(b) = self.negated(b) => with_flags(Op::Binary(FAdd, a, b)),
+            _ if a.is_const() || b.is_const() => self.with_float_constant(id, op, a, b),
+            _ => None,
         }
+    }
+
+    fn with_float_constant(
+        &mut self,
+        id: InstId,
+        op: BinOp,
+        a: Value,
+        b: Value,
+    ) -> Option<Rewrite> {
+        use BinOp::*;
+        let Inst { ty, flags, .. } = self.editor[id];
         let is_zero = |number: Option<f64>, sign: f64| {
             number
                 .is_some_and(|it| it == 0.0 && (it.signum() == sign || flags.contains(Flags::NSZ)))
@@ -35,7 +49,7 @@ impl Combiner<'_> {
         match (op, second) {
             (FMul, Some(0.0)) if flags.contains(Flags::NNAN | Flags::NSZ) => Some(b.into()),
             (FDiv, Some(divisor)) if divisor.abs() != 1.0 => {
-                with_flags(Op::Binary(FMul, a, self.reciprocal(divisor, ty, flags)?))
+                Some(Rewrite::Op(Op::Binary(FMul, a, self.reciprocal(divisor, ty, flags)?), flags))
             }
             _ if self.may_flush(ty) => None,
             (FMul | FDiv, Some(1.0)) => Some(a.into()),
@@ -61,6 +75,39 @@ impl Combiner<'_> {
         };
         let pays = self.editor.small_int(mask) == Some(-1) && self.has_one_use(test);
         pays.then(|| Op::FCmp(predicate.negated(), a, b).into())
+    }
+
+    /// `isnan`, `isinf`, `isfinite` and their negations, as the one comparison that each is.
+    pub(super) fn test_class(&mut self, id: InstId, args: List) -> Option<Rewrite> {
+        const NAN: i64 = 0b00_0000_0011;
+        const INFINITE: i64 = 0b10_0000_0100;
+        const FINITE: i64 = 0b01_1111_1000;
+        let &[x, classes] = self.editor.list(args) else { return None };
+        let ty = self.editor.type_of(x);
+        let infinity = match ty {
+            Type::F32 => f32::INFINITY.to_bits().into(),
+            Type::F64 => f64::INFINITY.to_bits().into(),
+            _ => return None,
+        };
+        // Against infinity, a magnitude is unordered, equal or less.
+        let classes = self.editor.small_int(classes)?;
+        let mut outcomes = 0;
+        for (class, outcome) in [
+            (NAN, FloatPredicate::Uno),
+            (INFINITE, FloatPredicate::Oeq),
+            (FINITE, FloatPredicate::Olt),
+        ] {
+            match classes & class {
+                0 => {}
+                all if all == class => outcomes |= outcome as usize,
+                _ => return None,
+            }
+        }
+        let infinity = self.editor.add_constant(ty, ConstKind::Bits(infinity));
+        let args = self.editor.add_list(&[x]);
+        let magnitude = Op::Intrinsic { intrinsic: Intrinsic::FAbs, facts: FactsId::NONE, args };
+        let magnitude = Cursor::before(&mut self.editor, id).add(magnitude, ty);
+        Some(Op::FCmp(FloatPredicate::ALL[outcomes], magnitude, infinity).into())
     }
 
     /// In C, `x < 0.5` compares as `double`, at which most GPUs are slow.

@@ -1,9 +1,15 @@
 //! Rewrites of phis, and of what is computed from one alone.
 
 use smallvec::SmallVec;
-use warpline_ir::{CastOp, ConstKind, Inst, InstId, IntPredicate, Op, Place, Value};
+use warpline_ir::{CastOp, ConstKind, Inst, InstId, IntPredicate, Op, Place, Type, Value};
 
 use super::{Combiner, Rewrite};
+use crate::utils::Cursor;
+
+const MAX_WEB: usize = 8;
+
+/// Phis that take each other's values.
+type Web = SmallVec<[InstId; MAX_WEB]>;
 
 impl Combiner<'_> {
     /// The one value that a phi takes, apart from itself and poison.
@@ -55,8 +61,64 @@ impl Combiner<'_> {
         }
     }
 
-    /// Does a cast or a comparison on each way into a phi, if it costs nothing on any. So a `bool`
-    /// that was a byte in memory becomes a truth value.
+    /// A `bool` variable was a byte in memory. Its phis become truth values, all at once because
+    /// a loop's feed each other.
+    pub(super) fn narrow_to_truth_values(&mut self, phi: InstId) -> Option<Rewrite> {
+        let web = (self.editor[phi].ty == Type::I8).then(|| self.web_of_bools(phi))??;
+        let editor = &mut self.editor;
+        let poison = editor.add_constant(Type::I1, ConstKind::Poison);
+        let add = |&old: &InstId| editor.add_phi(editor.block_of(old), poison, editor[old].origin);
+        let narrow: Web = web.iter().map(add).collect();
+        for (&old, &new) in web.iter().zip(&narrow) {
+            let Op::Phi(inputs) = editor[old].op else { unreachable!("a web has only phis") };
+            for (position, input) in editor.list(inputs).to_vec().into_iter().enumerate() {
+                let member = web.iter().position(|&it| input == it.into());
+                let truth = match (member, editor.op_of(input)) {
+                    (Some(member), _) => narrow[member].into(),
+                    (None, Some(Op::Cast(_, source))) => source,
+                    _ => editor.add_int(Type::I1, (editor.small_int(input) == Some(1)).into()),
+                };
+                editor.set_operand(new, position, truth);
+            }
+        }
+        let mut extend = |(&old, &new): (&InstId, &InstId)| {
+            let extension = Op::Cast(CastOp::ZExt, new.into());
+            let byte = Cursor::new(editor, Place::After(old), old).add(extension, Type::I8);
+            if old != phi {
+                editor.replace(old, byte);
+            }
+            byte
+        };
+        let bytes: SmallVec<[_; MAX_WEB]> = web.iter().zip(&narrow).map(&mut extend).collect();
+        Some(bytes[0].into())
+    }
+
+    /// `phi` and those that it takes values from, if all else that they take is 0 or 1.
+    fn web_of_bools(&self, phi: InstId) -> Option<Web> {
+        let editor = &self.editor;
+        let mut web = Web::from_slice(&[phi]);
+        let mut next = 0;
+        while let Some(&member) = web.get(next) {
+            let Op::Phi(inputs) = editor[member].op else { unreachable!("a web has only phis") };
+            for &input in editor.list(inputs) {
+                match (input.as_inst(), editor.op_of(input)) {
+                    (Some(id), _) if web.contains(&id) => {}
+                    (Some(id), Some(Op::Phi(_))) if web.len() < MAX_WEB => web.push(id),
+                    (_, Some(Op::Cast(CastOp::ZExt, source)))
+                        if editor.type_of(source) == Type::I1 => {}
+                    _ if matches!(
+                        editor.constant(input),
+                        Some(ConstKind::Bits(0 | 1) | ConstKind::Undef | ConstKind::Poison)
+                    ) => {}
+                    _ => return None,
+                }
+            }
+            next += 1;
+        }
+        Some(web)
+    }
+
+    /// Does a truncation or a comparison on each way into a phi, if it costs nothing on any.
     pub(super) fn fold_into_phi(&mut self, id: InstId) -> Option<Rewrite> {
         let Inst { op, ty, .. } = self.editor[id];
         let phi = match op {

@@ -21,7 +21,6 @@ use super::Rewrite;
 use crate::analysis::Ranges;
 
 /// What the first rule that matches makes of an instruction.
-#[inline]
 pub(super) fn apply(editor: &mut Editor, ranges: &Ranges, id: InstId) -> Option<Rewrite> {
     for rule in index::candidates(editor, &editor[id]) {
         if let Some(found) = Matcher::find(editor, ranges, rule, id) {

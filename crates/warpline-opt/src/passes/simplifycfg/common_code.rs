@@ -1,4 +1,4 @@
-//! Moves what both arms of a branch do out of them, which may leave them empty.
+//! Moves what both arms of a diamond do out of them, which may leave them empty.
 
 use smallvec::SmallVec;
 use warpline_ir::{BlockId, Effects, FactsId, Inst, InstId, Motion, Op, Place};
@@ -10,13 +10,14 @@ const WINDOW: usize = 8;
 
 impl Simplifier<'_> {
     pub(super) fn share_common_code(&mut self, head: BlockId, arms: [BlockId; 2]) {
-        if arms.iter().all(|&arm| self.editor.predecessors(arm) == [head]) {
+        let [left, right] = arms.map(|arm| self.exit_of_arm(arm));
+        if let Some(join) = left.filter(|_| left == right) {
             while let Some([kept, twin]) = self.common_inst(arms) {
                 self.remark(twin, "both arms do this, so it precedes the branch");
                 self.editor.move_to(kept, Place::End(head), Motion::Guarded);
                 self.editor.merge(kept, twin);
             }
-            while self.sink_store(arms).is_some() {}
+            while self.sink_store(arms, join).is_some() {}
         }
     }
 
@@ -49,9 +50,8 @@ impl Simplifier<'_> {
     }
 
     /// Has the join do the store to one address with which both arms end.
-    fn sink_store(&mut self, arms: [BlockId; 2]) -> Option<()> {
+    fn sink_store(&mut self, arms: [BlockId; 2], join: BlockId) -> Option<()> {
         let editor = &self.editor;
-        let join = self.exit_of_arm(arms[0]).filter(|&it| self.exit_of_arm(arms[1]) == Some(it))?;
         if editor.predecessors(join).len() != 2 {
             return None;
         }

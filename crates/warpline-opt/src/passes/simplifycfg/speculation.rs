@@ -152,7 +152,10 @@ impl Simplifier<'_> {
             insts.push(id);
         }
         let mut total: u32 = insts.iter().map(|&id| cost::alone(editor, id)).sum();
-        for phi in editor.phis(join) {
+        for phi in editor.insts_in(join).take_while(|&id| editor[id].op.is_block_input()) {
+            if total > budget {
+                break;
+            }
             let [a, b] = sources.map(|source| editor.incoming(phi, source));
             if a != b {
                 total += cost::words(editor, editor[phi].ty).max(1);

@@ -59,3 +59,9 @@
   (= (round (fp.mul RNE (extend x) (extend y))) (fp.mul RNE x y))
   (= (round (fp.div RNE (extend x) (extend y))) (fp.div RNE x y)))))
 (check-sat-using qffp) (pop)
+
+; A class is told by comparing the magnitude with infinity.
+(push) (assert (not (and
+  (= (fp.isInfinite x) (fp.eq (fp.abs x) (_ +oo 3 4)))
+  (= (or (fp.isZero x) (fp.isSubnormal x) (fp.isNormal x)) (fp.lt (fp.abs x) (_ +oo 3 4))))))
+(check-sat-using qffp) (pop)

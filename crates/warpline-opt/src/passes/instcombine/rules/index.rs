@@ -4,7 +4,7 @@
 use warpline_ir::{BinOp, CastOp, DataFlowGraph, Inst, IntPredicate, Type, Value};
 
 use super::table::RULES;
-use super::term::{Guard, Head, Literal, Operator, Rule, Term};
+use super::term::{Guard, Head, Literal, Operator, Rule, Term, TypeName};
 
 /// A bit for each rule.
 type RuleSet = [u64; RULES.len().div_ceil(64)];
@@ -23,8 +23,15 @@ const TRUE: usize = ONES + 1;
 const CONSTANT: usize = TRUE + 1;
 const OTHER: usize = CONSTANT + 1;
 
-/// The rules that accept each kind: as the instruction, as its first operand and as its second.
-static ACCEPTING: [[RuleSet; OTHER + 1]; 3] = tabulate();
+// What the first two operands are together: a sum of these. Other types have none of the widths.
+const BOOL: usize = 1;
+const NARROW: usize = 2;
+const WIDE: usize = 3;
+const SAME: usize = 4;
+
+/// The rules that accept each kind as the instruction, as its first operand and as its second, and
+/// then those that accept each pair of operands.
+static ACCEPTING: [[RuleSet; OTHER + 1]; 4] = tabulate();
 
 /// In the table's order.
 #[inline]
@@ -34,13 +41,22 @@ pub(super) fn candidates(
 ) -> impl Iterator<Item = &'static Rule> + use<> {
     let mut set = RuleSet::default();
     if let Some((operator, [a, b, _])) = Operator::of(dfg, inst.op)
+        && let Type::Int(width) = dfg.type_of(a)
         && !matches!(inst.ty, Type::Vector(..))
     {
-        let [roots, firsts, seconds] = &ACCEPTING;
-        let [a, b] = [a, b].map(|operand| kind_of(dfg, operand));
+        let width = match width {
+            1 => BOOL,
+            32 => NARROW,
+            64 => WIDE,
+            _ => 0,
+        };
+        let pair = width + if a == b { SAME } else { 0 };
+        let [roots, firsts, seconds, pairs] = &ACCEPTING;
+        let [a, b] = [kind_of(dfg, a), kind_of(dfg, b)];
         let [c, d] = if operator.is_commutative() { [b, a] } else { [a, b] };
         set = std::array::from_fn(|word| {
             roots[kind(operator)][word]
+                & pairs[pair][word]
                 & (firsts[a][word] & seconds[b][word] | firsts[c][word] & seconds[d][word])
         });
     }
@@ -77,16 +93,17 @@ const fn kind(operator: Operator) -> usize {
     }
 }
 
-const fn tabulate() -> [[RuleSet; OTHER + 1]; 3] {
+const fn tabulate() -> [[RuleSet; OTHER + 1]; 4] {
     let mut tables = [[[0; _]; _]; _];
     let mut index = 0;
     while index < RULES.len() {
         let Rule { pattern, choices, .. } = &RULES[index];
         let operands = operands(pattern);
         let mut position = 0;
-        while position < 3 {
+        while position < 4 {
             let mut kinds = match position {
                 0 => accepted(pattern, choices),
+                3 => accepted_pairs(pattern),
                 _ if position <= operands.len() => accepted(&operands[position - 1], choices),
                 _ => ANY,
             };
@@ -109,6 +126,29 @@ const fn operands(pattern: &Term) -> &[Term] {
         Term::Apply(_, _, operands) => operands,
         Term::Typed(_, inner) => operands(inner),
         _ => panic!("a pattern is an instruction"),
+    }
+}
+
+const fn accepted_pairs(pattern: &Term) -> Kinds {
+    let is_cast =
+        matches!(pattern, Term::Typed(_, Term::Apply(Head::Fixed(Operator::Cast(_)), ..)));
+    let typed = if is_cast || !matches!(pattern, Term::Typed(..)) {
+        &operands(pattern)[0]
+    } else {
+        pattern
+    };
+    let widths = match *typed {
+        Term::Typed(name, _) | Term::Guarded(_, &Term::Typed(name, _)) => match name {
+            TypeName::Bool => 1 << BOOL,
+            TypeName::Narrow => 1 << NARROW,
+            TypeName::Wide => 1 << WIDE,
+            TypeName::T => (1 << SAME) - 1,
+        },
+        _ => (1 << SAME) - 1,
+    };
+    match *operands(pattern) {
+        [Term::Value(a), Term::Value(b), ..] if a == b => widths << SAME,
+        _ => widths << SAME | widths,
     }
 }
 

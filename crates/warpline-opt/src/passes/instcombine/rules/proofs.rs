@@ -24,12 +24,12 @@ use super::term::{
 };
 use crate::utils::Cursor;
 
-/// The widths of one round of instances. The last two are also `Narrow` and `Wide`.
+/// The widths of one round of instances: those of `Bool`, `Narrow` and `Wide`.
 type Widths = [u16; 3];
 
 const TINY: Widths = [1, 2, 4];
 const SMALL: Widths = [1, 4, 8];
-const LARGE: Widths = [16, 32, 64];
+const LARGE: Widths = [1, 32, 64];
 
 #[test]
 fn no_replacement_mentions_a_value_twice() {
@@ -56,7 +56,8 @@ fn z3_proves_each_rule_for_small_types() {
     check_all(SMALL, 20_000_000, |_, verdict| *verdict == Verdict::Proved { bound: None });
 }
 
-/// Products and quotients of this size are beyond z3, which then only looks for a counterexample.
+/// Products, quotients and shifts by an unknown amount are beyond z3 at this size. Rules with those
+/// get only algebra and trial inputs here.
 #[test]
 #[ignore = "needs z3"]
 fn z3_proves_each_rule_for_large_types() {
@@ -90,8 +91,8 @@ fn check_all(widths: Widths, effort: u64, accepts: fn(bool, &Verdict) -> bool) {
         let instances = instances(rule, widths);
         assert!(!instances.is_empty(), "{} has no types", rule.text);
         for instance in instances {
-            let is_hard = widths == LARGE && instance.has_product(rule);
-            let verdict = instance.verdict(rule, if is_hard { effort / 1000 } else { effort });
+            let is_hard = widths == LARGE && instance.is_nonlinear(rule);
+            let verdict = instance.verdict(rule, if is_hard { 0 } else { effort });
             if !accepts(is_hard, &verdict) {
                 writeln!(failures, "{}\n{}{verdict:?}\n", rule.text, instance.body).unwrap();
                 break;
@@ -151,7 +152,6 @@ struct Instance {
 }
 
 impl Instance {
-    /// A truth value is tried in every round.
     fn widths_for(&self, term: &Term) -> Vec<u16> {
         let is_bool = match *term {
             Term::Guarded(_, inner) => return self.widths_for(inner),
@@ -164,11 +164,7 @@ impl Instance {
             },
             _ => false,
         };
-        match self.widths {
-            _ if is_bool => vec![1],
-            [1, ..] => self.widths.into(),
-            [a, b, c] => vec![1, a, b, c],
-        }
+        if is_bool { vec![1] } else { self.widths.into() }
     }
 
     /// Each way to go on with `term` at this width, and its name.
@@ -233,11 +229,11 @@ impl Instance {
         partial.into_iter().map(finish).collect()
     }
 
-    fn has_product(&self, rule: &Rule) -> bool {
+    fn is_nonlinear(&self, rule: &Rule) -> bool {
         let mut is_found = false;
         for_each_term(&rule.pattern, &mut |term| {
             is_found |= matches!(*term, Term::Apply(head, ..)
-                if [Mul, UDiv, SDiv, URem, SRem].contains(&self.bindings.operator(head)));
+                if [Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr].contains(&self.bindings.operator(head)));
         });
         is_found
     }

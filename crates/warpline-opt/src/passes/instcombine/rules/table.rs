@@ -36,6 +36,7 @@ pub(super) const RULES: &[Rule] = rules! {
     (Add (Sub C x) D) => (Sub (Add C D) x)              if (Defined (Add[NSW] C D)) keep [NSW];
     (Sub C (Add x D)) => (Sub (Sub C D) x)              if (Defined (Sub[NSW] C D)) keep [NSW];
     (Sub C (Sub D x)) => (Add x (Sub C D))              if (Defined (Sub[NSW] C D)) keep [NSW];
+    (Add (Sub (Add x C) y) D) => (Sub x y)              if (Eq (Add[NSW] C D) 0) keep [NSW];
     (Add (Not x) C) => (Sub (Add C ONES) x);
     (Add x (Sub 0 y)) => (Sub x y)                      keep [NSW];
     (Sub x (Sub 0 y)) => (Add x y)                      keep [NSW];
@@ -218,6 +219,8 @@ pub(super) const RULES: &[Rule] = rules! {
                                                         for COMPARISON;
     (Select (Once (Op x y)) z true) => (Select (Negated x y) true z)
                                                         for COMPARISON;
+    (Select (Select c true x) true x) => (Select c true x);
+    (Select (Select c x false) x false) => (Select c x false);
     (Select c (Select c x y) z) => (Select c x z);
     (Select c x (Select c y z)) => (Select c x z);
     (Select (Eq x y) x y) => y;

@@ -212,6 +212,7 @@ impl Operator {
         })
     }
 
+    #[inline]
     pub(super) fn is_commutative(self) -> bool {
         match self {
             Operator::Binary(op) => op.is_commutative(),
