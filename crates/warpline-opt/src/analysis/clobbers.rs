@@ -17,6 +17,8 @@ const MAX_WRITES: usize = 512;
 pub struct Clobbers {
     writers: Vec<InstId>,
     of_block: Table<BlockId, Range<u32>>,
+    /// The positions of the writers that may let other threads write: barriers, and the like.
+    synchronising: Vec<usize>,
 }
 
 impl Clobbers {
@@ -30,7 +32,11 @@ impl Clobbers {
             writers.extend(function.insts_in(block).filter(writes));
             of_block[block] = first..writers.len() as u32;
         }
-        Clobbers { writers, of_block }
+        let synchronises = |&at: &usize| {
+            function.effects(&function[writers[at]].op).contains(Effects::HIDDEN_STATE)
+        };
+        let synchronising = (0..writers.len()).filter(synchronises).collect();
+        Clobbers { writers, of_block, synchronising }
     }
 
     /// How many writers come before an instruction, or with `inclusive` no later.
@@ -59,7 +65,7 @@ impl Clobbers {
         let home = function.block_of(earlier);
         let block = function.block_of(later);
         if home != block && !loops.is_reducible() {
-            return Writers { ids: &self.writers, function, loops, iteration_of: None };
+            return self.within(0..self.writers.len(), function, loops);
         }
         let entered = loops.enclosing(block).take_while(|&id| !loops.contains(id, home)).last();
         let start = self.position(function, earlier, true);
@@ -68,7 +74,7 @@ impl Clobbers {
             |id| self.of_loop(loops, id).end,
         );
         let iteration_of = entered.is_none().then_some(block);
-        Writers { ids: &self.writers[start..end], function, loops, iteration_of }
+        Writers { iteration_of, ..self.within(start..end, function, loops) }
     }
 
     pub fn in_loop<'a>(
@@ -77,13 +83,25 @@ impl Clobbers {
         loops: &'a Loops,
         id: LoopId,
     ) -> Writers<'a> {
-        Writers { ids: &self.writers[self.of_loop(loops, id)], function, loops, iteration_of: None }
+        self.within(self.of_loop(loops, id), function, loops)
+    }
+
+    fn within<'a>(
+        &'a self,
+        range: Range<usize>,
+        function: &'a Function,
+        loops: &'a Loops,
+    ) -> Writers<'a> {
+        let first = self.synchronising.partition_point(|&at| at < range.start);
+        let synchronises = self.synchronising.get(first).is_some_and(|at| range.contains(at));
+        Writers { ids: &self.writers[range], synchronises, function, loops, iteration_of: None }
     }
 }
 
 /// The instructions that may write memory on the way to a read.
 pub struct Writers<'a> {
     ids: &'a [InstId],
+    synchronises: bool,
     function: &'a Function,
     loops: &'a Loops,
     /// The block of the read, if no loop around it is gone round on the way.
@@ -113,7 +131,9 @@ impl Writers<'_> {
         }
         let overlaps =
             |&id: &InstId| aliases.may_write(dfg, id, read, self.iterations(id)) && !is_ignored(id);
-        self.ids.len() > MAX_WRITES || self.ids.iter().any(overlaps)
+        self.synchronises && !aliases.is_private(dfg, read.base)
+            || self.ids.len() > MAX_WRITES
+            || self.ids.iter().any(overlaps)
     }
 
     fn iterations(&self, writer: InstId) -> Iterations {

@@ -217,8 +217,12 @@ impl<'a> Slots<'a> {
         cx: &'a dyn Context,
         accesses: &[(InstId, Access)],
     ) -> Option<Slots<'a>> {
+        let header = &function.header;
         let is_slot = |op| match op {
-            Op::Param(index) => function.header.signature.params[index as usize].byval.is_some(),
+            // Most kernels have such a parameter, and hardly any that is still written.
+            Op::Param(index) => {
+                !header.is_kernel && header.signature.params[index as usize].byval.is_some()
+            }
             _ => matches!(op, Op::Alloca { .. }),
         };
         function.insts().find(|(_, inst)| is_slot(inst.op))?;

@@ -9,7 +9,7 @@
 //! The host can hand a kernel only pointers to global memory, also inside a `byval` parameter. Such
 //! a parameter is read in place if nothing else is done with it, which saves its copy.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{
     AddrSpace, CastOp, ConstKind, Editor, Function, Id, Inst, InstId, Op, Place, SymbolKind, Table,
     Target, Type, Value,
@@ -27,11 +27,13 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
         editor: Editor::new(function),
         specialized: function.inst_table(None),
         unfinished: Vec::new(),
+        is_superseded: function.inst_table(false),
     };
     for (id, inst) in function.insts() {
         rewriter.rewrite_user(id, inst);
     }
     rewriter.finish_operands();
+    rewriter.cast_back();
     rewriter.editor.finish_clean()
 }
 
@@ -173,6 +175,8 @@ struct Rewriter<'a> {
     specialized: Table<InstId, Option<Value>>,
     /// The new pointers whose operands are still generic, and their originals.
     unfinished: Vec<(InstId, InstId)>,
+    /// The generic pointers that have a copy in the global space.
+    is_superseded: Table<InstId, bool>,
 }
 
 impl Rewriter<'_> {
@@ -302,7 +306,6 @@ impl Rewriter<'_> {
 
     fn finish_operands(&mut self) {
         let function = self.function;
-        let mut global = Vec::new();
         while let Some((copy, original)) = self.unfinished.pop() {
             let space = self.editor[copy].ty.space().expect("it is a pointer");
             let mut position = 0;
@@ -314,14 +317,32 @@ impl Rewriter<'_> {
                 position += 1;
             });
             if space == AddrSpace::GLOBAL {
-                global.push((copy, original));
+                self.is_superseded[original] = true;
             }
         }
-        // A global address is the same number in both spaces, so one computation serves all users.
-        for (copy, original) in global {
-            let mut cursor = Cursor::new(&mut self.editor, Place::After(original), original);
-            let generic = cursor.cast(CastOp::AddrSpace, copy.into(), Type::PTR);
-            self.editor.replace(original, generic);
+    }
+
+    /// A global address is the same number in both spaces, so one computation serves all users.
+    fn cast_back(&mut self) {
+        let mut casts = FxHashMap::default();
+        let mut uses = Vec::new();
+        for (user, _) in self.function.insts().filter(|&(id, _)| !self.is_superseded[id]) {
+            let mut positions = 0..;
+            self.editor.for_each_operand(self.editor[user].op, |operand| {
+                let original =
+                    operand.as_inst().filter(|&id| self.is_superseded.get(id) == Some(&true));
+                uses.extend(
+                    positions.next().zip(original).map(|(position, id)| (user, position, id)),
+                );
+            });
+        }
+        for (user, position, original) in uses {
+            let generic = *casts.entry(original).or_insert_with(|| {
+                let copy = self.specialized[original].expect("a copy has superseded it");
+                let mut cursor = Cursor::new(&mut self.editor, Place::After(original), original);
+                cursor.cast(CastOp::AddrSpace, copy, Type::PTR)
+            });
+            self.editor.set_operand(user, position, generic);
         }
     }
 }

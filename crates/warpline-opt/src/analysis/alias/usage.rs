@@ -49,7 +49,9 @@ impl Usages<'_> {
     fn visit(&mut self, inst: &Inst) {
         let function = self.function;
         match inst.op {
-            Op::Binary(..) | Op::ICmp(..) | Op::FCmp(..) => {}
+            Op::Binary(..) | Op::ICmp(..) | Op::FCmp(..) | Op::ExtractElement(..) => {}
+            Op::Gep { .. } if inst.ty.lane_count().is_none() => {}
+            Op::Phi(_) | Op::Select(..) => {}
             Op::Load { access, .. } if access.is_plain() => {}
             // Someone else is expected to write there.
             Op::Load { ptr, .. } => self.mark(ptr, Usage::WRITTEN),
