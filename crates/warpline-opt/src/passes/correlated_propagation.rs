@@ -26,6 +26,8 @@ use crate::{Context, Remark};
 
 /// How far a condition is taken apart.
 const MAX_DEPTH: u32 = 6;
+/// Each target of a switch looks through all its cases.
+const MAX_CASES: usize = 256;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let has_assumption = || function.insts().any(|(_, inst)| assumed(function, inst.op).is_some());
@@ -81,7 +83,8 @@ impl Propagator<'_> {
         let cfg = self.function.cfg();
         // A loop's back edges come from below the edge that enters it.
         let Some((&from, others)) = cfg.predecessors(block).split_first() else { return };
-        if !others.iter().all(|&latch| dominators.dominates(block, latch)) {
+        let is_only_way_in = others.iter().all(|&latch| dominators.dominates(block, latch));
+        if !is_only_way_in || cfg.successors(from).len() > MAX_CASES {
             return;
         }
         let mut edges = cfg.successors(from).iter().enumerate().filter(|&(_, &to)| to == block);

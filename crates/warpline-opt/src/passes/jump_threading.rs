@@ -29,13 +29,20 @@ const MAX_COPIED_COST: u32 = 3;
 /// With phis and what else is free.
 const MAX_COPIED_INSTS: usize = 48;
 const MAX_PREDECESSORS: usize = 32;
+/// Restoring SSA form tries a phi at each join on the way to a use, which could take quadratic
+/// time. So the pass stops once it has made this many instructions for each that there was.
+const MAX_GROWTH: usize = 4;
 /// How many instructions may lie between a phi and the branch that it decides.
 const MAX_DEPTH: u32 = 3;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let mut threader =
         Threader { function, cx, editor: Editor::new(function), convergent: OnceCell::new() };
+    let limit = MAX_GROWTH * function.inst_count() + MAX_COPIED_INSTS * MAX_PREDECESSORS;
     for block in function.blocks() {
+        if threader.editor.inst_count() > limit {
+            break;
+        }
         threader.visit(block);
     }
     threader.editor.finish_clean()
