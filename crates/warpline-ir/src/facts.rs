@@ -25,7 +25,8 @@ pub struct Facts {
     /// The alignments of the destination and the source of `memcpy`, `memmove` or `memset`.
     pub aligns: [Align; 2],
     /// The scopes that the access belongs to, and those it does not overlap; both sorted. They
-    /// relate accesses within one iteration of any loop, never across a back edge.
+    /// relate accesses within one iteration of any loop, and only [some](AliasScope::spans_loops)
+    /// across a back edge.
     pub scopes: Box<[AliasScope]>,
     pub disjoint_scopes: Box<[AliasScope]>,
     /// Of a load or a store.
@@ -63,6 +64,8 @@ pub enum Unroll {
 pub struct AliasScope {
     pub domain: u32,
     pub scope: u32,
+    /// It holds across back edges too, for it stems from a call that is in no cycle.
+    pub spans_loops: bool,
 }
 
 /// The integers from `start` up to but excluding `end`, wrapping around if need be.

@@ -13,11 +13,11 @@ mod ranges;
 mod scev;
 mod uses;
 
-pub use alias::{AliasAnalysis, Iterations};
+pub use alias::AliasAnalysis;
 pub(crate) use alignment::Derivation;
 pub use clobbers::Clobbers;
 pub use divergence::Divergence;
-pub use location::{Anchor, MemoryLocation, extent};
+pub use location::{Anchor, Iterations, MemoryLocation, extent};
 pub use loops::{Loop, LoopId, Loops};
 pub(crate) use must_execute::MustExecute;
 pub use poison::Poison;

@@ -135,7 +135,11 @@ impl Builder<'_> {
         };
         let scopes = nodes.alias_scopes(list).unwrap_or_default().into_iter();
         let mut scopes: Box<[_]> = scopes
-            .map(|(scope, domain)| AliasScope { domain: renumber(domain), scope: renumber(scope) })
+            .map(|(scope, domain)| AliasScope {
+                domain: renumber(domain),
+                scope: renumber(scope),
+                spans_loops: false,
+            })
             .collect();
         scopes.sort_unstable();
         scopes

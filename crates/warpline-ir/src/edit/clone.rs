@@ -126,7 +126,8 @@ fn with_shifted_scopes(facts: Facts, offset: u32) -> Facts {
     const MAX_OFFSET: u32 = 1 << 24;
     let shift = |scopes: &[AliasScope]| {
         let kept = scopes.iter().filter(|_| offset <= MAX_OFFSET);
-        kept.map(|it| AliasScope { domain: it.domain + offset, scope: it.scope + offset }).collect()
+        kept.map(|it| AliasScope { domain: it.domain + offset, scope: it.scope + offset, ..*it })
+            .collect()
     };
     Facts { scopes: shift(&facts.scopes), disjoint_scopes: shift(&facts.disjoint_scopes), ..facts }
 }

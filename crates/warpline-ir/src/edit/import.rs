@@ -23,6 +23,7 @@ pub struct Importer<'a> {
 pub(super) struct FreshScopes {
     first: u32,
     numbers: FxHashMap<u32, u32>,
+    is_in_cycle: bool,
 }
 
 const HAS_ROOM: &str = "the caller has checked that there is room for the types";
@@ -38,6 +39,12 @@ impl<'a> Importer<'a> {
             aggregates: FxHashMap::default(),
             scopes: FreshScopes::new(first_scope),
         }
+    }
+
+    /// Says whether the copy may run many times, so that its scopes cannot span loops.
+    pub fn in_cycle(mut self, is_in_cycle: bool) -> Importer<'a> {
+        self.scopes.is_in_cycle = is_in_cycle;
+        self
     }
 
     /// The first number for an alias scope that is still free.
@@ -139,7 +146,7 @@ impl<'a> Importer<'a> {
 
 impl FreshScopes {
     pub(super) fn new(first: u32) -> FreshScopes {
-        FreshScopes { first, numbers: FxHashMap::default() }
+        FreshScopes { first, numbers: FxHashMap::default(), is_in_cycle: false }
     }
 
     pub(super) fn renumber(&mut self, mut facts: Facts) -> Facts {
@@ -147,6 +154,7 @@ impl FreshScopes {
             for scope in list.iter_mut() {
                 scope.domain = self.number(scope.domain);
                 scope.scope = self.number(scope.scope);
+                scope.spans_loops &= !self.is_in_cycle;
             }
             list.sort_unstable();
         }

@@ -20,7 +20,7 @@ use warpline_ir::{
 };
 
 use self::usage::Usage;
-use super::MemoryLocation;
+use super::{Iterations, MemoryLocation};
 
 /// The underlying object of a pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,13 +41,6 @@ pub struct AliasAnalysis {
     objects: Table<InstId, Object>,
     /// Empty if the function has neither slots nor `noalias` parameters.
     usages: Table<InstId, Usage>,
-}
-
-/// Whether a back edge may lie between two accesses. Alias scopes hold only if none does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Iterations {
-    Same,
-    Any,
 }
 
 impl AliasAnalysis {
@@ -230,7 +223,7 @@ impl AliasAnalysis {
                 return false;
             }
         }
-        if iterations == Iterations::Same && a.is_scoped_apart(b, dfg) {
+        if a.is_scoped_apart(b, dfg, iterations) {
             return false;
         }
         if first == second

@@ -23,6 +23,13 @@ pub enum Anchor {
     Symbol(SymbolId),
 }
 
+/// Whether a back edge may lie between two accesses. Most alias scopes hold only if none does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Iterations {
+    Same,
+    Any,
+}
+
 impl MemoryLocation {
     /// The size of an access whose length is not constant.
     pub const UNBOUNDED: u64 = u64::MAX;
@@ -84,11 +91,19 @@ impl MemoryLocation {
         (anchor == other_anchor).then(|| end.wrapping_sub(start))
     }
 
-    /// Whether the two lie apart by the scopes of their metadata, within one iteration of any loop.
-    pub fn is_scoped_apart(&self, other: &MemoryLocation, dfg: &DataFlowGraph) -> bool {
+    /// Whether the two lie apart by the scopes of their metadata.
+    pub fn is_scoped_apart(
+        &self,
+        other: &MemoryLocation,
+        dfg: &DataFlowGraph,
+        iterations: Iterations,
+    ) -> bool {
+        let holds = |scope: &AliasScope| scope.spans_loops || iterations == Iterations::Same;
         let excludes = |scopes: &[AliasScope], disjoint: &[AliasScope]| {
             let mut domains = scopes.chunk_by(|a, b| a.domain == b.domain);
-            domains.any(|domain| domain.iter().all(|scope| disjoint.binary_search(scope).is_ok()))
+            domains.any(|domain| {
+                domain.iter().all(|scope| holds(scope) && disjoint.binary_search(scope).is_ok())
+            })
         };
         let [a, b] = [self, other].map(|location| dfg.facts(location.facts));
         excludes(&a.scopes, &b.disjoint_scopes) || excludes(&b.scopes, &a.disjoint_scopes)

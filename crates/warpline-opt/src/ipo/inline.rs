@@ -72,6 +72,7 @@ pub fn inline<'a>(
         shared_slots: FxHashMap::default(),
         sites: earlier_sites.to_vec(),
         next_scope: caller.alias_scope_count(),
+        calls_in_cycles: calls_in_cycles(caller).collect(),
     };
     let mut worklist = calls_from(&inliner.editor, 0, 0);
     if worklist.is_empty() {
@@ -112,6 +113,7 @@ struct Inliner<'a> {
     shared_slots: FxHashMap<(Name, InstId), InstId>,
     sites: Vec<Site>,
     next_scope: u32,
+    calls_in_cycles: FxHashSet<InstId>,
 }
 
 /// One copy of a callee, as it is made.
@@ -184,6 +186,13 @@ impl Inliner<'_> {
             self.editor.place(phi, Place::Start(copy.blocks[callee.block_of(id)]));
         }
         self.next_scope = copy.importer.next_scope();
+        let repeated: Vec<_> = if self.calls_in_cycles.contains(&call) {
+            calls(callee).collect()
+        } else {
+            calls_in_cycles(callee).collect()
+        };
+        self.calls_in_cycles
+            .extend(repeated.into_iter().filter_map(|id| copy.values[id].as_inst()));
         for &(_, slot) in copy.slots.iter().filter(|(own, _)| !copy.started_slots.contains(own)) {
             self.add_marker(Place::Before(call), Intrinsic::LifetimeEnd, slot);
         }
@@ -210,12 +219,14 @@ impl Inliner<'_> {
             blocks[block] = self.editor.add_block(head);
         }
         let is_straight = matches!(callee[callee.terminator(Cfg::ENTRY)].op, Op::Return(_));
-        let scopes = NoAliasScopes::new(callee, &self.editor, &args, &mut self.next_scope);
+        let is_in_cycle = self.calls_in_cycles.contains(&call);
+        let scopes =
+            NoAliasScopes::new(callee, &self.editor, &args, is_in_cycle, &mut self.next_scope);
         Expansion {
             call,
             scopes,
             callee,
-            importer: Importer::new(callee, self.next_scope),
+            importer: Importer::new(callee, self.next_scope).in_cycle(is_in_cycle),
             first_origin,
             blocks,
             values,
@@ -340,6 +351,22 @@ impl Inliner<'_> {
         };
         editor.replace(copy.call, result);
     }
+}
+
+fn calls(function: &Function) -> impl Iterator<Item = InstId> {
+    let calls = function.insts().filter(|(_, inst)| matches!(inst.op, Op::Call { .. }));
+    calls.map(|(id, _)| id)
+}
+
+/// Perhaps with some more: every cycle through a block has an edge that leads back across it.
+fn calls_in_cycles(function: &Function) -> impl Iterator<Item = InstId> {
+    let mut latest_source = None;
+    let is_crossed = move |&block: &BlockId| {
+        latest_source = latest_source.max(function.cfg().predecessors(block).last().copied());
+        latest_source >= Some(block)
+    };
+    let insts = function.blocks().filter(is_crossed).flat_map(|block| function.insts_in(block));
+    insts.filter(|&id| matches!(function[id].op, Op::Call { .. }))
 }
 
 /// What follows for an access from the `align` of a parameter.

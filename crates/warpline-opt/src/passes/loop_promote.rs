@@ -133,27 +133,34 @@ impl Promoter<'_> {
         let Promoter { function, cx, .. } = *self;
         let loops = cx.loops();
         let aliases = cx.aliases();
-        let mut location =
+        let location =
             MemoryLocation::of(function, store).filter(|_| self.editor.contains(store))?;
-        let (ty, mut align) =
+        let (ty, _) =
             type_and_align(function, store).filter(|it| !matches!(it.0, Type::Aggregate(_)))?;
         let is_member = |&&(id, other): &&(InstId, Option<MemoryLocation>)| {
             other.is_some_and(|other| location.distance_to(&other, function) == Some(0))
                 && type_and_align(function, id).is_some_and(|(other, _)| other == ty)
         };
         let accesses: Vec<_> = memory.insts.iter().filter(is_member).map(|it| it.0).collect();
-        let mut others = memory.insts.iter().map(|it| it.0).filter(|id| !accesses.contains(id));
-        let tbaa = |facts| &function.facts(facts).tbaa;
-        for &access in &accesses {
-            align = align.min(type_and_align(function, access)?.1);
-            if tbaa(function[access].op.facts()) != tbaa(location.facts) {
-                location.facts = FactsId::NONE;
-            }
-        }
-        if others.clone().any(|id| aliases.may_write(function, id, &location, Iterations::Any)) {
+        let others = memory.insts.iter().map(|it| it.0).filter(|id| !accesses.contains(id));
+        let mut promises: Vec<_> = accesses.iter().map(|&id| function[id].op.facts()).collect();
+        promises.dedup();
+        // Whether something else writes it, or with `or_reads` reads it, by any of the promises.
+        let is_shared = |promises: &[FactsId], or_reads: bool| {
+            let mut locations = promises.iter().map(|&facts| MemoryLocation { facts, ..location });
+            locations.any(|it| {
+                others.clone().any(|id| {
+                    aliases.may_write(function, id, &it, Iterations::Any)
+                        || or_reads && aliases.may_read(function, id, &it, Iterations::Any)
+                })
+            })
+        };
+        if promises.len() > MAX_LOCATIONS || is_shared(&promises, false) {
             cx.remark(store, Remark::Declined("something else in the loop may write this too"));
             return None;
         }
+        let aligns = accesses.iter().filter_map(|&id| Some(type_and_align(function, id)?.1));
+        let align = aligns.min()?;
         let is_sure = |&id: &InstId| {
             loops.innermost(function.block_of(id)) == Some(within)
                 && self.must_execute.contains(function, id)
@@ -163,10 +170,12 @@ impl Promoter<'_> {
             return None;
         }
         let is_store = |&id: &InstId| function[id].ty == Type::Void;
-        let may_store = accesses.iter().any(|id| is_store(id) && is_sure(id))
-            || self.is_always_writable(location.base);
-        let sinks_stores = may_store
-            && !others.any(|id| aliases.may_read(function, id, &location, Iterations::Any));
+        let sinks_stores = if accesses.iter().any(|id| is_store(id) && is_sure(id)) {
+            !is_shared(&promises, true)
+        } else {
+            // The promises of a store that never runs say nothing of the one that is invented.
+            self.is_always_writable(location.base) && !is_shared(&[FactsId::NONE], true)
+        };
         let removes_any = sinks_stores || !accesses.iter().all(is_store);
         removes_any.then_some(Variable { location, ty, align, accesses, sinks_stores })
     }

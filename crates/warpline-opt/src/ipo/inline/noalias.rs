@@ -8,7 +8,8 @@
 //!
 //! The promise holds for one call, so each copy has scopes of its own, and the caller's accesses get
 //! none. An access is apart from a scope only if its pointer cannot be based on the parameter, which
-//! rules out every unknown pointer once the parameter has escaped.
+//! rules out every unknown pointer once the parameter has escaped. A call that is in no cycle runs
+//! once, so its scopes also relate the iterations of the callee's loops.
 
 use warpline_ir::{
     AliasScope, DataFlowGraph, Editor, Effects, FactsId, Function, Inst, InstId, Op, Value,
@@ -31,13 +32,15 @@ impl<'a> NoAliasScopes<'a> {
         callee: &'a Function,
         caller: &DataFlowGraph,
         args: &[Value],
+        is_in_cycle: bool,
         next_scope: &mut u32,
     ) -> Option<NoAliasScopes<'a>> {
         let params = callee.params().zip(args).filter(|&((id, param), &arg)| {
             param.noalias && callee[id].ty.space().is_some() && !points_into_slot(caller, arg)
         });
         let domain = *next_scope;
-        let scopes = (domain + 1..).map(|scope| AliasScope { domain, scope });
+        let scopes =
+            (domain + 1..).map(|scope| AliasScope { domain, scope, spans_loops: !is_in_cycle });
         let params: Vec<_> = params.map(|((id, _), _)| id).zip(scopes).take(MAX_SCOPES).collect();
         let (_, last) = params.last()?;
         callee.insts().find(|(_, inst)| callee.effects(&inst.op).contains(Effects::WRITES))?;
