@@ -29,6 +29,10 @@ pub(crate) struct Bench {
     #[arg(long, default_value = "llc-22")]
     llc: String,
 
+    /// Run this optimiser before llc, and count its time too: for a front end's raw IR
+    #[arg(long)]
+    opt: Option<String>,
+
     #[arg(long, default_value = "sm_90a")]
     arch: String,
 
@@ -52,6 +56,7 @@ struct Rig<'a> {
     shell: &'a Shell,
     warpline: Utf8PathBuf,
     llc: String,
+    opt: Option<String>,
     arch: String,
     scratch: &'a Utf8Path,
 }
@@ -65,6 +70,7 @@ impl Bench {
             shell,
             warpline: crate::program::path_or_build(shell, self.warpline)?,
             llc: self.llc,
+            opt: self.opt,
             arch: self.arch,
             scratch: folder.path().try_into()?,
         };
@@ -94,11 +100,16 @@ impl Rig<'_> {
     }
 
     fn time_llc(&self, input: &Utf8Path) -> anyhow::Result<Duration> {
-        let (llc, arch, output) = (&self.llc, &self.arch, self.scratch.join("llc.ptx"));
-        time(cmd!(
-            self.shell,
-            "{llc} -O3 -mcpu={arch} -mattr=+ptx{PTX_VERSION} {input} -o {output}"
-        ))
+        let llc = &self.llc;
+        let output = self.scratch.join("llc.ptx");
+        let flags =
+            &["-O3".into(), format!("-mcpu={}", self.arch), format!("-mattr=+ptx{PTX_VERSION}")];
+        let Some(opt) = &self.opt else {
+            return time(cmd!(self.shell, "{llc} {flags...} {input} -o {output}"));
+        };
+        let optimised = self.scratch.join("opt.bc");
+        Ok(time(cmd!(self.shell, "{opt} {flags...} {input} -o {optimised}"))?
+            + time(cmd!(self.shell, "{llc} {flags...} {optimised} -o {output}"))?)
     }
 }
 

@@ -127,25 +127,6 @@ impl Pass {
         self == Pass::NvvmReflect || self.is_required()
     }
 
-    /// Whether it does what LLVM leaves to its optimiser, and its back end would not.
-    pub fn is_middle_end(self) -> bool {
-        use Pass::*;
-        matches!(
-            self,
-            CorrelatedPropagation
-                | Indvars
-                | JumpThreading
-                | LoopDeletion
-                | LoopPromote
-                | LoopRotate
-                | LoopUnroll
-                | LoopUnrollFull
-                | Memcpyopt
-                | Reassociate
-                | SimpleLoopUnswitch
-        )
-    }
-
     /// What the pass would have done away with if it could, and `result` still has.
     pub fn leftovers(self, result: &Function, analyses: &dyn Analyses) -> Vec<(InstId, Remark)> {
         match self {

@@ -1,5 +1,7 @@
 //! The phases that a function goes through, and the order that their passes must keep.
 
+use warpline_ir::{Cfg, Function, Op, Unroll};
+
 use crate::Pass::{self, *};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -25,6 +27,8 @@ struct Step {
     pass: Pass,
     /// The lowest level that runs it.
     level: u8,
+    /// It runs only on a function that [`is_raw`].
+    needs_raw: bool,
     follow_up: Schedule,
     /// How often the pass and its follow-up may run, while the pass finds more to do.
     max_rounds: usize,
@@ -66,34 +70,38 @@ fn fold() -> Vec<Step> {
 
 fn simplify() -> Vec<Step> {
     vec![
-        at(2, JumpThreading).then(fold()),
-        at(2, LoopSimplify),
-        at(2, LoopUnrollFull).then(clean()).rounds(6),
+        raw(JumpThreading).then(fold()),
+        raw(LoopSimplify),
+        // A round unrolls a whole nest, but for the loops whose counts it makes constant.
+        raw(LoopUnrollFull).then(clean()).rounds(6),
         at(2, Dse),
         at(1, Dce),
     ]
 }
 
 fn lower() -> Vec<Step> {
+    let mut after_unrolling = fold();
+    after_unrolling.extend([at(2, DivByConstant), at(2, Gvn)]);
     vec![
-        at(2, Memcpyopt).then(clean()).rounds(4),
+        raw(Memcpyopt).then(clean()).rounds(4),
         at(1, StackColoring),
         at(1, StripMarkers),
         at(1, InferAddressSpaces),
         at(1, Simplifycfg),
-        at(2, CorrelatedPropagation).then(fold()),
-        at(2, LoopSimplify),
-        at(2, LoopRotate).then(fold()),
+        raw(CorrelatedPropagation).then(fold()),
+        raw(LoopSimplify),
+        raw(LoopRotate).then(fold()),
         at(1, DivByConstant),
-        at(2, Reassociate),
-        at(2, Gvn).then(vec![at(2, Dse)]),
+        raw(Reassociate),
+        at(2, Gvn).then(vec![raw(Instcombine), raw(Simplifycfg), raw(Dse)]),
         at(2, DivRemPairs),
         at(2, Licm),
-        at(2, LoopPromote),
-        at(2, SimpleLoopUnswitch).then(fold()),
-        at(2, Indvars).then(vec![at(2, Instcombine)]),
-        at(2, LoopDeletion).then(fold()).rounds(3),
-        at(2, LoopUnroll).then([fold(), vec![at(2, DivByConstant), at(2, Gvn)]].concat()).rounds(3),
+        raw(LoopPromote),
+        raw(SimpleLoopUnswitch).then(fold()),
+        raw(Indvars).then(vec![at(2, Instcombine)]),
+        // These two leave an outer loop to the next round.
+        raw(LoopDeletion).then(fold()).rounds(3),
+        raw(LoopUnroll).then(after_unrolling).rounds(3),
         at(2, SeparateConstOffsetFromGep),
         at(2, SpeculativeExecution),
         at(2, Slsr),
@@ -107,7 +115,25 @@ fn lower() -> Vec<Step> {
 }
 
 fn at(level: u8, pass: Pass) -> Step {
-    Step { pass, level, follow_up: Schedule::default(), max_rounds: 1 }
+    Step { pass, level, needs_raw: false, follow_up: Schedule::default(), max_rounds: 1 }
+}
+
+/// A step of the middle end, which would find next to nothing in what an optimiser has been through.
+fn raw(pass: Pass) -> Step {
+    Step { needs_raw: true, ..at(2, pass) }
+}
+
+/// Whether a function looks as a front end leaves it. An optimiser would have promoted its stack
+/// slots, rotated its loops and met their requests to be unrolled, if it could.
+pub fn is_raw(function: &Function) -> bool {
+    let has_raw_latch = |block| {
+        let terminator = function[function.terminator(block)].op;
+        let unroll = function.facts(terminator.facts()).loop_hints.unroll;
+        matches!(function.cfg().successors(block), &[only] if only <= block)
+            || !matches!(unroll, Unroll::Unspecified | Unroll::Disable)
+    };
+    function.insts_in(Cfg::ENTRY).any(|id| matches!(function[id].op, Op::Alloca { .. }))
+        || function.blocks().any(has_raw_latch)
 }
 
 impl Step {
@@ -126,6 +152,11 @@ impl Schedule {
         self.filtered(&|step| test(step.pass))
     }
 
+    /// Without the steps for raw functions.
+    pub fn back_end(self) -> Schedule {
+        self.filtered(&|step| !step.needs_raw)
+    }
+
     pub fn has(&self, pass: Pass) -> bool {
         self.0.iter().any(|step| step.pass == pass || step.follow_up.has(pass))
     }
@@ -140,15 +171,16 @@ impl Schedule {
     pub fn run<Body: Copy + PartialEq>(
         &self,
         mut body: Body,
+        is_raw: bool,
         apply: &mut impl FnMut(Body, Pass) -> Body,
     ) -> Body {
-        for step in &self.0 {
+        for step in self.0.iter().filter(|step| is_raw || !step.needs_raw) {
             for _ in 0..step.max_rounds {
                 let next = apply(body, step.pass);
                 if next == body {
                     break;
                 }
-                body = step.follow_up.run(next, apply);
+                body = step.follow_up.run(next, is_raw, apply);
             }
         }
         body
@@ -174,6 +206,22 @@ mod tests {
         (Sroa, Instcombine, "ranges are known only of values in registers"),
         (Instcombine, Simplifycfg, "folding decides branches"),
         (Instcombine, Dse, "an overwrite is found by its base and constant offset"),
+        (Sroa, LoopUnrollFull, "a counter is found only in a register"),
+        (LoopUnrollFull, Sroa, "unrolling makes an array's indices constant"),
+        (LoopUnrollFull, LoopRotate, "a loop that goes need not be rotated"),
+        (LoopUnrollFull, Memcpyopt, "a slot that can live in registers is better there"),
+        (Memcpyopt, StackColoring, "a copy that goes needs no stack"),
+        (StackColoring, StripMarkers, "lifetimes are known by their markers"),
+        (CorrelatedPropagation, LoopRotate, "a test at the top dominates the body"),
+        (LoopSimplify, LoopRotate, "the test moves to the one latch"),
+        (LoopRotate, Licm, "a load leaves a loop only if it is sure to run"),
+        (Licm, LoopPromote, "an address must be computed outside the loop"),
+        (Licm, SimpleLoopUnswitch, "a condition must be computed outside the loop"),
+        (LoopRotate, LoopUnroll, "the count is read from the latch"),
+        (Indvars, LoopUnroll, "the copies of a counter keep its no-wrap flags"),
+        (LoopUnroll, DivByConstant, "an odd factor needs a division"),
+        (LoopUnroll, SeparateConstOffsetFromGep, "the copies differ by constants"),
+        (InferAlignment, LoadStoreVectorizer, "only what is aligned is joined"),
         (Sroa, InferAddressSpaces, "a pointer that was stored cannot be followed"),
         (StripMarkers, Simplifycfg, "an arm with a marker cannot be speculated"),
         (StripMarkers, Gvn, "a lifetime marker counts as a write"),
@@ -222,7 +270,7 @@ mod tests {
     /// The passes that run if the first `changes` of them change something.
     fn runs(schedule: &Schedule, changes: usize) -> Vec<Pass> {
         let mut runs = Vec::new();
-        schedule.run(0, &mut |body, pass| {
+        schedule.run(0, true, &mut |body, pass| {
             runs.push(pass);
             (body + 1).min(changes)
         });

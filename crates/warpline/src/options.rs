@@ -128,10 +128,11 @@ impl Options {
     /// Passes that are listed by hand all run in the last phase, on each function that is kept.
     pub(crate) fn schedule(&self, phase: Phase) -> Schedule {
         match (phase, &self.passes) {
-            (Phase::Legalize, _) | (_, None) => phase.schedule(self.opt_level as u8).only(|pass| {
-                let is_wanted = !(self.back_end_only && pass.is_middle_end());
-                pass.is_required() || is_wanted && self.runs(Step::Transform(pass))
-            }),
+            (Phase::Legalize, _) | (_, None) => {
+                let usual = phase.schedule(self.opt_level as u8);
+                let usual = if self.back_end_only { usual.back_end() } else { usual };
+                usual.only(|pass| pass.is_required() || self.runs(Step::Transform(pass)))
+            }
             (Phase::Clean | Phase::Simplify, Some(_)) => Schedule::default(),
             (Phase::Lower, Some(_)) => {
                 let transform =

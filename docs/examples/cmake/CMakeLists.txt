@@ -3,7 +3,7 @@ project(kernels NONE)
 
 find_program(WARPLINE warpline REQUIRED)
 find_program(CLANG clang++ REQUIRED)
-set(FLAGS "--cuda-device-only --cuda-gpu-arch=sm_75 -nocudainc -nocudalib -O3 -S -emit-llvm")
+set(FLAGS "--cuda-device-only --cuda-gpu-arch=sm_75 -nocudainc -nocudalib -O3 -Xclang -disable-llvm-passes -S -emit-llvm")
 
 add_custom_command(
   OUTPUT kernels.ptx

@@ -1,5 +1,5 @@
 CLANG ?= clang++
-FRONT_END = $(CLANG) --cuda-device-only --cuda-gpu-arch=sm_75 -nocudainc -nocudalib -O3 -S -emit-llvm
+FRONT_END = $(CLANG) --cuda-device-only --cuda-gpu-arch=sm_75 -nocudainc -nocudalib -O3 -Xclang -disable-llvm-passes -S -emit-llvm
 
 kernels.ptx:
 

@@ -63,7 +63,7 @@ impl SourceEdit {
         let edited = text.replacen(&self.replace[0], &self.replace[1], 1);
         ensure!(edited != text, "the source does not hold `{}`", self.replace[0]);
         let front_end = format!(
-            "{} --cuda-device-only --cuda-gpu-arch={} -O3 -S -emit-llvm",
+            "{} --cuda-device-only --cuda-gpu-arch={} -O3 -Xclang -disable-llvm-passes -S -emit-llvm",
             self.clang, rig.arch
         );
         let flags = ["--front-end", &front_end];

@@ -11,7 +11,7 @@ use crate::watcher::Watcher;
 #[command(after_help = "Examples:
   warpline watch kernels.ll -o kernels.ptx
   warpline watch kernels.cu --per-kernel out --emit cubin \\
-    --front-end 'clang++ --cuda-device-only --cuda-gpu-arch=sm_90 -O3 -S -emit-llvm'")]
+    --front-end 'clang++ --cuda-device-only --cuda-gpu-arch=sm_90 -O3 -Xclang -disable-llvm-passes -S -emit-llvm'")]
 pub(crate) struct Watch {
     #[command(flatten)]
     build: Build,

@@ -113,7 +113,7 @@ impl<'a> Renumbering<'a> {
             editor,
             old: editor,
             new_ids: editor.inst_table(None),
-            insts: Table::with_capacity(editor.inst_count()),
+            insts: Table::with_capacity(editor.layout().len()),
             lists: Vec::with_capacity(editor.lists.len()),
             phis: Vec::new(),
             undefined: None,
@@ -125,7 +125,7 @@ impl<'a> Renumbering<'a> {
         let editor = self.editor;
         let layout = editor.layout();
         let mut blocks = Table::with_capacity(order.len());
-        let mut parents = Table::with_capacity(editor.inst_count());
+        let mut parents = Table::with_capacity(layout.len());
         for (&block, new) in order.iter().zip(cfg.blocks()) {
             let start = InstId::new(self.insts.len());
             let predecessors = cfg.predecessors(new).len();

@@ -5,6 +5,8 @@ use crate::{BlockId, Cfg, Function, Id, InstId, Table};
 pub(super) struct Layout {
     nodes: Table<InstId, Node>,
     lists: Table<BlockId, BlockList>,
+    /// How many instructions are in blocks.
+    len: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -66,7 +68,11 @@ impl Layout {
                 label: function[block].label,
             });
         }
-        Layout { nodes, lists }
+        Layout { nodes, lists, len: function.inst_count() }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.len
     }
 
     #[inline]
@@ -141,6 +147,7 @@ impl Layout {
         }
         self.nodes[id].block = block;
         self.nodes[id].is_linked = true;
+        self.len += 1;
     }
 
     pub(super) fn unlink(&mut self, id: InstId) {
@@ -151,6 +158,7 @@ impl Layout {
             self.lists[block].last_input = Link::to(previous);
         }
         self.nodes[id].is_linked = false;
+        self.len -= 1;
     }
 
     #[inline]

@@ -130,7 +130,7 @@ fn inlined<'db>(db: &'db dyn Db, item: Item<'db>) -> Option<Inlined<'db>> {
     let ipo::Inlined { function, sites } =
         inline_into(db, item, annotated.as_ref().unwrap_or(caller.function(db)), &[])
             .or_else(|| Some(ipo::Inlined { function: annotated?, sites: Vec::new() }))?;
-    Some(Inlined { body: caller.detached(db, function), sites })
+    Some(Inlined { body: caller.detached(db, function, !sites.is_empty()), sites })
 }
 
 /// A second round, if cleaning has shown where a function pointer that was kept in memory leads.
@@ -145,7 +145,7 @@ fn devirtualized<'db>(db: &'db dyn Db, item: Item<'db>) -> Option<Inlined<'db>> 
     callees.find(|name| targets.contains(name))?;
     running!(db, "devirtualized", function = %item.name(db));
     let ipo::Inlined { function, sites } = inline_into(db, item, function, &first.sites)?;
-    Some(Inlined { body: caller.detached(db, function), sites })
+    Some(Inlined { body: caller.detached(db, function, !sites.is_empty()), sites })
 }
 
 fn inline_into<'db>(
@@ -176,7 +176,7 @@ fn canonical<'db>(db: &'db dyn Db, item: Item<'db>) -> Canonical<'db> {
     };
     let body = sealed::optimized(db, sealed::cleaned(db, body));
     let (function, origins) = body.function(db).canonical();
-    Canonical { body: body.detached(db, function), origins }
+    Canonical { body: body.detached(db, function, false), origins }
 }
 
 /// What callers inline, and what is lowered. An edit that leaves it equal stops here.

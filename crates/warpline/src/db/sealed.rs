@@ -40,6 +40,8 @@ pub(crate) struct Body<'db> {
 pub(crate) struct Environment {
     config: Arc<Config>,
     imports: Imports,
+    /// It came from a front end, not from an optimiser, so the middle end has work to do.
+    is_raw: bool,
 }
 
 /// All options that can affect a function's code.
@@ -74,13 +76,13 @@ impl<'db> Body<'db> {
         config: Arc<Config>,
         imports: Imports,
     ) -> Body<'db> {
+        let is_raw = warpline_opt::is_raw(&function);
+        Body::with(db, function, Environment { config, imports, is_raw })
+    }
+
+    fn with(db: &'db dyn Db, function: Arc<Function>, environment: Environment) -> Body<'db> {
         let graph = Graph::new(db, function.cfg().clone());
-        Body::new(
-            db,
-            Unhashed(function),
-            graph,
-            Unhashed(Arc::new(Environment { config, imports })),
-        )
+        Body::new(db, Unhashed(function), graph, Unhashed(Arc::new(environment)))
     }
 
     pub(crate) fn function(self, db: &'db dyn Db) -> &'db Arc<Function> {
@@ -108,9 +110,26 @@ impl<'db> Body<'db> {
     }
 
     /// A later stage of a legalized body that shares no graph with it, and so can outlive it.
-    pub(super) fn detached(self, db: &'db dyn Db, function: Function) -> Body<'db> {
+    pub(super) fn detached(
+        self,
+        db: &'db dyn Db,
+        function: Function,
+        has_inlined: bool,
+    ) -> Body<'db> {
         debug_assert_eq!(warpline_ir::verify(&function, &DomTree::new(function.cfg())), Ok(()));
-        Body::of(db, Arc::new(function), self.config(db).clone(), Imports::default())
+        let config = self.config(db).clone();
+        let is_raw = has_inlined || self.environment(db).0.is_raw;
+        Body::with(db, function.into(), Environment { config, imports: Imports::default(), is_raw })
+    }
+
+    /// Takes it through a phase's schedule. `apply` runs one pass.
+    pub(super) fn through(
+        self,
+        db: &'db dyn Db,
+        phase: Phase,
+        mut apply: impl FnMut(Body<'db>, Pass) -> Body<'db>,
+    ) -> Body<'db> {
+        self.config(db).schedule(phase).run(self, self.environment(db).0.is_raw, &mut apply)
     }
 
     /// The next stage: `changed` if there is one, or else this very body.
@@ -132,8 +151,7 @@ macro_rules! phase_queries {
             let name = &body.function(db).header.name;
             running!(db, stringify!($query), function = %name);
             db.activity().recompiles(name);
-            let schedule = body.config(db).schedule(Phase::$phase);
-            schedule.run(body, &mut |body, pass| transform(db, body, pass))
+            body.through(db, Phase::$phase, |body, pass| transform(db, body, pass))
         }
     )*};
 }

@@ -41,7 +41,7 @@ fn record_phase<'db>(
     phase: Phase,
     runs: &mut Vec<PassRun<'db>>,
 ) -> Body<'db> {
-    body.config(db).schedule(phase).run(body, &mut |before, pass| {
+    body.through(db, phase, |before, pass| {
         let after = sealed::transform(db, before, pass);
         runs.push(PassRun { pass: Some(pass), before, after });
         after

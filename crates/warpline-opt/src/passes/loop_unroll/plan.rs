@@ -26,7 +26,7 @@ pub(super) enum Plan {
     Exact(u32),
     /// Each copy makes its own test.
     Tested(u32),
-    WithRemainder(u32, TripCount),
+    WithRemainder(u32, Box<TripCount>),
 }
 
 /// In descending order. No loop is within another: an outer one waits for the next run.
@@ -105,7 +105,9 @@ impl Planner<'_> {
         let Some(trips) = self.trips() else { return Some(Plan::Tested(factor)) };
         Some(match trips.constant(self.function) {
             Some(count) if count.is_multiple_of(factor.into()) => Plan::Exact(factor),
-            _ if self.may_have_remainder(&trips, factor) => Plan::WithRemainder(factor, trips),
+            _ if self.may_have_remainder(&trips, factor) => {
+                Plan::WithRemainder(factor, trips.into())
+            }
             _ => Plan::Tested(factor),
         })
     }
@@ -142,7 +144,7 @@ impl Planner<'_> {
         // A loop that often leaves early would not earn back its longer start.
         let is_wanted = is_asked || loops.exits(id, function.cfg()).nth(1).is_none();
         (is_wanted && self.may_have_remainder(&trips, factor))
-            .then_some(Plan::WithRemainder(factor, trips))
+            .then_some(Plan::WithRemainder(factor, trips.into()))
     }
 
     fn trips(&self) -> Option<TripCount> {
