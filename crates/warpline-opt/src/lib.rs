@@ -23,4 +23,4 @@ pub use imports::Imports;
 pub use listing::Listing;
 pub use options::{Division, FloatModes, PassOptions};
 pub use passes::Pass;
-pub use pipeline::{Phase, Schedule, is_raw};
+pub use pipeline::{Phase, Rawness, Schedule};

@@ -38,58 +38,59 @@ mod sroa;
 mod stack_coloring;
 mod strip_markers;
 
-use warpline_ir::{Function, InstId};
+use warpline_ir::{Function, InstId, Op};
 
 use crate::{Analyses, Context, Remark};
 
-/// Hands the table of passes to a macro. A row is a pass's variant, its module and its name.
+/// Hands the table of passes to a macro. A row is a pass's variant, its module, its name, and what
+/// a function must have for the pass to be asked at all.
 #[macro_export]
 macro_rules! with_passes {
     ($consumer:ident) => {
         $consumer! {
-            CorrelatedPropagation correlated_propagation "correlated-propagation";
-            Dce dce "dce";
-            DivByConstant div_by_constant "div-by-constant";
-            DivRemPairs div_rem_pairs "div-rem-pairs";
-            Dse dse "dse";
-            EarlyCse early_cse "early-cse";
-            FloatModes float_modes "float-modes";
-            Gvn gvn "gvn";
-            Indvars indvars "indvars";
-            InferAddressSpaces infer_address_spaces "infer-address-spaces";
-            InferAlignment infer_alignment "infer-alignment";
-            Instcombine instcombine "instcombine";
-            JumpThreading jump_threading "jump-threading";
-            Licm licm "licm";
-            LoadStoreVectorizer load_store_vectorizer "load-store-vectorizer";
-            LoopDeletion loop_deletion "loop-deletion";
-            LoopPromote loop_promote "loop-promote";
-            LoopReduce loop_reduce "loop-reduce";
-            LoopRotate loop_rotate "loop-rotate";
-            LoopSimplify loop_simplify "loop-simplify";
-            LoopUnroll loop_unroll "loop-unroll";
-            LoopUnrollFull loop_unroll_full "loop-unroll-full";
-            LowerMath lower_math "lower-math";
-            Memcpyopt memcpyopt "memcpyopt";
-            NaryReassociate nary_reassociate "nary-reassociate";
-            NvvmReflect nvvm_reflect "nvvm-reflect";
-            Reassociate reassociate "reassociate";
-            ScalarizeMasked scalarize_masked "scalarize-masked-mem-intrin";
-            SeparateConstOffsetFromGep separate_const_offset_from_gep "separate-const-offset-from-gep";
-            SimpleLoopUnswitch simple_loop_unswitch "simple-loop-unswitch";
-            Simplifycfg simplifycfg "simplifycfg";
-            Sink sink "sink";
-            Slsr slsr "slsr";
-            SpeculativeExecution speculative_execution "speculative-execution";
-            Sroa sroa "sroa";
-            StackColoring stack_coloring "stack-coloring";
-            StripMarkers strip_markers "strip-markers";
+            CorrelatedPropagation correlated_propagation "correlated-propagation" Nothing;
+            Dce dce "dce" Nothing;
+            DivByConstant div_by_constant "div-by-constant" Nothing;
+            DivRemPairs div_rem_pairs "div-rem-pairs" Nothing;
+            Dse dse "dse" Nothing;
+            EarlyCse early_cse "early-cse" Nothing;
+            FloatModes float_modes "float-modes" Nothing;
+            Gvn gvn "gvn" Nothing;
+            Indvars indvars "indvars" Loop;
+            InferAddressSpaces infer_address_spaces "infer-address-spaces" Nothing;
+            InferAlignment infer_alignment "infer-alignment" Nothing;
+            Instcombine instcombine "instcombine" Nothing;
+            JumpThreading jump_threading "jump-threading" Branch;
+            Licm licm "licm" Loop;
+            LoadStoreVectorizer load_store_vectorizer "load-store-vectorizer" Nothing;
+            LoopDeletion loop_deletion "loop-deletion" Loop;
+            LoopPromote loop_promote "loop-promote" Loop;
+            LoopReduce loop_reduce "loop-reduce" Loop;
+            LoopRotate loop_rotate "loop-rotate" Loop;
+            LoopSimplify loop_simplify "loop-simplify" Loop;
+            LoopUnroll loop_unroll "loop-unroll" Loop;
+            LoopUnrollFull loop_unroll_full "loop-unroll-full" Loop;
+            LowerMath lower_math "lower-math" Call;
+            Memcpyopt memcpyopt "memcpyopt" Slot;
+            NaryReassociate nary_reassociate "nary-reassociate" Nothing;
+            NvvmReflect nvvm_reflect "nvvm-reflect" Call;
+            Reassociate reassociate "reassociate" Nothing;
+            ScalarizeMasked scalarize_masked "scalarize-masked-mem-intrin" Call;
+            SeparateConstOffsetFromGep separate_const_offset_from_gep "separate-const-offset-from-gep" Nothing;
+            SimpleLoopUnswitch simple_loop_unswitch "simple-loop-unswitch" Loop;
+            Simplifycfg simplifycfg "simplifycfg" Branch;
+            Sink sink "sink" Branch;
+            Slsr slsr "slsr" Nothing;
+            SpeculativeExecution speculative_execution "speculative-execution" Branch;
+            Sroa sroa "sroa" Slot;
+            StackColoring stack_coloring "stack-coloring" Slot;
+            StripMarkers strip_markers "strip-markers" Nothing;
         }
     };
 }
 
 macro_rules! define_pass {
-    ($($variant:ident $module:ident $name:literal;)*) => {
+    ($($variant:ident $module:ident $name:literal $needs:ident;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Pass {
             $($variant,)*
@@ -105,9 +106,18 @@ macro_rules! define_pass {
                 }
             }
 
+            /// Most functions are tiny, and this is far cheaper than a query that finds nothing.
+            pub fn may_apply(self, function: &Function) -> bool {
+                let needs = match self {
+                    $(Pass::$variant => Needs::$needs,)*
+                };
+                needs.is_in(function)
+            }
+
             /// The changed function, or `None` if the pass found nothing to do.
             pub fn run(self, function: &Function, cx: &dyn Context) -> Option<Function> {
                 match self {
+                    _ if !self.may_apply(function) => None,
                     $(Pass::$variant => $module::run(function, cx),)*
                 }
             }
@@ -115,6 +125,30 @@ macro_rules! define_pass {
     };
 }
 with_passes!(define_pass);
+
+enum Needs {
+    Nothing,
+    Branch,
+    Loop,
+    Call,
+    /// A stack slot, or a `byval` parameter.
+    Slot,
+}
+
+impl Needs {
+    fn is_in(self, function: &Function) -> bool {
+        match self {
+            Needs::Nothing => true,
+            Needs::Branch => function.cfg().block_count() > 1,
+            Needs::Loop => function.cfg().has_cycle(),
+            Needs::Call => !function.callees.is_empty(),
+            Needs::Slot => {
+                function.params().any(|(_, param)| param.byval.is_some())
+                    || function.insts().any(|(_, inst)| matches!(inst.op, Op::Alloca { .. }))
+            }
+        }
+    }
+}
 
 impl Pass {
     /// Whether the code would be wrong or refused without it, so that no option leaves it out.

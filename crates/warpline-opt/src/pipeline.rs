@@ -1,7 +1,8 @@
 //! The phases that a function goes through, and the order that their passes must keep.
 
-use warpline_ir::{Cfg, Function, Op, Unroll};
+mod rawness;
 
+pub use self::rawness::Rawness;
 use crate::Pass::{self, *};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -27,8 +28,8 @@ struct Step {
     pass: Pass,
     /// The lowest level that runs it.
     level: u8,
-    /// It runs only on a function that [`is_raw`].
-    needs_raw: bool,
+    /// The least that a function must be for it to run.
+    rawness: Rawness,
     follow_up: Schedule,
     /// How often the pass and its follow-up may run, while the pass finds more to do.
     max_rounds: usize,
@@ -73,7 +74,7 @@ fn simplify() -> Vec<Step> {
         raw(JumpThreading).then(fold()),
         raw(LoopSimplify),
         // A round unrolls a whole nest, but for the loops whose counts it makes constant.
-        raw(LoopUnrollFull).then(clean()).rounds(6),
+        Step { rawness: Rawness::HasSlots, ..raw(LoopUnrollFull) }.then(clean()).rounds(6),
         at(2, Dse),
         at(1, Dce),
     ]
@@ -115,25 +116,12 @@ fn lower() -> Vec<Step> {
 }
 
 fn at(level: u8, pass: Pass) -> Step {
-    Step { pass, level, needs_raw: false, follow_up: Schedule::default(), max_rounds: 1 }
+    Step { pass, level, rawness: Rawness::Optimised, follow_up: Schedule::default(), max_rounds: 1 }
 }
 
 /// A step of the middle end, which would find next to nothing in what an optimiser has been through.
 fn raw(pass: Pass) -> Step {
-    Step { needs_raw: true, ..at(2, pass) }
-}
-
-/// Whether a function looks as a front end leaves it. An optimiser would have promoted its stack
-/// slots, rotated its loops and met their requests to be unrolled, if it could.
-pub fn is_raw(function: &Function) -> bool {
-    let has_raw_latch = |block| {
-        let terminator = function[function.terminator(block)].op;
-        let unroll = function.facts(terminator.facts()).loop_hints.unroll;
-        matches!(function.cfg().successors(block), &[only] if only <= block)
-            || !matches!(unroll, Unroll::Unspecified | Unroll::Disable)
-    };
-    function.insts_in(Cfg::ENTRY).any(|id| matches!(function[id].op, Op::Alloca { .. }))
-        || function.blocks().any(has_raw_latch)
+    Step { rawness: Rawness::Raw, ..at(2, pass) }
 }
 
 impl Step {
@@ -152,9 +140,9 @@ impl Schedule {
         self.filtered(&|step| test(step.pass))
     }
 
-    /// Without the steps for raw functions.
+    /// Without the middle end.
     pub fn back_end(self) -> Schedule {
-        self.filtered(&|step| !step.needs_raw)
+        self.filtered(&|step| step.rawness == Rawness::Optimised)
     }
 
     pub fn has(&self, pass: Pass) -> bool {
@@ -171,16 +159,16 @@ impl Schedule {
     pub fn run<Body: Copy + PartialEq>(
         &self,
         mut body: Body,
-        is_raw: bool,
+        rawness: Rawness,
         apply: &mut impl FnMut(Body, Pass) -> Body,
     ) -> Body {
-        for step in self.0.iter().filter(|step| is_raw || !step.needs_raw) {
+        for step in self.0.iter().filter(|step| step.rawness <= rawness) {
             for _ in 0..step.max_rounds {
                 let next = apply(body, step.pass);
                 if next == body {
                     break;
                 }
-                body = step.follow_up.run(next, is_raw, apply);
+                body = step.follow_up.run(next, rawness, apply);
             }
         }
         body
@@ -270,7 +258,7 @@ mod tests {
     /// The passes that run if the first `changes` of them change something.
     fn runs(schedule: &Schedule, changes: usize) -> Vec<Pass> {
         let mut runs = Vec::new();
-        schedule.run(0, true, &mut |body, pass| {
+        schedule.run(0, Rawness::Raw, &mut |body, pass| {
             runs.push(pass);
             (body + 1).min(changes)
         });

@@ -22,9 +22,6 @@ use crate::utils::loops::InductionVariable;
 use crate::{Context, Remark};
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() {
-        return None;
-    }
     let mut editor = Editor::new(function);
     for id in cx.loops().ids() {
         simplify_counter(function, cx, &mut editor, id);

@@ -22,9 +22,6 @@ use crate::{Context, Remark, cost};
 const MAX_RECOMPUTED_COST: u32 = 2;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() {
-        return None;
-    }
     let loops = cx.loops();
     let mut licm = Licm {
         function,

@@ -22,9 +22,6 @@ use crate::utils::{Cursor, Expander, Freezer};
 use crate::{Context, Remark};
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() {
-        return None;
-    }
     let loops = cx.loops();
     let mut editor = Editor::new(function);
     let mut is_removed = Table::filled(loops.len(), false);

@@ -32,9 +32,6 @@ const MAX_BLOCKS: usize = 128;
 const MAX_ACCESSES: usize = 512;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() {
-        return None;
-    }
     let loops = cx.loops();
     let mut promoter = None;
     for id in loops.ids() {

@@ -23,9 +23,6 @@ use crate::{Context, Remark};
 const MAX_HEADER_COST: u64 = 16;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() {
-        return None;
-    }
     let loops = cx.loops();
     let mut editor = Editor::new(function);
     for id in loops.ids().filter(|&id| loops[id].is_reducible) {

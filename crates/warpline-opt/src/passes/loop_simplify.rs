@@ -17,9 +17,6 @@ use crate::utils::loops::{hints, preheader, set_hints, split_predecessors};
 use crate::{Context, Remark};
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() {
-        return None;
-    }
     let loops = cx.loops();
     let mut editor = Editor::new(function);
     for id in loops.ids().filter(|&id| loops[id].is_reducible) {

@@ -29,9 +29,6 @@ use crate::utils::loops::{LoopCopier, close_loops, hints};
 use crate::{Context, Remark};
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() {
-        return None;
-    }
     let loops = cx.loops();
     let plans = plan::all(function, cx);
     if plans.is_empty() {

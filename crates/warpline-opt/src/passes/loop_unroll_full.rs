@@ -33,9 +33,6 @@ use crate::{Context, Remark};
 const MAX_ARRAY_COST: u64 = 1 << 13;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() {
-        return None;
-    }
     let loops = cx.loops();
     let unrollings = Planner::new(function, cx).plan();
     if unrollings.is_empty() {

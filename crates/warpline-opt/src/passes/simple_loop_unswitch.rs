@@ -24,9 +24,6 @@ use crate::{Context, Remark};
 const MAX_COST: u64 = 48;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() {
-        return None;
-    }
     let loops = cx.loops();
     let chosen = choose(function, cx);
     if chosen.is_empty() {

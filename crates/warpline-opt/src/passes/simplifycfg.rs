@@ -21,9 +21,6 @@ use warpline_ir::{BlockId, Editor, Function, Id, InstId, Op, Value};
 use crate::{Context, Remark};
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if function.cfg().block_count() == 1 {
-        return None;
-    }
     let mut simplifier = Simplifier { function, cx, editor: Editor::new(function) };
     for block in function.blocks().rev() {
         simplifier.simplify_terminator(block);

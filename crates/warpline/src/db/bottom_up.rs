@@ -115,7 +115,7 @@ pub(crate) fn inlining_rounds<'db>(
     inlined(db, item).iter().chain(second)
 }
 
-/// The cleaned function with copies of some callees, and what is known of the others; `None` if
+/// The legalized function with copies of some callees, and what is known of the others; `None` if
 /// that changes nothing.
 #[salsa::tracked]
 fn inlined<'db>(db: &'db dyn Db, item: Item<'db>) -> Option<Inlined<'db>> {
@@ -125,7 +125,7 @@ fn inlined<'db>(db: &'db dyn Db, item: Item<'db>) -> Option<Inlined<'db>> {
         return None;
     }
     running!(db, "inlined", function = %item.name(db));
-    let caller = sealed::cleaned(db, sealed::legalized(db, source_body(db, item)));
+    let caller = sealed::legalized(db, source_body(db, item));
     let annotated = ipo::annotate_calls(caller.function(db), |name| known.get(name).copied());
     let ipo::Inlined { function, sites } =
         inline_into(db, item, annotated.as_ref().unwrap_or(caller.function(db)), &[])

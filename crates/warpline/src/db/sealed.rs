@@ -15,7 +15,9 @@ use warpline_opt::analysis::{
     AliasAnalysis, Clobbers, Divergence, Liveness, Loops, Poison, Pressure, Ranges, Scev, Uses,
 };
 use warpline_opt::ipo::InlinePolicy;
-use warpline_opt::{Analyses, Context, Imports, Pass, PassOptions, Phase, Remark, Schedule};
+use warpline_opt::{
+    Analyses, Context, Imports, Pass, PassOptions, Phase, Rawness, Remark, Schedule,
+};
 use warpline_ptx::{Code, EmitError, Target};
 
 use super::{Db, running};
@@ -40,8 +42,8 @@ pub(crate) struct Body<'db> {
 pub(crate) struct Environment {
     config: Arc<Config>,
     imports: Imports,
-    /// It came from a front end, not from an optimiser, so the middle end has work to do.
-    is_raw: bool,
+    /// Of the function as it was read, or raw once a call is inlined.
+    rawness: Rawness,
 }
 
 /// All options that can affect a function's code.
@@ -76,8 +78,8 @@ impl<'db> Body<'db> {
         config: Arc<Config>,
         imports: Imports,
     ) -> Body<'db> {
-        let is_raw = warpline_opt::is_raw(&function);
-        Body::with(db, function, Environment { config, imports, is_raw })
+        let rawness = Rawness::of(&function);
+        Body::with(db, function, Environment { config, imports, rawness })
     }
 
     fn with(db: &'db dyn Db, function: Arc<Function>, environment: Environment) -> Body<'db> {
@@ -118,8 +120,12 @@ impl<'db> Body<'db> {
     ) -> Body<'db> {
         debug_assert_eq!(warpline_ir::verify(&function, &DomTree::new(function.cfg())), Ok(()));
         let config = self.config(db).clone();
-        let is_raw = has_inlined || self.environment(db).0.is_raw;
-        Body::with(db, function.into(), Environment { config, imports: Imports::default(), is_raw })
+        let rawness = if has_inlined { Rawness::Raw } else { self.environment(db).0.rawness };
+        Body::with(
+            db,
+            function.into(),
+            Environment { config, imports: Imports::default(), rawness },
+        )
     }
 
     /// Takes it through a phase's schedule. `apply` runs one pass.
@@ -129,7 +135,7 @@ impl<'db> Body<'db> {
         phase: Phase,
         mut apply: impl FnMut(Body<'db>, Pass) -> Body<'db>,
     ) -> Body<'db> {
-        self.config(db).schedule(phase).run(self, self.environment(db).0.is_raw, &mut apply)
+        self.config(db).schedule(phase).run(self, self.environment(db).0.rawness, &mut apply)
     }
 
     /// The next stage: `changed` if there is one, or else this very body.
@@ -170,9 +176,10 @@ pub(crate) fn emit<'db>(db: &'db dyn Db, body: Body<'db>) -> Result<Arc<Code>, E
 }
 
 macro_rules! pass_queries {
-    ($($variant:ident $query:ident $name:literal;)*) => {
+    ($($variant:ident $query:ident $name:literal $needs:ident;)*) => {
         pub(crate) fn transform<'db>(db: &'db dyn Db, body: Body<'db>, pass: Pass) -> Body<'db> {
             match pass {
+                _ if !pass.may_apply(body.function(db)) => body,
                 $(Pass::$variant => $query(db, body),)*
             }
         }

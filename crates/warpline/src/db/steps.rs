@@ -19,9 +19,12 @@ pub(crate) struct PassRun<'db> {
 /// The steps from a function as it was read to the one that is made canonical.
 pub(crate) fn simplification<'db>(db: &'db dyn Db, item: Item<'db>) -> Vec<PassRun<'db>> {
     let mut runs = Vec::new();
-    let body = record_phase(db, source_body(db, item), Phase::Legalize, &mut runs);
-    let mut body = record_phase(db, body, Phase::Clean, &mut runs);
-    for inlined in inlining_rounds(db, item) {
+    let mut body = record_phase(db, source_body(db, item), Phase::Legalize, &mut runs);
+    let mut rounds = inlining_rounds(db, item).peekable();
+    if rounds.peek().is_none() {
+        body = record_phase(db, body, Phase::Clean, &mut runs);
+    }
+    for inlined in rounds {
         runs.push(PassRun { pass: None, before: body, after: inlined.body });
         body = record_phase(db, inlined.body, Phase::Clean, &mut runs);
     }
