@@ -16,6 +16,10 @@ struct Allocator;
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // The plain entry is the faster, and aligns for any scalar.
+        if layout.align() <= align_of::<u64>() {
+            return or_exit(unsafe { libmimalloc_sys::mi_malloc(layout.size()) }.cast());
+        }
         or_exit(unsafe { MiMalloc.alloc(layout) })
     }
 
