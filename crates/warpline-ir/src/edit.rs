@@ -175,6 +175,17 @@ impl<'f> Editor<'f> {
         }
     }
 
+    /// Rewrites every operand in one sweep. For a pass that replaces much of a function, that is
+    /// cheaper than keeping the users of each instruction.
+    pub fn map_operands(&mut self, map: impl Fn(Value) -> Value) {
+        self.use_lists.take();
+        self.is_dirty = true;
+        let dfg = self.dfg_mut();
+        for id in dfg.insts.ids() {
+            dfg.update_operands(id, |operand| *operand = map(*operand));
+        }
+    }
+
     /// Makes an instruction another one, in the same place and with the same users.
     pub fn set(&mut self, id: InstId, inst: Inst) {
         if self[id] == inst {

@@ -23,7 +23,7 @@ use std::cell::LazyCell;
 use smallvec::SmallVec;
 use warpline_ir::{
     Access, Align, BinOp, CastOp, Cfg, ConstKind, DomTree, Editor, Extension, FactsId, Function,
-    InstId, IntPredicate, Intrinsic, Op, Place, Type, Value,
+    InstId, IntPredicate, Intrinsic, Op, Place, Table, Type, Value,
 };
 
 use self::allocas::{Allocas, Position, is_bytes};
@@ -61,13 +61,22 @@ fn promote(function: &Function, dominators: &DomTree, allocas: &Allocas) -> Opti
         partitions.within(access.position, access.size).map(move |partition| (partition, block))
     });
     let variables = Variables::new(function, &mut editor, dominators, initial, writes);
-    let mut promotion = Promotion { function, editor, allocas, partitions: &partitions, variables };
+    let replacements = function.insts().map(|(id, _)| id.into()).collect();
+    let partitions = &partitions;
+    let mut promotion =
+        Promotion { function, editor, allocas, partitions, variables, replacements };
     for &block in dominators.preorder() {
         promotion.variables.enter(block);
         function.insts_in(block).for_each(|id| promotion.rewrite(id, function[id].op));
         promotion.variables.leave(&mut promotion.editor, block);
     }
-    promotion.editor.finish_clean()
+    let Promotion { mut editor, replacements, .. } = promotion;
+    editor.map_operands(|operand| replacement(&replacements, operand));
+    editor.finish_clean()
+}
+
+fn replacement(replacements: &Table<InstId, Value>, value: Value) -> Value {
+    value.as_inst().and_then(|id| replacements.get(id)).copied().unwrap_or(value)
 }
 
 pub(crate) fn leftovers(result: &Function) -> Vec<(InstId, Remark)> {
@@ -100,6 +109,8 @@ struct Promotion<'a> {
     allocas: &'a Allocas,
     partitions: &'a Partitions,
     variables: Variables<'a>,
+    /// What stands for each instruction. Its users learn of that at the end.
+    replacements: Table<InstId, Value>,
 }
 
 impl Promotion<'_> {
@@ -107,7 +118,7 @@ impl Promotion<'_> {
         match op {
             Op::Load { ptr, .. } if self.allocas.is_out_of_bounds(ptr) => {
                 let poison = self.editor.add_constant(self.editor[id].ty, ConstKind::Poison);
-                self.editor.replace(id, poison);
+                self.replace(id, poison);
             }
             Op::Store { ptr, .. } if self.allocas.is_out_of_bounds(ptr) => self.editor.remove(id),
             Op::ICmp(predicate, a, b)
@@ -116,7 +127,7 @@ impl Promotion<'_> {
             {
                 let holds = are_equal == (predicate == IntPredicate::Eq);
                 let holds = self.editor.add_int(Type::I1, holds.into());
-                self.editor.replace(id, holds);
+                self.replace(id, holds);
             }
             Op::Load { ptr, access, .. } if self.allocas.position(id.into()).is_some() => {
                 let size = self.editor.types.store_size(self.editor[id].ty);
@@ -134,7 +145,7 @@ impl Promotion<'_> {
             }
             Op::Store { ptr, value, .. } => {
                 let Some(position) = self.allocas.position(ptr) else { return };
-                self.write(id, position, self.editor.resolve(value));
+                self.write(id, position, replacement(&self.replacements, value));
                 self.editor.remove(id);
             }
             Op::Intrinsic { intrinsic, args, facts } if intrinsic.is_bulk_memory() => {
@@ -170,10 +181,15 @@ impl Promotion<'_> {
         }
     }
 
+    fn replace(&mut self, id: InstId, value: Value) {
+        self.replacements[id] = replacement(&self.replacements, value);
+        self.editor.remove(id);
+    }
+
     fn replace_read(&mut self, id: InstId, source: Value) {
         if let Some(position) = self.allocas.position(source) {
             let value = self.read(id, position, self.editor[id].ty);
-            self.editor.replace(id, value);
+            self.replace(id, value);
         }
     }
 
@@ -192,7 +208,8 @@ impl Promotion<'_> {
             partitions.map(|it| (it.position.offset - start.offset, it.ty)).collect();
         let read = |&(offset, ty): &(u32, Type)| match self.allocas.position(from) {
             _ if intrinsic == Intrinsic::Memset => {
-                repeat(&mut Cursor::before(&mut self.editor, id), from, ty)
+                let byte = replacement(&self.replacements, from);
+                repeat(&mut Cursor::before(&mut self.editor, id), byte, ty)
             }
             Some(position) => self.read(id, position.plus(offset), ty),
             None => load(&mut Cursor::before(&mut self.editor, id), from, offset, aligns[1], ty),
