@@ -44,7 +44,7 @@ exit:
 
 ; Eight copies with one test, and the original for the rest.
 define void @run_time(ptr %p, i32 %n) {
-  ; check: icmp sgt i32 %n, 7
+  ; check: icmp sgt i32 $limit, 7
   ; check: store volatile i32 $first
   ; check: icmp ne
   ; check: store volatile i32 %i

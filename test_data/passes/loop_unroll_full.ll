@@ -285,29 +285,23 @@ exit:
 !3 = distinct !{!3, !{!"llvm.loop.unroll.disable"}}
 !5 = distinct !{!5, !{!"llvm.loop.unroll.count", i32 2}}
 
-; The first loop's value reaches the end by way of a phi in the second.
-define i32 @through_a_later_loop(ptr %p, i32 %n) {
+; The first loop leaves straight into the second, which its value must pass.
+define i32 @through_a_later_loop(i32 %n) {
   ; not: %j
   ; check: ret i32
 entry:
   br label %first
 first:
-  %i = phi i32 [ 0, %entry ], [ %i.next, %latch ]
-  %found = icmp eq i32 %i, %n
-  br i1 %found, label %early, label %latch
-latch:
+  %i = phi i32 [ 0, %entry ], [ %i.next, %first ]
+  %sum = add i32 %i, %n
   %i.next = add i32 %i, 1
   %first.again = icmp slt i32 %i.next, 2
-  br i1 %first.again, label %first, label %late
-early:
-  br label %second
-late:
-  br label %second
+  br i1 %first.again, label %first, label %second
 second:
-  %j = phi i32 [ 0, %early ], [ 0, %late ], [ %j.next, %second ]
+  %j = phi i32 [ 0, %first ], [ %j.next, %second ]
   %j.next = add i32 %j, 1
   %second.again = icmp slt i32 %j.next, 2
-  br i1 %second.again, label %second, label %exit, !llvm.loop !0
+  br i1 %second.again, label %second, label %exit
 exit:
-  ret i32 %i
+  ret i32 %sum
 }

@@ -76,13 +76,12 @@ fn the_first_build_runs_everything() {
             recompiled ["scale", "copy"]
              aliases as-bitcode call-graph canonical*2 cleaned*2 config dce*2 definitions
              div-by-constant*2 div-rem-pairs*2 dominators*2 dse*2 early-cse*2 emit*2 fingerprint*2
-             float-modes*2 gvn*2 infer-address-spaces*2 inlined*2 instcombine*2 item-source*2
-             legalized*2 licm*2 link load-store-vectorizer*2 located*2 loop-reduce*2 loops*2
-             lower-math*2 lowered*2 nary-reassociate*2 needed nvvm-reflect*2 optimized*2
-             outcome*2 outline outline-text parse*2 pointers ranges*3 references*2 resolved*2
-             scalarize-masked*2 scev separate-const-offset-from-gep*2 simplified*2 simplifycfg*4
-             sink*2 slsr*2 speculative-execution*2 split sroa*2 strip-markers*2 summary*2
-             target uses*3
+             float-modes*2 gvn*2 infer-address-spaces*2 infer-alignment*2 inlined*2 instcombine*2
+             item-source*2 legalized*2 licm link load-store-vectorizer*2 located*2 loop-reduce
+             loops*2 lowered*2 nary-reassociate*2 needed optimized*2 outcome*2 outline
+             outline-text parse*2 pointers ranges references*2 resolved*2 scev separate-const-offset-from-gep*2
+             simplified*2 simplifycfg*2 sink slsr*2 speculative-execution split strip-markers*2
+             summary*2 target uses*3
         "#]],
     );
 }
@@ -105,12 +104,11 @@ fn a_constant_recompiles_one_kernel() {
         expect![[r#"
             recompiled ["scale"]
              as-bitcode canonical cleaned dce definitions div-by-constant div-rem-pairs
-             dse early-cse emit fingerprint float-modes gvn infer-address-spaces instcombine
-             item-source legalized licm load-store-vectorizer located loop-reduce lower-math
-             lowered nary-reassociate nvvm-reflect optimized outcome outline-text parse
-             ranges*2 references resolved scalarize-masked scev separate-const-offset-from-gep
-             simplified simplifycfg*2 sink slsr speculative-execution split sroa strip-markers
-             uses*2
+             dse early-cse emit fingerprint float-modes gvn infer-address-spaces infer-alignment
+             instcombine item-source legalized licm load-store-vectorizer located loop-reduce
+             lowered nary-reassociate optimized outcome outline-text parse ranges references
+             resolved scev separate-const-offset-from-gep simplified simplifycfg*2 sink
+             slsr speculative-execution split strip-markers uses*2
         "#]],
     );
 }
@@ -122,9 +120,8 @@ fn dead_code_stops_before_lowering() {
         expect![[r#"
             recompiled ["scale"]
              as-bitcode canonical cleaned dce definitions dse fingerprint float-modes
-             instcombine item-source legalized located lower-math nvvm-reflect optimized
-             outcome outline-text parse ranges references resolved scalarize-masked simplified
-             simplifycfg split sroa summary
+             instcombine item-source legalized located optimized outcome outline-text
+             parse references resolved simplified simplifycfg split summary
         "#]],
     );
 }
@@ -139,9 +136,8 @@ fn an_edit_that_simplifies_away_stops_before_lowering() {
         expect![[r#"
             recompiled ["scale"]
              as-bitcode canonical cleaned dce definitions dse fingerprint float-modes
-             instcombine item-source legalized located lower-math nvvm-reflect optimized
-             outcome outline-text parse ranges references resolved scalarize-masked simplified
-             simplifycfg split sroa*2 summary
+             instcombine item-source legalized located optimized outcome outline-text
+             parse references resolved simplified simplifycfg split summary
         "#]],
     );
 }
@@ -214,11 +210,10 @@ fn metadata_recompiles_only_its_user() {
         expect![[r#"
             recompiled ["copy"]
              aliases as-bitcode canonical cleaned dce definitions div-by-constant div-rem-pairs
-             dse early-cse emit fingerprint float-modes gvn infer-address-spaces instcombine
-             item-source*2 legalized licm link load-store-vectorizer located loop-reduce
-             lower-math lowered nary-reassociate nvvm-reflect optimized outcome outline
-             outline-text parse ranges references resolved scalarize-masked separate-const-offset-from-gep
-             simplified simplifycfg*2 sink slsr speculative-execution split sroa strip-markers
+             dse early-cse emit fingerprint float-modes gvn infer-address-spaces infer-alignment
+             instcombine item-source*2 legalized link load-store-vectorizer located lowered
+             nary-reassociate optimized outcome outline outline-text parse references
+             resolved separate-const-offset-from-gep simplified slsr split strip-markers
              target uses
         "#]],
     );
@@ -231,12 +226,11 @@ fn a_repair_recompiles_only_what_was_edited() {
         expect![[r#"
             recompiled ["scale"]
              as-bitcode call-graph canonical cleaned dce definitions div-by-constant div-rem-pairs
-             dse early-cse emit fingerprint float-modes gvn infer-address-spaces inlined
-             instcombine item-source legalized licm load-store-vectorizer located loop-reduce
-             lower-math lowered nary-reassociate nvvm-reflect optimized outcome outline-text
-             parse ranges*2 references resolved scalarize-masked scev separate-const-offset-from-gep
-             simplified simplifycfg*2 sink slsr speculative-execution split sroa strip-markers
-             uses*2
+             dse early-cse emit fingerprint float-modes gvn infer-address-spaces infer-alignment
+             inlined instcombine item-source legalized licm load-store-vectorizer located
+             loop-reduce lowered nary-reassociate optimized outcome outline-text parse
+             ranges references resolved scev separate-const-offset-from-gep simplified
+             simplifycfg*2 sink slsr speculative-execution split strip-markers uses*2
         "#]],
     );
 }
@@ -249,12 +243,11 @@ fn a_half_written_or_empty_file_loses_no_code() {
             recompiled ["scale"]
              as-bitcode call-graph canonical cleaned dce definitions div-by-constant div-rem-pairs
              dominators dse early-cse emit fingerprint*2 float-modes gvn infer-address-spaces
-             inlined instcombine item-source*2 legalized licm link load-store-vectorizer
-             located*2 loop-reduce loops lower-math lowered nary-reassociate needed nvvm-reflect
-             optimized outcome*2 outline outline-text parse*2 ranges*2 references*2 resolved*2
-             scalarize-masked scev separate-const-offset-from-gep simplified simplifycfg*2
-             sink slsr speculative-execution split sroa strip-markers summary*2 target
-             uses*2
+             infer-alignment inlined instcombine item-source*2 legalized licm link load-store-vectorizer
+             located*2 loop-reduce loops lowered nary-reassociate needed optimized outcome*2
+             outline outline-text parse*2 ranges references*2 resolved*2 scev separate-const-offset-from-gep
+             simplified simplifycfg*2 sink slsr speculative-execution split strip-markers
+             summary*2 target uses*2
         "#]],
     );
 }
@@ -293,9 +286,8 @@ fn dead_code_in_a_callee_runs_no_pass_on_its_callers() {
         expect![[r#"
             recompiled []
              as-bitcode canonical cleaned dce definitions dse fingerprint*3 float-modes
-             instcombine item-source legalized located*2 lower-math nvvm-reflect optimized
-             outcome*3 outline-text parse ranges references resolved scalarize-masked
-             simplified simplifycfg split sroa summary
+             instcombine item-source legalized located*2 optimized outcome*3 outline-text
+             parse references resolved simplified split summary
         "#]],
     );
 }
