@@ -185,3 +185,22 @@ loop:
 done:
   ret void
 }
+
+; Past the branch, the selection is known to have taken its second arm.
+define void @taken_arm(ptr %begin, ptr %end) {
+  ; check: %p = phi ptr [ %begin, %entry ], [ %step, %body ]
+  ; check: store i32 0, ptr %step
+entry:
+  br label %head
+head:
+  %p = phi ptr [ %begin, %entry ], [ %next, %body ]
+  %ended = icmp eq ptr %p, %end
+  %step = getelementptr i32, ptr %p, i64 1
+  %next = select i1 %ended, ptr %p, ptr %step
+  br i1 %ended, label %exit, label %body
+body:
+  store i32 0, ptr %next
+  br label %head
+exit:
+  ret void
+}

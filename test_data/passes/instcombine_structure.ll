@@ -123,6 +123,32 @@ define void @null_tests(ptr nonnull %p, ptr addrspace(3) %shared) {
   ret void
 }
 
+; An `Option<&T>` is null just if its iterator has ended. Only steps within the object keep it from null.
+define void @optional_reference(ptr nonnull %begin, i1 %ended) {
+  ; check: @use(i1 %ended, i1 %b)
+entry:
+  br label %loop
+loop:
+  %p = phi ptr [ %begin, %entry ], [ %p.next, %loop ]
+  %q = phi ptr [ %begin, %entry ], [ %q.next, %loop ]
+  %p.next = getelementptr inbounds i32, ptr %p, i64 1
+  %q.next = getelementptr i32, ptr %q, i64 1
+  %option = select i1 %ended, ptr null, ptr %p
+  %bits = ptrtoint ptr %option to i64
+  %a = icmp eq i64 %bits, 0
+  %b = icmp eq ptr %q, null
+  call void (...) @use(i1 %a, i1 %b)
+  br label %loop
+}
+
+; The low half of a pointer may be zero.
+define i1 @truncated_null_test(ptr nonnull %p) {
+  ; unchanged
+  %bits = ptrtoint ptr %p to i32
+  %a = icmp eq i32 %bits, 0
+  ret i1 %a
+}
+
 ; `end - begin` is the count again.
 define i64 @distance(ptr %begin, i64 %count) {
   ; check: ret i64 %count

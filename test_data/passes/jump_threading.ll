@@ -155,3 +155,23 @@ then:
 done:
   ret i32 %q
 }
+
+; An `Option<&T>` that was just made.
+define void @null_or_not(ptr nonnull %p, i1 %c) {
+  ; not: icmp
+  ; check: store i32 1, ptr %p
+entry:
+  br i1 %c, label %some, label %test
+some:
+  store volatile i32 0, ptr %p
+  br label %test
+test:
+  %option = phi ptr [ null, %entry ], [ %p, %some ]
+  %is_none = icmp eq ptr %option, null
+  br i1 %is_none, label %exit, label %use
+use:
+  store i32 1, ptr %option
+  br label %exit
+exit:
+  ret void
+}

@@ -9,7 +9,7 @@ use crate::Pass::{self, *};
 pub enum Phase {
     /// Gives the function the meaning that the options ask for, in terms that the target has.
     Legalize,
-    /// Tidies a body by itself: as it was read, and again if callees were inlined into it.
+    /// Tidies a body, once its callees are inlined.
     Clean,
     /// What is worth doing once for all callers that inline the function.
     Simplify,
@@ -71,7 +71,7 @@ fn fold() -> Vec<Step> {
 
 fn simplify() -> Vec<Step> {
     vec![
-        raw(JumpThreading).then(fold()),
+        raw(JumpThreading).then(fold()).rounds(3),
         raw(LoopSimplify),
         // A round unrolls a whole nest, but for the loops whose counts it makes constant.
         Step { rawness: Rawness::HasSlots, ..raw(LoopUnrollFull) }.then(clean()).rounds(6),
@@ -83,13 +83,16 @@ fn simplify() -> Vec<Step> {
 fn lower() -> Vec<Step> {
     let mut after_unrolling = fold();
     after_unrolling.extend([at(2, DivByConstant), at(2, Gvn)]);
+    let mut after_propagation = fold();
+    // An iterator's count shows only once its `Option` has gone.
+    after_propagation.push(raw(LoopUnrollFull).then(clean()).rounds(3));
     vec![
+        raw(CorrelatedPropagation).then(after_propagation),
         raw(Memcpyopt).then(clean()).rounds(4),
         at(1, StackColoring),
         at(1, StripMarkers),
         at(1, InferAddressSpaces),
         at(1, Simplifycfg),
-        raw(CorrelatedPropagation).then(fold()),
         raw(LoopSimplify),
         raw(LoopRotate).then(fold()),
         at(1, DivByConstant),
@@ -200,6 +203,7 @@ mod tests {
         (LoopUnrollFull, Memcpyopt, "a slot that can live in registers is better there"),
         (Memcpyopt, StackColoring, "a copy that goes needs no stack"),
         (StackColoring, StripMarkers, "lifetimes are known by their markers"),
+        (CorrelatedPropagation, StripMarkers, "assumptions give ranges"),
         (CorrelatedPropagation, LoopRotate, "a test at the top dominates the body"),
         (LoopSimplify, LoopRotate, "the test moves to the one latch"),
         (LoopRotate, Licm, "a load leaves a loop only if it is sure to run"),

@@ -48,6 +48,7 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
         for id in function.insts_in(block) {
             propagator.visit(id, block);
         }
+        propagator.leave(block);
     }
     propagator.editor.finish_clean()
 }
@@ -161,6 +162,7 @@ impl Propagator<'_> {
         if inst.op.is_block_input() {
             return self.narrow_phi(id);
         }
+        self.substitute_arms(id);
         let is_narrowed = |value: Value| value.as_inst().is_some_and(|id| self.is_narrowed[id]);
         if function.any_operand(inst.op, is_narrowed) {
             self.substitute_constants(id);
@@ -222,6 +224,41 @@ impl Propagator<'_> {
             }
             position += 1;
         });
+    }
+
+    /// The arm that a `select` has taken, if its condition is known here.
+    fn taken_arm(&self, value: Value) -> Option<Value> {
+        let Op::Select(test, a, b) = self.function.op_of(value)? else { return None };
+        test.as_inst().filter(|&id| self.is_narrowed[id])?;
+        let arm = if self.ranges.of(self.function, test).as_constant()? == 0 { b } else { a };
+        Some(arm)
+    }
+
+    fn substitute_arms(&mut self, id: InstId) {
+        let function = self.function;
+        let mut position = 0;
+        function.for_each_operand(function[id].op, |operand| {
+            self.substitute_arm(id, position, operand);
+            position += 1;
+        });
+    }
+
+    /// A phi takes its value at the end of the block that it comes from.
+    fn leave(&mut self, block: BlockId) {
+        let function = self.function;
+        for &to in function.cfg().successors(block).iter().take(MAX_CASES) {
+            let position = function.cfg().phi_index(block, to);
+            for (phi, inputs) in function.phis(to) {
+                self.substitute_arm(phi, position, inputs[position]);
+            }
+        }
+    }
+
+    fn substitute_arm(&mut self, id: InstId, position: usize, operand: Value) {
+        if let Some(arm) = self.taken_arm(operand) {
+            self.cx.remark(id, Remark::Rewrote("the conditions that lead here decide an operand"));
+            self.editor.set_operand(id, position, arm);
+        }
     }
 
     /// Makes a division unsigned, or records that arithmetic does not wrap.

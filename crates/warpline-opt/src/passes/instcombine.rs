@@ -16,6 +16,7 @@ mod addresses;
 mod aggregates;
 mod constant_loads;
 mod floats;
+mod null_tests;
 mod phis;
 mod rules;
 mod vectors;
@@ -200,9 +201,14 @@ impl Combiner<'_> {
         let Inst { op, ty, .. } = self.editor[id];
         match op {
             Op::Binary(op, a, b) if ty.lane_count().is_some() => self.divide_lanes(id, op, [a, b]),
-            Op::Binary(BinOp::Xor, test, _) if ty == Type::I1 => self.negate_float_test(id, test),
+            Op::Binary(BinOp::Xor, test, _) if ty == Type::I1 => {
+                self.negate_float_test(id, test).or_else(|| self.negate_pointer_test(id, test))
+            }
             Op::Binary(BinOp::Sub, ..) => self.subtract_addresses(id),
-            Op::ICmp(..) => self.compare_addresses(id).or_else(|| self.fold_into_phi(id)),
+            Op::ICmp(..) => self
+                .test_for_null(id)
+                .or_else(|| self.compare_addresses(id))
+                .or_else(|| self.fold_into_phi(id)),
             Op::Cast(CastOp::FpTrunc, x) => self.compute_in_single(id, x),
             Op::Cast(op @ (CastOp::SiToFp | CastOp::UiToFp), x) => self.convert_narrow(op, x),
             Op::Cast(op, x) => self.undo_cast(op, x, ty).or_else(|| self.fold_into_phi(id)),

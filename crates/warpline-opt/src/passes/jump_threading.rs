@@ -19,9 +19,11 @@
 use std::cell::OnceCell;
 
 use smallvec::SmallVec;
-use warpline_ir::{BlockId, Editor, Effects, Function, Inst, InstId, Op, Table, Type, Value};
+use warpline_ir::{
+    BlockId, Editor, Effects, Function, Inst, InstId, IntPredicate, Op, Table, Type, Value,
+};
 
-use crate::utils::{jump_to, successor_on};
+use crate::utils::{is_null, jump_to, successor_on};
 use crate::{Context, Remark, cost};
 
 /// Threads that part ways run both copies, one after the other.
@@ -105,6 +107,16 @@ impl Threader<'_> {
         let Inst { op, ty, .. } = self.editor[id];
         if let Op::Phi(_) = op {
             return self.on_edge(self.editor.incoming(id, from), from, block);
+        }
+        if let Op::ICmp(predicate, a, b) = op
+            && predicate.is_equality()
+            && is_null(&self.editor, b) == Some(true)
+        {
+            let phi = a.as_inst().filter(|&id| self.editor.phis(block).contains(&id))?;
+            let is_null = is_null(&self.editor, self.editor.incoming(phi, from))?;
+            return Some(
+                self.editor.add_int(ty, (is_null == (predicate == IntPredicate::Eq)).into()),
+            );
         }
         let depth = depth.checked_sub(1)?;
         let mut operand = |value| self.evaluate(value, from, block, depth);

@@ -1,9 +1,6 @@
 //! Rewrites of addresses, and of their comparisons and differences.
 
-use warpline_ir::{
-    AddrSpace, BinOp, CastOp, ConstKind, Flags, Inst, InstId, Int, Op, SymbolId, SymbolKind, Type,
-    Value,
-};
+use warpline_ir::{BinOp, CastOp, Flags, Inst, InstId, Int, Op, SymbolId, Type, Value};
 
 use super::{Combiner, Rewrite};
 use crate::utils::Cursor;
@@ -52,17 +49,13 @@ impl Combiner<'_> {
     pub(super) fn compare_addresses(&mut self, id: InstId) -> Option<Rewrite> {
         let Op::ICmp(predicate, a, b) = self.editor[id].op else { return None };
         let space = self.editor.type_of(a).space()?;
-        let is_null = self.editor.constant(b) == Some(&ConstKind::Bits(0));
         let [a, b] = [a, b].map(|pointer| self.address(pointer));
-        // In the other spaces, zero is an address like any other.
-        let offsets = if is_null && space == AddrSpace::GENERIC && self.is_never_null(a) {
-            predicate.is_equality().then_some([1, 0])?
-        } else {
-            let is_ordered = a.is_in_bounds && b.is_in_bounds && !predicate.is_signed();
-            let is_related = a.base == b.base && a.scaled == b.scaled;
-            (is_related && (is_ordered || predicate.is_equality()))
-                .then_some([a.offset, b.offset])?
-        };
+        let is_ordered = a.is_in_bounds && b.is_in_bounds && !predicate.is_signed();
+        let is_related = a.base == b.base && a.scaled == b.scaled;
+        if !is_related || !(is_ordered || predicate.is_equality()) {
+            return None;
+        }
+        let offsets = [a.offset, b.offset];
         // The offsets are signed, and adding the same number to both orders them as unsigned.
         let bits = self.editor.types.layout().pointer_bits(space);
         let [a, b] = offsets.map(|it| Int::from_signed(bits, i128::from(it) + (1 << (bits - 1))));
@@ -124,22 +117,5 @@ impl Combiner<'_> {
             },
             None => Address { base: Base::Value(pointer), ..address },
         }
-    }
-
-    fn is_never_null(&self, address: Address) -> bool {
-        let editor = &self.editor;
-        let is_object = match address.base {
-            // A symbol that is only declared may be weak, and missing.
-            Base::Symbol(symbol) => {
-                matches!(editor.symbols[symbol].kind, SymbolKind::Variable { distinct: true, .. })
-            }
-            Base::Value(base) => match editor.op_of(base) {
-                Some(Op::Alloca { .. }) => true,
-                Some(Op::Param(index)) => editor.header.signature.params[index as usize].nonnull,
-                Some(Op::Load { facts, .. }) => editor.facts(facts).nonnull,
-                _ => false,
-            },
-        };
-        is_object && address.is_in_bounds
     }
 }

@@ -11,6 +11,12 @@ impl Combiner<'_> {
         let (symbol, offset) = self.editor.address(pointer)?;
         let contents = self.editor.symbols[symbol].contents.clone()?;
         let offset = usize::try_from(offset).ok()?;
+        if ty == Type::PTR {
+            // Any other number would have no object to point into.
+            let size = self.editor.types.store_size(ty) as usize;
+            let is_null = read_bytes(&contents, offset, size) == 0;
+            return is_null.then(|| self.editor.add_zero(ty).into());
+        }
         let lane = ty.scalar();
         let is_number = matches!(lane, Type::Int(_) | Type::Float(_));
         let bits = is_number.then(|| self.editor.types.bits_of(lane))?;
