@@ -34,8 +34,8 @@ use warpline_opt::analysis::{Loops, Uses};
 
 use self::arithmetic::Factor;
 use crate::alignment::Demands;
-use crate::expand::{Builder, FloatOp, op};
-use crate::machine::{Joined, Label, MachineFunction, Scalar};
+use crate::expand::{Builder, FloatOp, Scalars, op};
+use crate::machine::{Joined, Label, MachineFunction, Reg, Scalar};
 use crate::text::Text;
 use crate::{Code, Requirement, Target, abi};
 
@@ -115,6 +115,8 @@ struct Selector<'a> {
     addresses: FxHashMap<ConstId, Scalar>,
     /// The 64-bit products that this block has computed for sums.
     wide_products: FxHashMap<[Factor; 2], Scalar>,
+    /// The words that this block has packed, with their lanes.
+    packed_words: FxHashMap<Reg, Scalars>,
     /// For the intrinsics met so far, the template that their name chooses and what it needs.
     templates: FxHashMap<Box<str>, Option<(Rc<str>, Requirement)>>,
     /// For an aggregate with leaves of different types, how many parts come before each.
@@ -147,6 +149,7 @@ impl<'a> Selector<'a> {
             parts_of: function.inst_table(0..0),
             addresses: FxHashMap::default(),
             wide_products: FxHashMap::default(),
+            packed_words: FxHashMap::default(),
             templates: FxHashMap::default(),
             leaf_starts: FxHashMap::default(),
             frame: Vec::new(),

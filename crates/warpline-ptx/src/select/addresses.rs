@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use warpline_ir::{
     AddrSpace, Align, BinOp, CastOp, Cfg, ConstKind, Extension, InstId, Op, SymbolId, SymbolKind,
-    Value,
+    Type, Value,
 };
 
 use super::Selector;
@@ -73,8 +73,9 @@ impl Selector<'_> {
     pub(super) fn element_address(&mut self, id: InstId, base: Value, index: Value, scale: u32) {
         let ty = self.function[id].ty;
         let bits = self.bits(ty);
-        if ty.lane_count().is_none() && scale > 1 && !index.is_const() {
-            let factors = [Factor::Value(index), Factor::Constant(scale.into())];
+        let factors = self.scaled_index(index, scale, bits);
+        let is_scaled = !matches!(factors[1], Factor::Constant(0 | 1));
+        if ty.lane_count().is_none() && is_scaled && !index.is_const() {
             let base = self.scalar(base);
             let product = Product { factors, bits };
             // ptxas computes addresses in the small spaces in 32 bits anyway.
@@ -95,6 +96,19 @@ impl Selector<'_> {
             };
             builder.binary(BinOp::Add, base, offset)
         });
+    }
+
+    /// The factors of `index * scale`. The constant takes over a negation that wraps as the pointer does.
+    fn scaled_index(&self, index: Value, scale: u32, bits: u16) -> [Factor; 2] {
+        match self.function.op_of(index) {
+            Some(Op::Binary(BinOp::Sub, zero, negated))
+                if self.function.small_int(zero) == Some(0)
+                    && self.function.type_of(index) == Type::Int(bits) =>
+            {
+                [Factor::Value(negated), Factor::Constant(-i64::from(scale))]
+            }
+            _ => [Factor::Value(index), Factor::Constant(scale.into())],
+        }
     }
 
     pub(super) fn cast_space(&mut self, id: InstId, pointer: Value) {

@@ -1,6 +1,6 @@
 //! Arithmetic, with the combinations that PTX has one instruction for.
 
-use warpline_ir::{BinOp, CastOp, Extension, Flags, InstId, Lane, Op, Type, Value};
+use warpline_ir::{BinOp, BlockId, CastOp, Extension, Flags, InstId, Lane, Op, Type, Value};
 
 use super::Selector;
 use super::values::is_bitwise;
@@ -20,6 +20,15 @@ pub(super) enum Factor {
     Constant(i64),
 }
 
+/// A sum as an `fma`.
+#[derive(Clone, Copy)]
+struct Fusion {
+    product: Value,
+    operands: [Value; 3],
+    /// Which of them a subtraction negates.
+    negated: Option<usize>,
+}
+
 impl Selector<'_> {
     pub(super) fn integer_binary(&mut self, id: InstId, op: BinOp, a: Value, b: Value) {
         let inst = &self.function[id];
@@ -35,6 +44,7 @@ impl Selector<'_> {
         }
         let combined = match (inst.ty, op) {
             (Type::Int(16 | 32 | 64), BinOp::Add) => self.multiply_add(id, a, b),
+            (Type::I32, BinOp::Sub) => self.multiply_subtract(id, a, b),
             (Type::I64, BinOp::Or)
                 if let Some(halves) = self.halves(a, b).or(self.halves(b, a)) =>
             {
@@ -90,6 +100,15 @@ impl Selector<'_> {
         };
         let addend = self.scalar(addend);
         Some(self.multiply_then_add(product, addend))
+    }
+
+    /// `a - x * c` as `x * -c + a`.
+    fn multiply_subtract(&mut self, id: InstId, a: Value, b: Value) -> Option<Scalar> {
+        let product = self.product(b).filter(|_| self.can_absorb(id, b))?;
+        let [x, Factor::Constant(constant)] = product.factors else { return None };
+        let negated = Factor::Constant((constant as i32).wrapping_neg().into());
+        let addend = self.scalar(a);
+        Some(self.multiply(Product { factors: [x, negated], ..product }, Some(addend)))
     }
 
     /// The value of at most `half` bits that `factor` extends. A factor that is narrower than its
@@ -246,8 +265,8 @@ impl Selector<'_> {
     pub(super) fn float_binary(&mut self, id: InstId, op: BinOp, a: Value, b: Value) {
         let may_contract = self.allows(id, Flags::CONTRACT);
         let is_approximate = self.allows(id, Flags::AFN);
-        if let Some((_, args)) = self.fusion(id) {
-            return self.float(id, FloatOp::Fma, &args);
+        if let Some(fusion) = self.fusion(id) {
+            return self.fused_multiply_add(id, fusion);
         }
         let name = match op {
             BinOp::FAdd => "add",
@@ -271,17 +290,41 @@ impl Selector<'_> {
         self.scalar(value).constant() == Some(one)
     }
 
-    /// The product that an addition absorbs, and the operands of their `fma`.
-    fn fusion(&self, sum: InstId) -> Option<(Value, [Value; 3])> {
-        let Op::Binary(BinOp::FAdd, a, b) = self.function[sum].op else { return None };
-        let fuse = |product, c| self.fusable(sum, product).map(|[a, b]| (product, [a, b, c]));
-        fuse(a, b).or_else(|| fuse(b, a))
+    /// The product that an addition or a subtraction absorbs.
+    fn fusion(&self, sum: InstId) -> Option<Fusion> {
+        let Op::Binary(op @ (BinOp::FAdd | BinOp::FSub), a, b) = self.function[sum].op else {
+            return None;
+        };
+        let fuse = |product, addend, negated| {
+            let [x, y] = self.fusable(sum, product)?;
+            Some(Fusion {
+                product,
+                operands: [x, y, addend],
+                negated: (op == BinOp::FSub).then_some(negated),
+            })
+        };
+        match (fuse(a, b, 2), fuse(b, a, 0)) {
+            // Sums that share both products must absorb the same one, or neither disappears.
+            (Some(_), second @ Some(_)) if b < a && !self.uses.is_single(a) => second,
+            (first, second) => first.or(second),
+        }
+    }
+
+    fn fused_multiply_add(&mut self, id: InstId, Fusion { operands, negated, .. }: Fusion) {
+        let float = self.float_of(id.into());
+        self.partwise(id, &operands, |builder, operands| {
+            let mut operands = [operands[0], operands[1], operands[2]];
+            if let Some(position) = negated {
+                operands[position] = builder.float(FloatOp::Negate, float, &[operands[position]]);
+            }
+            builder.float(FloatOp::Fma, float, &operands)
+        });
     }
 
     /// Whether the only user of a product absorbs it.
     pub(super) fn is_fused(&self, product: InstId) -> bool {
         let &[sum] = self.uses.users(product) else { return false };
-        self.fusion(sum).is_some_and(|(absorbed, _)| absorbed == product.into())
+        self.fusion(sum).is_some_and(|fusion| fusion.product == product.into())
     }
 
     /// The factors of a product that disappears if all the sums that use it absorb it.
@@ -294,11 +337,18 @@ impl Selector<'_> {
         let absorbs = |&user: &InstId| {
             matches!(function[user].op, Op::Binary(BinOp::FAdd | BinOp::FSub, ..))
                 && self.allows(user, Flags::CONTRACT)
-                && function.block_of(user) == function.block_of(id)
+                && self.follows_directly(function.block_of(user), function.block_of(id))
         };
         let users = self.uses.users(id);
         let vanishes = users.len() <= MAX_USERS && users.iter().all(absorbs) && absorbs(&sum);
         (vanishes && self.allows(id, Flags::CONTRACT)).then_some([a, b])
+    }
+
+    /// Whether `block` is `home`, or is entered only from there and is in the same loop.
+    fn follows_directly(&self, block: BlockId, home: BlockId) -> bool {
+        block == home
+            || self.function.cfg().predecessors(block) == [home]
+                && self.loops.innermost(block) == self.loops.innermost(home)
     }
 
     pub(super) fn select(&mut self, id: InstId, test: Value, a: Value, b: Value) {

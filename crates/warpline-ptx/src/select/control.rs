@@ -13,6 +13,7 @@ impl Selector<'_> {
     pub(super) fn start_block(&mut self, block: BlockId) {
         self.builder.machine.start(self.labels[block]);
         self.wide_products.clear();
+        self.packed_words.clear();
         let function = self.function;
         let forbids = |&latch: &BlockId| {
             let facts = function[function.terminator(latch)].op.facts();

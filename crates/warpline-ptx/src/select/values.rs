@@ -7,7 +7,7 @@ use warpline_ir::{BinOp, ConstKind, Extension, Float, InstId, Type, Value};
 
 use super::Selector;
 use crate::expand::{Builder, Scalars};
-use crate::machine::Scalar;
+use crate::machine::{Scalar, Storage};
 
 /// The parts of a scalar or a vector.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -162,7 +162,26 @@ impl Selector<'_> {
         if !layout.is_packed() {
             return parts;
         }
-        parts.into_iter().flat_map(|word| self.builder.split(word, layout.lane_bits)).collect()
+        parts.into_iter().flat_map(|word| self.unpack_word(word, layout.lane_bits)).collect()
+    }
+
+    /// The lanes that this block has packed into `word`, if it has. A packing that nothing else needs is swept away.
+    pub(super) fn packed_lanes(&self, word: Scalar, lane_bits: u16) -> Option<&Scalars> {
+        let Storage::Reg(register) = word.storage else { return None };
+        self.packed_words.get(&register).filter(|lanes| lanes[0].bits == lane_bits)
+    }
+
+    pub(super) fn unpack_word(&mut self, word: Scalar, lane_bits: u16) -> Scalars {
+        let known = self.packed_lanes(word, lane_bits).cloned();
+        known.unwrap_or_else(|| self.builder.split(word, lane_bits))
+    }
+
+    pub(super) fn pack_word(&mut self, lanes: &[Scalar]) -> Scalar {
+        let word = self.builder.concatenate(lanes);
+        if let (Storage::Reg(register), 2..) = (word.storage, lanes.len()) {
+            self.packed_words.insert(register, Scalars::from_slice(lanes));
+        }
+        word
     }
 
     pub(super) fn pack(&mut self, ty: Type, lanes: Scalars) -> Scalars {
@@ -171,7 +190,7 @@ impl Selector<'_> {
             return lanes;
         }
         let words = lanes.chunks((32 / layout.lane_bits).into());
-        words.map(|lanes| self.builder.concatenate(lanes)).collect()
+        words.map(|lanes| self.pack_word(lanes)).collect()
     }
 
     pub(super) fn bind_lanes(&mut self, id: InstId, lanes: Scalars) {

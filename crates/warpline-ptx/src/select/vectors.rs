@@ -14,7 +14,7 @@ impl Selector<'_> {
         let per_part = usize::from(layout.part_bits / layout.lane_bits);
         match parts.get(index / per_part) {
             Some(&word) if layout.is_packed() => {
-                self.builder.split(word, layout.lane_bits)[index % per_part]
+                self.unpack_word(word, layout.lane_bits)[index % per_part]
             }
             Some(&lane) => lane,
             None => Scalar::immediate(layout.lane_bits, 0),
@@ -57,9 +57,9 @@ impl Selector<'_> {
         let mut parts = self.parts(vector);
         let per_part = usize::from(layout.part_bits / layout.lane_bits);
         if let Some(part) = parts.get_mut(index / per_part) {
-            let mut lanes = self.builder.split(*part, layout.lane_bits);
+            let mut lanes = self.unpack_word(*part, layout.lane_bits);
             lanes[index % per_part] = new;
-            *part = self.builder.concatenate(&lanes);
+            *part = self.pack_word(&lanes);
         }
         self.bind(id, &parts);
     }
@@ -69,7 +69,11 @@ impl Selector<'_> {
         let from = self.part_layout(self.function.type_of(a));
         let to = self.part_layout(self.function[id].ty);
         let words: Scalars = [a, b].into_iter().flat_map(|vector| self.parts(vector)).collect();
-        if from.is_packed() && to.is_packed() {
+        // Lanes that are at hand need not be packed first.
+        let is_at_hand = |&word: &Scalar| {
+            word.constant().is_some() || self.packed_lanes(word, from.lane_bits).is_some()
+        };
+        if from.is_packed() && to.is_packed() && !words.iter().all(is_at_hand) {
             let groups = mask.chunks((32 / to.lane_bits).into());
             let permuted =
                 groups.map(|group| self.permute(&words, group)).collect::<Option<Scalars>>();
