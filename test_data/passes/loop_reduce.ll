@@ -88,6 +88,38 @@ done:
   ret void
 }
 
+; Two blocks of 256 threads leave each thread 128.
+define void @roomy_launch_bounds(<64 x i32> %live, ptr %p, i32 %offset, i1 %again) "nvvm.maxntid"="256" "nvvm.minctasm"="2" {
+entry:
+  ; check: phi ptr
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %j = add nsw i32 %i, %offset
+  %a = getelementptr i32, ptr %p, i32 %j
+  call void (...) @use(ptr %a, <64 x i32> %live)
+  %next = add nsw i32 %i, 1
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; Eight leave it 32.
+define void @tight_launch_bounds(<24 x i32> %live, ptr %p, i32 %offset, i1 %again) "nvvm.maxntid"="256" "nvvm.minctasm"="8" {
+entry:
+  ; unchanged
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %j = add nsw i32 %i, %offset
+  %a = getelementptr i32, ptr %p, i32 %j
+  call void (...) @use(ptr %a, <24 x i32> %live)
+  %next = add nsw i32 %i, 1
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
 ; The base is another in each iteration.
 define void @base_varies(ptr %bases, i32 %offset, i1 %again) {
 entry:
@@ -127,8 +159,8 @@ done:
 ; Where the address need not be used, the first one must not rest on a sum that may overflow.
 define void @start_may_be_unused(ptr %p, i32 %x, i32 %y, i32 %width, i1 %again) {
 entry:
-  ; check: sext i32 %x to i64
-  ; check: sext i32 %y to i64
+  ; check: getelementptr [4 x i8], ptr %p, i32 %x
+  ; next: i32 %y
   ; check: phi ptr
   br label %loop
 loop:

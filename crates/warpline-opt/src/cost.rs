@@ -4,12 +4,66 @@
 //! instruction, even where 32-bit factors give a 64-bit sum. A constant offset in an address and
 //! a kernel's parameters are free.
 
+use std::iter::Sum;
+use std::ops::Add;
+
 use warpline_ir::{AddrSpace, BinOp, CastOp, DataFlowGraph, Inst, InstId, Op, Type, Value};
 
 /// A loop that carries this many registers gets no more: beyond 64 a GPU runs fewer threads.
 pub(crate) const REGISTER_BUDGET: u32 = 56;
+/// What ptxas is taken to need besides the values that a loop carries.
+const TEMPORARY_REGISTERS: u32 = 8;
+const REGISTERS_PER_SM: u32 = 64 * 1024;
+const MAX_REGISTERS_PER_THREAD: u32 = 255;
+/// Up to about here a GPU runs as many threads as it can, whatever ptxas adds.
+pub(crate) const FREE_REGISTERS: u32 = 16;
 /// Loops are followed outwards only this far, which keeps absurd nests linear.
 pub(crate) const MAX_LOOP_DEPTH: usize = 8;
+
+/// Machine instructions decide. Between equal counts, the code with fewer [`operations`] is better.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Cost {
+    pub(crate) instructions: u32,
+    pub(crate) operations: u32,
+}
+
+impl Add for Cost {
+    type Output = Cost;
+
+    fn add(self, other: Cost) -> Cost {
+        Cost {
+            instructions: self.instructions + other.instructions,
+            operations: self.operations + other.operations,
+        }
+    }
+}
+
+impl Sum for Cost {
+    fn sum<I: Iterator<Item = Cost>>(costs: I) -> Cost {
+        costs.fold(Cost::default(), Add::add)
+    }
+}
+
+/// The work in an instruction, in additions, whether or not another absorbs it.
+pub(crate) fn operations(op: Op) -> u32 {
+    if matches!(op, Op::Binary(BinOp::Mul, ..)) { 4 } else { 1 }
+}
+
+/// How many registers a loop may carry. A kernel that asks for a number of blocks on each SM, or
+/// limits its registers, says how many it can afford.
+pub(crate) fn register_budget(dfg: &DataFlowGraph) -> u32 {
+    let bounds = &dfg.header.attributes.launch_bounds;
+    let size =
+        if bounds.max_threads.is_empty() { &bounds.required_threads } else { &bounds.max_threads };
+    let threads = size.iter().copied().reduce(u32::saturating_mul);
+    let by_occupancy = threads
+        .zip(bounds.min_blocks_per_sm)
+        .and_then(|(threads, blocks)| REGISTERS_PER_SM.checked_div(threads.saturating_mul(blocks)));
+    let limit = by_occupancy.into_iter().chain(bounds.max_registers).min();
+    limit.map_or(REGISTER_BUDGET, |it| {
+        it.min(MAX_REGISTERS_PER_THREAD).saturating_sub(TEMPORARY_REGISTERS)
+    })
+}
 
 /// How many registers hold a value of the type.
 pub(crate) fn words(dfg: &DataFlowGraph, ty: Type) -> u32 {

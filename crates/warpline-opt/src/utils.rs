@@ -22,7 +22,7 @@ pub(crate) use expand::{Expander, expansion_cost};
 pub(crate) use freeze::Freezer;
 pub(crate) use markers::without_markers;
 pub(crate) use null::is_null;
-pub(crate) use patterns::{as_min_max, is_final_address};
+pub(crate) use patterns::{as_min_max, is_final_address, poison_operands};
 pub(crate) use preheaders::Preheaders;
 pub(crate) use savings::Savings;
 pub(crate) use scoped_map::ScopedMap;

@@ -119,6 +119,10 @@ impl Pressure {
         peak
     }
 
+    pub fn at_end(&self, block: BlockId) -> u32 {
+        self.0[block]
+    }
+
     /// What a loop carries round, its invariants included.
     pub fn around(&self, loops: &Loops, id: LoopId) -> u32 {
         loops[id].latches.iter().map(|&latch| self.0[latch]).max().unwrap_or(0)

@@ -150,9 +150,20 @@ impl Scev {
                 self.cast(function, op, inst.flags, x, bits)
             }
             Op::Gep { base, index, scale } if !has_undef(base, index) => {
-                width(function, function.type_of(index))?;
+                // An index that is as wide as the pointer wraps as the pointer does.
+                let index = match function.op_of(index) {
+                    Some(Op::Cast(CastOp::SExt | CastOp::ZExt, source))
+                        if function.type_of(source) == Type::Int(bits)
+                            && !function.has_undef(source) =>
+                    {
+                        source
+                    }
+                    _ => index,
+                };
+                let is_extended = width(function, function.type_of(index))? < bits;
                 let base = self.expression(function, base, None);
-                let index = self.expression(function, index, Some(Extension::Sign));
+                let index =
+                    self.expression(function, index, is_extended.then_some(Extension::Sign));
                 let sum = self.store.sum(base, scale.into(), index)?;
                 Some((self.store.modulo(sum, bits), Flags::empty()))
             }

@@ -167,7 +167,8 @@ impl Reducer<'_> {
 
     fn has_registers(&self, within: LoopId, count: u32) -> bool {
         let added = self.added_registers.get(&within).copied().unwrap_or(0);
-        self.cx.pressure().around(self.loops, within) + added + count <= cost::REGISTER_BUDGET
+        self.cx.pressure().around(self.loops, within) + added + count
+            <= cost::register_budget(self.function)
     }
 
     /// The index and the scale by which the group's pointer advances.

@@ -4,7 +4,7 @@
 use warpline_ir::{BinOp, Extension, Function, Type, Value};
 
 use super::{Cursor, Freezer, Stride};
-use crate::analysis::{Monomial, Polynomial};
+use crate::analysis::{Atom, Monomial, Polynomial};
 use crate::cost;
 
 pub(crate) struct Expander<'a, 'e, 'f> {
@@ -42,8 +42,12 @@ impl Expander<'_, '_, '_> {
         let mut address = self.cursor.editor.resolve(root);
         for term in variable.terms() {
             if term.monomial.atoms().all(|atom| atom.value != root) {
-                let index = self.product(term.monomial, ty);
-                let stride = Stride { index, extension: Extension::Sign, scale: term.coefficient };
+                let mut atoms = term.monomial.atoms();
+                let (index, extension) = match (atoms.next(), atoms.next()) {
+                    (Some(atom), None) => (self.current(atom), atom.extension()),
+                    _ => (self.product(term.monomial, ty), Extension::Sign),
+                };
+                let stride = Stride { index, extension, scale: term.coefficient };
                 address = stride.add_to(self.cursor, address);
             }
         }
@@ -66,11 +70,14 @@ impl Expander<'_, '_, '_> {
         }
     }
 
+    fn current(&self, atom: Atom) -> Value {
+        self.freezer.current(self.cursor.editor.resolve(atom.value))
+    }
+
     fn product(&mut self, monomial: Monomial, ty: Type) -> Value {
         let mut product = self.cursor.editor.add_int(ty, 1);
         for atom in monomial.atoms().rev() {
-            let value = self.freezer.current(self.cursor.editor.resolve(atom.value));
-            let factor = self.cursor.resize(value, ty, atom.extension());
+            let factor = self.cursor.resize(self.current(atom), ty, atom.extension());
             product = self.cursor.binary(BinOp::Mul, product, factor);
         }
         product

@@ -1,6 +1,7 @@
 //! Shapes of code that several passes look for.
 
-use warpline_ir::{BinOp, DataFlowGraph, Function, InstId, IntPredicate, Op, Value};
+use smallvec::SmallVec;
+use warpline_ir::{BinOp, CastOp, DataFlowGraph, Function, InstId, IntPredicate, Op, Value};
 
 use crate::Context;
 
@@ -31,4 +32,28 @@ pub(crate) fn is_final_address(function: &Function, cx: &dyn Context, id: InstId
     is_indexed(&id)
         && function[id].ty.space().is_some()
         && !cx.uses().users(id).iter().all(is_indexed)
+}
+
+/// An instruction and the nearest values that its arithmetic starts from. Each is available wherever
+/// the instruction is, and makes it poison if it is.
+pub(crate) fn poison_operands(function: &Function, id: InstId) -> SmallVec<[Value; 16]> {
+    const MAX_VALUES: usize = 16;
+    let mut found: SmallVec<[Value; MAX_VALUES]> = smallvec::smallvec![id.into()];
+    let mut next = 0;
+    while let Some(&value) = found.get(next)
+        && found.len() < MAX_VALUES - 1
+    {
+        next += 1;
+        let Some(op @ (Op::Gep { .. } | Op::Binary(..) | Op::Cast(CastOp::SExt | CastOp::ZExt, _))) =
+            function.op_of(value)
+        else {
+            continue;
+        };
+        function.for_each_operand(op, |operand| {
+            if !operand.is_const() && !found.contains(&operand) {
+                found.push(operand);
+            }
+        });
+    }
+    found
 }

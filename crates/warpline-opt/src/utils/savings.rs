@@ -1,10 +1,10 @@
 //! What a rewrite would save: the cost of the instructions that it leaves dead.
 
 use smallvec::SmallVec;
-use warpline_ir::{BinOp, CastOp, Function, InstId, Op, Table, Value};
+use warpline_ir::{BinOp, CastOp, Flags, Function, InstId, Op, Table, Value};
 
 use crate::analysis::Uses;
-use crate::cost;
+use crate::cost::{self, Cost};
 
 /// How many operands are followed back from each instruction that is replaced.
 const MAX_RELEASED: usize = 24;
@@ -20,9 +20,17 @@ pub(crate) struct Savings<'a> {
 #[must_use = "a rewrite that is not made must be rolled back"]
 #[derive(Default)]
 pub(crate) struct DeadCode {
+    /// In machine instructions.
     pub(crate) cost: u32,
+    operations: u32,
     roots: SmallVec<[InstId; 4]>,
     released: SmallVec<[InstId; 8]>,
+}
+
+impl DeadCode {
+    pub(crate) fn total(&self) -> Cost {
+        Cost { instructions: self.cost, operations: self.operations }
+    }
 }
 
 impl<'a> Savings<'a> {
@@ -66,6 +74,7 @@ impl<'a> Savings<'a> {
         {
             if matters(id) {
                 dead.cost += self.cost_among_users(id);
+                dead.operations += cost::operations(function[id].op);
             }
             function.for_each_operand(function[id].op, |operand| {
                 let Some(used) = operand.as_inst().filter(|&used| self.is_used(used)) else {
@@ -114,7 +123,8 @@ impl<'a> Savings<'a> {
             (Op::Binary(op @ (BinOp::Mul | BinOp::Shl), _, b), &[user]) => {
                 alone == 1
                     && (op == BinOp::Mul || b.is_const())
-                    && matches!(function[user].op, Op::Binary(BinOp::Add, ..))
+                    && (matches!(function[user].op, Op::Binary(BinOp::Add | BinOp::Sub, ..))
+                        || function[user].flags.contains(Flags::DISJOINT))
             }
             _ => false,
         };

@@ -1,14 +1,11 @@
 //! Distances between addresses that one instruction can add.
 
 use smallvec::SmallVec;
-use warpline_ir::{BinOp, CastOp, Extension, Function, InstId, Op, Type, Value};
+use warpline_ir::{BinOp, Extension, Function, InstId, Type, Value};
 
-use super::Cursor;
+use super::{Cursor, poison_operands};
 use crate::analysis::{Polynomial, Scev};
 use crate::cost;
-
-/// How many values behind an address are tried as its stride.
-const MAX_CANDIDATES: usize = 16;
 
 /// `index * scale`.
 #[derive(Clone, Copy)]
@@ -22,24 +19,7 @@ impl Stride {
     /// The integers from which `address` is computed, nearest first. Each is available wherever
     /// the address is, and is poison only if the address is.
     pub(crate) fn candidates(function: &Function, address: InstId) -> SmallVec<[Value; 16]> {
-        let mut found: SmallVec<[Value; 16]> = smallvec::smallvec![address.into()];
-        let mut next = 0;
-        while let Some(&value) = found.get(next)
-            && found.len() < MAX_CANDIDATES - 1
-        {
-            next += 1;
-            let Some(
-                op @ (Op::Gep { .. } | Op::Binary(..) | Op::Cast(CastOp::SExt | CastOp::ZExt, _)),
-            ) = function.op_of(value)
-            else {
-                continue;
-            };
-            function.for_each_operand(op, |operand| {
-                if !operand.is_const() && !found.contains(&operand) {
-                    found.push(operand);
-                }
-            });
-        }
+        let mut found = poison_operands(function, address);
         found.retain(|value| {
             function.type_of(*value).int_bits().is_some_and(|bits| (2..=64).contains(&bits))
         });
@@ -80,10 +60,21 @@ impl Stride {
 
     pub(crate) fn add_to(self, cursor: &mut Cursor, address: Value) -> Value {
         let ty = cursor.index_type(address);
-        let index = cursor.resize(cursor.editor.resolve(self.index), ty, self.extension);
-        match u32::try_from(self.scale) {
-            Ok(scale) => cursor.gep(address, index, scale),
+        let index = cursor.editor.resolve(self.index);
+        // An address extends or truncates its index by itself.
+        let is_implicit = self.extension == Extension::Sign && !index.is_const();
+        match u32::try_from(self.scale.unsigned_abs()) {
+            Ok(scale) if self.scale >= 0 && is_implicit => cursor.gep(address, index, scale),
+            Ok(scale) => {
+                let mut index = cursor.resize(index, ty, self.extension);
+                if self.scale < 0 {
+                    let zero = cursor.editor.add_int(ty, 0);
+                    index = cursor.binary(BinOp::Sub, zero, index);
+                }
+                cursor.gep(address, index, scale)
+            }
             Err(_) => {
+                let index = cursor.resize(index, ty, self.extension);
                 let bytes = cursor.binary_with(BinOp::Mul, index, self.scale.into());
                 cursor.gep(address, bytes, 1)
             }

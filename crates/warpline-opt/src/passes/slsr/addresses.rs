@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use warpline_ir::{BinOp, InstId, Op, Value};
 
 use super::Reducer;
-use crate::analysis::Polynomial;
-use crate::utils::{Cursor, Expander, ScopedMap, Stride, expansion_cost, is_final_address};
+use crate::analysis::width;
+use crate::utils::{Cursor, ScopedMap, Stride, is_final_address};
 use crate::{Remark, cost};
 
 /// How many earlier addresses into the same object are tried.
@@ -39,23 +39,46 @@ impl Reducer<'_> {
             let block = function.block_of(id);
             let nearest: Bases = seen.all(&object, block).take(MAX_BASES).collect();
             seen.insert(object, block, id);
-            // One instruction is the least that a step can cost.
-            if nearest.is_empty() || self.savings.upper_bound(id) <= 1 {
+            if nearest.is_empty() || !self.may_pay(id) {
                 continue;
             }
-            let is_sound = |&basis: &InstId| self.cx.poison().poison_is_ub(basis);
-            let sound: Bases = nearest.iter().copied().filter(is_sound).collect();
-            if sound.is_empty() {
-                let next = candidates[position..].iter().take(2 * MAX_BASES);
-                let followers = next.filter(|(_, other)| *other == object).count();
-                if !self.reduce_from_guarded(id, nearest[0], followers as u32) {
-                    self.cx
-                        .remark(id, Remark::Declined("the basis may be poison outside its guard"));
-                }
-            } else if self.reduce_address(id, &sound).is_none() {
-                self.reduce_index(id, &sound);
+            let next = candidates[position..].iter().take(2 * MAX_BASES);
+            let followers = next.filter(|(_, other)| *other == object).count();
+            self.reduce_address(id, nearest, followers as u32);
+        }
+    }
+
+    /// A step costs at least one instruction, unless it is a constant.
+    fn may_pay(&mut self, address: InstId) -> bool {
+        let function = self.function;
+        let adds_constant = |op| matches!(op, Op::Gep { index: last, .. } | Op::Binary(BinOp::Add, _, last) if last.is_const());
+        let Op::Gep { base, .. } = function[address].op else { return false };
+        self.savings.upper_bound(address) > 1
+            || function.op_of(base).is_some_and(adds_constant)
+            || cost::narrow_index(function, address)
+                .is_some_and(|it| adds_constant(function[it].op))
+    }
+
+    fn reduce_address(&mut self, id: InstId, nearest: Bases, followers: u32) {
+        let mut shared = None;
+        let (sound, guarded): (Bases, Bases) = nearest.into_iter().partition(|&basis| {
+            self.cx.poison().poison_is_ub(basis)
+                || self.poison_sources.get(&basis).is_some_and(|sources| {
+                    let shared = shared.get_or_insert_with(|| self.dependences(id));
+                    sources.iter().all(|source| shared.contains(source))
+                })
+        });
+        if let Some(step) = self.find_step(id, &sound) {
+            if self.commit_address(id, step) {
+                return self.take_step(id, step);
+            }
+        } else if !guarded.is_empty() {
+            let shared = shared.unwrap_or_else(|| self.dependences(id));
+            if self.reduce_from_guarded(id, &guarded, &shared, followers) {
+                return;
             }
         }
+        self.reduce_index(id, &sound);
     }
 
     /// The pointer that an address starts from.
@@ -72,67 +95,60 @@ impl Reducer<'_> {
         self.cx.scev().of(self.function, root).atoms().next().map(|atom| atom.value)
     }
 
-    /// A basis that may be poison serves once it is computed without flags, from unknowns that the
-    /// address has too. That must be paid for by the `followers`, at one instruction each.
-    fn reduce_from_guarded(&mut self, id: InstId, basis: InstId, followers: u32) -> bool {
-        let function = self.function;
-        let [own, theirs] = [id, basis].map(|address| self.cx.scev().of(function, address.into()));
-        let is_shared = |value: Value| own.atoms().any(|atom| atom.value == value);
-        let needs_repair = !self.flagless.contains(&basis);
-        let can_repair = || {
-            self.editor.contains(basis)
-                && expansion_cost(function, &theirs, function[id].ty) <= followers + 1
-        };
-        if needs_repair && !can_repair()
-            || !theirs.atoms().all(|atom| is_shared(atom.value) && atom.value != basis.into())
-        {
+    fn reduce_from_guarded(
+        &mut self,
+        id: InstId,
+        bases: &[InstId],
+        shared: &[Value],
+        followers: u32,
+    ) -> bool {
+        let Some(step) = self.find_step(id, bases) else { return false };
+        let Some(repair) = self.find_repair(step.basis, shared, followers) else {
+            self.cx.remark(id, Remark::Declined("the basis may be poison outside its guard"));
             return false;
+        };
+        let pays = self.commit_address(id, step);
+        if pays {
+            self.repair(step.basis, repair);
+            self.take_step(id, step);
         }
-        let Some(step) = self.reduce_address(id, &[basis]) else { return false };
-        if needs_repair {
-            self.recompute_without_flags(basis, &theirs);
-        }
-        if step.stride.is_none_or(|stride| is_shared(stride.index)) {
-            self.flagless.insert(id);
-        }
-        true
+        pays
     }
 
-    fn recompute_without_flags(&mut self, address: InstId, expression: &Polynomial) {
-        _ = self.savings.remove([address], |_| false);
-        expression.atoms().for_each(|atom| self.savings.add_use(atom.value));
-        let cursor = &mut Cursor::before(&mut self.editor, address);
-        let exact = Expander { cursor, freezer: &mut self.freezer }.address(expression);
-        self.editor.replace(address, exact);
-        self.flagless.insert(address);
+    fn price(&self, step: &Step) -> u32 {
+        step.stride.map_or(0, |it| it.cost(self.function, self.function[step.basis].ty))
     }
 
-    /// The step that the address now takes, unless it is left as it is.
-    fn reduce_address(&mut self, id: InstId, bases: &[InstId]) -> Option<Step> {
-        let step = self.find_step(id, bases)?;
-        let price = step.stride.map_or(0, |it| it.cost(self.function, self.function[id].ty));
-        if !self.commit_step(id, price, step.stride.map(|stride| stride.index)) {
-            return None;
-        }
+    fn commit_address(&mut self, id: InstId, step: Step) -> bool {
+        self.commit_step(id, step.basis, self.price(&step), step.stride.map(|stride| stride.index))
+    }
+
+    fn take_step(&mut self, id: InstId, step: Step) {
+        let mut sources = self.poison_sources.get(&step.basis).cloned().unwrap_or_default();
         let mut address = step.basis.into();
         if let Some(stride) = step.stride {
+            if !sources.contains(&stride.index) {
+                sources.push(stride.index);
+            }
             let index = self.freezer.freeze(&mut self.editor, stride.index);
             address = Stride { index, ..stride }
                 .add_to(&mut Cursor::before(&mut self.editor, id), address);
         }
         let address = Cursor::before(&mut self.editor, id).offset(address, step.offset);
-        self.editor.replace(id, address);
-        Some(step)
+        self.replace(id, address);
+        if !self.cx.poison().poison_is_ub(id) {
+            self.poison_sources.insert(id, sources);
+        }
     }
 
-    /// From the first of `bases` that is one step away.
+    /// The cheapest from one of `bases`, and of equal ones the first.
     fn find_step(&self, id: InstId, bases: &[InstId]) -> Option<Step> {
         let function = self.function;
-        let scev = self.cx.scev();
-        let own = scev.of(function, id.into());
-        let units = LazyCell::new(|| Stride::units(function, scev, id));
-        bases.iter().find_map(|&basis| {
-            let distance = own.minus(&scev.of(function, basis.into()))?;
+        let own = LazyCell::new(|| self.cx.scev().of(function, id.into()));
+        let units = LazyCell::new(|| Stride::units(function, self.cx.scev(), id));
+        let step_from = |&basis: &InstId| {
+            let distance = own.minus(&self.cx.scev().of(function, basis.into()))?;
+            let distance = distance.modulo(width(function, function[id].ty)?);
             let (variable, offset) = distance.clone().split_constant();
             if variable.is_zero() {
                 return Some(Step { basis, stride: None, offset });
@@ -142,31 +158,40 @@ impl Reducer<'_> {
             }
             // The stride may itself have a constant part.
             Some(Step { basis, stride: Some(Stride::among(&units, &distance)?), offset: 0 })
+        };
+        bases.iter().filter_map(step_from).min_by_key(|step| {
+            let is_backward = step.stride.is_some_and(|stride| stride.scale < 0);
+            (self.price(step), u32::from(step.offset != 0) + u32::from(is_backward))
         })
     }
 
     /// Where an index may wrap, addresses cannot be compared, but the indices still can.
     fn reduce_index(&mut self, address: InstId, bases: &[InstId]) {
         let function = self.function;
-        let is_arithmetic =
-            |&id: &InstId| matches!(function[id].op, Op::Binary(..)) && self.editor.contains(id);
+        // A product is left to the integers, which share their steps.
+        let is_arithmetic = |&id: &InstId| {
+            matches!(function[id].op, Op::Binary(op, ..) if op != BinOp::Mul)
+                && self.editor.contains(id)
+        };
         let Some(id) = cost::narrow_index(function, address).filter(is_arithmetic) else { return };
         let Some((basis, stride, times)) = self.find_index_step(id, bases) else { return };
-        if !self.commit_step(id, 1, stride) {
+        if !self.commit_step(id, basis, 1, stride) {
             return;
         }
-        self.savings.add_use(basis.into());
         let stride = stride.map(|stride| self.freezer.freeze(&mut self.editor, stride));
         let mut cursor = Cursor::before(&mut self.editor, id);
         let index = match (stride, times) {
             (None, _) => cursor.binary_with(BinOp::Add, basis.into(), times.into()),
-            (Some(stride), -1) => cursor.binary(BinOp::Sub, basis.into(), stride),
             (Some(stride), _) => {
-                let distance = cursor.binary_with(BinOp::Mul, stride, times.into());
-                cursor.binary(BinOp::Add, basis.into(), distance)
+                let distance = cursor.binary_with(BinOp::Mul, stride, times.unsigned_abs().into());
+                cursor.binary(
+                    if times < 0 { BinOp::Sub } else { BinOp::Add },
+                    basis.into(),
+                    distance,
+                )
             }
         };
-        self.editor.replace(id, index);
+        self.replace(id, index);
     }
 
     /// The index of one of `bases`, and how many strides, or else units, the index `id` lies from it.
@@ -198,10 +223,15 @@ impl Reducer<'_> {
     }
 
     /// Counts a replacement as made, unless it costs as much as it saves.
-    fn commit_step(&mut self, id: InstId, price: u32, stride: Option<Value>) -> bool {
-        if let Some(stride) = stride {
-            self.savings.add_use(stride);
-        }
+    fn commit_step(
+        &mut self,
+        id: InstId,
+        basis: InstId,
+        price: u32,
+        stride: Option<Value>,
+    ) -> bool {
+        let kept = stride.into_iter().chain([basis.into()]);
+        kept.clone().for_each(|value| self.savings.add_use(value));
         let depth = |id| self.cx.loops().depth(self.function.block_of(id));
         let dead = self.savings.remove([id], |freed| depth(freed) >= depth(id));
         if dead.cost > price {
@@ -213,9 +243,7 @@ impl Reducer<'_> {
             Remark::Declined("indexing is as cheap as stepping from an earlier address"),
         );
         self.savings.roll_back(dead);
-        if let Some(stride) = stride {
-            self.savings.remove_use(stride);
-        }
+        kept.for_each(|value| self.savings.remove_use(value));
         false
     }
 }
