@@ -153,3 +153,32 @@ then:
 join:
   ret void
 }
+
+; The limit counts operations of the source: a wide one once, and an address once for all indices.
+define void @wide(i1 %c, i64 %x, ptr %p) {
+entry:
+  ; check: %a = getelementptr
+  ; next: br i1 %c
+  br i1 %c, label %then, label %join
+then:
+  %y = mul i64 %x, %x
+  %a = getelementptr [9 x i32], ptr %p, i64 %x, i64 %y
+  store i32 0, ptr %a
+  br label %join
+join:
+  ret void
+}
+
+; A float division or remainder counts as four.
+define void @remainder_is_dear(i1 %c, float %x) {
+entry:
+  ; unchanged
+  br i1 %c, label %then, label %join
+then:
+  %y = fneg float %x
+  %r = frem float %x, 3.0
+  call void (...) @use(float %y, float %r)
+  br label %join
+join:
+  ret void
+}

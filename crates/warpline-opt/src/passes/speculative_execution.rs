@@ -13,14 +13,17 @@
 //! `sink` puts back whatever found no use above.
 
 use smallvec::SmallVec;
-use warpline_ir::{BinOp, BlockId, Editor, Function, InstId, Motion, Op, Place};
+use warpline_ir::{BinOp, BlockId, Editor, Function, Id, InstId, Motion, Op, Place};
 
-use crate::{Context, PassOptions, Remark, cost};
+use crate::{Context, Remark, cost};
+
+/// The limits count operations of the source, whatever their width. A float division counts as this many.
+const DIVISION_PRICE: u32 = 4;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let mut editor = Editor::new(function);
     for block in function.blocks() {
-        let hoisted = only_arm(function, block).and_then(|arm| choose(function, arm, cx.options()));
+        let hoisted = only_arm(function, block).and_then(|arm| choose(function, cx, arm));
         for id in hoisted.into_iter().flatten() {
             cx.remark(id, Remark::Rewrote("now computed before its branch"));
             editor.move_to(id, Place::End(block), Motion::Speculative);
@@ -45,23 +48,20 @@ fn only_arm(function: &Function, block: BlockId) -> Option<BlockId> {
 }
 
 /// `None` if there is too much to hoist, or too much would stay.
-fn choose(
-    function: &Function,
-    arm: BlockId,
-    options: &PassOptions,
-) -> Option<SmallVec<[InstId; 8]>> {
+fn choose(function: &Function, cx: &dyn Context, arm: BlockId) -> Option<SmallVec<[InstId; 8]>> {
+    let options = cx.options();
     let mut hoisted = SmallVec::new();
     let mut spent = 0;
     let mut left = 0;
     for id in function.insts_in(arm) {
         let stays = |used| function.block_of(used) == arm && hoisted.binary_search(&used).is_err();
         let is_ready = !function.any_operand(function[id].op, |it| it.as_inst().is_some_and(stays));
-        match price(function, id).filter(|_| is_ready) {
+        match price(function, cx, id).filter(|_| is_ready) {
             Some(price) => {
                 spent += price;
                 hoisted.push(id);
             }
-            None => left += 1,
+            None => left += u32::from(!continues_address(function, cx, id)),
         }
         if spent > options.max_speculation_cost || left > options.max_not_hoisted {
             return None;
@@ -71,7 +71,7 @@ fn choose(
 }
 
 /// `None` for what must not or should not move.
-fn price(function: &Function, id: InstId) -> Option<u32> {
+fn price(function: &Function, cx: &dyn Context, id: InstId) -> Option<u32> {
     let op = function[id].op;
     match op {
         _ if op.is_block_input()
@@ -80,7 +80,19 @@ fn price(function: &Function, id: InstId) -> Option<u32> {
         {
             None
         }
-        Op::Binary(op, ..) if op.is_integer_division() || op == BinOp::FRem => None,
-        _ => Some(cost::alone(function, id)),
+        Op::Binary(op, ..) if op.is_integer_division() => None,
+        Op::Binary(BinOp::FDiv | BinOp::FRem, ..) => Some(DIVISION_PRICE),
+        // The addition is part of the access.
+        Op::Gep { scale: 1, .. } => Some(0),
+        _ if continues_address(function, cx, id) => Some(0),
+        _ => Some(cost::alone(function, id).min(1)),
     }
+}
+
+/// Whether it only adds to the address before it, as each further index of a `getelementptr` does.
+fn continues_address(function: &Function, cx: &dyn Context, id: InstId) -> bool {
+    let Op::Gep { base, .. } = function[id].op else { return false };
+    base.as_inst().is_some_and(|base| base.index() + 1 == id.index())
+        && matches!(function.op_of(base), Some(Op::Gep { .. }))
+        && cx.uses().is_single(base)
 }
