@@ -149,6 +149,17 @@ define i1 @truncated_null_test(ptr nonnull %p) {
   ret i1 %a
 }
 
+@tile = internal addrspace(3) global i32 undef
+
+define void @space_of_a_variable(ptr %p) {
+  ; check: @use(i1 true, i1 false, i1 %c)
+  %a = call i1 @llvm.nvvm.isspacep.shared(ptr addrspacecast (ptr addrspace(3) @tile to ptr))
+  %b = call i1 @llvm.nvvm.isspacep.global(ptr addrspacecast (ptr addrspace(3) @tile to ptr))
+  %c = call i1 @llvm.nvvm.isspacep.shared(ptr %p)
+  call void (...) @use(i1 %a, i1 %b, i1 %c)
+  ret void
+}
+
 ; `end - begin` is the count again.
 define i64 @distance(ptr %begin, i64 %count) {
   ; check: ret i64 %count

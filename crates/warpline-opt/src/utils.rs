@@ -12,6 +12,7 @@ mod patterns;
 mod preheaders;
 mod savings;
 mod scoped_map;
+mod spaces;
 mod stride;
 mod terminators;
 
@@ -26,5 +27,6 @@ pub(crate) use patterns::{as_min_max, is_final_address, poison_operands};
 pub(crate) use preheaders::Preheaders;
 pub(crate) use savings::Savings;
 pub(crate) use scoped_map::ScopedMap;
+pub(crate) use spaces::answer_space_test;
 pub(crate) use stride::Stride;
 pub(crate) use terminators::{jump_to, successor_on, taken_successor};

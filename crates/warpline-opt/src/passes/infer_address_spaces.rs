@@ -15,7 +15,7 @@ use warpline_ir::{
     Target, Type, Value,
 };
 
-use crate::utils::Cursor;
+use crate::utils::{Cursor, answer_space_test};
 use crate::{Context, Remark};
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
@@ -233,17 +233,8 @@ impl Rewriter<'_> {
 
     /// The result of a call that asks whether a pointer is in some space.
     fn answer(&self, target: &Target, args: &[Value]) -> Option<bool> {
-        let (Target::Intrinsic(name), &[pointer]) = (target, args) else { return None };
-        let asked = match name.as_bytes().strip_prefix(b"llvm.nvvm.isspacep.")? {
-            b"global" => AddrSpace::GLOBAL,
-            b"shared" => AddrSpace::SHARED,
-            b"local" => AddrSpace::LOCAL,
-            _ => return None,
-        };
-        let is_apart = |space: &AddrSpace| {
-            matches!(*space, AddrSpace::GLOBAL | AddrSpace::SHARED | AddrSpace::LOCAL)
-        };
-        Some(self.spaces.specific(self.function, pointer).filter(is_apart)? == asked)
+        let &[pointer] = args else { return None };
+        answer_space_test(target, self.spaces.specific(self.function, pointer)?)
     }
 
     fn are_in_one_parameter(&self, a: Value, b: Value) -> bool {

@@ -184,6 +184,7 @@ impl Combiner<'_> {
             Op::Load { ptr, access, .. } if ptr.is_const() && access.is_plain() => {
                 self.load_constant(ptr, ty)
             }
+            Op::Call { callee, args, .. } => self.test_space(callee, args),
             Op::ExtractValue { aggregate, leaf } => self.extract_value(id, aggregate, leaf),
             Op::ExtractElement(vector, index) => self.extract_element(ty, vector, index),
             Op::InsertElement(..) => self.rebuilt_vector(id),

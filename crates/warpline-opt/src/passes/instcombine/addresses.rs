@@ -1,9 +1,11 @@
 //! Rewrites of addresses, and of their comparisons and differences.
 
-use warpline_ir::{BinOp, CastOp, Flags, Inst, InstId, Int, Op, SymbolId, Type, Value};
+use warpline_ir::{
+    BinOp, CalleeId, CastOp, Flags, Inst, InstId, Int, List, Op, SymbolId, Type, Value,
+};
 
 use super::{Combiner, Rewrite};
-use crate::utils::Cursor;
+use crate::utils::{Cursor, answer_space_test};
 
 /// How many steps of an address are looked past.
 const MAX_STEPS: usize = 4;
@@ -88,6 +90,18 @@ impl Combiner<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Libraries choose their code by where a variable lives. The sooner that is known, the less of
+    /// the rest is unrolled and inlined in vain.
+    pub(super) fn test_space(&mut self, callee: CalleeId, args: List) -> Option<Rewrite> {
+        let editor = &mut self.editor;
+        let &[pointer] = editor.list(args) else { return None };
+        let (symbol, _) =
+            editor.address(pointer).filter(|_| editor.type_of(pointer) == Type::PTR)?;
+        let holds =
+            answer_space_test(&editor.callees[callee].target, editor.symbols[symbol].space)?;
+        Some(editor.add_int(Type::I1, holds.into()).into())
     }
 
     fn address(&self, mut pointer: Value) -> Address {
