@@ -144,6 +144,13 @@ impl<'a> Reducer<'a> {
             }
             _ => return None,
         };
+        // No other instruction can be similar to the only user of a load, say.
+        let is_unique = |operand: InstId| {
+            self.savings.use_count(operand) == 1 && !matches!(function[operand].op, Op::Binary(..))
+        };
+        if function.any_operand(function[id].op, |it| it.as_inst().is_some_and(is_unique)) {
+            return None;
+        }
         let is_live = self.savings.is_used(id) && self.editor.contains(id);
         (is_live && (2..=Int::MAX_WIDTH).contains(&bits)).then_some(bits)
     }
@@ -168,6 +175,12 @@ impl<'a> Reducer<'a> {
                                 break;
                             }
                         }
+                    }
+                    // The addition of that value must be able to die.
+                    let is_few =
+                        |it: Value| it.as_inst().is_some_and(|it| self.savings.use_count(it) <= 2);
+                    if !form.key.base.is_some_and(is_few) && !is_few(form.key.stride) {
+                        continue;
                     }
                     for (form, addend) in matcher.keys_without_addend(form) {
                         let mut nearest = bases.all(&form.key, block).take(MAX_BASES);
