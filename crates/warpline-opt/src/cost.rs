@@ -10,7 +10,7 @@ use std::ops::Add;
 use warpline_ir::{AddrSpace, BinOp, CastOp, DataFlowGraph, Inst, InstId, Op, Type, Value};
 
 /// A loop that carries this many registers gets no more: beyond 64 a GPU runs fewer threads.
-pub(crate) const REGISTER_BUDGET: u32 = 56;
+const REGISTER_BUDGET: u32 = 56;
 /// What ptxas is taken to need besides the values that a loop carries.
 const TEMPORARY_REGISTERS: u32 = 8;
 const REGISTERS_PER_SM: u32 = 64 * 1024;

@@ -126,6 +126,7 @@ macro_rules! define_pass {
 }
 with_passes!(define_pass);
 
+#[derive(Clone, Copy)]
 enum Needs {
     Nothing,
     Branch,

@@ -124,7 +124,7 @@ impl Licm<'_> {
         }
         let added = self.added_registers.get(&within).copied().unwrap_or(0);
         self.cx.pressure().around(self.loops, within) + added + self.registers(id)
-            <= cost::REGISTER_BUDGET
+            <= cost::register_budget(self.function)
     }
 
     fn hoist(&mut self, id: InstId, out_of: LoopId, motion: Motion) {
