@@ -175,3 +175,19 @@ then:
 latch:
   br label %loop
 }
+
+; The second loop's condition comes from the first, which is copied.
+define void @condition_from_a_copied_loop(ptr %p, i1 %c) {
+  ; check: freeze i1 %c
+  ; not: freeze
+entry:
+  br label %first
+first:
+  %d = load volatile i1, ptr %p
+  br i1 %c, label %second, label %first
+second:
+  store volatile i32 0, ptr %p
+  br i1 %d, label %exit, label %second
+exit:
+  ret void
+}

@@ -12,7 +12,7 @@
 //! on it would run the two loops one after the other, and would not meet at a convergent operation.
 //! So all threads must agree, unless the test just leaves a loop that has no such operation.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{BlockId, Effects, FactsId, Function, Inst, Op, Place, Table, Type};
 
 use crate::analysis::{LoopId, Loops};
@@ -67,6 +67,14 @@ fn choose(function: &Function, cx: &dyn Context) -> Vec<(LoopId, BlockId)> {
             }
         }
     }
+    // A condition from a loop that is copied too may come to pass through a phi of this one.
+    let copied: FxHashSet<_> = chosen.iter().map(|&(id, _)| id).collect();
+    chosen.retain(|&(_, block)| {
+        let home = |id| loops.innermost(function.block_of(id));
+        !function.any_operand(function[function.terminator(block)].op, |test| {
+            test.as_inst().and_then(home).is_some_and(|home| copied.contains(&home))
+        })
+    });
     chosen
 }
 
