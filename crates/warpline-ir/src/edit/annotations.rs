@@ -46,6 +46,11 @@ impl Editor<'_> {
         self.relink(id, place);
     }
 
+    /// For an instruction that comes to run in another iteration than its neighbours.
+    pub fn drop_alias_scopes(&mut self, id: InstId) {
+        self.update_facts(id, without_scopes);
+    }
+
     /// Replaces `duplicate` by `survivor`, which is the same operation on the same operands and
     /// dominates it.
     pub fn merge(&mut self, survivor: InstId, duplicate: InstId) {

@@ -79,11 +79,6 @@ impl Editor<'_> {
         inst
     }
 
-    /// For an instruction that comes to run in another iteration than its neighbours.
-    pub fn drop_alias_scopes(&mut self, id: InstId) {
-        self.update_facts(id, |facts| with_shifted_scopes(facts, u32::MAX));
-    }
-
     /// Leads the edge from `from` to `block` to the copy of `block`, with the values that it carried.
     pub fn enter_clone(&mut self, from: BlockId, block: BlockId, clones: &Clones) {
         let phis = self.phis(block);

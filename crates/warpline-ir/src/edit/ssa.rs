@@ -36,10 +36,9 @@ impl Editor<'_> {
         for &definition in copies.iter().chain([&original]) {
             updater.define(self.block_of(definition), definition.into());
         }
-        for (user, position) in self.use_lists().uses(original).collect::<Vec<_>>() {
-            let block = self.block_of(user);
+        for (user, position, block) in self.uses(original).collect::<Vec<_>>() {
             let value = match self[user].op {
-                Op::Phi(_) => updater.live_out(self, self.predecessors(block)[position]),
+                Op::Phi(_) => updater.live_out(self, block),
                 _ if block == self.block_of(original) => continue,
                 _ => updater.live_in(self, block),
             };

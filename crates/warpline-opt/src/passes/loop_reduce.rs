@@ -28,9 +28,6 @@ use crate::{Context, Remark, cost};
 const MAX_PEELED: u32 = 32;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if !function.cfg().has_cycle() {
-        return None;
-    }
     let mut reducer = Reducer {
         function,
         cx,

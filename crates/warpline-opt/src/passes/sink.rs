@@ -22,7 +22,7 @@ use crate::{Context, Remark, cost};
 const MAX_USERS: usize = 8;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
-    if function.cfg().block_count() == 1 || !cx.loops().is_reducible() {
+    if !cx.loops().is_reducible() {
         return None;
     }
     let mut editor = Editor::new(function);

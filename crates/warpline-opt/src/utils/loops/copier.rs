@@ -16,6 +16,7 @@ use warpline_ir::{
 
 use super::{preheader, set_hints};
 use crate::analysis::{LoopId, Loops, Ranges, TripCount};
+use crate::utils::successor_on;
 
 pub(crate) struct LoopCopier<'a> {
     pub(crate) editor: Editor<'a>,
@@ -280,16 +281,13 @@ impl<'a> LoopCopier<'a> {
     }
 
     fn folded_successor(&self, block: BlockId, terminator: Op) -> Option<BlockId> {
-        let index = match terminator {
-            Op::Jump(_) => 0,
-            Op::Branch(_, test) => usize::from(self.editor.small_int(self.value(test))? == 0),
-            Op::Switch(_, value, cases) if self.editor.int(self.value(value)).is_some() => {
-                let case = self.editor.list(cases).iter().position(|&it| it == self.value(value));
-                case.map_or(0, |case| case + 1)
+        match terminator {
+            Op::Jump(_) => Some(self.editor.successors(block)[0]),
+            Op::Branch(_, test) | Op::Switch(_, test, _) => {
+                successor_on(&self.editor, block, self.value(test))
             }
-            _ => return None,
-        };
-        Some(self.editor.successors(block)[index])
+            _ => None,
+        }
     }
 
     /// The copy, which leaves `copy`, of the edge from `from` to `to`.
