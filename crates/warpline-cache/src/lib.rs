@@ -1,6 +1,7 @@
 //! A content-addressed cache on disk, shared by any number of processes. Internal: no stable API.
 //!
 //!     DIR/warpline-entries/7/7f3a…    a checksum of the key and the value, then the value
+//!     DIR/warpline-entries/c/c01d…    a file for another program to read, named by its own digest
 //!     DIR/warpline-entries/ledger     one byte for each block that the entries take
 //!
 //! Nothing is locked. An entry that is half written fails its checksum and is a miss, so a race, a
@@ -61,9 +62,7 @@ impl Cache {
             tracing::debug!(%key, "damaged cache entry");
             return None;
         }
-        if file.metadata().ok()?.modified().ok()?.elapsed().is_ok_and(|age| age > RECENT) {
-            _ = file.set_modified(SystemTime::now());
-        }
+        note_use(&file);
         postcard::from_bytes(value).ok()
     }
 
@@ -72,6 +71,25 @@ impl Cache {
         if let Err(error) = self.try_put(key, value) {
             tracing::debug!(%key, %error, "cache entry not written");
         }
+    }
+
+    /// Keeps a copy of the file at `path`, for another program to read.
+    pub fn put_file(&self, path: &Path) -> Option<Key> {
+        let contents = fs::read(path).ok()?;
+        let key = Key(blake3::hash(&contents));
+        self.write(key, &contents).ok().map(|()| key)
+    }
+
+    /// Whether the file that was put is whole at [`path`](Self::path).
+    pub fn has_file(&self, key: Key) -> bool {
+        File::open(self.path(key)).inspect(note_use).is_ok_and(|file| {
+            blake3::Hasher::new().update_reader(file).is_ok_and(|it| it.finalize() == key.0)
+        })
+    }
+
+    pub fn path(&self, key: Key) -> PathBuf {
+        let name = key.0.to_hex();
+        self.root.join(&name[..1]).join(name.as_str())
     }
 
     /// If the cache has outgrown its limit, removes the entries that were used longest ago.
@@ -106,7 +124,10 @@ impl Cache {
             postcard::to_extend(value, vec![0; blake3::OUT_LEN]).map_err(io::Error::other)?;
         let (sum, value) = contents.split_at_mut(blake3::OUT_LEN);
         sum.copy_from_slice(checksum(key, value).as_bytes());
+        self.write(key, &contents)
+    }
 
+    fn write(&self, key: Key, contents: &[u8]) -> io::Result<()> {
         let path = self.path(key);
         let mut file = File::create_new(&path).or_else(|error| {
             match error.kind() {
@@ -119,7 +140,7 @@ impl Cache {
         let open = || File::options().create(true).append(true).open(self.ledger()).ok();
         let mut ledger = self.open_ledger.get_or_init(open).as_ref().ok_or(io::ErrorKind::Other)?;
         ledger.write_all(&vec![0; blocks(contents.len() as u64) as usize])?;
-        file.write_all(&contents)
+        file.write_all(contents)
     }
 
     fn shrink_to(&self, most_blocks: u64) -> io::Result<()> {
@@ -162,13 +183,15 @@ impl Cache {
         (0..16).map(|digit| self.root.join(format!("{digit:x}")))
     }
 
-    fn path(&self, key: Key) -> PathBuf {
-        let name = key.0.to_hex();
-        self.root.join(&name[..1]).join(name.as_str())
-    }
-
     fn ledger(&self) -> PathBuf {
         self.root.join("ledger")
+    }
+}
+
+fn note_use(entry: &File) {
+    let used = entry.metadata().and_then(|it| it.modified());
+    if used.is_ok_and(|used| used.elapsed().is_ok_and(|age| age > RECENT)) {
+        _ = entry.set_modified(SystemTime::now());
     }
 }
 

@@ -10,20 +10,6 @@ use warpline_ir::limits;
 
 use crate::{interrupt, usage_error};
 
-/// A temporary folder, removed when this is dropped.
-pub(crate) struct Scratch {
-    pub(crate) path: Utf8PathBuf,
-    _folder: tempfile::TempDir,
-}
-
-impl Scratch {
-    pub(crate) fn new() -> anyhow::Result<Scratch> {
-        let folder = tempfile::TempDir::with_prefix("warpline-");
-        let folder = folder.context("cannot make a temporary folder")?;
-        Ok(Scratch { path: folder.path().to_owned().try_into()?, _folder: folder })
-    }
-}
-
 pub(crate) fn is_stream(path: &Utf8Path) -> bool {
     path == "-"
 }

@@ -1,113 +1,74 @@
-//! Turns source files into IR with the user's compiler, and remembers which files that read.
+//! Turns source files into IR, with clang or the user's command, and remembers which files that read.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-#[cfg(unix)]
-use std::os::unix::fs::MetadataExt;
-use std::process::Command;
-use std::str::FromStr;
-use std::time::SystemTime;
+mod template;
 
-use anyhow::{Context, ensure};
+use std::collections::BTreeMap;
+
+use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
-use warpline::Monitor;
+use warpline::{Compiler, Monitor, cuda};
+use warpline_cuda::Dependencies;
 
+use self::template::Stamps;
+pub(crate) use self::template::Template;
 use crate::report::Reporter;
-use crate::{depfile, files, interrupt, tool};
+use crate::{files, interrupt};
 
-/// A command line, split into words as a shell would. No shell runs it.
-#[derive(Clone)]
-pub(crate) struct Template(Vec<String>);
-
+#[derive(Default)]
 pub(crate) struct FrontEnd {
-    template: Template,
+    /// In place of clang.
+    pub(crate) template: Option<Template>,
     runs: BTreeMap<Utf8PathBuf, Run>,
 }
 
-/// The last run for one input.
+/// The last run for one input. It has stamps if it was the user's command, and else dependencies.
 #[derive(Default)]
 struct Run {
-    /// The files that it read, as they were when it started.
-    read: BTreeMap<Utf8PathBuf, Option<Stamp>>,
+    stamps: Stamps,
+    dependencies: Dependencies,
     verdict: Option<Result<(), String>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Stamp {
-    modified: SystemTime,
-    size: u64,
-    /// The device, the inode and its time of change. A copy may keep the time and the size.
-    #[cfg(unix)]
-    inode: (u64, u64, i64, i64),
-}
-
-const PLACEHOLDERS: [&str; 3] = ["{input}", "{output}", "{depfile}"];
-
-impl FromStr for Template {
-    type Err = &'static str;
-
-    fn from_str(line: &str) -> Result<Template, &'static str> {
-        let mut words = shlex::split(line).ok_or("a quotation mark is not closed")?;
-        let has = |placeholder| words.iter().any(|word| word.contains(placeholder));
-        match PLACEHOLDERS.map(has) {
-            _ if words.is_empty() => return Err("the command is empty"),
-            [true, true, _] => {}
-            [false, false, false] => words
-                .extend(["{input}", "-o", "{output}", "-MD", "-MF", "{depfile}"].map(String::from)),
-            _ => return Err("a command with placeholders needs both {input} and {output}"),
-        }
-        Ok(Template(words))
-    }
-}
-
-impl Template {
-    fn command(&self, values: [&str; 3]) -> Command {
-        // Word by word and in one sweep, so that a path is never split or expanded itself.
-        let fill = |word: &String| {
-            let fill_piece = |piece: &str| {
-                let mut pairs = PLACEHOLDERS.iter().zip(values);
-                let filled = pairs
-                    .find_map(|(name, value)| Some([piece.strip_suffix(name)?, value].concat()));
-                filled.unwrap_or_else(|| piece.to_owned())
-            };
-            word.split_inclusive('}').map(fill_piece).collect::<String>()
-        };
-        let mut command = Command::new(fill(&self.0[0]));
-        command.args(self.0[1..].iter().map(fill));
-        command
-    }
-}
-
 impl FrontEnd {
-    pub(crate) fn new(template: Template) -> FrontEnd {
-        FrontEnd { template, runs: BTreeMap::new() }
-    }
-
-    pub(crate) fn is_needed_for(input: &Utf8Path) -> bool {
-        !matches!(input.extension(), Some("ll" | "bc")) && !files::is_stream(input)
+    pub(crate) fn is_needed_for(&self, input: &Utf8Path) -> bool {
+        match self.template {
+            Some(_) => !matches!(input.extension(), Some("ll" | "bc")) && !files::is_stream(input),
+            None => cuda::is_source(input),
+        }
     }
 
     /// How the last run for this input ended, unless a file that it read has changed since.
     pub(crate) fn standing_verdict(&self, input: &Utf8Path) -> Option<anyhow::Result<()>> {
         let run = self.runs.get(input)?;
-        let is_current = run.read.iter().all(|(path, stamp)| Stamp::of(path) == *stamp);
-        Some(run.verdict.clone().filter(|_| is_current)?.map_err(anyhow::Error::msg))
+        let is_current = |_: &_| run.stamps.are_current() && run.dependencies.is_current();
+        Some(run.verdict.clone().filter(is_current)?.map_err(anyhow::Error::msg))
     }
 
+    /// Gives `compiler` the IR of `input`.
     pub(crate) fn translate(
         &mut self,
         input: &Utf8Path,
+        compiler: &mut Compiler,
         monitor: &Monitor,
         reporter: &mut Reporter,
-    ) -> anyhow::Result<Vec<u8>> {
+    ) -> anyhow::Result<()> {
         let run = self.runs.entry(input.to_owned()).or_default();
-        run.read.insert(input.to_owned(), None);
-        run.read.iter_mut().for_each(|(path, stamp)| *stamp = Stamp::of(path));
-        let result = interrupt::deferred(|| run.start(&self.template, input, monitor, reporter));
+        run.verdict = None;
+        let stop = interrupt::or_cancelled(monitor);
+        let ir = match &self.template {
+            Some(it) => interrupt::deferred(|| it.run(input, &mut run.stamps, &stop, reporter)),
+            None => {
+                let translation = interrupt::deferred(|| cuda::translate(compiler, input, &stop))?;
+                reporter.tool("front-end", &translation.messages);
+                run.dependencies = translation.dependencies;
+                translation.output.with_context(|| format!("clang cannot compile {input}"))
+            }
+        };
         // After a cancellation the stamps may be right though the contents are not.
         run.verdict = (!monitor.is_cancelled())
-            .then(|| result.as_ref().map(drop).map_err(|error| format!("{error:#}")));
-        result
+            .then(|| ir.as_ref().map(drop).map_err(|error| format!("{error:#}")));
+        compiler.set_source(cuda::ir_name(input), ir?);
+        Ok(())
     }
 
     /// Makes every input be translated again, whatever the time stamps say.
@@ -117,80 +78,11 @@ impl FrontEnd {
 
     /// The inputs and their headers.
     pub(crate) fn files_read(&self) -> impl Iterator<Item = &Utf8PathBuf> {
-        self.runs.values().flat_map(|run| run.read.keys())
-    }
-}
-
-impl Run {
-    fn start(
-        &mut self,
-        template: &Template,
-        input: &Utf8Path,
-        monitor: &Monitor,
-        reporter: &mut Reporter,
-    ) -> anyhow::Result<Vec<u8>> {
-        let scratch = files::Scratch::new()?;
-        let [output, depfile] = ["module.ll", "module.d"].map(|name| scratch.path.join(name));
-        // The clock that stamps files lags behind ours, so ask that one.
-        let started = fs::metadata(&scratch.path)?.modified()?;
-        let as_operand = if input.as_str().starts_with(['-', '@']) { "./" } else { "" };
-        let values = [&format!("{as_operand}{input}"), output.as_str(), depfile.as_str()];
-        let finished = tool::run(&mut template.command(values), monitor)?;
-        reporter.tool("front-end", &finished.messages);
-
-        let listed =
-            depfile::read(&String::from_utf8_lossy(&fs::read(depfile).unwrap_or_default()));
-        // A failed run may have stopped before it reached some of the headers.
-        if finished.status.success() {
-            let listed: BTreeSet<_> = listed.iter().collect();
-            self.read.retain(|path, _| path == input || listed.contains(path));
-        }
-        for path in listed {
-            // One that was saved during the run may have been read before that.
-            let was_at_rest =
-                |stamp: &Stamp| !(started..=SystemTime::now()).contains(&stamp.modified);
-            self.read.entry(path).or_insert_with_key(|path| Stamp::of(path).filter(was_at_rest));
-        }
-        ensure!(finished.status.success(), "the front end failed on {input} ({})", finished.status);
-        fs::read(output).with_context(|| format!("the front end wrote no IR for {input}"))
-    }
-}
-
-impl Stamp {
-    fn of(path: &Utf8Path) -> Option<Stamp> {
-        let facts = fs::metadata(path).ok()?;
-        Some(Stamp {
-            modified: facts.modified().ok()?,
-            size: facts.len(),
-            #[cfg(unix)]
-            inode: (facts.dev(), facts.ino(), facts.ctime(), facts.ctime_nsec()),
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn words(template: &str, input: &str) -> Vec<String> {
-        let command = template.parse::<Template>().unwrap().command([input, "o.ll", "o.d"]);
-        command.get_args().map(|word| word.display().to_string()).collect()
+        self.runs.values().flat_map(|run| run.stamps.paths().chain(run.dependencies.files()))
     }
 
-    #[test]
-    fn clangs_flags_are_added_unless_there_are_placeholders() {
-        assert_eq!(
-            words("cc '-DA B'", "k.cu"),
-            ["-DA B", "k.cu", "-o", "o.ll", "-MD", "-MF", "o.d"]
-        );
-        assert_eq!(
-            words("rustc {input} --emit=llvm-ir={output},dep-info={depfile}", "k.rs"),
-            ["k.rs", "--emit=llvm-ir=o.ll,dep-info=o.d"]
-        );
-    }
-
-    #[test]
-    fn a_path_stays_one_word_as_it_is() {
-        assert_eq!(words("cc {input} {output}", "a {output}; $(b)"), ["a {output}; $(b)", "o.ll"]);
+    /// The places where a new header would be found first.
+    pub(crate) fn lookups(&self) -> impl Iterator<Item = &Utf8PathBuf> {
+        self.runs.values().flat_map(|run| run.dependencies.lookups())
     }
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
+use warpline::Monitor;
 
 struct State {
     is_exposed: Arc<AtomicBool>,
@@ -23,7 +24,7 @@ static STATE: LazyLock<State> = LazyLock::new(|| {
     state
 });
 
-/// Puts off the end until `work` has returned, which it should do soon once [`is_pending`].
+/// Puts off the end until `work` has returned, which it should do soon once [`or_cancelled`] says so.
 /// Only the main thread may call this.
 pub(crate) fn deferred<T>(work: impl FnOnce() -> T) -> T {
     let was_exposed = STATE.is_exposed.swap(false, SeqCst);
@@ -35,6 +36,11 @@ pub(crate) fn deferred<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-pub(crate) fn is_pending() -> bool {
+/// Says whether a tool should be stopped.
+pub(crate) fn or_cancelled(monitor: &Monitor) -> impl Fn() -> bool + Sync {
+    || monitor.is_cancelled() || is_pending()
+}
+
+fn is_pending() -> bool {
     STATE.pending.load(SeqCst) != 0
 }

@@ -7,12 +7,13 @@ use std::time::Instant;
 use camino::{Utf8Path, Utf8PathBuf};
 use warpline::{Build, Compiler, Emit, Monitor, Options};
 use warpline_cache::Key;
+use warpline_cuda::depfile;
+use warpline_cuda::tool::Cancelled;
 
 use crate::front_end::FrontEnd;
 use crate::ptxas::{NamedFiles, Ptxas, PtxasFlags};
 use crate::report::{MessageFormat, Reporter};
-use crate::tool::Cancelled;
-use crate::{depfile, files, per_kernel};
+use crate::{files, per_kernel};
 
 pub(crate) struct Job {
     inputs: Vec<Utf8PathBuf>,
@@ -20,7 +21,7 @@ pub(crate) struct Job {
     pub(crate) libraries: Vec<Utf8PathBuf>,
     /// A folder, if the options ask for a file per kernel.
     output: Option<Utf8PathBuf>,
-    pub(crate) front_end: Option<FrontEnd>,
+    pub(crate) front_end: FrontEnd,
     /// Set if the PTX is to be assembled.
     pub(crate) ptxas: Option<PtxasFlags>,
     ptxas_files: NamedFiles,
@@ -54,7 +55,7 @@ impl Job {
             inputs,
             libraries: Vec::new(),
             output,
-            front_end: None,
+            front_end: FrontEnd::default(),
             ptxas: None,
             ptxas_files: NamedFiles::default(),
             depfile: None,
@@ -75,9 +76,7 @@ impl Job {
     /// Builds, and says whether all went well.
     pub(crate) fn run(&mut self) -> bool {
         self.last = LastRun::Outdated;
-        if let Some(front_end) = &mut self.front_end {
-            front_end.forget();
-        }
+        self.front_end.forget();
         self.run_if_changed(&Monitor::new());
         self.last == LastRun::Compiled { succeeded: true }
     }
@@ -113,12 +112,12 @@ impl Job {
 
     /// The inputs, and all other files that the last run read or looked for.
     pub(crate) fn files_read(&self) -> Vec<Utf8PathBuf> {
-        [self.inputs.clone(), self.files_found(), self.ptxas_files.paths().cloned().collect()]
-            .concat()
+        let looked_for = self.front_end.lookups().chain(self.ptxas_files.paths());
+        [self.inputs.clone(), self.files_found(), looked_for.cloned().collect()].concat()
     }
 
     fn files_found(&self) -> Vec<Utf8PathBuf> {
-        let headers = self.front_end.iter().flat_map(FrontEnd::files_read);
+        let headers = self.front_end.files_read();
         let found: BTreeSet<_> =
             headers.chain(&self.libraries).chain(self.ptxas_files.existing()).collect();
         found.into_iter().filter(|path| !self.inputs.contains(path)).cloned().collect()
@@ -130,22 +129,17 @@ impl Job {
     }
 
     /// Gives the compiler the inputs as they now are.
-    fn load(&mut self, monitor: &Monitor) -> anyhow::Result<()> {
+    pub(crate) fn load(&mut self, monitor: &Monitor) -> anyhow::Result<()> {
         for input in &self.inputs {
-            match self.front_end.as_mut().filter(|_| FrontEnd::is_needed_for(input)) {
-                None => {
-                    if self.compiler.set_source(files::display_name(input), files::read(input)?) {
-                        self.last = LastRun::Outdated;
-                    }
+            if !self.front_end.is_needed_for(input) {
+                if self.compiler.set_source(files::display_name(input), files::read(input)?) {
+                    self.last = LastRun::Outdated;
                 }
-                Some(front_end) => match front_end.standing_verdict(input) {
-                    Some(verdict) => verdict?,
-                    None => {
-                        self.last = LastRun::Outdated;
-                        let ir = front_end.translate(input, monitor, &mut self.reporter)?;
-                        self.compiler.set_source(format!("<IR of {input}>"), ir);
-                    }
-                },
+            } else if let Some(verdict) = self.front_end.standing_verdict(input) {
+                verdict?;
+            } else {
+                self.last = LastRun::Outdated;
+                self.front_end.translate(input, &mut self.compiler, monitor, &mut self.reporter)?;
             }
         }
         for library in &self.libraries {

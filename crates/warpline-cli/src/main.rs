@@ -1,8 +1,8 @@
 //! The `warpline` command: flags, files and messages around the library.
 
 mod allocator;
+mod cache_flags;
 mod commands;
-mod depfile;
 mod explain;
 mod files;
 mod front_end;
@@ -14,7 +14,6 @@ mod per_kernel;
 mod progress;
 mod ptxas;
 mod report;
-mod tool;
 mod watcher;
 mod worker;
 
@@ -29,16 +28,16 @@ use crate::commands::{build, cache, completions, llc, opt, run, verify, watch};
 use crate::report::{MessageFormat, Reporter};
 
 const EXAMPLES: &str = "Examples:
-  warpline build kernels.ll -o kernels.ptx
-  warpline watch kernels.ll -o kernels.ptx
+  warpline build kernels.cu --arch sm_90 -o kernels.ptx
+  warpline watch kernels.cu --arch sm_90 --emit cubin -o kernels.cubin
 
 An argument @FILE stands for the lines of that file. With --persistent_worker, warpline serves Bazel.";
 
-/// Compiles LLVM IR to NVIDIA PTX.
+/// Compiles CUDA kernels and LLVM IR to NVIDIA PTX.
 #[derive(Parser)]
 #[command(name = "warpline", version, defer = true, after_help = EXAMPLES)]
 enum Command {
-    /// Compile LLVM IR to PTX
+    /// Compile CUDA source or LLVM IR to PTX, or to a cubin
     Build(build::Build),
     /// Build, and build again whenever an input changes
     Watch(watch::Watch),

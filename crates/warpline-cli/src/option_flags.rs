@@ -4,7 +4,17 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use warpline::{Flag, Options, UnknownName};
 
 /// What the flags of [`Flag::ALL`] come to.
-pub(crate) struct OptionFlags(pub(crate) Options);
+pub(crate) struct OptionFlags<const ONLY_SOURCE: bool = false>(pub(crate) Options);
+
+/// For the commands that read CUDA source, but optimise nothing.
+#[allow(dead_code)]
+pub(crate) type SourceFlags = OptionFlags<true>;
+
+fn flags(only_source: bool) -> impl Iterator<Item = &'static Flag> {
+    const SOURCE: [&str; 7] =
+        ["--arch", "-I", "-D", "--std", "--clang", "--clang-arg", "--cuda-path"];
+    Flag::ALL.iter().filter(move |flag| !only_source || SOURCE.contains(&flag.name))
+}
 
 /// Has clap report a value that `flag` does not take.
 pub(crate) fn value_of(flag: &'static str) -> impl Fn(&str) -> Result<String, UnknownName> + Clone {
@@ -19,31 +29,32 @@ fn argument(flag: &'static Flag) -> Arg {
     };
     match flag.value_name {
         Some(name) => {
-            argument.value_name(name).action(ArgAction::Append).value_parser(value_of(flag.name))
+            let argument = argument.value_name(name).allow_hyphen_values(name == "ARG");
+            argument.action(ArgAction::Append).value_parser(value_of(flag.name))
         }
         None => argument.action(ArgAction::Set).num_args(0).default_missing_value(""),
     }
 }
 
-impl Args for OptionFlags {
+impl<const ONLY_SOURCE: bool> Args for OptionFlags<ONLY_SOURCE> {
     fn augment_args(command: Command) -> Command {
-        command.args(Flag::ALL.iter().map(argument))
+        command.args(flags(ONLY_SOURCE).map(argument))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
-        OptionFlags::augment_args(command)
+        Self::augment_args(command)
     }
 }
 
-impl FromArgMatches for OptionFlags {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<OptionFlags, clap::Error> {
+impl<const ONLY_SOURCE: bool> FromArgMatches for OptionFlags<ONLY_SOURCE> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let mut flags = OptionFlags(Options::default());
         flags.update_from_arg_matches(matches)?;
         Ok(flags)
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        for flag in Flag::ALL {
+        for flag in flags(ONLY_SOURCE) {
             for value in matches.get_many::<String>(flag.name).into_iter().flatten() {
                 self.0.set(flag.name, value).expect("clap has checked the value");
             }

@@ -16,11 +16,11 @@ use clap::Args;
 use serde::{Deserialize, Serialize};
 use warpline::{Arch, Monitor, Options};
 use warpline_cache::{Cache, Key};
+use warpline_cuda::tool::{self, Scratch};
 
 pub(crate) use self::named_files::NamedFiles;
-use crate::files::Scratch;
+use crate::interrupt;
 use crate::report::Reporter;
-use crate::{interrupt, tool};
 
 #[derive(Args, Clone)]
 pub(crate) struct PtxasFlags {
@@ -144,7 +144,7 @@ impl Ptxas {
         fs::write(&input, ptx).with_context(|| format!("cannot write {input}"))?;
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).arg(&input).arg("-o").arg(&output);
-        let finished = tool::run(&mut command, monitor)?;
+        let finished = tool::run(&mut command, &interrupt::or_cancelled(monitor))?;
         let messages = finished.messages.replace(input.as_str(), "<PTX>");
         ensure!(
             finished.status.success(),

@@ -4,16 +4,18 @@ use std::{env, fmt, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::{Compiler, Diagnostic, Emit, Level, Monitor, Options};
+use crate::{Compiler, Diagnostic, Emit, Level, Monitor, Options, cuda};
 
-/// Compiles files of IR to PTX in `OUT_DIR`, from a `build.rs`.
+const TOOLKIT_VARIABLES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
+
+/// Compiles CUDA source or IR to PTX in `OUT_DIR`, from a `build.rs`.
 ///
 /// It tells Cargo which files to watch, passes warnings on, and keeps a cache in `OUT_DIR`, so
 /// that only the functions that were edited are compiled again.
 ///
 /// ```no_run
 /// fn main() -> Result<(), warpline::BuildScriptError> {
-///     warpline::BuildScript::new().file("src/kernels.ll").arch("sm_90").compile("kernels.ptx")?;
+///     warpline::BuildScript::new().file("src/kernels.cu").arch("sm_90").compile("kernels.ptx")?;
 ///     Ok(())
 /// }
 /// ```
@@ -72,7 +74,12 @@ impl BuildScript {
         let out_dir = Utf8Path::new(&out_dir);
         let mut compiler = Compiler::new(self.complete_options(out_dir)?);
         for path in &self.files {
-            compiler.set_source(path, read(path)?);
+            if cuda::is_source(path) {
+                let ir = translate(&mut compiler, path)?;
+                compiler.set_source(cuda::ir_name(path), ir);
+            } else {
+                compiler.set_source(path, read(path)?);
+            }
         }
         for path in &self.libraries {
             compiler.set_library(path, read(path)?);
@@ -85,12 +92,11 @@ impl BuildScript {
         let build = compiler.compile_with_libdevice(&Monitor::new(), read_libdevice)?;
         let build = build.expect("nobody else has this monitor");
         if has_libdevice || build.needs_libdevice {
-            println!("cargo::rerun-if-env-changed=CUDA_HOME");
-            println!("cargo::rerun-if-env-changed=CUDA_PATH");
+            watch_variables(&TOOLKIT_VARIABLES);
         }
         let Some(ptx) = build.output else { return Err(BuildScriptError(build.diagnostics)) };
         for warning in build.diagnostics.iter().filter(|said| said.level == Level::Warning) {
-            warning.to_string().lines().for_each(|line| println!("cargo::warning={line}"));
+            warn(&warning.to_string());
         }
         let path = out_dir.join(name);
         fs::write(&path, ptx).map_err(|error| failure(format!("cannot write {path}"), error))?;
@@ -100,23 +106,52 @@ impl BuildScript {
     fn complete_options(&self, out_dir: &Utf8Path) -> Result<Options, BuildScriptError> {
         // Every edit adds entries, and nobody looks after this folder.
         const CACHE_SIZE: u64 = 64 << 20;
+        // A preamble with CUB in it takes about as much as that.
+        const CACHE_SIZE_FOR_SOURCE: u64 = 512 << 20;
         let mut options = Options { emit: Emit::Ptx, ..self.options.clone() };
         options.set_flags(&self.flags).map_err(|error| failure("cannot use the flags", error))?;
         if options.cache_dir.is_none() {
             options.cache_dir = Some(out_dir.to_owned());
-            options.cache_size.get_or_insert(CACHE_SIZE);
+            let has_source = self.files.iter().any(|path| cuda::is_source(path));
+            let size = if has_source { CACHE_SIZE_FOR_SOURCE } else { CACHE_SIZE };
+            options.cache_size.get_or_insert(size);
         }
         options.jobs = options.jobs.or_else(|| env::var("NUM_JOBS").ok()?.parse().ok());
         Ok(options)
     }
 }
 
+fn translate(compiler: &mut Compiler, path: &Utf8Path) -> Result<Vec<u8>, BuildScriptError> {
+    watch_variables(&TOOLKIT_VARIABLES);
+    watch_variables(&["WARPLINE_CLANG"]);
+    let cannot = |why: String| failure(format!("cannot compile {path}"), why);
+    let translation = cuda::translate(compiler, path, &|| false);
+    let translation = translation.map_err(|error| cannot(format!("{error:#}")))?;
+    translation.dependencies.files().try_for_each(|path| watch(path))?;
+    let ir = translation.output.ok_or_else(|| cannot(format!("\n{}", translation.messages)))?;
+    warn(&translation.messages);
+    Ok(ir)
+}
+
 fn read(path: &Utf8Path) -> Result<Vec<u8>, BuildScriptError> {
+    watch(path)?;
+    fs::read(path).map_err(|error| failure(format!("cannot read {path}"), error))
+}
+
+fn watch(path: &Utf8Path) -> Result<(), BuildScriptError> {
     if path.as_str().contains(['\n', '\r']) {
         return Err(failure(format!("cannot name {path:?} to Cargo"), "it has a line break"));
     }
     println!("cargo::rerun-if-changed={path}");
-    fs::read(path).map_err(|error| failure(format!("cannot read {path}"), error))
+    Ok(())
+}
+
+fn watch_variables(names: &[&str]) {
+    names.iter().for_each(|name| println!("cargo::rerun-if-env-changed={name}"));
+}
+
+fn warn(text: &str) {
+    text.lines().for_each(|line| println!("cargo::warning={line}"));
 }
 
 fn failure(what: impl fmt::Display, why: impl fmt::Display) -> BuildScriptError {

@@ -5,7 +5,7 @@ use salsa::Setter;
 
 use crate::db::{Database, Program, Settings, Source, open};
 use crate::history::History;
-use crate::{Build, Diagnostic, Monitor, Options, driver, find_libdevice};
+use crate::{Build, Diagnostic, Monitor, Options, driver};
 #[cfg(feature = "exec")]
 use crate::{Emit, Execution, Prover, Verification};
 
@@ -207,7 +207,7 @@ impl Compiler {
     }
 
     /// As [`compile_with`](Self::compile_with), but links libdevice if the program needs it and
-    /// [`find_libdevice`] finds it. `read` gets its path and gives its contents, and it stays linked.
+    /// [`find_libdevice`](crate::find_libdevice) finds it. `read` gets its path and gives its contents, and it stays linked.
     pub fn compile_with_libdevice<E>(
         &mut self,
         monitor: &Monitor,
@@ -222,7 +222,8 @@ impl Compiler {
                 return Ok(build);
             }
         }
-        if let Some(path) = find_libdevice().filter(|it| self.find(Role::Library, it).is_none()) {
+        let found = warpline_cuda::find_libdevice(self.options().source.toolkit.as_deref());
+        if let Some(path) = found.filter(|it| self.find(Role::Library, it).is_none()) {
             let contents = read(&path)?;
             self.set_library(path, contents);
             build = None;

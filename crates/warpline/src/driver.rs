@@ -167,6 +167,7 @@ impl<'db> Module<'db> {
     fn ptx(&self, build: &mut Build, is_per_kernel: bool) -> Result<(), Errors> {
         let target = program::target(self.db, Program::get(self.db)).clone();
         let target = target.map_err(|message| vec![Diagnostic::error(message, None)])?;
+        build.input_arch = program::own_arch(self.db, Program::get(self.db)).map(crate::Arch);
         let codes = self.each_function(|db, item| {
             let compiled = code::located(db, item).as_ref();
             let compiled = compiled.map_err(|it| places::report_emission(db, item, it.clone()))?;

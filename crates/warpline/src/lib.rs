@@ -31,6 +31,8 @@
 
 mod build_script;
 mod compiler;
+#[doc(hidden)]
+pub mod cuda;
 mod db;
 mod demangle;
 mod diagnostic;
@@ -38,7 +40,6 @@ mod driver;
 #[cfg(feature = "exec")]
 mod execution;
 pub mod history;
-mod libdevice;
 mod monitor;
 mod options;
 mod outcome;
@@ -51,12 +52,12 @@ pub use build_script::{BuildScript, BuildScriptError};
 #[cfg(feature = "exec")]
 pub use compiler::verify;
 pub use compiler::{Compiler, compile};
+pub use cuda::find_libdevice;
 pub use diagnostic::{Diagnostic, Level, Location};
 #[cfg(feature = "cuda")]
 pub use driver::run::run_on_gpu;
 #[cfg(feature = "exec")]
 pub use execution::{Buffer, Execution, Launched};
-pub use libdevice::find_libdevice;
 pub use monitor::Monitor;
 pub use options::{
     Arch, Division, Emit, Flag, FloatModes, OptLevel, Options, Pass, Pointers, PtxVersion,
@@ -67,3 +68,4 @@ pub use outcome::{Build, Kernel, Parameter, ParameterKind, Part};
 pub use proof::{Proof, Verdict, Verification};
 #[cfg(feature = "exec")]
 pub use prover::Prover;
+pub use warpline_cuda::SourceOptions;

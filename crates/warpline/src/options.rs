@@ -7,9 +7,9 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 
-use warpline_opt::{Listing, Phase, Schedule};
-
 use camino::Utf8PathBuf;
+use warpline_cache::Cache;
+use warpline_opt::{Listing, Phase, Schedule};
 
 pub use self::flags::Flag;
 pub use self::overrides::{Division, FloatModes, Pointers};
@@ -44,6 +44,8 @@ pub struct Options {
     pub floats: FloatModes,
     /// Keeps only the kernels and what they reach, and makes device functions internal.
     pub internalize: bool,
+    /// Makes device functions internal, as nvcc does, but keeps the variables. CUDA source implies it.
+    pub whole_program: bool,
     /// The PTX is to be linked with other PTX, as llc's may be. Then a function that is defined
     /// nowhere is no fault, and `linkonce` functions are kept even if nothing calls them.
     pub relocatable: bool,
@@ -51,6 +53,8 @@ pub struct Options {
     /// the module flag `nvvm-reflect-ftz`. `__CUDA_PREC_SQRT` and `__CUDA_PREC_DIV` give 1, unless
     /// `floats` asks for an approximation. Any other name gives 0.
     pub reflect: Vec<(String, u32)>,
+    /// How to read CUDA source. That is done before a [`Compiler`](crate::Compiler) sees it.
+    pub source: crate::SourceOptions,
     /// A folder in which to keep each function's code, for this and other processes to reuse.
     pub cache_dir: Option<Utf8PathBuf>,
     /// The most bytes that the cache may hold; by default 1 GiB.
@@ -119,6 +123,11 @@ impl Step {
 }
 
 impl Options {
+    #[doc(hidden)]
+    pub fn cache(&self) -> Option<Cache> {
+        self.cache_dir.as_ref().map(|folder| Cache::new(folder, self.cache_size))
+    }
+
     /// For a step of the pipeline at this level.
     pub(crate) fn runs(&self, step: Step) -> bool {
         self.passes.as_ref().is_none_or(|passes| passes.contains(&Pass(step)))

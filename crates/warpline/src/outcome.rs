@@ -18,6 +18,8 @@ pub struct Build {
     pub kernels: Vec<Kernel>,
     /// The GPU that the PTX is for.
     pub arch: Option<Arch>,
+    /// The GPU that the inputs say they are for, if they do and PTX was made.
+    pub input_arch: Option<Arch>,
     /// Errors and warnings, in source order.
     pub diagnostics: Vec<Diagnostic>,
     /// What any `print<...>` passes printed.

@@ -1,4 +1,3 @@
-use bytesize::ByteSize;
 use camino::Utf8PathBuf;
 use clap::{Args, ValueEnum};
 use warpline::Emit;
@@ -14,7 +13,7 @@ use crate::usage_error;
 #[command(
     args_override_self = true,
     after_help = "Examples:
-  warpline build kernels.ll --arch sm_90 -o kernels.ptx
+  warpline build kernels.cu --arch sm_90 -I include -D TILE=32 -o kernels.ptx
   warpline build kernels.ll --per-kernel out --emit cubin --cache-dir ~/.cache/warpline"
 )]
 pub(crate) struct Build {
@@ -39,15 +38,6 @@ pub(crate) struct Build {
     /// Write a rule for Make or Ninja that lists all files read
     #[arg(long, value_name = "FILE")]
     depfile: Option<Utf8PathBuf>,
-
-    /// Keep results in this folder, and reuse them
-    // Not a path, since clap would refuse the empty one that turns the cache off.
-    #[arg(long, value_name = "DIR", env = "WARPLINE_CACHE_DIR")]
-    cache_dir: Option<String>,
-
-    /// The most that the cache may hold, such as 500MB [default: 1GiB]
-    #[arg(long, value_name = "SIZE", env = "WARPLINE_CACHE_SIZE")]
-    cache_size: Option<ByteSize>,
 
     /// Compile what the cache holds too, and fail if the two differ
     #[arg(long)]
@@ -89,8 +79,6 @@ impl Build {
         self.compilation.spare_inputs([&destination].into_iter().chain(&self.depfile))?;
         let mut options = self.compilation.options();
         options.verify = self.verify.then(|| self.prover.into());
-        options.cache_dir = self.cache_dir.filter(|folder| !folder.is_empty()).map(Into::into);
-        options.cache_size = self.cache_size.map(|size| size.0);
         options.check_cache = self.check_cache;
         options.emit = match self.emit {
             Kind::Llvm => Emit::Llvm,

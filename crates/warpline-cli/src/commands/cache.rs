@@ -5,19 +5,19 @@ use bytesize::ByteSize;
 use camino::Utf8PathBuf;
 use clap::{Args, ValueEnum};
 
-use crate::files;
+use crate::{cache_flags, files};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
-  warpline cache --cache-dir ~/.cache/warpline
-  warpline cache clear --cache-dir ~/.cache/warpline")]
+  warpline cache
+  warpline cache clear --cache-dir build/cache")]
 pub(crate) struct Cache {
     #[arg(default_value = "show")]
     action: Action,
 
-    /// The cache's folder
+    /// The cache's folder [default: the user's]
     #[arg(long, value_name = "DIR", env = "WARPLINE_CACHE_DIR")]
-    cache_dir: Utf8PathBuf,
+    cache_dir: Option<Utf8PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -30,8 +30,9 @@ enum Action {
 
 impl Cache {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
-        let folder = &self.cache_dir;
-        let cache = warpline_cache::Cache::new(&self.cache_dir, None);
+        let folder = self.cache_dir.or_else(cache_flags::users_folder);
+        let folder = folder.context("cannot find the user's cache folder; give --cache-dir")?;
+        let cache = warpline_cache::Cache::new(&folder, None);
         let usage = cache.usage().with_context(|| format!("cannot read the cache in {folder}"))?;
         let verb = match self.action {
             Action::Show => "holds",

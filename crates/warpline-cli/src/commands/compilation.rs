@@ -2,21 +2,22 @@
 
 use camino::Utf8PathBuf;
 use clap::Args;
-use warpline::Options;
+use warpline::{Options, cuda};
 
+use crate::cache_flags::CacheFlags;
 use crate::files;
-use crate::front_end::{FrontEnd, Template};
+use crate::front_end::Template;
 use crate::job::Job;
 use crate::option_flags::OptionFlags;
 use crate::report::MessageFormat;
 
 #[derive(Args)]
 pub(super) struct Compilation {
-    /// LLVM IR; `-` is standard input
+    /// CUDA source in a .cu file, or LLVM IR; `-` is standard input
     #[arg(required = true, value_name = "INPUT")]
     pub(super) inputs: Vec<Utf8PathBuf>,
 
-    /// Turn each input that is no .ll or .bc file into IR with this command
+    /// Turn each input that is no .ll or .bc file into IR with this command, in place of clang
     ///
     /// It is given `INPUT -o IR -MD -MF DEPFILE`, as clang expects, unless it places {input},
     /// {output} and {depfile} itself.
@@ -26,6 +27,9 @@ pub(super) struct Compilation {
     #[command(flatten)]
     flags: OptionFlags,
 
+    #[command(flatten)]
+    cache: CacheFlags,
+
     /// Take from this library what the inputs use; libdevice is found without it
     #[arg(long, value_name = "FILE")]
     link: Vec<Utf8PathBuf>,
@@ -33,7 +37,10 @@ pub(super) struct Compilation {
 
 impl Compilation {
     pub(super) fn options(&self) -> Options {
-        self.flags.0.clone()
+        let mut options = self.flags.0.clone();
+        let has_source = self.inputs.iter().any(|input| cuda::is_source(input));
+        self.cache.apply(&mut options, has_source);
+        options
     }
 
     pub(super) fn into_job(
@@ -43,7 +50,7 @@ impl Compilation {
         format: MessageFormat,
     ) -> Job {
         let mut job = Job::new(self.inputs, output, options, format);
-        job.front_end = self.front_end.map(FrontEnd::new);
+        job.front_end.template = self.front_end;
         job.libraries = self.link;
         job
     }

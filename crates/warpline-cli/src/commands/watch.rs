@@ -9,9 +9,8 @@ use crate::watcher::Watcher;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
-  warpline watch kernels.ll -o kernels.ptx
-  warpline watch kernels.cu --per-kernel out --emit cubin \\
-    --front-end 'clang++ --cuda-device-only --cuda-gpu-arch=sm_90 -O3 -Xclang -disable-llvm-passes -S -emit-llvm'")]
+  warpline watch kernels.cu --arch sm_90 --emit cubin -o kernels.cubin
+  warpline watch kernels.ll --per-kernel out")]
 pub(crate) struct Watch {
     #[command(flatten)]
     build: Build,

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use warpline_ir::Name;
 use warpline_ir::link::{LinkError, Linked, Part};
+use warpline_ir::{Attributes, Name};
 use warpline_opt::ipo::{self, CallGraph, InlinePolicy, References, Retention};
 use warpline_opt::{Imports, PassOptions, Phase};
 use warpline_ptx::{Arch, Target};
@@ -43,7 +43,9 @@ pub(crate) fn link(db: &dyn Db, program: Program) -> Result<Linked, LinkError> {
         let outline = open::outline(db, source).as_ref().ok().expect("every source has an outline");
         Part { module: outline.module(), is_library: part >= program.inputs(db).len() }
     });
-    warpline_ir::link::link(&parts.collect::<Vec<_>>(), Settings::get(db).options(db).internalize)
+    let options = Settings::get(db).options(db);
+    let hides_functions = options.internalize || options.whole_program;
+    warpline_ir::link::link(&parts.collect::<Vec<_>>(), hides_functions)
 }
 
 /// For the queries that are asked only once the driver has seen the program link.
@@ -76,17 +78,24 @@ pub(crate) fn definition<'db>(db: &'db dyn Db, name: &Name) -> Option<Item<'db>>
 #[salsa::tracked]
 pub(crate) fn target(db: &dyn Db, program: Program) -> Result<Target, String> {
     let options = Settings::get(db).options(db);
-    let outlines = program.inputs(db).iter().flat_map(|&source| open::outline(db, source));
-    let functions = outlines.flat_map(|outline| outline.module().functions());
-    let stated = functions.filter(|header| header.is_defined).map(|header| &header.attributes);
-    let mut cpus: Vec<_> = stated.clone().filter_map(|it| it.target_cpu.as_deref()).collect();
-    cpus.dedup();
-    let own_arch =
-        || cpus.iter().filter_map(|cpu| cpu.parse().ok()).max_by_key(|arch: &Arch| arch.sm());
-    let arch = options.arch.map(|arch| arch.0).or_else(own_arch).unwrap_or(Arch::DEFAULT);
-    let versions = stated.filter_map(|attributes| attributes.ptx_version?.to_string().parse().ok());
+    let arch = options.arch.map(|arch| arch.0).or(*own_arch(db, program)).unwrap_or(Arch::DEFAULT);
+    let versions = stated(db, program).filter_map(|it| it.ptx_version?.to_string().parse().ok());
     let own_version = || versions.max().filter(|&version| version >= arch.lowest_ptx());
     Target::new(arch, options.ptx_version.map(|version| version.0).or_else(own_version))
+}
+
+/// The newest GPU that the inputs say they are for.
+#[salsa::tracked]
+pub(crate) fn own_arch(db: &dyn Db, program: Program) -> Option<Arch> {
+    let mut cpus: Vec<_> = stated(db, program).filter_map(|it| it.target_cpu.as_deref()).collect();
+    cpus.dedup();
+    cpus.iter().filter_map(|cpu| cpu.parse().ok()).max_by_key(|arch: &Arch| arch.sm())
+}
+
+fn stated(db: &dyn Db, program: Program) -> impl Iterator<Item = &Attributes> {
+    let outlines = program.inputs(db).iter().flat_map(|&source| open::outline(db, source));
+    let functions = outlines.flat_map(|outline| outline.module().functions());
+    functions.filter(|header| header.is_defined).map(|header| &header.attributes)
 }
 
 /// The options, in the form that the sealed queries need.

@@ -69,7 +69,7 @@ struct Entry<T> {
 
 impl Stores {
     pub(crate) fn configure(&mut self, options: &Options) {
-        self.disk = options.cache_dir.as_ref().map(|folder| Cache::new(folder, options.cache_size));
+        self.disk = options.cache();
         self.checks_disk = options.check_cache;
     }
 

@@ -80,6 +80,76 @@ impl Flag {
                 Ok(())
             },
         },
+        Flag {
+            name: "-I",
+            short: None,
+            value_name: Some("DIR"),
+            help: "Look for the headers of CUDA source in this folder",
+            apply: |options, value| {
+                options.source.include_dirs.push(value.into());
+                Ok(())
+            },
+        },
+        Flag {
+            name: "-D",
+            short: None,
+            value_name: Some("NAME[=VALUE]"),
+            help: "Define a macro for CUDA source",
+            apply: |options, value| {
+                options.source.defines.push(value.into());
+                Ok(())
+            },
+        },
+        Flag {
+            name: "--std",
+            short: None,
+            value_name: Some("STANDARD"),
+            help: "The language of CUDA source [default: c++17]",
+            apply: |options, value| {
+                options.source.standard = Some(value.into());
+                Ok(())
+            },
+        },
+        Flag {
+            name: "--line-info",
+            short: None,
+            value_name: None,
+            help: "Keep the lines of CUDA source in the output, for profilers",
+            apply: |options, _| {
+                options.source.line_info = true;
+                Ok(())
+            },
+        },
+        Flag {
+            name: "--clang",
+            short: None,
+            value_name: Some("PATH"),
+            help: "The clang that parses CUDA source [default: WARPLINE_CLANG, or else the newest on PATH]",
+            apply: |options, value| {
+                options.source.clang = Some(value.into());
+                Ok(())
+            },
+        },
+        Flag {
+            name: "--clang-arg",
+            short: None,
+            value_name: Some("ARG"),
+            help: "Pass an argument on to clang, as in --clang-arg=-Wall",
+            apply: |options, value| {
+                options.source.clang_args.push(value.into());
+                Ok(())
+            },
+        },
+        Flag {
+            name: "--cuda-path",
+            short: None,
+            value_name: Some("DIR"),
+            help: "The CUDA toolkit [default: CUDA_HOME, or else the first that is found]",
+            apply: |options, value| {
+                options.source.toolkit = Some(value.into());
+                Ok(())
+            },
+        },
     ];
 
     fn named(name: &str) -> Result<&'static Flag, UnknownName> {

@@ -4,7 +4,7 @@ use anyhow::bail;
 use camino::{Utf8Path, Utf8PathBuf};
 
 /// Each of `found` also gets an empty rule, so that Make goes on when that file is gone.
-pub(crate) fn write(
+pub fn write(
     target: &Utf8Path,
     given: &[Utf8PathBuf],
     found: &[Utf8PathBuf],
@@ -21,7 +21,7 @@ pub(crate) fn write(
 }
 
 /// The prerequisites of all rules.
-pub(crate) fn read(text: &str) -> Vec<Utf8PathBuf> {
+pub fn read(text: &str) -> Vec<Utf8PathBuf> {
     let joined = text.replace("\\\r\n", " ").replace("\\\n", " ");
     // A colon within a word belongs to the path, as in `C:\include`.
     let lists = joined.lines().filter_map(|rule| Some(rule.split_once(": ")?.1));

@@ -1,0 +1,147 @@
+//! clang as the parser of CUDA source. For device code, none of LLVM's passes run.
+
+mod dependencies;
+mod directives;
+mod find;
+mod invocation;
+mod preamble;
+mod prelude;
+
+use std::fs;
+
+use anyhow::Context;
+use camino::{Utf8Path, Utf8PathBuf};
+use warpline_cache::Cache;
+
+pub use self::dependencies::Dependencies;
+use crate::Toolkit;
+use crate::tool::Stop;
+
+/// The newest PTX version that the oldest clang which we take has a name for.
+const MAX_CLANG_PTX: u32 = 88;
+
+/// How to read CUDA source.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceOptions {
+    /// Where to look for headers.
+    pub include_dirs: Vec<Utf8PathBuf>,
+    /// Macros, each as `NAME` or `NAME=VALUE`.
+    pub defines: Vec<String>,
+    /// The language standard; by default `c++17`.
+    pub standard: Option<String>,
+    /// Keeps source lines, and the names of variables.
+    pub line_info: bool,
+    /// Further arguments for clang.
+    pub clang_args: Vec<String>,
+    /// The clang to run; by default `WARPLINE_CLANG`, or else the newest on the `PATH`.
+    pub clang: Option<Utf8PathBuf>,
+    /// The toolkit's folder; by default `CUDA_HOME`, `CUDA_PATH`, or else the first that is found.
+    pub toolkit: Option<Utf8PathBuf>,
+}
+
+/// A clang and a toolkit that have been found.
+pub struct Clang {
+    program: Utf8PathBuf,
+    version: String,
+    pub toolkit: Toolkit,
+    options: SourceOptions,
+    /// Without one, each run parses all the headers.
+    cache: Option<Cache>,
+}
+
+/// What clang made of one source file.
+pub struct Translation {
+    /// `None` if the source is at fault.
+    pub output: Option<Vec<u8>>,
+    pub messages: String,
+    pub dependencies: Dependencies,
+}
+
+/// One side of one source file.
+struct Request<'a> {
+    source: &'a Utf8Path,
+    text: Vec<u8>,
+    /// The arguments that may change what a header means.
+    parsing: Vec<String>,
+    /// Those that only say what to write.
+    writing: Vec<String>,
+}
+
+impl Clang {
+    pub fn find(options: &SourceOptions, cache: Option<Cache>) -> anyhow::Result<Clang> {
+        let (program, version) = find::clang(options.clang.as_deref(), cache.as_ref())?;
+        let toolkit = Toolkit::find(options.toolkit.as_deref(), cache.as_ref())?;
+        Ok(Clang { program, version, toolkit, options: options.clone(), cache })
+    }
+
+    /// The device code of `source`, as unoptimised IR.
+    pub fn device_ir(
+        &self,
+        source: &Utf8Path,
+        arch: &str,
+        stop: Stop<'_>,
+    ) -> anyhow::Result<Translation> {
+        let ptx = self.toolkit.release.ptx_version().min(MAX_CLANG_PTX);
+        let side = vec![
+            "--cuda-device-only".into(),
+            format!("--cuda-gpu-arch={arch}"),
+            format!("--cuda-feature=+ptx{ptx}"),
+            // Only then does clang write lifetimes, types for alias analysis, and loop hints.
+            "-O3".into(),
+        ];
+        let mut writing = words(["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"]);
+        if self.options.line_info {
+            writing.extend(words(["-gline-tables-only", "-fno-discard-value-names"]));
+        }
+        self.translate(source, side, writing, stop)
+    }
+
+    fn translate(
+        &self,
+        source: &Utf8Path,
+        side: Vec<String>,
+        writing: Vec<String>,
+        stop: Stop<'_>,
+    ) -> anyhow::Result<Translation> {
+        let text = fs::read(source).with_context(|| format!("cannot read {source}"))?;
+        let request = Request { source, text, parsing: self.parsing_arguments(side), writing };
+        match &self.cache {
+            Some(cache) => preamble::translate(self, &request, cache, stop),
+            None => invocation::parse_whole(self, &request, stop),
+        }
+    }
+
+    fn parsing_arguments(&self, side: Vec<String>) -> Vec<String> {
+        let SourceOptions { include_dirs, defines, standard, clang_args, .. } = &self.options;
+        let release = self.toolkit.release;
+        // The prelude brings in the toolkit's headers, and the compiler links libdevice.
+        let mut arguments = words(["-x", "cuda", "-nocudainc", "-nocudalib"]);
+        arguments.extend([
+            format!("--cuda-path={}", self.toolkit.root),
+            "-Wno-unknown-cuda-version".into(),
+            // It decides which functions of the runtime `<<<...>>>` calls.
+            "-Xclang".into(),
+            format!("-target-sdk-version={}.{}", release.major, release.minor),
+            // The identifier would make the output depend on the file's path.
+            "-fuse-cuid=none".into(),
+            format!("-std={}", standard.as_deref().unwrap_or("c++17")),
+            format!("-D__CUDACC_VER_MAJOR__={}", release.major),
+            format!("-D__CUDACC_VER_MINOR__={}", release.minor),
+            format!("-D__CUDACC_VER_BUILD__={}", release.build),
+        ]);
+        arguments.extend(side);
+        arguments.extend(prelude::arguments());
+        arguments.extend(include_dirs.iter().flat_map(|it| words(["-I", it.as_str()])));
+        arguments.extend(defines.iter().flat_map(|it| words(["-D", it])));
+        arguments.extend(clang_args.iter().cloned());
+        for folder in self.toolkit.include_dirs() {
+            arguments.extend(words(["-isystem", folder.as_str()]));
+        }
+        arguments
+    }
+}
+
+fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
+    words.map(String::from).into()
+}

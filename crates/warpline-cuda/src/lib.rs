@@ -1,0 +1,10 @@
+//! Finds and drives the programs around the compiler: clang, which only parses, and the tools of
+//! NVIDIA's toolkit. Internal: no stable API.
+
+mod clang;
+pub mod depfile;
+pub mod tool;
+mod toolkit;
+
+pub use clang::{Clang, Dependencies, SourceOptions, Translation};
+pub use toolkit::{Release, Toolkit, find_libdevice};

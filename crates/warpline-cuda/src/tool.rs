@@ -1,0 +1,110 @@
+//! Runs one of the user's programs, and stops it when its result is no longer wanted.
+
+use std::io::{Read, Seek};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
+use std::{fmt, fs, thread};
+
+use anyhow::Context;
+use camino::{Utf8Path, Utf8PathBuf};
+use warpline_cache::{Cache, Key};
+
+/// Says whether the work under way should be given up. It is asked often.
+pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
+
+pub struct Finished {
+    pub status: ExitStatus,
+    /// Its standard output and standard error together.
+    pub messages: String,
+}
+
+/// The error of work that was given up.
+#[derive(Debug)]
+pub struct Cancelled;
+
+/// A temporary folder, removed when this is dropped.
+pub struct Scratch {
+    pub path: Utf8PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+pub fn run(command: &mut Command, stop: Stop<'_>) -> anyhow::Result<Finished> {
+    let _span = tracing::debug_span!("run", ?command).entered();
+    // Unlike a pipe, a file never fills up while we are not reading.
+    let mut log = tempfile::tempfile().context("cannot make a temporary file")?;
+    command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
+    let mut child = command
+        .spawn()
+        .with_context(|| format!("cannot run `{}`", command.get_program().display()))?;
+    let status = loop {
+        if stop() {
+            child.kill()?;
+            child.wait()?;
+            return Err(Cancelled.into());
+        }
+        match child.try_wait()? {
+            Some(status) => break status,
+            None => thread::sleep(Duration::from_millis(1)),
+        }
+    };
+    let mut messages = Vec::new();
+    log.rewind()?;
+    log.read_to_end(&mut messages)?;
+    Ok(Finished { status, messages: String::from_utf8_lossy(&messages).into_owned() })
+}
+
+/// What `program --version` prints.
+pub fn version(program: &Utf8Path) -> Option<String> {
+    let answer = Command::new(program).arg("--version").stdin(Stdio::null()).output().ok()?;
+    answer.status.success().then(|| String::from_utf8_lossy(&answer.stdout).into())
+}
+
+/// As [`version`], but asked once for each state of the program's file. A script may come to
+/// start another program, so the answer must not be all that keeps a result from going stale.
+pub(crate) fn remembered_version(program: &Utf8Path, cache: Option<&Cache>) -> Option<String> {
+    let Some(cache) = cache else { return version(program) };
+    let file = fs::metadata(program).ok()?;
+    let key = Key::of(&("version", program.canonicalize().ok()?, file.len(), last_change(&file)));
+    cache.get(key).or_else(|| version(program).inspect(|text| cache.put(key, text)))
+}
+
+/// The time since 1970 at which a file was last written or renamed. No user can set it back.
+#[cfg(unix)]
+pub(crate) fn last_change(file: &fs::Metadata) -> Duration {
+    use std::os::unix::fs::MetadataExt;
+    Duration::new(file.ctime() as u64, file.ctime_nsec() as u32)
+}
+
+#[cfg(not(unix))]
+pub(crate) fn last_change(file: &fs::Metadata) -> Duration {
+    let since_1970 = |time: std::time::SystemTime| time.duration_since(std::time::UNIX_EPOCH).ok();
+    file.modified().ok().and_then(since_1970).unwrap_or(Duration::MAX)
+}
+
+/// `path` as an argument that no program takes for a flag, or for a file of flags.
+pub fn operand(path: &Utf8Path) -> Utf8PathBuf {
+    if path.as_str().starts_with(['-', '@']) { Utf8Path::new(".").join(path) } else { path.into() }
+}
+
+impl Scratch {
+    pub fn new() -> anyhow::Result<Scratch> {
+        let folder = tempfile::TempDir::with_prefix("warpline-");
+        let folder = folder.context("cannot make a temporary folder")?;
+        Ok(Scratch { path: std::path::absolute(folder.path())?.try_into()?, _folder: folder })
+    }
+
+    /// Makes a file in it, and returns its path.
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> anyhow::Result<Utf8PathBuf> {
+        let path = self.path.join(name);
+        fs::write(&path, contents).with_context(|| format!("cannot write {path}"))?;
+        Ok(path)
+    }
+}
+
+impl fmt::Display for Cancelled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("cancelled")
+    }
+}
+
+impl std::error::Error for Cancelled {}

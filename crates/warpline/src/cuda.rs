@@ -1,0 +1,45 @@
+//! CUDA source as a compiler's input. It is translated outside the [`Compiler`], which reads no file.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use warpline_cuda::tool::Stop;
+use warpline_cuda::{Clang, Translation};
+
+use crate::{Compiler, Options};
+
+/// The path of libdevice, for [`Compiler::set_library`].
+///
+/// If `CUDA_HOME` or `CUDA_PATH` is set, only the toolkits that they name are tried. Otherwise it
+/// is the toolkit of a `ptxas` on the `PATH`, or one of the places where packages install it.
+pub fn find_libdevice() -> Option<Utf8PathBuf> {
+    warpline_cuda::find_libdevice(None)
+}
+
+/// Whether an input is CUDA source rather than IR.
+pub fn is_source(path: &Utf8Path) -> bool {
+    path.extension() == Some("cu")
+}
+
+/// Runs clang on `path`, and prepares `compiler` for the IR.
+pub fn translate(
+    compiler: &mut Compiler,
+    path: &Utf8Path,
+    stop: Stop<'_>,
+) -> anyhow::Result<Translation> {
+    let clang = Clang::find(&compiler.options().source, compiler.options().cache())?;
+    compiler.set_options(as_under_nvcc(compiler.options().clone(), &clang));
+    let arch = compiler.options().arch.map_or(warpline_ptx::Arch::DEFAULT, |arch| arch.0);
+    clang.device_ir(path, &arch.to_string(), stop)
+}
+
+/// What messages call the IR that a front end made of `path`.
+pub fn ir_name(path: &Utf8Path) -> String {
+    format!("<IR of {path}>")
+}
+
+/// `options`, with nvcc's choices where they make none.
+pub fn as_under_nvcc(options: Options, clang: &Clang) -> Options {
+    // Inline assembly may use whatever the toolkit's headers take for granted.
+    let mut versions = (0..=clang.toolkit.release.ptx_version()).rev();
+    let newest = || versions.find_map(|number| number.to_string().parse().ok());
+    Options { ptx_version: options.ptx_version.or_else(newest), whole_program: true, ..options }
+}
