@@ -20,6 +20,20 @@ use crate::tool::Stop;
 /// The newest PTX version that the oldest clang which we take has a name for.
 const MAX_CLANG_PTX: u32 = 88;
 
+/// What C++ leaves undefined, but device code does and nvcc gives a meaning.
+const NVCC_SEMANTICS: [&str; 7] = [
+    // An array of floats is read as an `int4`.
+    "-fno-strict-aliasing",
+    // A function ends without the `return` whose value nobody uses.
+    "-fno-strict-return",
+    // A float is cast to an integer that cannot hold it. The reader knows the attribute.
+    "-fno-strict-float-cast-overflow",
+    "-Xclang",
+    "-default-function-attr",
+    "-Xclang",
+    "warpline-cuda-casts",
+];
+
 /// How to read CUDA source.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -83,13 +97,14 @@ impl Clang {
         stop: Stop<'_>,
     ) -> anyhow::Result<Translation> {
         let ptx = self.toolkit.release.ptx_version().min(MAX_CLANG_PTX);
-        let side = vec![
+        let mut side = vec![
             "--cuda-device-only".into(),
             format!("--cuda-gpu-arch={arch}"),
             format!("--cuda-feature=+ptx{ptx}"),
-            // Only then does clang write lifetimes, types for alias analysis, and loop hints.
+            // Only then does clang write lifetimes and loop hints.
             "-O3".into(),
         ];
+        side.extend(words(NVCC_SEMANTICS));
         let mut writing = words(["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"]);
         if self.options.line_info {
             writing.extend(words(["-gline-tables-only", "-fno-discard-value-names"]));
@@ -120,6 +135,9 @@ impl Clang {
         arguments.extend([
             format!("--cuda-path={}", self.toolkit.root),
             "-Wno-unknown-cuda-version".into(),
+            // nvcc takes both with a warning at most.
+            "-Wno-error=c++11-narrowing".into(),
+            "-Wno-register".into(),
             // It decides which functions of the runtime `<<<...>>>` calls.
             "-Xclang".into(),
             format!("-target-sdk-version={}.{}", release.major, release.minor),

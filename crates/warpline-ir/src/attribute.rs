@@ -21,6 +21,7 @@ pub(crate) enum Attribute {
     /// `"denormal-fp-math"`, which counts only where nothing is said of `float` in particular.
     FlushByDefault,
     UnsafeFpMath,
+    CudaCasts,
     Kernel,
     TargetCpu(Box<str>),
     PtxVersion(u32),
@@ -75,6 +76,7 @@ impl Attribute {
             "denormal-fp-math-f32" => Some(Attribute::FlushF32(flushes)),
             "denormal-fp-math" if flushes => Some(Attribute::FlushByDefault),
             "unsafe-fp-math" if value == "true" => Some(Attribute::UnsafeFpMath),
+            "warpline-cuda-casts" => Some(Attribute::CudaCasts),
             // Each function gets a copy, and no GPU has a long name.
             "target-cpu" if (1..=64).contains(&value.len()) => {
                 Some(Attribute::TargetCpu(value.into()))
@@ -125,6 +127,7 @@ impl Attributes {
                 Attribute::FlushF32(flush) => flush_f32 = Some(*flush),
                 Attribute::FlushByDefault => flush_by_default = true,
                 Attribute::UnsafeFpMath => attributes.unsafe_fp_math = true,
+                Attribute::CudaCasts => attributes.cuda_casts = true,
                 Attribute::TargetCpu(cpu) => attributes.target_cpu = Some(cpu.clone()),
                 Attribute::PtxVersion(version) => attributes.ptx_version = Some(*version),
                 Attribute::Bound(name, values) => attributes.launch_bounds.set(name, values),

@@ -41,6 +41,7 @@ mod operators;
 pub mod print;
 mod scalar;
 mod signature;
+mod source_annotations;
 mod source_map;
 mod table;
 mod tbaa;

@@ -120,6 +120,9 @@ pub struct Attributes {
     pub flush_f32: bool,
     /// `"unsafe-fp-math"`: arithmetic may be contracted and approximated.
     pub unsafe_fp_math: bool,
+    /// `"warpline-cuda-casts"`: `llvm.fptosi.sat` and `llvm.fptoui.sat` stand for casts in CUDA
+    /// source. Only the reader needs it.
+    pub cuda_casts: bool,
     pub target_cpu: Option<Box<str>>,
     /// The highest `+ptxNN` among the target features.
     pub ptx_version: Option<u32>,

@@ -166,6 +166,7 @@ fn attribute_change(old: &Attributes, new: &Attributes) -> Option<&'static str> 
         launch_bounds,
         // These change no result.
         inlining: _,
+        cuda_casts: _,
         keep_unoptimised: _,
         ptx_version: _,
     } = new;

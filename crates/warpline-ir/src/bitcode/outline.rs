@@ -96,6 +96,7 @@ pub(super) fn read(
     for (name, entries) in std::mem::take(&mut metadata.named) {
         metadata.nodes.apply_named(name.as_bytes(), &entries, &mut outline.module);
     }
+    outline.module.apply_source_annotations();
     globals::add_notes(&contents.globals, contents.has_string_table, &metadata, &mut outline);
     outline.scopes = scopes(blocks(block::SCOPE_NAMES).next())?;
 

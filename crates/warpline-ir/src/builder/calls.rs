@@ -8,8 +8,9 @@ use smallvec::SmallVec;
 use super::Builder;
 use crate::intrinsic::without_type_suffixes;
 use crate::{
-    Align, Attributes, Axis, BinOp, Callee, Effects, Facts, FactsId, Flags, Geometry, Global,
-    Header, InlineAsm, InstId, Int, Intrinsic, Op, Param, Range, Signature, Target, Type, Value,
+    Align, Attributes, Axis, BinOp, Callee, CastOp, Effects, Facts, FactsId, Flags, Geometry,
+    Global, Header, InlineAsm, InstId, Int, Intrinsic, Op, Param, Range, Signature, Target, Type,
+    Value,
 };
 
 pub(crate) struct Call<'a> {
@@ -74,6 +75,9 @@ impl<'m> Builder<'m> {
         if let Some(intrinsic) = lifetime_intrinsic(name) {
             return Ok(self.lifetime_marker(intrinsic, &args));
         }
+        if let Some(operation) = name.strip_prefix(b"llvm.warpline.atomic.") {
+            return self.scoped_atomic(operation, callee.signature.result.ty, &args).map(Some);
+        }
         let declared = self.declaration(name);
         let signature = &mut callee.signature;
         let range = declared.and_then(|header| header.signature.result.range);
@@ -91,6 +95,24 @@ impl<'m> Builder<'m> {
         callee.target = Target::Intrinsic(name.into());
         set_intrinsic_effects(&mut callee, name, declared);
         Ok(Some(self.push_call(callee, &args, flags)))
+    }
+
+    /// nvcc converts a float with the GPU's instruction, which clamps, to 32 bits or more. clang
+    /// would fold a constant that is out of range to poison, so it is asked for saturating casts,
+    /// and they are turned back here.
+    fn cuda_cast(&mut self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Option<Op> {
+        let cast = match intrinsic {
+            _ if !self.editor.header.attributes.cuda_casts => return None,
+            Intrinsic::FpToSiSat => CastOp::FpToSi,
+            Intrinsic::FpToUiSat => CastOp::FpToUi,
+            _ => return None,
+        };
+        let &[x] = args else { return None };
+        if ty.int_bits()? >= 32 {
+            return Some(Op::Cast(cast, x));
+        }
+        let word = self.push(Op::Cast(cast, x), Type::I32, Flags::empty());
+        Some(Op::Cast(CastOp::Trunc, word.into()))
     }
 
     fn push_call(&mut self, mut callee: Callee, args: &[Value], flags: Flags) -> InstId {
@@ -152,6 +174,9 @@ impl<'m> Builder<'m> {
             return Ok(Some(Op::Binary(op, a, b)));
         }
         let Some(intrinsic) = Intrinsic::from_name(name) else { return Ok(None) };
+        if let Some(cast) = self.cuda_cast(intrinsic, signature.result.ty, args) {
+            return Ok(Some(cast));
+        }
         if intrinsic.is_bulk_memory() {
             for (align, param) in facts.aligns.iter_mut().zip(&signature.params) {
                 *align = param.align.unwrap_or(Align::ONE);

@@ -345,6 +345,7 @@ impl<'a> OutlineReader<'a> {
         }
         annotations.iter().for_each(|entry| outline.nodes.apply_annotation(entry, &mut module));
         module_flags.iter().for_each(|entry| outline.nodes.apply_module_flag(entry, &mut module));
+        module.apply_source_annotations();
         module
             .resolve_aliases()
             .map_err(|(index, message)| ParseError::new(pending[index].0, message))?;

@@ -18,7 +18,7 @@ const KEPT: &str = r#"
     alignstack byval ccc convergent ptx_kernel signext zeroext
     "nvvm.blocksareclusters" "nvvm.cluster_dim" "nvvm.grid_constant" "nvvm.kernel"
     "nvvm.maxclusterrank" "nvvm.maxnreg" "nvvm.maxntid" "nvvm.minctasm" "nvvm.reqntid"
-    "target-cpu" "unsafe-fp-math"
+    "target-cpu" "unsafe-fp-math" "warpline-cuda-casts"
 "#;
 
 const PROMISES: &str = r#"

@@ -48,6 +48,8 @@ pub fn reachable<'a>(
 fn kept_from(name: &Name, global: &Global) -> Retention {
     match (global, global.linkage()) {
         (Global::Function(header), _) if header.is_kernel => Retention::Kernels,
+        // Reading has applied them, and their strings are no part of the program.
+        _ if name.as_bytes() == b"llvm.global.annotations" => Retention::All,
         // Such as `llvm.used`, which is there to keep others.
         (Global::Variable(_), _) if name.starts_with("llvm.") => Retention::Kernels,
         (_, Linkage::Private | Linkage::AvailableExternally) => Retention::All,

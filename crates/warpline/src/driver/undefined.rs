@@ -13,7 +13,8 @@ const HOW_TO_GET_LIBDEVICE: &str = "install the CUDA toolkit or the Python packa
     then set CUDA_HOME to the folder that holds `nvvm/libdevice`, or pass `--link libdevice.10.bc`";
 
 /// The functions that the driver supplies when it loads a module.
-const SYSTEM_CALLS: [&str; 5] = ["vprintf", "malloc", "free", "__assertfail", "__profile"];
+const SYSTEM_CALLS: [&str; 6] =
+    ["vprintf", "malloc", "free", "__assertfail", "__profile", "__cuda_syscall_aligned_malloc"];
 
 /// Whether an input declares a function of libdevice that no library seems to define. This reads no
 /// function's body.
