@@ -7,6 +7,7 @@ pub(crate) mod completions;
 pub(crate) mod explain;
 pub(crate) mod llc;
 pub(crate) mod opt;
+mod reading;
 pub(crate) mod run;
 pub(crate) mod verify;
 pub(crate) mod watch;

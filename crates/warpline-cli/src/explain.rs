@@ -5,9 +5,10 @@ pub(crate) mod html;
 pub(crate) mod text;
 pub(crate) mod usage;
 
-use warpline::history::{History, Loop, PassRun, Recurrence, Remark, Snapshot};
+use warpline::history::{History, Loop, PassRun, Recurrence, Remark, Snapshot, StackVariable};
 
 use self::usage::Usage;
+use crate::files::shorten;
 
 pub(crate) struct Subject {
     pub(crate) history: History,
@@ -20,7 +21,24 @@ impl Subject {
         if self.history.is_kernel { "kernel" } else { "function" }
     }
 
-    /// Rows of a heading and a value.
+    /// What people ask first, as rows of a heading and a value.
+    fn summary(&self) -> Vec<(&'static str, String)> {
+        let History { stack, loops, .. } = &self.history;
+        let registers = match self.usage {
+            Some(usage) => ("ptxas", usage.to_string()),
+            None => ("registers", format!("about {}, by estimate", self.history.end().pressure)),
+        };
+        let mut rows = vec![registers];
+        // Inlining and unrolling make copies, of which one says all.
+        for row in stack.iter().map(summarize_variable).chain(loops.iter().map(summarize_loop)) {
+            if !rows.contains(&row) {
+                rows.push(row);
+            }
+        }
+        rows
+    }
+
+    /// More such rows.
     fn figures(&self) -> Vec<(&'static str, String)> {
         let History { start, code, inlined, symbol, name, .. } = &self.history;
         let end = self.history.end();
@@ -34,7 +52,6 @@ impl Subject {
                 format!("{}, then {ptx} in PTX", change(start.instructions, end.instructions)),
             )),
             Some(("register pressure", change(start.pressure, end.pressure))),
-            self.usage.map(|usage| ("ptxas", usage.to_string())),
         ];
         rows.into_iter().flatten().collect()
     }
@@ -42,14 +59,25 @@ impl Subject {
     fn describe_loop(&self, it: &Loop) -> String {
         let label = &self.history.blocks[it.header].label;
         match &it.trip_count {
-            Some(count) => format!("loop {label} at {} runs {count} times", it.place),
-            None => format!("loop {label} at {} has no known trip count", it.place),
+            Some(count) => format!("loop {label} at {} runs {count} times", shorten(&it.place)),
+            None => format!("loop {label} at {} has no known trip count", shorten(&it.place)),
         }
     }
 
     fn passes_that_spoke(&self) -> impl Iterator<Item = (&Snapshot, &PassRun)> {
         self.history.steps().filter(|(_, pass)| pass.result.is_some() || !pass.remarks.is_empty())
     }
+}
+
+fn summarize_variable(variable: &StackVariable) -> (&'static str, String) {
+    let StackVariable { name, bytes, obstacle, place, .. } = variable;
+    let size = bytes.map(|bytes| format!(", {bytes} bytes")).unwrap_or_default();
+    ("on the stack", format!("`{name}`{size}: at {}, {obstacle}", shorten(place)))
+}
+
+fn summarize_loop(it: &Loop) -> (&'static str, String) {
+    let heading = if it.is_partly_unrolled { "unrolled in part" } else { "not unrolled" };
+    (heading, format!("the loop at {}: {}", shorten(&it.place), it.obstacle))
 }
 
 fn describe_recurrence(Recurrence { value, start, step, .. }: &Recurrence) -> String {

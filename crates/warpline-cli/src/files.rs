@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 use std::fs;
 use std::io::{self, Read, Write};
+use std::sync::LazyLock;
 
 use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -99,4 +100,16 @@ fn begins_with(path: &Utf8Path, contents: &[u8]) -> bool {
             file.read_exact(read).is_ok() && read == chunk
         })
     })
+}
+
+/// Debug locations hold whole paths, which messages give from here.
+pub(crate) fn working_folder() -> &'static Utf8Path {
+    static FOLDER: LazyLock<Option<Utf8PathBuf>> =
+        LazyLock::new(|| std::env::current_dir().ok()?.try_into().ok());
+    FOLDER.as_deref().unwrap_or("".into())
+}
+
+/// A path, or a place that starts with one.
+pub(crate) fn shorten(path: &str) -> &str {
+    Utf8Path::new(path).strip_prefix(working_folder()).map_or(path, Utf8Path::as_str)
 }

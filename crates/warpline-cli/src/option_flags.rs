@@ -7,7 +7,6 @@ use warpline::{Flag, Options, UnknownName};
 pub(crate) struct OptionFlags<const ONLY_SOURCE: bool = false>(pub(crate) Options);
 
 /// For the commands that read CUDA source, but optimise nothing.
-#[allow(dead_code)]
 pub(crate) type SourceFlags = OptionFlags<true>;
 
 fn flags(only_source: bool) -> impl Iterator<Item = &'static Flag> {

@@ -5,12 +5,13 @@ use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use camino::Utf8Path;
 use clap::ValueEnum;
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
 use warpline::{Build, Diagnostic, Level, Pass, Proof, Verdict};
 
-use crate::progress;
+use crate::{files, progress};
 
 const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
 
@@ -149,7 +150,10 @@ impl Reporter {
     }
 
     pub(crate) fn each(&mut self, diagnostics: &[Diagnostic]) {
-        for diagnostic in diagnostics {
+        for mut diagnostic in diagnostics.iter().cloned() {
+            // IR may name anything as its source, a pipe or a device too.
+            let read = |path: &Utf8Path| path.is_file().then(|| std::fs::read(path).ok())?;
+            diagnostic.quote_source(files::working_folder(), read);
             let level = if diagnostic.level == Level::Error { "error" } else { "warning" };
             let place = diagnostic.location.as_ref();
             let place =

@@ -112,6 +112,11 @@ impl Clang {
         self.translate(source, side, writing, stop)
     }
 
+    /// The folders of the prelude and of the toolkit's headers.
+    pub fn system_include_dirs(&self) -> Vec<Utf8PathBuf> {
+        [prelude::FOLDER.into()].into_iter().chain(self.toolkit.include_dirs()).collect()
+    }
+
     fn translate(
         &self,
         source: &Utf8Path,

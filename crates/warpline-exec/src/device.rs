@@ -22,7 +22,8 @@ use crate::semantics::Unsupported;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ExecError {
     pub kind: ExecErrorKind,
-    pub site: Option<Site>,
+    /// Where it happened, if that is known, and then the calls that were under way.
+    pub stack: Vec<Site>,
     /// The block and the thread within it.
     pub thread: Option<[[u32; 3]; 2]>,
 }
@@ -165,13 +166,13 @@ impl Position {
 
 impl ExecErrorKind {
     pub(crate) fn at(self, span: Span) -> ExecError {
-        ExecError { site: Some(Site::Text(span)), ..self.into() }
+        ExecError { stack: vec![Site::Text(span)], ..self.into() }
     }
 }
 
 impl From<ExecErrorKind> for ExecError {
     fn from(kind: ExecErrorKind) -> ExecError {
-        ExecError { kind, site: None, thread: None }
+        ExecError { kind, stack: Vec::new(), thread: None }
     }
 }
 

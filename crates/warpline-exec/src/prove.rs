@@ -32,6 +32,7 @@ mod symbolic;
 mod term;
 mod trace;
 mod undef;
+mod vacuity;
 mod z3;
 
 use std::cell::{Cell, RefCell};
@@ -59,6 +60,8 @@ use crate::semantics::Unsupported;
 const MAX_BUDGET: usize = 1_500_000;
 /// A loop that is certain to go round is followed this far, whatever the bound.
 const MAX_CERTAIN_ROUNDS: u32 = 256;
+/// The bound that is tried if some loop ends on no input within the one that was asked for.
+const RAISED_BOUND: u32 = 32;
 /// Terms are walked by recursion, and are as deep as the unrolled function is long.
 const STACK_SIZE: usize = 1 << 28;
 
@@ -132,6 +135,8 @@ enum ProofError {
     OldTooLarge,
     TooHard,
     LongLoop,
+    /// No input is known on which some loop ends within the bound.
+    Vacuous,
     Unmatched,
     MaybeSpurious(String),
     /// With the reason.
@@ -217,11 +222,15 @@ fn decide(
         prover.run(Method::Searching, min_bound).0
     };
     let decided = match matched {
-        Ok(_) | Err(ProofError::OldTooLarge) => matched,
+        Ok(_) | Err(ProofError::OldTooLarge | ProofError::Vacuous) => matched,
         // No change can be proved, and a lower bound would reach still less of the code.
         Err(ProofError::LongLoop) => search(limits.bound).map_err(ProofError::blame_old),
         Err(_) => search(1),
     };
+    if matches!(decided, Err(ProofError::Vacuous)) && limits.bound < RAISED_BOUND {
+        let limits = Limits { bound: RAISED_BOUND, ..limits.clone() };
+        return decide(before, after, promises, context, &limits);
+    }
     decided.unwrap_or_else(|error| {
         Verdict::Undecided(match error {
             ProofError::Unsupported(what) => format!("it has {what}, which is not modelled"),
@@ -229,6 +238,9 @@ fn decide(
             ProofError::TooLarge => TOO_LARGE.into(),
             ProofError::TooHard | ProofError::Unmatched => "z3 reached its limit".into(),
             ProofError::LongLoop => "a loop does not end within the bound".into(),
+            ProofError::Vacuous => {
+                "no input was found on which a loop ends within the bound".into()
+            }
             ProofError::MaybeSpurious(cause) => format!("there is a difference, but {cause}"),
             ProofError::Unproved(reason) => reason,
         })

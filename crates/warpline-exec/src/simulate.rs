@@ -62,6 +62,12 @@ impl Simulator {
         Ok(Simulator { routines: routines.collect::<Result<_, _>>()?, memory })
     }
 
+    /// The names of those that it defines.
+    pub fn kernels(&self) -> impl Iterator<Item = &str> {
+        let kernels = self.routines.iter().filter(|it| it.is_kernel && it.is_defined);
+        kernels.map(|routine| &*routine.name)
+    }
+
     /// No block may take more than `step_limit` steps. What the kernel prints goes to `printed`.
     pub fn run(
         &self,

@@ -29,9 +29,16 @@ pub(crate) enum Metadata {
         scope: u32,
         inlined_at: Option<u32>,
     },
-    /// `DISubprogram` or a lexical block.
-    Scope {
+    /// `DISubprogram`, by its symbol if it has one.
+    Subprogram {
         file: u32,
+        line: u32,
+        name: Name,
+    },
+    /// A lexical block.
+    Block {
+        file: u32,
+        parent: Option<u32>,
     },
     /// `DIFile`, by its whole path.
     File(Name),
@@ -64,7 +71,11 @@ impl Metadata {
     /// Calls `visit` with the number of each node that this refers to.
     fn for_each_reference(&self, visit: &mut impl FnMut(u32)) {
         match *self {
-            Metadata::Node(number) | Metadata::Scope { file: number } => visit(number),
+            Metadata::Node(number) | Metadata::Subprogram { file: number, .. } => visit(number),
+            Metadata::Block { file, parent } => {
+                visit(file);
+                parent.into_iter().for_each(visit);
+            }
             Metadata::Location { line: _, column: _, scope, inlined_at } => {
                 visit(scope);
                 inlined_at.into_iter().for_each(visit);

@@ -30,6 +30,8 @@ pub struct SourceMap {
     pub insts: Table<Origin, Span>,
     /// By [`Block::label`](crate::Block::label); empty for a block without one.
     pub labels: Vec<Span>,
+    /// Where it starts in the front end's source.
+    pub definition: Option<SourceLine>,
     /// As far as the last instruction that has a debug location.
     pub(crate) locations: Vec<Option<DebugLocation>>,
     /// The calls that the front end has inlined.
@@ -49,6 +51,8 @@ pub struct SourceLine {
     pub file: Name,
     pub line: u32,
     pub column: u32,
+    /// The symbol of the function that holds it, or else its plain name.
+    pub function: Option<Name>,
 }
 
 impl SourceMap {

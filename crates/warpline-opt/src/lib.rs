@@ -12,6 +12,7 @@ mod cost;
 mod imports;
 pub mod ipo;
 mod listing;
+pub mod obstacles;
 mod options;
 mod passes;
 mod pipeline;

@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{Alias, Global, Header, Linkage, Module, Name, Variable};
 
 use self::names::Names;
+use crate::debug_tables::DebugTables;
 use crate::expand::Builder;
-use crate::files::Files;
 use crate::machine::MachineFunction;
 use crate::text::Text;
 use crate::{Code, Requirement, Target, abi};
@@ -211,9 +211,9 @@ impl<'a> Assembler<'a> {
         let code_size: usize = functions.iter().map(|(_, code)| code.text.string.len()).sum();
         ptx.reserve(code_size * 5 / 4);
 
-        let mut files = Files::default();
+        let mut tables = DebugTables::default();
         let mut kernels = Vec::new();
-        self.out.fill(&mut ptx, |name| names.ptx_name(name), &mut files);
+        self.out.fill(&mut ptx, |name| names.ptx_name(name), &mut tables);
         for (name, code) in functions {
             if let Some(header) = header_of(self.module, name)
                 && header.is_kernel
@@ -221,10 +221,10 @@ impl<'a> Assembler<'a> {
                 kernels.push((names.ptx_name(name).to_owned(), header));
             }
             ptx.push('\n');
-            code.text.fill(&mut ptx, |name| names.ptx_name(name), &mut files);
+            code.text.fill(&mut ptx, |name| names.ptx_name(name), &mut tables);
         }
-        trailer.fill(&mut ptx, |name| names.ptx_name(name), &mut files);
-        ptx.push_str(&files.directives);
+        trailer.fill(&mut ptx, |name| names.ptx_name(name), &mut tables);
+        tables.write(&mut ptx);
         Ok(Assembly { ptx, kernels, warnings: self.warnings })
     }
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use warpline_ir::{Name, Origin};
 
-use crate::files::Files;
+use crate::debug_tables::DebugTables;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Text {
@@ -25,6 +25,8 @@ pub(crate) enum Placeholder {
     /// The function whose text this is. It is the commonest, for its parameters' names hold it.
     Own(Name),
     File(Name),
+    /// The number of the label at an inlined function's name.
+    Inlined(Name),
 }
 
 impl Text {
@@ -91,14 +93,14 @@ impl Text {
     pub(crate) fn names(&self) -> impl Iterator<Item = &Name> {
         self.placeholders.iter().filter_map(|(_, placeholder)| match placeholder {
             Placeholder::Global(name) => Some(name),
-            Placeholder::Own(_) | Placeholder::File(_) => None,
+            Placeholder::Own(_) | Placeholder::File(_) | Placeholder::Inlined(_) => None,
         })
     }
 
     pub(crate) fn names_mut(&mut self) -> impl Iterator<Item = &mut Name> {
         self.placeholders.iter_mut().filter_map(|(_, placeholder)| match placeholder {
             Placeholder::Global(name) => Some(name),
-            Placeholder::Own(_) | Placeholder::File(_) => None,
+            Placeholder::Own(_) | Placeholder::File(_) | Placeholder::Inlined(_) => None,
         })
     }
 
@@ -107,7 +109,7 @@ impl Text {
         &'a self,
         out: &mut String,
         ptx_name: impl Fn(&'a Name) -> &'name str,
-        files: &mut Files<'a>,
+        tables: &mut DebugTables<'a>,
     ) {
         let mut done = 0;
         let mut own = None;
@@ -117,7 +119,10 @@ impl Text {
                 Placeholder::Global(name) => out.push_str(ptx_name(name)),
                 Placeholder::Own(name) => out.push_str(own.get_or_insert_with(|| ptx_name(name))),
                 Placeholder::File(path) => {
-                    out.push_str(itoa::Buffer::new().format(files.number(path)))
+                    out.push_str(itoa::Buffer::new().format(tables.file_number(path)))
+                }
+                Placeholder::Inlined(name) => {
+                    out.push_str(itoa::Buffer::new().format(tables.function_number(name)))
                 }
             }
             done = *at;

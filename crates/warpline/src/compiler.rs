@@ -7,7 +7,7 @@ use crate::db::{Database, Program, Settings, Source, open};
 use crate::history::History;
 use crate::{Build, Diagnostic, Monitor, Options, driver};
 #[cfg(feature = "exec")]
-use crate::{Emit, Execution, Prover, Verification};
+use crate::{Emit, Execution, Pass, Prover, Verification, driver::verify::Reading, options::Step};
 
 /// Compiles one module of LLVM IR. `path` only names it in diagnostics.
 pub fn compile(
@@ -45,7 +45,24 @@ pub fn verify(
             compiler.set_source(path, source);
             compiler
         });
-    driver::verify::compare(&before.db, &after.db, prover)
+    driver::verify::compare(&before.db, &after.db, Reading::AsWritten, prover)
+}
+
+/// As [`verify`], for two programs that a front end has not optimised. Each kernel is compared with
+/// its callees inlined, or each function if they have no kernel in common. A promise that the
+/// compiler drops when it reads them is not checked.
+#[cfg(feature = "exec")]
+pub fn verify_inlined(mut before: Compiler, mut after: Compiler, prover: &Prover) -> Verification {
+    let mut compare = |internalize| {
+        for compiler in [&mut before, &mut after] {
+            let passes = Some(vec![Pass(Step::REFLECT), Pass(Step::Inline)]);
+            let options = compiler.options().clone();
+            compiler.set_options(Options { emit: Emit::Llvm, passes, internalize, ..options });
+        }
+        driver::verify::compare(&before.db, &after.db, Reading::Inlined, prover)
+    };
+    let kernels = compare(true);
+    if kernels.proofs.is_empty() { compare(false) } else { kernels }
 }
 
 /// A compiler that keeps its results, and redoes only what a change affects.
@@ -84,7 +101,7 @@ impl Compiler {
     /// A compiler with no source yet.
     pub fn new(options: Options) -> Compiler {
         let db = Database::default();
-        let settings = Settings::new(&db, options);
+        let settings = Settings::new(&db, options.into());
         let program = Program::new(&db, Vec::new(), Vec::new());
         Compiler { db, settings, program, spare: Vec::new() }
     }
@@ -97,7 +114,7 @@ impl Compiler {
     /// Changes the options for the compilations to come.
     pub fn set_options(&mut self, options: Options) {
         if *self.options() != options {
-            self.settings.set_options(&mut self.db).to(options);
+            self.settings.set_options(&mut self.db).to(options.into());
         }
     }
 
@@ -222,13 +239,24 @@ impl Compiler {
                 return Ok(build);
             }
         }
-        let found = warpline_cuda::find_libdevice(self.options().source.toolkit.as_deref());
-        if let Some(path) = found.filter(|it| self.find(Role::Library, it).is_none()) {
+        if let Some(path) = self.unlinked_libdevice() {
             let contents = read(&path)?;
             self.set_library(path, contents);
             build = None;
         }
         Ok(build.or_else(|| self.compile_with(monitor)))
+    }
+
+    /// The path of libdevice, if the program calls one of its functions and lacks it. Nothing is
+    /// compiled to find that out.
+    pub fn needed_libdevice(&mut self) -> Option<Utf8PathBuf> {
+        self.db.monitor = Monitor::new();
+        driver::calls_libdevice(&self.db).then(|| self.unlinked_libdevice())?
+    }
+
+    fn unlinked_libdevice(&self) -> Option<Utf8PathBuf> {
+        let found = warpline_cuda::find_libdevice(self.options().source.toolkit.as_deref());
+        found.filter(|path| self.find(Role::Library, path).is_none())
     }
 
     /// What the passes did to each function that is emitted, and for whose symbol and readable name

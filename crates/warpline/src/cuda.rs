@@ -37,7 +37,12 @@ pub fn ir_name(path: &Utf8Path) -> String {
 }
 
 /// `options`, with nvcc's choices where they make none.
-pub fn as_under_nvcc(options: Options, clang: &Clang) -> Options {
+pub fn as_under_nvcc(mut options: Options, clang: &Clang) -> Options {
+    for folder in clang.system_include_dirs() {
+        if !options.system_include_dirs.contains(&folder) {
+            options.system_include_dirs.push(folder);
+        }
+    }
     // Inline assembly may use whatever the toolkit's headers take for granted.
     let mut versions = (0..=clang.toolkit.release.ptx_version()).rev();
     let newest = || versions.find_map(|number| number.to_string().parse().ok());

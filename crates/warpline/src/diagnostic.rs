@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
 use camino::{Utf8Path, Utf8PathBuf};
-use warpline_ir::{Name, Span, bitcode};
+use warpline_ir::{Name, SourceLine, Span, bitcode};
 
 pub(crate) use self::lines::Lines;
+use crate::demangle;
 
 /// How many bytes of a line are kept on either side of a place. One line can hold a whole module,
 /// and with it any number of errors.
@@ -41,19 +42,40 @@ pub enum Level {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Location {
-    /// The path under which the source was given.
+    /// The path under which the source was given. If IR has debug locations, the path that they give.
     pub file: Utf8PathBuf,
     /// Counted from 1. In bitcode it is 0, as is the column, and the message says where.
     pub line: usize,
     /// In characters, counted from 1.
     pub column: usize,
     excerpt: Excerpt,
+    /// The calls that lead there, and what is called from there.
+    notes: Vec<Note>,
+}
+
+/// Words that are followed by a file and a line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Note {
+    pub(crate) text: String,
+    pub(crate) file: Utf8PathBuf,
+    pub(crate) line: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Excerpt {
-    Text { line: String, marked: Range<usize>, has_start: bool },
-    Bitcode { global: Option<Name>, offset: u32 },
+    Text {
+        line: String,
+        marked: Range<usize>,
+        has_start: bool,
+    },
+    Bitcode {
+        global: Option<Name>,
+        offset: u32,
+    },
+    /// The line is in a file that the compiler has not read. The IR is shown in its place.
+    Unread {
+        ir: Option<Box<Location>>,
+    },
 }
 
 impl Diagnostic {
@@ -68,10 +90,35 @@ impl Diagnostic {
             }
             _ => {}
         }
-        Diagnostic {
-            level: Level::Error,
-            message: crate::demangle::explain_names(&message),
-            location,
+        let message = match location.as_ref().map(|location| &location.excerpt) {
+            Some(Excerpt::Unread { .. }) => demangle::replace_names(&message),
+            _ => demangle::explain_names(&message),
+        };
+        Diagnostic { level: Level::Error, message, location }
+    }
+
+    /// Where debug locations have led to a front end's source, shows its line in place of the IR,
+    /// and gives the paths that lie in `folder` from there. The compiler reads no file itself, so
+    /// `read` supplies the text.
+    pub fn quote_source(
+        &mut self,
+        folder: &Utf8Path,
+        read: impl FnOnce(&Utf8Path) -> Option<Vec<u8>>,
+    ) {
+        let is_unread = |at: &&mut Location| matches!(at.excerpt, Excerpt::Unread { .. });
+        let Some(location) = self.location.as_mut().filter(is_unread) else { return };
+        if let Some(text) = read(&location.file)
+            && let lines = Lines::new(&text)
+            && let Some(span) = lines.word_at(&text, location.line, location.column)
+        {
+            let notes = std::mem::take(&mut location.notes);
+            *location = Location { notes, ..Location::new(&location.file, &text, &lines, span) };
+        }
+        let Location { file, notes, .. } = location;
+        for path in notes.iter_mut().map(|note| &mut note.file).chain([file]) {
+            if let Ok(rest) = path.strip_prefix(folder) {
+                *path = rest.to_owned();
+            }
         }
     }
 
@@ -85,22 +132,17 @@ impl Diagnostic {
             Level::Error => annotate_snippets::Level::ERROR,
             Level::Warning => annotate_snippets::Level::WARNING,
         };
-        let group = Group::with_title(level.clone().primary_title(&self.message));
-        let Some(Location { file, line: number, column, excerpt }) = &self.location else {
-            return renderer.render(&[group]);
-        };
-        let origin = Origin::path(file.as_str());
-        let Excerpt::Text { line, marked, has_start } = excerpt else {
-            return renderer.render(&[group.element(origin)]);
-        };
-        let snippet = Snippet::source(line).line_start(*number);
-        let snippet = snippet.annotation(AnnotationKind::Primary.span(marked.clone()));
-        if *has_start {
-            return renderer.render(&[group.element(snippet.path(file.as_str()))]);
-        }
-        // The renderer would count the column from the start of the excerpt.
-        let origin = origin.line(*number).char_column(*column);
-        renderer.render(&[group.element(origin), Group::with_level(level).element(snippet)])
+        let title = Group::with_title(level.clone().primary_title(&self.message));
+        let Some(location) = &self.location else { return renderer.render(&[title]) };
+        let mut groups = location.show(title, level);
+        let notes = location.notes.iter().map(|Note { text, file, line }| {
+            // Unlike a title, a message would keep its control characters.
+            let note = format!("{text} {file}:{line}").replace(char::is_control, "\u{fffd}");
+            annotate_snippets::Level::NOTE.message(note)
+        });
+        let last = groups.pop().expect("the title is in a group");
+        groups.push(last.elements(notes));
+        renderer.render(&groups)
     }
 }
 
@@ -115,7 +157,13 @@ impl Location {
     pub(crate) fn new(file: &Utf8Path, text: &[u8], lines: &Lines, span: Span) -> Location {
         if bitcode::is_bitcode(text) {
             let excerpt = Excerpt::Bitcode { global: None, offset: span.start };
-            return Location { file: file.to_owned(), line: 0, column: 0, excerpt };
+            return Location {
+                file: file.to_owned(),
+                line: 0,
+                column: 0,
+                excerpt,
+                notes: Vec::new(),
+            };
         }
         let start = start_of_character(text, span.start as usize);
         let (line, lead) = lines.find(start);
@@ -136,6 +184,42 @@ impl Location {
                 line: [before, marked, after].concat(),
                 has_start: lead.len() <= REACH,
             },
+            notes: Vec::new(),
+        }
+    }
+
+    /// A place that a debug location gives, for what stands at `ir`.
+    pub(crate) fn in_source(at: &SourceLine, notes: Vec<Note>, ir: Option<Location>) -> Location {
+        Location {
+            file: at.file.to_string().into(),
+            line: at.line as usize,
+            column: at.column.max(1) as usize,
+            excerpt: Excerpt::Unread { ir: ir.filter(|ir| ir.line > 0).map(Box::new) },
+            notes,
+        }
+    }
+
+    /// Adds itself to `group`, which it may follow with others.
+    fn show<'a>(&'a self, group: Group<'a>, level: annotate_snippets::Level<'a>) -> Vec<Group<'a>> {
+        let origin = Origin::path(self.file.as_str());
+        let exact = origin.clone().line(self.line).char_column(self.column);
+        match &self.excerpt {
+            Excerpt::Bitcode { .. } => vec![group.element(origin)],
+            Excerpt::Unread { ir: None } => vec![group.element(exact)],
+            Excerpt::Unread { ir: Some(ir) } => {
+                let mut groups = vec![group.element(exact)];
+                groups.extend(ir.show(Group::with_level(level.clone()), level));
+                groups
+            }
+            Excerpt::Text { line, marked, has_start } => {
+                let snippet = Snippet::source(line).line_start(self.line);
+                let snippet = snippet.annotation(AnnotationKind::Primary.span(marked.clone()));
+                if *has_start {
+                    return vec![group.element(snippet.path(self.file.as_str()))];
+                }
+                // The renderer would count the column from the start of the excerpt.
+                vec![group.element(exact), Group::with_level(level).element(snippet)]
+            }
         }
     }
 

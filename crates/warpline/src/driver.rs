@@ -1,6 +1,7 @@
 //! Runs one build: asks the database for each function, on all threads, and puts the answers
 //! together. It is no query itself, and it alone turns positions into lines and columns.
 
+mod backtrace;
 pub(crate) mod history;
 mod places;
 mod products;
@@ -178,7 +179,11 @@ impl<'db> Module<'db> {
         // A loop warns once, however many copies of it there are.
         let mut seen = FxHashSet::default();
         let warnings = codes.iter().flat_map(|(_, warnings)| warnings);
-        build.diagnostics.extend(warnings.filter(|it| seen.insert(it.to_string())).cloned());
+        let is_new = |it: &&Diagnostic| {
+            let place = it.location.as_ref().map(|at| (at.file.clone(), at.line, at.column));
+            seen.insert((it.message.clone(), place))
+        };
+        build.diagnostics.extend(warnings.filter(is_new).cloned());
         let functions: Vec<_> =
             self.function_names().zip(codes.iter().map(|(code, _)| &**code)).collect();
         let roots: Vec<_> = self.reached.roots.iter().map(|&index| self.name(index)).collect();
@@ -200,15 +205,20 @@ impl<'db> Module<'db> {
             let names = item.local_names(db).map_err(|it| places::report(db, item, &it))?;
             Ok((listings(db, item, &names), with_source_origins(db, item, body), names))
         })?;
+        let bodies = functions.iter().map(|(_, function, names)| (function, names));
+        build.output = Some(print::module(&self.needed_part(), bodies));
+        build.printed = functions.into_iter().map(|(listings, ..)| listings).collect();
+        Ok(())
+    }
+
+    /// The module without the globals that are not needed.
+    fn needed_part(&self) -> warpline_ir::Module {
         let mut module = self.linked.module.clone();
         let mut indices = 0..;
         module
             .globals
             .retain(|_, _| indices.next().is_some_and(|it| self.needed.binary_search(&it).is_ok()));
-        let bodies = functions.iter().map(|(_, function, names)| (function, names));
-        build.output = Some(print::module(&module, bodies));
-        build.printed = functions.into_iter().map(|(listings, ..)| listings).collect();
-        Ok(())
+        module
     }
 
     fn each_function<T: Send>(
@@ -336,12 +346,11 @@ fn each_item<T: Send>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Options;
 
     #[test]
     fn a_panic_is_reported_by_its_function_and_the_database_lives_on() {
         let db = Database::default();
-        Settings::new(&db, Options::default());
+        Settings::new(&db, Box::default());
         let ir = "define void @sound() { ret void }\ndefine void @cursed() { ret void }";
         Program::new(&db, vec![open::Source::new(&db, "k.ll".into(), ir.into())], Vec::new());
         let result = Module::read(&db).unwrap().each_function(|db, item| {

@@ -26,7 +26,7 @@ pub struct Execution {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Launched {
-    /// The kernel's name.
+    /// The kernel's name, as the launch file has it.
     pub kernel: String,
     /// How many instructions all its threads executed; not counted on a GPU.
     pub instructions: u64,

@@ -27,6 +27,8 @@ pub struct History {
     pub blocks: Vec<Block>,
     /// Each after the loop that holds it.
     pub loops: Vec<Loop>,
+    /// What could not be kept in registers.
+    pub stack: Vec<StackVariable>,
     /// Its PTX, in order.
     pub code: Vec<Stretch>,
 }
@@ -102,6 +104,24 @@ pub struct Loop {
     pub trip_count: Option<String>,
     /// Its induction variables.
     pub recurrences: Vec<Recurrence>,
+    /// Whether it is, or finishes the work of, a loop that does several iterations at a time.
+    pub is_partly_unrolled: bool,
+    /// Why it was not unrolled fully.
+    pub obstacle: &'static str,
+}
+
+/// A variable in local memory.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct StackVariable {
+    /// In the source, if the front end has kept that.
+    pub name: String,
+    /// `None` if that is known only at run time.
+    pub bytes: Option<u64>,
+    /// Why it is there.
+    pub obstacle: &'static str,
+    /// Of the instruction that keeps it there.
+    pub place: String,
 }
 
 /// A value that grows by the same amount in each iteration.

@@ -49,9 +49,9 @@ mod proof;
 mod prover;
 
 pub use build_script::{BuildScript, BuildScriptError};
-#[cfg(feature = "exec")]
-pub use compiler::verify;
 pub use compiler::{Compiler, compile};
+#[cfg(feature = "exec")]
+pub use compiler::{verify, verify_inlined};
 pub use cuda::find_libdevice;
 pub use diagnostic::{Diagnostic, Level, Location};
 #[cfg(feature = "cuda")]

@@ -55,6 +55,9 @@ pub struct Options {
     pub reflect: Vec<(String, u32)>,
     /// How to read CUDA source. That is done before a [`Compiler`](crate::Compiler) sees it.
     pub source: crate::SourceOptions,
+    /// Folders of headers that are not the user's. A message about a line in one of them points at
+    /// the user's call instead. CUDA source adds the toolkit's.
+    pub system_include_dirs: Vec<Utf8PathBuf>,
     /// A folder in which to keep each function's code, for this and other processes to reuse.
     pub cache_dir: Option<Utf8PathBuf>,
     /// The most bytes that the cache may hold; by default 1 GiB.

@@ -68,6 +68,10 @@ impl Verdict {
 impl fmt::Display for Proof {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "@{}", self.function)?;
+        let readable = crate::demangle::readable(&self.function);
+        if readable != self.function {
+            write!(f, " ({readable})")?;
+        }
         if let Some(pass) = self.pass {
             write!(f, ", {}", pass.name())?;
         }

@@ -18,7 +18,7 @@ use crate::report::MessageFormat;
 #[command(
     args_override_self = true,
     after_help = "Examples:
-  warpline explain kernels.ll --function gemm
+  warpline explain kernels.cu --function gemm
   warpline explain kernels.ll --html report.html"
 )]
 pub(crate) struct Explain {
@@ -47,6 +47,7 @@ impl Explain {
         let title = files::display_name(&self.compilation.inputs[0]).to_string();
         let mut options = self.compilation.options();
         options.emit = Emit::PtxPerKernel;
+        options.source.line_info = true;
         let mut job = self.compilation.into_job(None, options, MessageFormat::Human);
         let build = job.build_quietly()?;
         if !build.succeeded() {

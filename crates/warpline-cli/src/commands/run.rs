@@ -4,19 +4,20 @@ use std::process::ExitCode;
 use anyhow::Context;
 use camino::Utf8PathBuf;
 use clap::{Args, ValueEnum};
-use warpline::{Compiler, Execution, OptLevel, Options};
+use warpline::Execution;
 
+use super::reading::Reading;
 use crate::files;
-use crate::job::Job;
 use crate::report::{MessageFormat, Reporter};
 
 #[derive(Args)]
-#[command(after_help = "Example:
+#[command(after_help = "Examples:
+  warpline run kernels.cu launches.json
   warpline run kernels.ptx launches.json
 
 The status is 1 after a fault or if a buffer is not as expected, and 3 if something is not supported.")]
 pub(crate) struct Run {
-    /// LLVM IR, or PTX in a file whose name ends in .ptx; `-` is standard input
+    /// CUDA source in a .cu file, PTX in a .ptx file, or LLVM IR; `-` is standard input
     module: Utf8PathBuf,
 
     /// What to launch, in JSON; `-` is standard input
@@ -26,9 +27,12 @@ pub(crate) struct Run {
     #[arg(short, long, value_name = "OUT")]
     output: Option<Utf8PathBuf>,
 
-    /// Take from this library of IR, such as libdevice, what the module's IR lacks
+    /// Take from this library of IR what the module lacks; libdevice is found without it
     #[arg(long, value_name = "FILE")]
     link: Vec<Utf8PathBuf>,
+
+    #[command(flatten)]
+    reading: Reading,
 
     /// Where to run them
     #[arg(long, default_value = "cpu")]
@@ -102,23 +106,16 @@ impl Run {
     }
 
     fn on_cpu(&self) -> anyhow::Result<Execution> {
-        let mut options = Options::default();
-        options.opt_level = OptLevel::O0;
-        let mut compiler = Compiler::new(options);
-        compiler.set_source(files::display_name(&self.module), files::read(&self.module)?);
-        for library in &self.link {
-            compiler.set_library(library, files::read(library)?);
-        }
+        let mut job = self.reading.load(&self.module, &self.link, self.message_format)?;
         let launches = files::read(&self.launches)?;
-        Ok(compiler.run(files::display_name(&self.launches), &launches, self.max_steps))
+        Ok(job.compiler.run(files::display_name(&self.launches), &launches, self.max_steps))
     }
 
     fn on_gpu(&self) -> anyhow::Result<Execution> {
         let ptx = if self.module.extension() == Some("ptx") {
             files::read(&self.module)?
         } else {
-            let mut job =
-                Job::new(vec![self.module.clone()], None, Options::default(), self.message_format);
+            let mut job = self.reading.job(&self.module, self.message_format);
             job.libraries.clone_from(&self.link);
             job.build_quietly()?.output.context("there is no PTX to run")?.into()
         };

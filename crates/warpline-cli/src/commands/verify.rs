@@ -2,8 +2,9 @@ use std::process::ExitCode;
 
 use camino::Utf8PathBuf;
 use clap::Args;
-use warpline::Prover;
+use warpline::{Prover, Verification, cuda};
 
+use super::reading::Reading;
 use crate::files;
 use crate::report::{MessageFormat, Reporter};
 
@@ -14,7 +15,7 @@ use crate::report::{MessageFormat, Reporter};
 The status is 0 if it is proved, 1 if there is a counterexample, and 3 if it is undecided.
 A proof only up to a loop bound counts as undecided, unless --bound asks for one.")]
 pub(crate) struct Verify {
-    /// LLVM IR; `-` is standard input
+    /// LLVM IR, or CUDA source in a .cu file; `-` is standard input
     before: Utf8PathBuf,
 
     /// What was made of it; `-` is standard input
@@ -23,12 +24,15 @@ pub(crate) struct Verify {
     #[command(flatten)]
     prover: ProverFlags,
 
+    #[command(flatten)]
+    reading: Reading,
+
     /// How to write messages to standard error
     #[arg(long, value_name = "FORMAT", default_value = "human")]
     message_format: MessageFormat,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct ProverFlags {
     /// Accept a proof for the runs in which no loop repeats more often [default: try 2]
     #[arg(long, value_name = "N")]
@@ -60,16 +64,25 @@ impl Verify {
         Reporter::new(self.message_format).conclude(|reporter| self.decide(reporter))
     }
 
+    fn compare(&self, prover: &Prover) -> anyhow::Result<Verification> {
+        if cuda::is_source(&self.before) || cuda::is_source(&self.after) {
+            let load = |input| self.reading.load(input, &[], self.message_format);
+            let before = load(&self.before)?.compiler;
+            return Ok(warpline::verify_inlined(before, load(&self.after)?.compiler, prover));
+        }
+        let before = (files::display_name(&self.before), files::read(&self.before)?);
+        let after = (files::display_name(&self.after), files::read(&self.after)?);
+        Ok(warpline::verify(before, after, prover))
+    }
+
     fn decide(self, reporter: &mut Reporter) -> anyhow::Result<ExitCode> {
         let accepts_bound = self.prover.bound.is_some();
-        let prover = Prover::from(self.prover);
+        let prover = Prover::from(self.prover.clone());
         if let Err(missing) = prover.check() {
             reporter.each(&[missing]);
             return Ok(UNDECIDED.into());
         }
-        let before = (files::display_name(&self.before), files::read(&self.before)?);
-        let after = (files::display_name(&self.after), files::read(&self.after)?);
-        let verification = warpline::verify(before, after, &prover);
+        let verification = self.compare(&prover)?;
         let mut listing: String =
             verification.proofs.iter().map(|proof| format!("{proof}\n")).collect();
         let is_bounded = verification.is_proved_up_to_bound() && !verification.is_proved();

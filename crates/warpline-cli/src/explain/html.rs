@@ -5,6 +5,7 @@ use similar::{Algorithm, ChangeTag, TextDiff};
 use warpline::history::{PassRun, Snapshot};
 
 use super::{Subject, describe_effect, describe_recurrence, describe_remark, graph};
+use crate::files::shorten;
 
 const CONTEXT_LINES: usize = 3;
 
@@ -45,10 +46,13 @@ fn article(subject: &Subject) -> Markup {
     html! {
         h2 { (history.name) }
         dl {
-            dt { (subject.kind()) " at" } dd { (history.place) }
-            @for (heading, value) in subject.figures() { dt { (heading) } dd { (value) } }
+            dt { (subject.kind()) " at" } dd { (shorten(&history.place)) }
+            @for (heading, value) in subject.summary() { dt { (heading) } dd { (value) } }
         }
         h3 { "Passes" }
+        dl {
+            @for (heading, value) in subject.figures() { dt { (heading) } dd { (value) } }
+        }
         details { summary { b { "input" } "as read, with its callees inlined" } pre { (history.start.ir) } }
         @for (before, run) in subject.passes_that_spoke() { (pass(before, run)) }
         h3 { "Control flow" }
@@ -87,7 +91,7 @@ fn pass(before: &Snapshot, pass: &PassRun) -> Markup {
             @for (remark, instructions) in &pass.remarks {
                 @let (verb, text) = describe_remark(*remark);
                 p.(verb) { (verb) ": " (text) }
-                pre { @for it in instructions { span.place { (it.place) } "  " (it.text) "\n" } }
+                pre { @for it in instructions { span.place { (shorten(&it.place)) } "  " (it.text) "\n" } }
             }
             @if let Some(after) = &pass.result { (diff(&before.ir, &after.ir)) }
         }

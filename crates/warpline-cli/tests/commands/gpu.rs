@@ -52,7 +52,8 @@ fn launches_go_to_the_driver_and_its_refusals_come_back() {
         exit 1
         error: argument 0 of `add` has 16 bytes, but the launch gives 8
         exit 1
-        error: the module has no kernel `other`
+        error: the module has no kernel `other`; it has
+               add
         exit 1
         error: the driver refuses the PTX: CUDA_ERROR_INVALID_PTX (218)
                line 1: no entry

@@ -4,12 +4,14 @@
 #![cfg(unix)]
 
 mod cache;
+mod dialect;
 mod explain;
 mod faults;
 #[cfg(target_os = "linux")]
 mod gpu;
 mod limits;
 mod per_kernel;
+mod source_lines;
 mod verify;
 mod watch;
 mod worker;

@@ -11,7 +11,7 @@ use super::words;
 
 static HEADERS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/prelude");
 
-const FOLDER: &str = "/warpline/include";
+pub(super) const FOLDER: &str = "/warpline/include";
 
 pub(super) static DIGEST: LazyLock<Key> = LazyLock::new(|| Key::of(&files()));
 

@@ -18,6 +18,11 @@ pub(crate) trait Thread {
 
     /// The instruction that it is at.
     fn site(&self) -> Site;
+
+    /// The calls that it is in, from the innermost out, if messages have a use for them.
+    fn callers(&self) -> Vec<Site> {
+        Vec::new()
+    }
 }
 
 /// All that the running thread can reach.
@@ -105,7 +110,7 @@ pub(super) fn run<T: Thread + Clone>(
     let block_id = context.position.block;
     let locate = |block: &Block<T>, rank: usize, kind| ExecError {
         kind,
-        site: block.site(rank),
+        stack: block.call_stack(rank),
         thread: Some([block_id, ids[rank]]),
     };
     context.clock = 0;
@@ -145,6 +150,11 @@ impl<'a> Context<'a> {
 impl<T: Thread> Block<T> {
     fn site(&self, rank: usize) -> Option<Site> {
         self.threads[rank].as_ref().map(|(thread, _)| thread.site())
+    }
+
+    fn call_stack(&self, rank: usize) -> Vec<Site> {
+        let callers = self.threads[rank].iter().flat_map(|(thread, _)| thread.callers());
+        self.site(rank).into_iter().chain(callers).collect()
     }
 
     fn run_time_slice(

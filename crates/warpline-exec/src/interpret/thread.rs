@@ -40,6 +40,11 @@ impl<'a> Frame<'a> {
         let values = routine.function.inst_table(Values::new());
         Frame { routine, at: Id::new(0), values, arguments, variadic: 0, stack_base }
     }
+
+    fn site(&self) -> Site {
+        let origin = self.routine.function[self.at].origin;
+        Site::Instruction { function: self.routine.index, origin }
+    }
 }
 
 impl<'a> IrThread<'a> {
@@ -144,7 +149,10 @@ impl Thread for IrThread<'_> {
     }
 
     fn site(&self) -> Site {
-        let origin = self.function()[self.frame.at].origin;
-        Site::Instruction { function: self.frame.routine.index, origin }
+        self.frame.site()
+    }
+
+    fn callers(&self) -> Vec<Site> {
+        self.callers.iter().rev().map(Frame::site).collect()
     }
 }

@@ -9,7 +9,7 @@ use super::symbolic::{self, Unrolling};
 use super::term::Side;
 use super::trace::Trace;
 use super::z3::Z3;
-use super::{Method, Pair, ProofError};
+use super::{Method, Pair, ProofError, vacuity};
 
 /// Gives the old function's trace.
 pub(super) fn prove(pair: &Pair, unrolling: Unrolling, z3: &Z3) -> Result<Trace, ProofError> {
@@ -43,5 +43,6 @@ pub(super) fn prove(pair: &Pair, unrolling: Unrolling, z3: &Z3) -> Result<Trace,
         }
     }
     drop(matcher);
-    pair.spend().map(|()| before)
+    pair.spend()?;
+    vacuity::check(pair, &before, z3).map(|()| before)
 }

@@ -22,7 +22,8 @@ pub(super) enum Difference<'a> {
     /// The old event, then the new; so too with the values.
     Action([&'a Event; 2]),
     Operand(&'a Event, usize, [Formula; 2]),
-    Memory(&'a Event, Term, [Formula; 2]),
+    /// At an address.
+    Memory([&'a Event; 2], Term, [Formula; 2]),
 }
 
 pub(super) fn find_all<'a>(
@@ -92,7 +93,7 @@ fn compare_events<'a>(
         let address = terms.unknown(Unknown::Probe, &[], 64);
         let place = Place { region, object, space: AddrSpace::GENERIC, address, size: 1 };
         let bytes = memories.map(|history| formulas.read(Method::Searching, history, place, guard));
-        add(fails_to_refine(terms, bytes), Difference::Memory(new, address, bytes));
+        add(fails_to_refine(terms, bytes), Difference::Memory([old, new], address, bytes));
     }
     Ok(())
 }

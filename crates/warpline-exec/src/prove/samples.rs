@@ -47,6 +47,25 @@ pub(super) fn edge_cases(terms: &Terms, seed: u64) -> Valuation<'_> {
     })
 }
 
+/// Numbers from zero up, on which loops end soon. Each seed has a scale of its own.
+pub(super) fn small(terms: &Terms, seed: u64) -> Valuation<'_> {
+    let mut random = Random::new(seed);
+    let limit = 2 << (seed % 7);
+    Valuation::new(terms, move |term, unknown, width| {
+        let is_upper_byte = || {
+            let address = terms.node(term).args.last().copied();
+            address.is_some_and(|at| !terms.polynomial(at).constant.is_multiple_of(4))
+        };
+        ordinary(unknown).unwrap_or_else(|| match unknown {
+            Unknown::Geometry(Geometry::BlockSize | Geometry::GridSize, ..) => limit.into(),
+            Unknown::Geometry(..) => random.below(2).into(),
+            Unknown::Bits(Input::Param { .. }) => random.below(limit).into(),
+            _ if width == 8 && is_upper_byte() => 0,
+            _ => random.below(limit).into(),
+        })
+    })
+}
+
 /// The values that make nothing undefined and no objects overlap.
 pub(super) fn ordinary(unknown: Unknown) -> Option<u128> {
     Some(match unknown {

@@ -12,7 +12,7 @@ use super::symbolic::{self, Unrolling};
 use super::term::{Choice, Input, Kind, PromiseId, Side, Term, Unknown, Valuation};
 use super::trace::Trace;
 use super::z3::{Answer, Z3};
-use super::{Method, Pair, ProofError, Verdict, report, samples, spurious};
+use super::{Method, Pair, ProofError, Verdict, report, samples, spurious, vacuity};
 
 /// How many terms may be evaluated in trying inputs at random, before z3 is asked.
 const SAMPLING_STEPS: usize = 1_000_000;
@@ -43,13 +43,8 @@ pub(super) fn decide(pair: &Pair, unrolling: Unrolling, z3: &Z3) -> Result<Verdi
     let after = symbolic::trace(&formulas[1], Side::After, Method::Searching, longer, None)?;
 
     let is_cut = |trace: &Trace| trace.cut.map_or(Term::FALSE, |cut| guards.term(cut));
-    let undefined =
-        before.ub_conditions.iter().map(|it| terms.and(guards.term(it.guard), it.condition));
     let mismatches = mismatch::find_all(&formulas[0], &before, &after)?;
-    let given = terms.and(
-        terms.all(pair.assumptions()),
-        terms.not(terms.any(undefined.chain([is_cut(&before)]))),
-    );
+    let given = vacuity::ends_well(pair, &before);
     let failure = terms.any(mismatches.iter().map(|mismatch| mismatch.condition));
     pair.spend()?;
     let mut search = Search {
@@ -65,8 +60,11 @@ pub(super) fn decide(pair: &Pair, unrolling: Unrolling, z3: &Z3) -> Result<Verdi
     Ok(match verdict {
         Some(verdict) => verdict,
         None if before.cut.is_none() => Verdict::Proved { bound: None },
-        None if before.misses_code || !search.can_end() => return Err(ProofError::LongLoop),
-        None => Verdict::Proved { bound: Some(unrolling.bound) },
+        None if before.misses_code => return Err(ProofError::LongLoop),
+        None => {
+            vacuity::check(pair, &before, z3)?;
+            Verdict::Proved { bound: Some(unrolling.bound) }
+        }
     })
 }
 
@@ -242,13 +240,6 @@ impl Search<'_> {
         }
     }
 
-    /// Whether the bound leaves any execution to speak of.
-    fn can_end(&self) -> bool {
-        let terms = self.pair.terms;
-        (0..16).any(|seed| samples::edge_cases(terms, seed).holds(self.given))
-            || matches!(self.ask(self.given, &[]), Answer::Sat(_))
-    }
-
     /// That variables and stack slots lie apart from each other and from what parameters point to.
     /// A proof does without this, but a counterexample must not rest on an overlap.
     fn layout(&self, unknowns: &[(Term, Unknown)]) -> Term {
@@ -295,6 +286,11 @@ impl Search<'_> {
             self.spurious_cause = Some(spurious_cause);
             return None;
         }
-        Some(Verdict::Refuted(report::counterexample(self.pair, mismatch, &mut values)))
+        Some(Verdict::Refuted(report::counterexample(
+            self.pair,
+            self.traces,
+            mismatch,
+            &mut values,
+        )))
     }
 }

@@ -1,6 +1,7 @@
 //! What symbolic execution records of a function.
 
-use warpline_ir::Origin;
+use indexmap::IndexMap;
+use warpline_ir::{BlockId, Origin, Type};
 
 use super::formulas::Formula;
 use super::guard::Guard;
@@ -13,12 +14,30 @@ pub(super) struct Trace {
     pub(super) ub_conditions: Vec<UbCondition>,
     pub(super) branches: Vec<(Guard, Term)>,
     pub(super) accesses: Vec<Access>,
+    /// Those that load or store a whole number, for the words of a counterexample.
+    pub(super) typed_accesses: Vec<TypedAccess>,
     pub(super) events: Vec<Event>,
     /// Of the shared regions.
     pub(super) history: History,
     pub(super) cut: Option<Guard>,
     /// Whether there is code that only paths which were cut would reach.
     pub(super) misses_code: bool,
+    /// By their headers.
+    pub(super) loops: IndexMap<BlockId, LoopRuns>,
+}
+
+/// All the times that one loop is entered.
+#[derive(Default)]
+pub(super) struct LoopRuns {
+    pub(super) is_cut: bool,
+    /// For each round that was followed, when the loop is left in it.
+    pub(super) exits: Vec<Guard>,
+}
+
+pub(super) struct TypedAccess {
+    pub(super) access: Access,
+    pub(super) ty: Type,
+    pub(super) origin: Origin,
 }
 
 /// Undefined behaviour, if both the guard and the condition hold.
@@ -42,6 +61,8 @@ pub(super) struct Event {
     /// Events are alike if these are equal. It reads as what the function does.
     pub(super) action: String,
     pub(super) args: Vec<Formula>,
+    /// Of each of those.
+    pub(super) types: Vec<Type>,
     /// What tells it from all others on its path, and pairs it with one of the other function.
     pub(super) identity: Term,
     /// The memory that it sees, if any.

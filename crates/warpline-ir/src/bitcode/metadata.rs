@@ -45,14 +45,13 @@ impl MetadataTable {
                 code::STRING => self.push(Metadata::String(bytes(record.rest)[..].into())),
                 code::STRINGS => self.strings(record)?,
                 code::VALUE => self.push(value(values, record.peek(1))),
-                code::TUPLE | code::DISTINCT_TUPLE | code::FILE => {
+                code::TUPLE | code::DISTINCT_TUPLE | code::FILE | code::SUBPROGRAM => {
                     waiting.push(record);
                     waiting_ids.push(self.count);
                     self.push(Metadata::Other);
                 }
                 code::LOCATION => self.push(location(record)),
-                code::SUBPROGRAM => self.push(scope(record.peek(4))),
-                code::LEXICAL_BLOCK | code::LEXICAL_BLOCK_FILE => self.push(scope(record.peek(2))),
+                code::LEXICAL_BLOCK | code::LEXICAL_BLOCK_FILE => self.push(lexical_block(record)),
                 code::NAME => name = bytes(record.rest)[..].into(),
                 code::NAMED_LIST => {
                     let entries = record.rest.iter().map(|&id| Metadata::Node(id as u32));
@@ -73,6 +72,7 @@ impl MetadataTable {
         for (id, record) in waiting_ids.into_iter().zip(waiting.iter()) {
             let node = match record.code {
                 code::FILE => self.file(record, budget).map_err(record.locate())?,
+                code::SUBPROGRAM => self.subprogram(record),
                 _ => Metadata::Tuple(record.rest.iter().map(|&it| self.operand(it)).collect()),
             };
             self.nodes.insert(id, node);
@@ -90,6 +90,16 @@ impl MetadataTable {
         let directory = directory.as_bytes();
         budget.spend(name.len() + directory.len())?;
         Ok(Metadata::file(directory, name))
+    }
+
+    fn subprogram(&self, record: Record<'_>) -> Metadata {
+        let [name, symbol] = [2, 3].map(|index| match self.operand(record.peek(index)) {
+            Metadata::String(text) => Some(text),
+            _ => None,
+        });
+        let Some(file) = node_number(record.peek(4)) else { return Metadata::Other };
+        let name = symbol.or(name).unwrap_or_else(|| "".into());
+        Metadata::Subprogram { file, line: record.peek(5) as u32, name }
     }
 
     /// What an operand stands for: 0 is `null`, and any other is one more than a number.
@@ -130,8 +140,13 @@ fn location(record: Record<'_>) -> Metadata {
     Metadata::Location { line, column, scope, inlined_at: inlined_at.checked_sub(1) }
 }
 
-fn scope(file: u64) -> Metadata {
-    (file as u32).checked_sub(1).map_or(Metadata::Other, |file| Metadata::Scope { file })
+fn lexical_block(record: Record<'_>) -> Metadata {
+    let [parent, file] = [1, 2].map(|index| node_number(record.peek(index)));
+    file.map_or(Metadata::Other, |file| Metadata::Block { file, parent })
+}
+
+fn node_number(operand: u64) -> Option<u32> {
+    (operand as u32).checked_sub(1)
 }
 
 /// Parameters, instructions and constants that we cannot read are of no interest here.

@@ -63,6 +63,7 @@ impl Parser<'_> {
         let mut file = None;
         let mut inlined_at = None;
         let (mut directory, mut name) = Default::default();
+        let mut symbol = None;
         self.expect(b'(')?;
         self.list(b')', |p| {
             let field = p.expect_kind(Kind::Label, "a field")?.spelling(p.text);
@@ -74,7 +75,8 @@ impl Parser<'_> {
                 b"inlinedAt" => inlined_at = node,
                 b"file" => file = node,
                 b"directory" => directory = p.string()?,
-                b"filename" => name = p.string()?,
+                b"filename" | b"name" => name = p.string()?,
+                b"linkageName" => symbol = Some(p.string()?),
                 _ => {}
             }
             p.skip_field()
@@ -84,7 +86,10 @@ impl Parser<'_> {
                 Metadata::Location { line, column, scope, inlined_at }
             }
             (b"DIFile", ..) => Metadata::file(&directory, &name),
-            (_, _, Some(file)) if is_scope => Metadata::Scope { file },
+            (b"DISubprogram", _, Some(file)) => {
+                Metadata::Subprogram { file, line, name: symbol.unwrap_or(name)[..].into() }
+            }
+            (_, parent, Some(file)) if is_scope => Metadata::Block { file, parent },
             _ => Metadata::Other,
         })
     }

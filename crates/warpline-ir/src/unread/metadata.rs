@@ -137,7 +137,8 @@ fn spell(metadata: &Metadata, seen: &mut IndexSet<u32>, text: &mut String) -> bo
             return is_exact;
         }
         Metadata::Location { .. }
-        | Metadata::Scope { .. }
+        | Metadata::Subprogram { .. }
+        | Metadata::Block { .. }
         | Metadata::File(_)
         | Metadata::Other => {
             return false;

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use warpline_ir::InstId;
+use warpline_ir::{InstId, Origin, SourceLine};
 use warpline_opt::{Pass, Phase, Remark};
 use warpline_ptx::EmitError;
 
 use super::open::{self, Item};
+use super::program::{self, Program};
 use super::store::Compiled;
 use super::{Db, bottom_up, sealed, store};
 
@@ -14,18 +15,29 @@ use super::{Db, bottom_up, sealed, store};
 #[salsa::tracked]
 pub(crate) fn located<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Compiled>, EmitError> {
     let compiled = compiled(db, item)?;
-    let map_of = |item| open::parse(db, item).as_ref().ok().map(|parsed| &parsed.map);
-    let Some(own) = map_of(item).filter(|map| map.has_lines()) else { return Ok(compiled) };
+    let has_lines = open::parse(db, item).as_ref().is_ok_and(|parsed| parsed.map.has_lines());
+    if !has_lines {
+        return Ok(compiled);
+    }
+    let Ok(target) = *program::target(db, Program::get(db)) else { return Ok(compiled) };
     let origins = &bottom_up::outcome(db, item).origins;
-    let line_of = |origin| {
-        let origin = origins.get(origin);
-        // A callee without lines, such as one from libdevice, has that of its call.
-        let inlined =
-            || bottom_up::inlined_at(db, item, origin).find_map(|(it, at)| map_of(it)?.line(at));
-        own.line(origin).or_else(inlined)
-    };
-    let Some(code) = compiled.code.with_lines(line_of) else { return Ok(compiled) };
+    let chain_of = |origin| source_lines(db, item, origins.get(origin));
+    let Some(code) = compiled.code.with_lines(target, chain_of) else { return Ok(compiled) };
     Ok(Arc::new(Compiled { code: code.into(), warnings: compiled.warnings.clone() }))
+}
+
+/// An instruction's line in the front end's source, and then those of the calls that brought it in,
+/// whoever inlined them. A callee without lines, such as one from libdevice, adds none.
+pub(crate) fn source_lines<'db>(
+    db: &'db dyn Db,
+    item: Item<'db>,
+    origin: Origin,
+) -> impl Iterator<Item = &'db SourceLine> {
+    let lines_in = move |(item, origin)| {
+        let map = &open::parse(db, item).as_ref().ok()?.map;
+        Some(map.line(origin).into_iter().chain(map.inlined_at(origin)))
+    };
+    bottom_up::inlined_at(db, item, origin).filter_map(lines_in).flatten()
 }
 
 /// The store is its memo.

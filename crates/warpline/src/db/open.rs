@@ -28,7 +28,9 @@ pub(crate) struct Source {
 
 #[salsa::input(singleton)]
 pub(crate) struct Settings {
-    pub(crate) options: Options,
+    /// Boxed, since salsa builds a whole page of inputs on the caller's stack.
+    #[returns(deref)]
+    pub(crate) options: Box<Options>,
 }
 
 /// One function's definition. It keeps its identity when it is moved or edited.
@@ -183,7 +185,7 @@ mod tests {
     fn functions_that_are_not_read_again_keep_no_old_outline_alive() {
         let text = |round| format!("; {round}\ndefine void @f() {{ ret void }}").into_bytes();
         let mut db = Database::default();
-        Settings::new(&db, Options::default());
+        Settings::new(&db, Box::default());
         let source = Source::new(&db, "k.ll".into(), text(0));
         let first = Arc::downgrade(outline(&db, source).as_ref().ok().unwrap());
         for round in 1..=3 {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use warpline_ir::Span;
+
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(PartialEq, Eq)]
@@ -39,6 +41,18 @@ impl Lines {
     pub(super) fn find(&self, offset: usize) -> (usize, Range<usize>) {
         let number = self.starts.partition_point(|&start| start as usize <= offset).max(1);
         (number, offset.min(self.starts[number - 1] as usize)..offset)
+    }
+
+    /// The word, or else the character, at a column that counts bytes, or after the spaces there.
+    pub(super) fn word_at(&self, text: &[u8], line: usize, column: usize) -> Option<Span> {
+        let start = *self.starts.get(line.checked_sub(1)?)? as usize;
+        let end = self.starts.get(line).map_or(text.len(), |&next| next as usize);
+        let rest = text.get(start + column - 1..end)?.trim_ascii_start();
+        rest.first()?;
+        let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+        let length = rest.iter().take_while(is_in_word).count().max(1);
+        let start = end - rest.len();
+        Some(Span { start: start as u32, end: (start + length) as u32 })
     }
 
     pub(super) fn characters_in(&self, range: &Range<usize>) -> usize {

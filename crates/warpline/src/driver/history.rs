@@ -2,18 +2,20 @@
 
 mod names;
 mod sources;
+mod unrolling;
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 use warpline_ir::print::{self, Labels};
 use warpline_ir::{BlockId, Function, Id, InstId, Op, Origin, Origins, Table};
-use warpline_opt::analysis::{LoopId, Pressure};
-use warpline_opt::{Analyses, Remark};
+use warpline_opt::analysis::{LoopId, Pressure, extent};
+use warpline_opt::{Analyses, Pass, Remark, obstacles};
 use warpline_ptx::Code;
 
 use self::names::Namer;
 use self::sources::Sources;
+use self::unrolling::Unrolling;
 use super::{Errors, Module, places, with_source_origins};
 use crate::Diagnostic;
 use crate::db::open::Item;
@@ -21,7 +23,7 @@ use crate::db::sealed::{self, Body};
 use crate::db::{Database, bottom_up, program, steps};
 use crate::demangle::readable;
 use crate::history::{
-    self, Block, History, Instruction, Loop, PassRun, Recurrence, Snapshot, Stretch,
+    self, Block, History, Instruction, Loop, PassRun, Recurrence, Snapshot, StackVariable, Stretch,
 };
 
 /// Of the functions for whose symbol and readable name `is_wanted` holds.
@@ -63,9 +65,12 @@ fn history<'db>(
     let start = stage.snapshot();
     let mut passes = Vec::new();
     let mut trip_counts = FxHashMap::default();
+    let mut unrolling = Unrolling::default();
+    let mut stack = None;
     for (index, (run, result)) in runs.iter().enumerate() {
-        let remarks = run.pass.map(|pass| run.before.remarks(db, pass));
-        let mut remarks = stage.group(remarks.unwrap_or_default(), result.is_some());
+        let remarks = run.pass.map(|pass| run.before.remarks(db, pass)).unwrap_or_default();
+        unrolling.observe(run.pass, stage.function(), &run.before.analyses(db), &remarks);
+        let mut remarks = stage.group(remarks, result.is_some());
         if let Some(result) = result {
             // A pass may turn a loop's test into one from which the count can no longer be read.
             trip_counts.extend(stage.trip_counts());
@@ -76,6 +81,10 @@ fn history<'db>(
         {
             let leftovers = pass.leftovers(stage.function(), &run.after.analyses(db));
             remarks.extend(stage.group(leftovers, result.is_some()));
+            // Later passes merge slots, and hide their indices in pointers that step.
+            if pass == Pass::Sroa {
+                stack = Some(stage.stack_variables());
+            }
         }
         let name = run.pass.map_or("inline", |pass| pass.name());
         passes.push(PassRun { name, result: result.as_ref().map(|_| stage.snapshot()), remarks });
@@ -93,7 +102,8 @@ fn history<'db>(
         start,
         passes,
         blocks: stage.blocks(),
-        loops: stage.loops(&trip_counts),
+        loops: stage.loops(&trip_counts, &unrolling),
+        stack: stack.filter(|_| stage.slots().next().is_some()).unwrap_or_default(),
         code: stage.stretches(&code, &bottom_up::outcome(db, item).origins),
     })
 }
@@ -225,7 +235,7 @@ impl Stage<'_, '_> {
         function.blocks().map(block).collect()
     }
 
-    fn loops(&self, trip_counts: &FxHashMap<String, String>) -> Vec<Loop> {
+    fn loops(&self, trip_counts: &FxHashMap<String, String>, unrolling: &Unrolling) -> Vec<Loop> {
         let function = self.function();
         let analyses = self.body.analyses(self.db);
         let loops = analyses.loops();
@@ -238,8 +248,31 @@ impl Stage<'_, '_> {
                 .phis(loops[id].header)
                 .filter_map(|(phi, _)| self.recurrence(id, phi))
                 .collect(),
+            is_partly_unrolled: unrolling.is_partial(function, loops, id),
+            obstacle: unrolling.obstacle(function, &analyses, id),
         };
         loops.layout().iter().filter_map(|&block| loops.headed_by(block)).map(describe).collect()
+    }
+
+    fn slots(&self) -> impl Iterator<Item = InstId> {
+        let insts = self.function().insts();
+        insts.filter(|(_, inst)| matches!(inst.op, Op::Alloca { .. })).map(|(id, _)| id)
+    }
+
+    fn stack_variables(&self) -> Vec<StackVariable> {
+        let function = self.function();
+        let analyses = self.body.analyses(self.db);
+        let describe = |slot: InstId| {
+            let (user, obstacle) = obstacles::to_promotion(function, analyses.uses(), slot);
+            StackVariable {
+                name: (self.sources.variable_name(function[slot].origin))
+                    .unwrap_or_else(|| self.labels.value(slot.into()).to_string()),
+                bytes: extent(function, function[slot].op).map(|(size, _)| size),
+                obstacle,
+                place: self.sources.place(function[user].origin),
+            }
+        };
+        self.slots().map(describe).collect()
     }
 
     fn recurrence(&self, within: LoopId, phi: InstId) -> Option<Recurrence> {

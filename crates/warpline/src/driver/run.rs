@@ -1,5 +1,7 @@
 //! Runs a launch file on the program, and says where in the sources it went wrong.
 
+mod kernel_names;
+
 use camino::Utf8Path;
 use warpline_exec::launch::{Launch, LaunchFile};
 use warpline_exec::{ExecError, ExecErrorKind, Interpreter, Outcome, Simulator, Site};
@@ -7,7 +9,7 @@ use warpline_ir::Span;
 
 use super::{Errors, Module, places};
 use crate::db::Database;
-use crate::db::program::{self, Program};
+use crate::db::program::Program;
 use crate::{Buffer, Diagnostic, Execution, Launched, Level, Location};
 
 pub(crate) fn execute(
@@ -35,8 +37,15 @@ pub fn run_on_gpu(
     let mut execution = Execution::default();
     let mut times = Vec::new();
     let result = read(path.as_ref(), launches, &mut execution.diagnostics).and_then(|file| {
+        // What the simulator cannot read is left to the driver, which knows kernels by their symbols.
+        let simulator = Simulator::load(ptx).ok();
+        let mut symbols: Vec<_> =
+            simulator.iter().flat_map(Simulator::kernels).map(String::from).collect();
+        if symbols.is_empty() {
+            symbols.extend(file.launches.iter().map(|launch| launch.kernel.clone()));
+        }
         let result = warpline_exec::Gpu::open().and_then(|gpu| {
-            run_all(file, &mut execution, |launch| {
+            run_all(file, &symbols, &mut execution, |launch| {
                 let (outcome, time) = gpu.run(ptx, launch, repeats)?;
                 times.push(time);
                 Ok(outcome)
@@ -88,10 +97,11 @@ fn run_program(
     let failure = match Program::get(db).inputs(db)[..] {
         [source] if source.path(db).extension() == Some("ptx") => {
             let result = Simulator::load(source.contents(db)).and_then(|simulator| {
-                run_all(file, execution, |launch| simulator.run(launch, step_limit, &mut printed))
+                let symbols: Vec<_> = simulator.kernels().map(String::from).collect();
+                run_all(file, &symbols, execution, |it| simulator.run(it, step_limit, &mut printed))
             });
-            result.err().map(|failure| match failure.site {
-                Some(Site::Text(span)) => (failure, Some(places::in_file(db, source, span))),
+            result.err().map(|failure| match failure.stack.first() {
+                Some(&Site::Text(span)) => (failure, Some(places::in_file(db, source, span))),
                 _ => (failure, None),
             })
         }
@@ -99,16 +109,18 @@ fn run_program(
             let module = Module::read(db)?;
             let units = module.each_function(|db, item| Ok(super::as_written(db, item).clone()))?;
             let units: Vec<_> = units.iter().map(|unit| &**unit).collect();
-            let result = Interpreter::load(&module.linked.module, &units).and_then(|interpreter| {
-                run_all(file, execution, |launch| interpreter.run(launch, step_limit, &mut printed))
+            let kernels = units.iter().map(|unit| &unit.header).filter(|header| header.is_kernel);
+            let symbols: Vec<_> = kernels.map(|header| header.name.to_string()).collect();
+            let result = Interpreter::load(&module.linked.module, &units).and_then(|program| {
+                run_all(file, &symbols, execution, |it| program.run(it, step_limit, &mut printed))
             });
-            result.err().map(|failure| match failure.site {
-                Some(Site::Instruction { function, origin }) => {
-                    let item =
-                        program::definitions(db, Program::get(db))[module.functions[function]];
-                    (failure, item.and_then(|item| places::of_origin(db, item, Some(origin))))
-                }
-                _ => (failure, None),
+            result.err().map(|failure| {
+                let frame = |site: &Site| {
+                    let &Site::Instruction { function, origin } = site else { return None };
+                    Some((super::item_at(db, module.functions[function]), Some(origin)))
+                };
+                let stack: Vec<_> = failure.stack.iter().filter_map(frame).collect();
+                (failure, places::of_stack(db, &stack))
             })
         }
     };
@@ -119,13 +131,18 @@ fn run_program(
     Err(vec![Diagnostic::error(failure.to_string(), place)])
 }
 
+/// `symbols` are those of the module's kernels.
 fn run_all(
-    file: LaunchFile,
+    mut file: LaunchFile,
+    symbols: &[String],
     execution: &mut Execution,
     mut run: impl FnMut(&Launch) -> Result<Outcome, ExecError>,
 ) -> Result<(), ExecError> {
     let mut outcomes = Vec::new();
-    for (number, launch) in file.launches.iter().enumerate() {
+    for (number, launch) in file.launches.iter_mut().enumerate() {
+        let symbol =
+            kernel_names::resolve(&launch.kernel, symbols).map_err(ExecErrorKind::Fault)?;
+        let name = std::mem::replace(&mut launch.kernel, symbol.to_owned());
         let outcome = run(launch)?;
         let buffers = launch.buffers.iter().zip(&outcome.buffers);
         for (buffer, actual) in buffers.clone() {
@@ -135,8 +152,7 @@ fn run_all(
             let [got, wanted] =
                 [actual, expected].map(|values| buffer.element.show(values.get(first)));
             let message = format!(
-                "launch {number} (`{}`): {}[{first}] is {got}, but {wanted} is expected; {} of {} elements differ",
-                launch.kernel,
+                "launch {number} (`{name}`): {}[{first}] is {got}, but {wanted} is expected; {} of {} elements differ",
                 buffer.name(),
                 1 + wrong.count(),
                 actual.count()
@@ -144,7 +160,7 @@ fn run_all(
             execution.diagnostics.push(Diagnostic::error(message, None));
         }
         execution.launches.push(Launched {
-            kernel: launch.kernel.clone(),
+            kernel: name,
             instructions: outcome.steps,
             time: None,
             buffers: buffers.map(|(buffer, actual)| Buffer::new(buffer, actual)).collect(),

@@ -98,7 +98,7 @@ mod tests {
     #[test]
     fn the_largest_task_is_first_and_a_panic_spares_the_others() {
         let db = Database::default();
-        Settings::new(&db, Options { jobs: Some(NonZeroUsize::MIN), ..Options::default() });
+        Settings::new(&db, Options { jobs: Some(NonZeroUsize::MIN), ..Options::default() }.into());
         let turn = AtomicUsize::new(0);
         let results = run(&db, &[1, 5, 3, 2], |_, index| {
             assert!(index != 2, "task {index} is broken");

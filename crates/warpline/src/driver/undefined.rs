@@ -37,7 +37,7 @@ impl Module<'_> {
             return Ok(());
         }
         let is_final = !options.relocatable && options.emit != Emit::Llvm;
-        let call = self.libdevice_call().map(|name| (name, self.place_of(name)));
+        let call = self.libdevice_call().map(|name| (name, self.place_of_call(name)));
         if let Some((name, place)) = call.or_else(|| self.unmet_math()) {
             build.needs_libdevice = true;
             if is_final {
@@ -49,7 +49,7 @@ impl Module<'_> {
             let message = format!(
                 "`@{name}` is used but defined nowhere; the PTX will load only if it is linked with a definition"
             );
-            let warning = Diagnostic::error(message, self.place_of(name));
+            let warning = Diagnostic::error(message, self.place_of_call(name));
             build.diagnostics.push(Diagnostic { level: Level::Warning, ..warning });
         }
         Ok(())

@@ -8,12 +8,37 @@ use warpline_exec::prove::{self, Context, Counterexample, Version};
 use warpline_ir::{Function, Origin, UnreadKind, bitcode, text};
 
 use self::globals::Globals;
-use super::{Errors, Module, as_written, places};
+use super::{Errors, Module, as_written, places, with_source_origins};
 use crate::db::open::Item;
 use crate::db::program::Program;
 use crate::db::{Database, bottom_up, proofs};
 use crate::options::Step;
 use crate::{Build, Diagnostic, Pass, Proof, Prover, Verdict, Verification};
+
+/// What is compared of two programs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reading {
+    /// Each function as it stands, with the promises that the compiler drops.
+    AsWritten,
+    /// Those that are left after inlining.
+    Inlined,
+}
+
+impl Reading {
+    fn module(self, db: &Database) -> Result<Module<'_>, Errors> {
+        let module = Module::read(db)?;
+        if self == Reading::Inlined { module.simplify() } else { Ok(module) }
+    }
+
+    fn function(self, db: &Database, item: Item<'_>) -> Arc<Function> {
+        match self {
+            Reading::AsWritten => as_written(db, item).clone(),
+            Reading::Inlined => {
+                Arc::new(with_source_origins(db, item, bottom_up::simplified(db, item)))
+            }
+        }
+    }
+}
 
 impl<'db> Module<'db> {
     /// Adds the verdicts to `build`, and fails on a counterexample.
@@ -50,12 +75,15 @@ impl<'db> Module<'db> {
     }
 
     /// Of a program with one source.
-    fn globals(&self) -> Result<Globals<'db>, Errors> {
+    fn globals(&self, reading: Reading) -> Result<Globals, Errors> {
+        if reading == Reading::Inlined {
+            return Ok(Globals { module: self.needed_part(), unread: Default::default() });
+        }
         let source = Program::get(self.db).source(self.db, 0).contents(self.db);
         let read =
             if bitcode::is_bitcode(source) { bitcode::read_unread } else { text::read_unread };
         let unread = read(source).map_err(|error| vec![Diagnostic::error(error.message, None)])?;
-        Ok(Globals { module: &self.linked.module, unread })
+        Ok(Globals { module: self.linked.module.clone(), unread })
     }
 
     fn context(&self, globals: &Globals, functions: &[Arc<Function>]) -> Context {
@@ -74,27 +102,33 @@ impl<'db> Module<'db> {
     }
 }
 
-pub(crate) fn compare(before: &Database, after: &Database, prover: &Prover) -> Verification {
-    try_compare(before, after, prover)
+pub(crate) fn compare(
+    before: &Database,
+    after: &Database,
+    reading: Reading,
+    prover: &Prover,
+) -> Verification {
+    try_compare(before, after, reading, prover)
         .unwrap_or_else(|diagnostics| Verification { diagnostics, proofs: Vec::new() })
 }
 
 fn try_compare(
     before: &Database,
     after: &Database,
+    reading: Reading,
     prover: &Prover,
 ) -> Result<Verification, Errors> {
     prover.check().map_err(|error| vec![error])?;
-    let (before, after) = (Module::read(before)?, Module::read(after)?);
+    let (before, after) = (reading.module(before)?, reading.module(after)?);
     let units: Vec<Arc<Function>> =
-        before.each_function(|db, item| Ok(as_written(db, item).clone()))?;
+        before.each_function(|db, item| Ok(reading.function(db, item)))?;
     let originals: rustc_hash::FxHashMap<_, _> =
         units.iter().map(|it| (&it.header.name, it)).collect();
-    let (old_globals, new_globals) = (before.globals()?, after.globals()?);
+    let (old_globals, new_globals) = (before.globals(reading)?, after.globals(reading)?);
     let context = before.context(&old_globals, &units);
     let limits = prover.limits();
     let found = after.each_function(|db, item| {
-        let new = as_written(db, item);
+        let new = &reading.function(db, item);
         let _span = tracing::debug_span!("prove", function = %new.header.name).entered();
         let name = &new.header.name;
         Ok(originals.get(name).map(|old| {

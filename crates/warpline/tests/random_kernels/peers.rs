@@ -66,8 +66,6 @@ fn no_pass_is_refuted() {
 #[test]
 #[ignore = "needs z3"]
 fn a_kernel_that_computes_otherwise_is_never_proved() {
-    /// No generated loop runs more often.
-    const MAX_TRIPS: u32 = 24;
     const EDITS: &[(&str, &str)] = &[
         ("= add i", "= add nsw i"),
         ("= add i", "= add nuw i"),
@@ -89,8 +87,6 @@ fn a_kernel_that_computes_otherwise_is_never_proved() {
     let mut prover = Prover::default();
     let refuted = Cell::new(0);
     prover.effort = 1;
-    let mut patient = prover.clone();
-    patient.bound = MAX_TRIPS;
     for_each_kernel(0..6, |kernel| {
         let mut random = Random::new(kernel.seed);
         for &(old, new) in EDITS {
@@ -104,11 +100,8 @@ fn a_kernel_that_computes_otherwise_is_never_proved() {
             {
                 continue;
             }
-            let verify =
-                |prover| warpline::verify(("a.ll", &*kernel.ir), ("b.ll", &*edited), prover);
-            let verification = verify(&prover);
-            // The difference may show only in an iteration beyond the usual bound.
-            if verification.is_proved_up_to_bound() && verify(&patient).is_proved_up_to_bound() {
+            let verification = warpline::verify(("a.ll", &*kernel.ir), ("b.ll", &*edited), &prover);
+            if verification.is_proved_up_to_bound() {
                 return Err(format!("seed {}: `{new}` at byte {at} is proved", kernel.seed));
             }
             let is_refuted =

@@ -3,7 +3,7 @@
 //! Nothing is known of a callee but its effects. One that has none to be seen is an unknown
 //! function of its arguments, and any other is an event.
 
-use warpline_ir::{Callee, Effects, Inst, Op, Target, Value};
+use warpline_ir::{Callee, Effects, Inst, Op, Target, Type, Value};
 
 use super::{Event, Executor, Values};
 use crate::prove::describe::describe;
@@ -34,7 +34,11 @@ impl Executor<'_, '_> {
             Op::Call { callee, .. } if effects.is_removable() => {
                 self.apply(inst, &function.callees[callee], action, &args)
             }
-            _ => self.event(inst, action, args, effects)?,
+            _ => {
+                let types =
+                    sources.iter().flat_map(|&it| semantics.lane_types(function.type_of(it)));
+                self.event(inst, action, args, types.collect(), effects)?
+            }
         };
         Ok(match inst.op {
             Op::Call { callee, .. } => semantics.passed(
@@ -130,6 +134,7 @@ impl Executor<'_, '_> {
         inst: &Inst,
         action: String,
         args: Vec<Formula>,
+        types: Vec<Type>,
         effects: Effects,
     ) -> Result<Values, ProofError> {
         let terms = self.pair.terms;
@@ -147,6 +152,7 @@ impl Executor<'_, '_> {
             guard: self.guard,
             action,
             args,
+            types,
             identity,
             memory: reads.then_some(self.trace.history),
             is_return: matches!(inst.op, Op::Return(_)),

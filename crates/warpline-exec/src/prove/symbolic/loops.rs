@@ -123,6 +123,7 @@ impl Executor<'_, '_> {
             entering = again;
             if *allowance == 0 && again != Guard::NEVER {
                 self.arrivals[header].clear();
+                self.trace.loops.entry(header).or_default().is_cut = true;
                 self.trace.cut = Some(self.trace.cut.map_or(again, |cut| guards.or(cut, again)));
                 let cfg = self.function.cfg();
                 self.beyond_cuts
@@ -132,6 +133,8 @@ impl Executor<'_, '_> {
             *allowance = allowance.saturating_sub(1);
             self.back_edges += usize::from(again != Guard::NEVER);
         }
+        let exits = rounds.iter().map(|&(guard, _)| guard);
+        self.trace.loops.entry(header).or_default().exits.extend(exits);
         for (position, &id) in unrolled.results.iter().enumerate() {
             let cases = rounds.iter().map(|(guard, values)| (*guard, &values[position]));
             let merged = self.merge(

@@ -4,13 +4,14 @@ use smallvec::smallvec;
 use warpline_ir::{AddrSpace, Align, Extension, Inst, InstId, Intrinsic, Op, Type, Value};
 
 use super::{Access, Executor, Values};
-use crate::prove::ProofError;
 use crate::prove::escape::bulk_length;
 use crate::prove::formulas::Formula;
 use crate::prove::guard::Guard;
 use crate::prove::history::{Change, Entry, History, Place};
 use crate::prove::objects::{Extent, Object, ObjectId};
 use crate::prove::term::{Region, Term, Unknown};
+use crate::prove::trace::{Trace, TypedAccess};
+use crate::prove::{Method, ProofError};
 use crate::semantics::{Domain, Scalar};
 
 /// A pointer that is about to be used.
@@ -36,7 +37,8 @@ impl Executor<'_, '_> {
         let target = |executor: &Self, at: usize, align| {
             executor.target(function.type_of(sources[at]), operands[at][0], align)
         };
-        Ok(Some(match inst.op {
+        let first_access = self.trace.accesses.len();
+        let result = match inst.op {
             Op::Alloca { size, align, .. } => {
                 smallvec![self.alloca(id, size, operands[0][0], align)]
             }
@@ -71,7 +73,27 @@ impl Executor<'_, '_> {
                 Values::new()
             }
             _ => return Ok(None),
-        }))
+        };
+        match inst.op {
+            Op::Load { .. } => self.record_type(first_access, inst.ty.scalar()),
+            Op::Store { value, .. } => {
+                self.record_type(first_access, function.type_of(value).scalar())
+            }
+            _ => {}
+        }
+        Ok(Some(result))
+    }
+
+    fn record_type(&mut self, first_access: usize, ty: Type) {
+        if self.method != Method::Searching || matches!(ty, Type::Aggregate(_)) {
+            return;
+        }
+        let Trace { accesses, typed_accesses, .. } = &mut self.trace;
+        let bits = self.function.types.bits_of(ty);
+        let is_whole =
+            |it: &&Access| it.place.region.is_shared() && u32::from(it.place.size) * 8 == bits;
+        let whole = accesses[first_access..].iter().filter(is_whole);
+        typed_accesses.extend(whole.map(|&access| TypedAccess { access, ty, origin: self.origin }));
     }
 
     fn alloca(&mut self, id: InstId, element_size: u32, count: Formula, align: Align) -> Formula {

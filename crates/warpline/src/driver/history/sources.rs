@@ -8,6 +8,7 @@ use warpline_ir::{LocalNames, Origin, SourceMap, Span, print};
 
 use crate::db::open::{self, Item};
 use crate::db::{Database, Program, bottom_up};
+use crate::driver::backtrace::Backtrace;
 use crate::driver::places;
 
 pub(super) struct Sources<'db> {
@@ -39,6 +40,13 @@ impl<'db> Sources<'db> {
         text.names.values.get(origin)?.as_ref().map(print::local_name).or_else(number)
     }
 
+    /// Of a stack slot. clang adds a suffix to a parameter's, and LLVM one for each inlining.
+    pub(super) fn variable_name(&self, origin: Origin) -> Option<String> {
+        let (item, origin) = bottom_up::inlined_at(self.db, self.item, origin).next()?;
+        let name = self.text(item)?.names.values.get(origin)?.as_ref()?.to_string();
+        Some(name.trim_end_matches(".i").trim_end_matches(".addr").to_owned())
+    }
+
     pub(super) fn block_name(&self, label: u32) -> Option<String> {
         let text = self.text(self.item)?;
         let number = || text.number_at(*text.map.labels.get(label as usize)?, "");
@@ -46,13 +54,15 @@ impl<'db> Sources<'db> {
     }
 
     pub(super) fn place_of_function(&self) -> String {
-        self.text(self.item)
-            .map(|text| self.in_ir(self.item, &text, text.map.name))
-            .unwrap_or_default()
+        let in_ir = || self.text(self.item).map(|text| self.in_ir(self.item, &text, text.map.name));
+        self.source_line(None).or_else(in_ir).unwrap_or_default()
     }
 
-    /// For an instruction from a library, that of the user's call.
+    /// For an instruction from a library or a system header, that of the user's call.
     pub(super) fn place(&self, origin: Origin) -> String {
+        if let Some(line) = self.source_line(Some(origin)) {
+            return line;
+        }
         let inputs = Program::get(self.db).inputs(self.db);
         let mut trace = bottom_up::inlined_at(self.db, self.item, origin);
         let written = trace.find(|(item, _)| inputs.contains(&item.source(self.db)));
@@ -61,11 +71,11 @@ impl<'db> Sources<'db> {
             let text = self.text(item)?;
             Some(self.in_ir(item, &text, *text.map.insts.get(origin)?))
         };
-        self.source_line(item, origin).or_else(in_ir).unwrap_or_default()
+        in_ir().unwrap_or_default()
     }
 
-    fn source_line(&self, item: Item<'db>, origin: Origin) -> Option<String> {
-        let at = self.text(item)?.map.line(origin).filter(|at| at.line != 0)?;
+    fn source_line(&self, origin: Option<Origin>) -> Option<String> {
+        let at = Backtrace::new(self.db, &[(self.item, origin)])?.users_line();
         Some(format!("{}:{}", at.file, at.line))
     }
 
@@ -85,7 +95,7 @@ impl<'db> Sources<'db> {
                 bytes,
                 map: &open::parse(self.db, item).as_ref().ok()?.map,
                 names: item.local_names(self.db).ok()?,
-                name_line: Some(places::of_origin(self.db, item, None)?.line).filter(|&it| it != 0),
+                name_line: Some(places::in_ir(self.db, item, None)?.line).filter(|&it| it != 0),
                 line_ends: memchr::memchr_iter(b'\n', bytes).collect(),
             }))
         };

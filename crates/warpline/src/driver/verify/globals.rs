@@ -10,12 +10,12 @@ use crate::{Proof, Verdict};
 const HARMLESS_LISTS: [&[u8]; 2] = [b"llvm.used", b"llvm.compiler.used"];
 
 /// One of the two programs.
-pub(super) struct Globals<'a> {
-    pub(super) module: &'a Module,
+pub(super) struct Globals {
+    pub(super) module: Module,
     pub(super) unread: UnreadTable,
 }
 
-impl Globals<'_> {
+impl Globals {
     pub(super) fn unread(&self, name: &Name) -> &[Unread] {
         self.unread.get(name).map_or(&[], Vec::as_slice)
     }
@@ -29,7 +29,7 @@ pub(super) fn differences(before: &Globals, after: &Globals) -> Vec<Proof> {
         verdict: Verdict::Undecided(reason),
     };
     // The widths of pointers are compared for each function, and the sizes of types are part of it.
-    let Module { globals, assembly, reflect_ftz, triple: _, types: _ } = after.module;
+    let Module { globals, assembly, reflect_ftz, triple: _, types: _ } = &after.module;
     let added = globals.keys().filter(|&name| !before.module.globals.contains_key(name));
     let names = before.module.globals.keys().chain(added);
     let mut proofs: Vec<_> = names
@@ -63,7 +63,7 @@ fn change(name: &Name, before: &Globals, after: &Globals) -> Option<String> {
             prove::declaration_change(old, new).filter(|_| !new.header.is_defined)
         }
         (Some(Global::Variable(old)), Some(Global::Variable(new))) => unless(
-            is_same_variable(old, before.module, new, after.module),
+            is_same_variable(old, &before.module, new, &after.module),
             "its definition has changed",
         )
         .or_else(unread_change),
