@@ -1,19 +1,22 @@
 //! A compilation from files to files, which every command that compiles comes down to.
 
+mod locate;
+mod output;
+
 use std::collections::BTreeSet;
 use std::io::Write;
+use std::thread;
 use std::time::Instant;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use warpline::{Build, Compiler, Emit, Monitor, Options};
-use warpline_cache::Key;
-use warpline_cuda::depfile;
+use warpline::{Build, Compiler, Monitor, Options};
+use warpline_cuda::ptxas::{NamedFiles, Ptxas, Recent};
 use warpline_cuda::tool::Cancelled;
 
+use crate::files;
 use crate::front_end::FrontEnd;
-use crate::ptxas::{NamedFiles, Ptxas, PtxasFlags};
-use crate::report::{MessageFormat, Reporter};
-use crate::{files, per_kernel};
+use crate::ptxas::PtxasFlags;
+use crate::report::{MessageFormat, Reporter, Times};
 
 pub(crate) struct Job {
     inputs: Vec<Utf8PathBuf>,
@@ -25,11 +28,14 @@ pub(crate) struct Job {
     /// Set if the PTX is to be assembled.
     pub(crate) ptxas: Option<PtxasFlags>,
     ptxas_files: NamedFiles,
+    /// For the build under way.
+    found_ptxas: Option<Ptxas>,
+    recent_cubins: Recent,
     pub(crate) depfile: Option<Utf8PathBuf>,
     pub(crate) reporter: Reporter,
     pub(crate) compiler: Compiler,
     last: LastRun,
-    last_cubin: Option<(Key, Vec<u8>)>,
+    times: Times,
 }
 
 /// What was last reported, as long as it is still true. One save can cause several events, and
@@ -58,11 +64,13 @@ impl Job {
             front_end: FrontEnd::default(),
             ptxas: None,
             ptxas_files: NamedFiles::default(),
+            found_ptxas: None,
+            recent_cubins: Recent::default(),
             depfile: None,
             reporter: Reporter::new(format),
             compiler: Compiler::new(options),
             last: LastRun::Outdated,
-            last_cubin: None,
+            times: Times::default(),
         }
     }
 
@@ -91,7 +99,8 @@ impl Job {
     /// Builds unless the inputs are as they last were. A cancelled build reports nothing.
     pub(crate) fn run_if_changed(&mut self, monitor: &Monitor) {
         let start = Instant::now();
-        let built = match self.load(monitor) {
+        self.times = Times::default();
+        let built = match self.load_and_find_ptxas(monitor) {
             Ok(()) if self.is_current() => return,
             Ok(()) => self.build(monitor),
             Err(error) if self.last == LastRun::Stopped(format!("{error:#}")) => return,
@@ -99,7 +108,7 @@ impl Job {
         };
         self.last = match built {
             Ok(build) => {
-                self.reporter.end(&build, start.elapsed());
+                self.reporter.end(&build, Times { all: start.elapsed(), ..self.times });
                 LastRun::Compiled { succeeded: build.succeeded() }
             }
             Err(_) if monitor.is_cancelled() => LastRun::Outdated,
@@ -128,6 +137,21 @@ impl Job {
         matches!(self.last, LastRun::Compiled { succeeded } if !succeeded || has_output())
     }
 
+    /// Asking ptxas for its version takes a tenth of a short build, unless the front end runs meanwhile.
+    fn load_and_find_ptxas(&mut self, monitor: &Monitor) -> anyhow::Result<()> {
+        let has_source = self.inputs.iter().any(|input| self.front_end.is_needed_for(input));
+        let Some(flags) = self.ptxas.clone().filter(|_| has_source) else {
+            return self.load(monitor);
+        };
+        let options = self.compiler.options().clone();
+        thread::scope(|scope| {
+            let search = scope.spawn(|| flags.find(&options).ok());
+            let loaded = self.load(monitor);
+            self.found_ptxas = search.join().ok().flatten();
+            loaded
+        })
+    }
+
     /// Gives the compiler the inputs as they now are.
     pub(crate) fn load(&mut self, monitor: &Monitor) -> anyhow::Result<()> {
         for input in &self.inputs {
@@ -139,7 +163,9 @@ impl Job {
                 verdict?;
             } else {
                 self.last = LastRun::Outdated;
+                let start = Instant::now();
                 self.front_end.translate(input, &mut self.compiler, monitor, &mut self.reporter)?;
+                *self.times.front_end.get_or_insert_default() += start.elapsed();
             }
         }
         for library in &self.libraries {
@@ -168,48 +194,24 @@ impl Job {
     }
 
     fn build(&mut self, monitor: &Monitor) -> anyhow::Result<Build> {
-        let build = self.compile(monitor)?;
+        let mut build = self.compile(monitor)?;
+        let output = self.output.clone().filter(|_| build.succeeded());
+        let written = output.map_or(Ok(()), |output| self.write(&output, &build, monitor));
+        self.locate_diagnostics(&mut build, monitor);
         self.reporter.diagnostics(&build);
-        if let Some(output) = self.output.clone().filter(|_| build.succeeded()) {
-            self.write(&output, &build, monitor)?;
-        }
+        self.warn_of_another_gpu(&build);
+        written.map_err(|error| self.locate_error(error, monitor))?;
         Ok(build)
     }
 
-    fn write(&mut self, output: &Utf8Path, build: &Build, monitor: &Monitor) -> anyhow::Result<()> {
-        let options = self.compiler.options();
-        let ptxas = self.ptxas.as_ref().zip(build.arch);
-        let ptxas = ptxas.map(|(flags, arch)| Ptxas::find(flags, arch, options)).transpose()?;
-        // Before the output, so that Make never takes a new output with an old list for current.
-        if let Some(path) = &self.depfile {
-            let target = match options.emit {
-                Emit::PtxPerKernel => &per_kernel::index_path(output, ptxas.is_some()),
-                _ => output,
-            };
-            let given: Vec<_> =
-                self.inputs.iter().filter(|input| !files::is_stream(input)).cloned().collect();
-            files::write(path, depfile::write(target, &given, &self.files_found())?.as_bytes())?;
+    /// The source has taken its branches on `__CUDA_ARCH__` already.
+    fn warn_of_another_gpu(&mut self, build: &Build) {
+        if let (Some(_), Some(theirs), Some(ours)) =
+            (&self.front_end.template, build.input_arch, build.arch)
+            && theirs != ours
+        {
+            let message = format!("the front end made IR for {theirs}, but --arch says {ours}");
+            self.reporter.warning(&message);
         }
-        match (&build.output, &ptxas) {
-            (Some(text), None) => files::write(output, text.as_bytes()),
-            (Some(ptx), Some(ptxas)) => files::write(output, self.cubin(ptx, ptxas, monitor)?),
-            (None, ptxas) => {
-                per_kernel::write(output, &build.parts, ptxas.as_ref(), monitor, &mut self.reporter)
-            }
-        }
-    }
-
-    fn cubin(&mut self, ptx: &str, ptxas: &Ptxas, monitor: &Monitor) -> anyhow::Result<&[u8]> {
-        let key = ptxas.key(ptx);
-        let cubin = match self.last_cubin.take() {
-            Some((last, cubin)) if last == key => cubin,
-            _ => {
-                let assembled =
-                    ptxas.assemble(&[("the module", ptx)], monitor, &self.reporter)?.remove(0);
-                self.reporter.tool("ptxas", &assembled.messages);
-                assembled.cubin
-            }
-        };
-        Ok(&self.last_cubin.insert((key, cubin)).1)
     }
 }

@@ -10,10 +10,10 @@ use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use warpline::{Monitor, Part};
+use warpline_cuda::ptxas::Assembler;
 
-use crate::files;
-use crate::ptxas::Ptxas;
 use crate::report::Reporter;
+use crate::{files, ptxas};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Index {
@@ -39,7 +39,7 @@ pub(crate) fn index_path(folder: &Utf8Path, has_cubins: bool) -> Utf8PathBuf {
 pub(crate) fn write(
     folder: &Utf8Path,
     parts: &[Part],
-    ptxas: Option<&Ptxas>,
+    ptxas: Option<&Assembler>,
     monitor: &Monitor,
     reporter: &mut Reporter,
 ) -> anyhow::Result<()> {
@@ -68,7 +68,9 @@ pub(crate) fn write(
 
     let modules: Vec<_> =
         stale.iter().map(|&at| (&*parts[at].kernels[0], &*parts[at].ptx)).collect();
-    let assembled = ptxas.map(|ptxas| ptxas.assemble(&modules, monitor, reporter)).transpose()?;
+    let assemble =
+        |it| ptxas::attend(it, monitor, reporter, |stop| it.assemble_each(&modules, stop));
+    let assembled = ptxas.map(assemble).transpose()?;
     fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {folder}"))?;
     // First, since a new file's name may differ from an old one's in case alone.
     for gone in intact.into_keys().map(|file| folder.join(file)) {

@@ -1,6 +1,7 @@
 //! What goes to standard error, for people or as JSON.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -14,6 +15,7 @@ use warpline::{Build, Diagnostic, Level, Pass, Proof, Verdict};
 use crate::{files, progress};
 
 const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum MessageFormat {
@@ -28,6 +30,14 @@ pub(crate) struct Reporter {
     pub(crate) announces_builds: bool,
     /// If set, it gets the messages in place of standard error.
     pub(crate) transcript: Option<String>,
+}
+
+/// How long a build took, and the shares of the tools that ran.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Times {
+    pub(crate) all: Duration,
+    pub(crate) front_end: Option<Duration>,
+    pub(crate) ptxas: Option<Duration>,
 }
 
 #[derive(Serialize)]
@@ -48,6 +58,10 @@ enum Event<'a> {
         recompiled: &'a [String],
         queries: &'a BTreeMap<&'a str, usize>,
         micros: u128,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        front_end_micros: Option<u128>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        ptxas_micros: Option<u128>,
     },
     Verified {
         proved: usize,
@@ -107,7 +121,23 @@ impl Reporter {
     pub(crate) fn tool(&mut self, name: &str, text: &str) {
         if !text.trim().is_empty() {
             self.send(&Event::Tool { name, text }, Some(text.trim_end().to_owned()));
+            self.send_places_in(text);
         }
+    }
+
+    /// For editors: an event for each line of the form `FILE:LINE:COLUMN: error: MESSAGE`.
+    fn send_places_in(&mut self, text: &str) {
+        const MARKS: [(&str, &str); 3] =
+            [(": error: ", "error"), (": fatal error: ", "error"), (": warning: ", "warning")];
+        fn parse(line: &str) -> Option<Event<'_>> {
+            let split = |(mark, level)| Some((line.split_once(mark)?, level));
+            let ((place, message), level) = MARKS.into_iter().find_map(split)?;
+            let (place, column) = place.rsplit_once(':')?;
+            let (file, line) = place.rsplit_once(':')?;
+            let place = Place { file, line: line.parse().ok()?, column: column.parse().ok()? };
+            Some(Event::Diagnostic { level, message, place: Some(place) })
+        }
+        text.lines().filter_map(parse).for_each(|event| self.send(&event, None));
     }
 
     pub(crate) fn diagnostics(&mut self, build: &Build) {
@@ -163,13 +193,25 @@ impl Reporter {
         }
     }
 
-    pub(crate) fn end(&mut self, build: &Build, took: Duration) {
+    pub(crate) fn end(&mut self, build: &Build, took: Times) {
         if !build.succeeded() {
             return self.failed();
         }
         let Build { functions, ref recompiled, ref queries, .. } = *build;
-        let event = Event::Built { functions, recompiled, queries, micros: took.as_micros() };
+        let event = Event::Built {
+            functions,
+            recompiled,
+            queries,
+            micros: took.all.as_micros(),
+            front_end_micros: took.front_end.map(|it| it.as_micros()),
+            ptxas_micros: took.ptxas.map(|it| it.as_micros()),
+        };
         self.send(&event, self.announces_builds.then(|| summary(build, took)));
+    }
+
+    pub(crate) fn warning(&mut self, message: &str) {
+        let event = Event::Diagnostic { level: "warning", message, place: None };
+        self.send(&event, Some(format!("{WARNING}warning{WARNING:#}: {message}")));
     }
 
     /// A build that failed for a reason outside the compiler, such as a missing file.
@@ -177,6 +219,7 @@ impl Reporter {
         let message = format!("{error:#}");
         let event = Event::Diagnostic { level: "error", message: &message, place: None };
         self.send(&event, Some(format!("{ERROR}error{ERROR:#}: {message}")));
+        self.send_places_in(&message);
         self.failed();
     }
 
@@ -203,7 +246,7 @@ impl Reporter {
     }
 }
 
-fn summary(build: &Build, took: Duration) -> String {
+fn summary(build: &Build, took: Times) -> String {
     const MAX_NAMES: usize = 3;
     let count = build.recompiled.len();
     let recompiled = match count {
@@ -211,5 +254,17 @@ fn summary(build: &Build, took: Duration) -> String {
         1..=MAX_NAMES => build.recompiled.join(", "),
         _ => format!("{count} functions"),
     };
-    format!("built in {took:.1?}: recompiled {recompiled}, reused {}", build.functions - count)
+    format!("built in {took}: recompiled {recompiled}, reused {}", build.functions - count)
+}
+
+impl fmt::Display for Times {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tools: Duration = self.front_end.into_iter().chain(self.ptxas).sum();
+        let ours = (!tools.is_zero()).then(|| self.all.saturating_sub(tools));
+        let shares = [("front end", self.front_end), ("warpline", ours), ("ptxas", self.ptxas)];
+        let describe = |(name, time): (_, Option<_>)| Some(format!("{name} {:.1?}", time?));
+        let shares: Vec<_> = shares.into_iter().filter_map(describe).collect();
+        write!(f, "{:.1?}", self.all)?;
+        if shares.is_empty() { Ok(()) } else { write!(f, " ({})", shares.join(", ")) }
+    }
 }

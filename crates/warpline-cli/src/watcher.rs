@@ -21,6 +21,11 @@ pub(crate) struct Watcher {
     shared: Arc<Shared>,
     /// What the backend has been asked to watch.
     watched: HashSet<PathBuf>,
+    /// Those of them that were plain files, through which no other path leads.
+    leaves: HashSet<PathBuf>,
+    files: Vec<Utf8PathBuf>,
+    /// Whether all their entries were being watched when they were last walked.
+    is_settled: bool,
 }
 
 #[derive(Default)]
@@ -62,30 +67,62 @@ impl Watcher {
             backend: backend.context("cannot watch files")?,
             shared,
             watched: HashSet::new(),
+            leaves: HashSet::new(),
+            files: Vec::new(),
+            is_settled: false,
         })
     }
 
     /// Watches these files from now on, and says whether a change to one may have gone unseen.
-    pub(crate) fn follow(&mut self, files: &[Utf8PathBuf]) -> anyhow::Result<bool> {
-        let entries: HashSet<_> = files.iter().flat_map(|file| entries(file.as_ref())).collect();
-        let mut state = self.shared.lock();
-        let mut has_gap = !entries.is_subset(&state.entries);
-        state.entries.clone_from(&entries);
-        let replaced = std::mem::take(&mut state.replaced);
-        // The backend answers on the thread that calls the listener.
-        drop(state);
+    pub(crate) fn follow(&mut self, files: Vec<Utf8PathBuf>) -> anyhow::Result<bool> {
+        self.is_settled &= files == self.files;
+        self.files = files;
+        self.renew()
+    }
+
+    /// As [`follow`](Self::follow), for the same files.
+    pub(crate) fn renew(&mut self) -> anyhow::Result<bool> {
+        let replaced = std::mem::take(&mut self.shared.lock().replaced);
+        // Headers come by the thousand, and walking all their paths would add to each wait.
+        let is_still_leaf = |path: &PathBuf| {
+            self.leaves.contains(path) && path.symlink_metadata().is_ok_and(|it| it.is_file())
+        };
+        if self.is_settled && replaced.iter().all(is_still_leaf) {
+            for path in &replaced {
+                self.watched.remove(path);
+                _ = self.backend.unwatch(path);
+            }
+            return self.watch(replaced);
+        }
+        let has_gap = self.walk(&replaced)?;
+        self.is_settled = !has_gap;
+        Ok(has_gap)
+    }
+
+    fn walk(&mut self, replaced: &HashSet<PathBuf>) -> anyhow::Result<bool> {
+        let entries: HashSet<_> = self.files.iter().flat_map(|it| entries(it.as_ref())).collect();
+        // The backend answers on the thread that calls the listener, so the lock must not be held.
+        let known = std::mem::replace(&mut self.shared.lock().entries, entries.clone());
+        let has_new_entry = !entries.is_subset(&known);
 
         // The backend would follow a link, whose target is among the entries anyway.
         let is_watchable =
             |path: &PathBuf| path.symlink_metadata().is_ok_and(|it| !it.is_symlink());
         let wanted: HashSet<_> = entries.into_iter().filter(is_watchable).collect();
+        self.leaves = wanted.iter().filter(|path| path.is_file()).cloned().collect();
         let is_stale = |path: &PathBuf| {
             !wanted.contains(path) || path.ancestors().any(|above| replaced.contains(above))
         };
         for path in self.watched.extract_if(is_stale) {
             _ = self.backend.unwatch(&path);
         }
-        for path in &wanted - &self.watched {
+        Ok(self.watch(&wanted - &self.watched)? || has_new_entry)
+    }
+
+    /// Says whether there was anything new to watch.
+    fn watch(&mut self, paths: HashSet<PathBuf>) -> anyhow::Result<bool> {
+        let mut has_gap = false;
+        for path in paths {
             match self.backend.watch(&path, RecursiveMode::NonRecursive) {
                 Ok(()) => _ = self.watched.insert(path),
                 // It has just been removed; the next call will see what took its place.

@@ -2,7 +2,9 @@
 //! NVIDIA's toolkit. Internal: no stable API.
 
 mod clang;
+mod cubin;
 pub mod depfile;
+pub mod ptxas;
 pub mod tool;
 mod toolkit;
 

@@ -63,9 +63,14 @@ pub fn version(program: &Utf8Path) -> Option<String> {
 /// start another program, so the answer must not be all that keeps a result from going stale.
 pub(crate) fn remembered_version(program: &Utf8Path, cache: Option<&Cache>) -> Option<String> {
     let Some(cache) = cache else { return version(program) };
-    let file = fs::metadata(program).ok()?;
-    let key = Key::of(&("version", program.canonicalize().ok()?, file.len(), last_change(&file)));
+    let key = Key::of(&("version", identity(program)?));
     cache.get(key).or_else(|| version(program).inspect(|text| cache.put(key, text)))
+}
+
+/// Tells the states of a file apart without reading it, for those that may be large.
+pub(crate) fn identity(path: &Utf8Path) -> Option<Key> {
+    let file = fs::metadata(path).ok()?;
+    Some(Key::of(&(path.canonicalize().ok()?, file.len(), last_change(&file))))
 }
 
 /// The time since 1970 at which a file was last written or renamed. No user can set it back.

@@ -6,12 +6,13 @@ use camino::Utf8PathBuf;
 use clap::Args;
 use warpline::history::History;
 use warpline::{Build, Emit, Monitor};
+use warpline_cuda::tool::Stop;
 
 use super::compilation::Compilation;
 use crate::explain::{Subject, html, text, usage};
 use crate::files;
 use crate::job::Job;
-use crate::ptxas::{Ptxas, PtxasFlags};
+use crate::ptxas::{self, PtxasFlags};
 use crate::report::MessageFormat;
 
 #[derive(Args)]
@@ -99,15 +100,16 @@ fn ask_ptxas(
     let (is_named, Some(arch)) = (flags.names_a_program(), build.arch) else {
         return Ok(String::new());
     };
-    let ptxas = match Ptxas::find(&flags.verbose(), arch, job.compiler.options()) {
+    let assembler = match flags.find(job.compiler.options()) {
         Err(_) if !is_named => return Ok(String::new()),
-        found => found?,
+        found => flags.verbose().set_up(found?, arch, job.compiler.options()),
     };
     let symbols: HashSet<_> = histories.iter().map(|history| &history.symbol).collect();
     let parts =
         build.parts.iter().filter(|part| part.kernels.iter().any(|it| symbols.contains(it)));
     let modules: Vec<_> = parts.map(|part| (&*part.kernels[0], &*part.ptx)).collect();
-    match ptxas.assemble(&modules, &Monitor::new(), &job.reporter) {
+    let assemble = |stop: Stop<'_>| assembler.assemble_each(&modules, stop);
+    match ptxas::attend(&assembler, &Monitor::new(), &job.reporter, assemble) {
         Ok(assembled) => Ok(assembled.into_iter().map(|it| it.messages).collect()),
         Err(error) => {
             job.reporter.tool("ptxas", &format!("warning: no register counts, since {error:#}"));

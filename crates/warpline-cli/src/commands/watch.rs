@@ -28,14 +28,15 @@ impl Watch {
 
 fn watch(job: &mut Job) -> anyhow::Result<Infallible> {
     let mut watcher = Watcher::new()?;
+    watcher.follow(job.files_read())?;
     loop {
         let monitor = watcher.start_build();
         // A file that was replaced is watched before it is read. Otherwise it would have to be read
         // again unprompted, perhaps in the middle of the next save.
-        watcher.follow(&job.files_read())?;
+        watcher.renew()?;
         job.run_if_changed(&monitor);
         // A file that the build has only now found may have been saved since it was read.
-        if !watcher.follow(&job.files_read())? {
+        if !watcher.follow(job.files_read())? {
             watcher.wait();
         }
     }

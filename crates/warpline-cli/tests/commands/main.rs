@@ -1,9 +1,10 @@
 //! The commands as a user runs them, in a scratch folder. Shell scripts stand in for the front end
-//! and for ptxas, so that these tests need only Rust.
+//! and for ptxas, so that most of these tests need only Rust.
 
 #![cfg(unix)]
 
 mod cache;
+mod cubin;
 mod dialect;
 mod explain;
 mod faults;
@@ -11,6 +12,7 @@ mod faults;
 mod gpu;
 mod limits;
 mod per_kernel;
+mod source;
 mod source_lines;
 mod verify;
 mod watch;
@@ -64,18 +66,29 @@ impl Folder {
     /// A ptxas that copies its input, logs each kernel to `assembled`, and refuses the number 666.
     fn install_ptxas(&self, version: u32) {
         let script = format!(
-            r#"#!/bin/sh
-            [ "$1" = --version ] && exec echo release {version}
+            r#"[ "$1" = --version ] && exec echo release {version}
             while [ $# -gt 4 ]; do shift; done
             grep -q 666 "$2" && echo "ptxas $2, line 1; error: no" && exit 255
             grep -o 'entry [a-z]*' "$2" | tee -a assembled
             cp "$2" "$4""#
         );
+        self.install("ptxas", &script);
+    }
+
+    /// Makes a shell script.
+    fn install(&self, name: &str, script: &str) {
         // Written by another process: a file that we have open while a test forks cannot be run.
-        let mut copy = Command::new("cp");
-        self.write("ptxas.txt", script);
-        assert!(copy.args(["ptxas.txt", "ptxas"]).current_dir(&self.0).status().unwrap().success());
-        fs::set_permissions(self.path("ptxas"), PermissionsExt::from_mode(0o755)).unwrap();
+        let draft = format!("{name}.txt");
+        self.write(&draft, format!("#!/bin/sh\n{script}\n"));
+        assert!(
+            Command::new("cp")
+                .args([&draft, name])
+                .current_dir(&self.0)
+                .status()
+                .unwrap()
+                .success()
+        );
+        fs::set_permissions(self.path(name), PermissionsExt::from_mode(0o755)).unwrap();
     }
 
     /// The kernels that ptxas has been run on since this was last asked.
@@ -93,6 +106,7 @@ impl Folder {
         let mut command = Command::new("sh");
         command.args(["-c", line]).current_dir(&self.0).env_clear();
         command.env("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()));
+        command.env("XDG_CACHE_HOME", self.path("cache"));
         command
     }
 

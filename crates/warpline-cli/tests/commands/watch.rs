@@ -11,13 +11,13 @@ use crate::{Folder, kernels};
 /// Only so that a test that would hang fails instead.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-struct Watch {
+pub(crate) struct Watch {
     process: Child,
     events: Receiver<Value>,
 }
 
 impl Watch {
-    fn start(folder: &Folder, arguments: &str) -> Watch {
+    pub(crate) fn start(folder: &Folder, arguments: &str) -> Watch {
         let line = format!("exec warpline watch {arguments} -o k.ptx --message-format json");
         let mut process = folder.shell(&line).stderr(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(process.stderr.take().unwrap()).lines();
@@ -31,7 +31,7 @@ impl Watch {
     }
 
     /// What the next build recompiled, or `null` if it failed.
-    fn next(&self) -> Value {
+    pub(crate) fn next(&self) -> Value {
         let mut events = std::iter::repeat_with(|| self.events.recv_timeout(PATIENCE).unwrap());
         let end = events.find(|event| event["event"] == "built" || event["event"] == "failed");
         end.unwrap()["recompiled"].take()
@@ -56,7 +56,7 @@ fn watching(path: &str) -> (Folder, Watch) {
     (folder, watch)
 }
 
-fn save(folder: &Folder, path: &str, contents: &str) {
+pub(crate) fn save(folder: &Folder, path: &str, contents: &str) {
     folder.write("draft", contents);
     fs::rename(folder.path("draft"), folder.path(path)).unwrap();
 }

@@ -16,9 +16,6 @@ use warpline_cache::Key;
 use super::prelude;
 use crate::tool::last_change;
 
-/// Macros whose value follows from more than the contents of the files.
-const VOLATILE_MACROS: [&str; 4] = ["__DATE__", "__TIME__", "__TIMESTAMP__", "__BASE_FILE__"];
-
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Dependencies {
     /// The files that were read, with their digests.
@@ -27,7 +24,6 @@ pub struct Dependencies {
     lookups: Vec<(Utf8PathBuf, bool)>,
     /// Something changed while clang ran, so it may have seen an earlier state.
     pub(super) is_outdated: bool,
-    pub(super) has_volatile_macro: bool,
 }
 
 pub(super) struct Recorder<'a> {
@@ -124,12 +120,9 @@ impl<'a> Recorder<'a> {
                 Operand::Macro => self.computing.push(folder.into()),
             }
         }
-        let is_used = |name: &&str| memmem::find(text, name.as_bytes()).is_some();
-        self.found.has_volatile_macro |= VOLATILE_MACROS.iter().any(is_used);
     }
 
-    /// A header that is named outside any file, as `-include` does.
-    pub(super) fn search(&mut self, name: &str) {
+    fn search(&mut self, name: &str) {
         if !self.names.contains(name) {
             self.names.insert(name.into());
             self.search_path.iter().for_each(|folder| self.look_up(folder, name));

@@ -22,13 +22,21 @@ pub(super) struct Directives {
     pub(super) rest: Vec<u8>,
 }
 
+/// How far a preamble may go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    AllHeaders,
+    /// Up to the first that is not named in angle brackets.
+    Libraries,
+}
+
 impl Directives {
-    pub(super) fn split(source: &[u8]) -> Directives {
+    pub(super) fn split(source: &[u8], extent: Extent) -> Directives {
         let mut split =
             Directives { text: Vec::new(), source_lines: Vec::new(), rest: source.to_vec() };
         let mut line = 1;
         let mut counted = 0;
-        for range in leading(source) {
+        for range in leading(source, extent) {
             line += line_breaks(&source[counted..range.start]);
             counted = range.start;
             let directive = &source[range.clone()];
@@ -40,7 +48,7 @@ impl Directives {
     }
 }
 
-fn leading(source: &[u8]) -> Vec<Range<usize>> {
+fn leading(source: &[u8], extent: Extent) -> Vec<Range<usize>> {
     let start = if source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
     let mut lexer = Lexer { source, at: start };
     let mut directives = Vec::new();
@@ -55,6 +63,7 @@ fn leading(source: &[u8]) -> Vec<Range<usize>> {
             _ if has("R\"") => break,
             b"define" | b"undef" | b"error" => {}
             _ if has("__FILE") || has("__LINE__") => break,
+            b"include" if extent == Extent::Libraries && looks_beside_source(directive) => break,
             b"include" => has_include = true,
             b"if" | b"ifdef" | b"ifndef" => depth += 1,
             b"elif" | b"else" if depth > 0 => {}
@@ -68,6 +77,12 @@ fn leading(source: &[u8]) -> Vec<Range<usize>> {
     }
     directives.truncate(kept);
     directives
+}
+
+/// Whether a directive may name a header in quotes.
+pub(super) fn looks_beside_source(directive: &[u8]) -> bool {
+    let has = |word: &[u8]| memmem::find(directive, word).is_some();
+    has(b"\"") || has(b"include") && !has(b"<")
 }
 
 fn name(directive: &[u8]) -> &[u8] {
@@ -165,13 +180,13 @@ mod tests {
     use super::*;
 
     fn preamble(source: &str) -> String {
-        String::from_utf8(Directives::split(source.as_bytes()).text).unwrap()
+        String::from_utf8(Directives::split(source.as_bytes(), Extent::AllHeaders).text).unwrap()
     }
 
     #[test]
     fn it_ends_with_the_last_include() {
         let source = "// a\n#define A 1\n/* b\n*/ #include <x>\n#define B 2\nint i;\n#include <y>";
-        let split = Directives::split(source.as_bytes());
+        let split = Directives::split(source.as_bytes(), Extent::AllHeaders);
         assert_eq!(split.text, b"#define A 1\n#include <x>\n");
         assert_eq!(split.source_lines, [2, 4]);
         let rest = "// a\n           \n/* b\n*/             \n#define B 2\nint i;\n#include <y>";
@@ -196,7 +211,10 @@ mod tests {
 
     #[test]
     fn a_file_from_windows_has_the_same_preamble() {
-        let split = Directives::split("\u{feff}\r\n#include <x>\r\n#include <y>\r\n".as_bytes());
+        let split = Directives::split(
+            "\u{feff}\r\n#include <x>\r\n#include <y>\r\n".as_bytes(),
+            Extent::AllHeaders,
+        );
         assert_eq!(split.text, b"#include <x>\n#include <y>\n");
         assert_eq!(split.source_lines, [2, 3]);
     }

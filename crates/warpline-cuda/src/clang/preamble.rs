@@ -3,14 +3,16 @@
 //! clang does not check a preamble, since it would go by sizes and time stamps. We compare all the
 //! contents, on another thread while clang is using it already, and start over if one differs.
 
+mod hazards;
+
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::{env, thread};
+use std::{env, fs, thread};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use warpline_cache::{Cache, Key};
 
-use super::directives::Directives;
+use super::directives::{self, Directives, Extent};
 use super::invocation::{self, Given, PREAMBLE, Run};
 use super::{Clang, Dependencies, Request, Translation, prelude, words};
 use crate::tool::{self, Stop};
@@ -42,40 +44,60 @@ pub(super) fn translate(
     cache: &Cache,
     stop: Stop<'_>,
 ) -> anyhow::Result<Translation> {
-    let directives = Directives::split(&request.text);
-    // Only a name in quotes is looked for beside the source. Others can be shared between folders.
-    let is_local = |line: &[u8]| {
-        let has = |word: &[u8]| memchr::memmem::find(line, word).is_some();
-        has(b"\"") || has(b"include") && !has(b"<")
-    };
-    let is_local = directives.text.split(|&it| it == b'\n').any(is_local);
-    let neighbour = if is_local { tool::operand(request.source) } else { "/warpline/_".into() };
-    let path = neighbour.with_file_name(PREAMBLE);
-    let translator = Translator { clang, request, cache, directives, path };
-    let key = translator.key()?;
-    if let Some(preamble) = cache.get(key)
-        && let Some(translation) = translator.reuse(preamble, stop)?
-    {
-        return Ok(translation);
+    let mut tried = None;
+    for extent in [Extent::AllHeaders, Extent::Libraries] {
+        let translator = Translator::new(clang, request, cache, extent);
+        let key = translator.key()?;
+        if tried.replace(key) != Some(key)
+            && let Some(translation) = translator.translate(key, stop)?
+        {
+            return Ok(translation);
+        }
     }
-    translator.precompile(key, stop)
+    invocation::parse_whole(clang, request, stop)
 }
 
-impl Translator<'_> {
+impl<'a> Translator<'a> {
+    fn new(
+        clang: &'a Clang,
+        request: &'a Request<'a>,
+        cache: &'a Cache,
+        extent: Extent,
+    ) -> Translator<'a> {
+        let directives = Directives::split(&request.text, extent);
+        // A preamble that looks for nothing beside the source is shared between folders.
+        let is_local =
+            directives.text.split(|&it| it == b'\n').any(directives::looks_beside_source);
+        let neighbour = if is_local { tool::operand(request.source) } else { "/warpline/_".into() };
+        Translator { clang, request, cache, directives, path: neighbour.with_file_name(PREAMBLE) }
+    }
+
+    /// `None` if these directives cannot be precompiled.
+    fn translate(&self, key: Key, stop: Stop<'_>) -> anyhow::Result<Option<Translation>> {
+        if let Some(preamble) = self.cache.get::<Preamble>(key) {
+            match preamble.file {
+                None if preamble.dependencies.is_current() => return Ok(None),
+                Some(file) if let Some(run) = self.reuse(&preamble, file, stop)? => {
+                    return self.finish(run, preamble).map(Some);
+                }
+                _ => {}
+            }
+        }
+        self.precompile(key, stop)
+    }
+
     fn key(&self) -> anyhow::Result<Key> {
         let Clang { program, version, .. } = self.clang;
         let ours = ("preamble", env!("CARGO_PKG_VERSION"), *prelude::DIGEST);
         let surroundings = (env::current_dir()?, VARIABLES.map(env::var_os));
-        let command = (program, version, &self.request.parsing);
+        let settings = version.lines().filter_map(|it| it.strip_prefix("Configuration file: "));
+        let files = settings.map(Utf8Path::new).chain([&**program]).map(tool::identity);
+        let command = (files.collect::<Vec<_>>(), version, &self.request.parsing);
         Ok(Key::of(&(ours, surroundings, command, &self.path, &self.directives.text)))
     }
 
     /// `None` if the preamble is stale or damaged.
-    fn reuse(&self, preamble: Preamble, stop: Stop<'_>) -> anyhow::Result<Option<Translation>> {
-        let Some(file) = preamble.file else {
-            let parse = || invocation::parse_whole(self.clang, self.request, stop);
-            return preamble.dependencies.is_current().then(parse).transpose();
-        };
+    fn reuse(&self, preamble: &Preamble, file: Key, stop: Stop<'_>) -> anyhow::Result<Option<Run>> {
         let is_stale = AtomicBool::new(false);
         let run = thread::scope(|scope| {
             scope.spawn(|| {
@@ -89,13 +111,11 @@ impl Translator<'_> {
         }
         let run = run?;
         // Another process may have evicted the file, or a script may have started another clang.
-        if run.code.is_none() || run.banner != preamble.banner || is_about_the_preamble(&run) {
-            return Ok(None);
-        }
-        self.finish(run, preamble).map(Some)
+        let is_sound = run.code.is_some() && run.banner == preamble.banner;
+        Ok((is_sound && !is_about_the_preamble(&run)).then_some(run))
     }
 
-    fn precompile(&self, key: Key, stop: Stop<'_>) -> anyhow::Result<Translation> {
+    fn precompile(&self, key: Key, stop: Stop<'_>) -> anyhow::Result<Option<Translation>> {
         let entry = prelude::entry();
         let arguments = ["-include", entry.as_str()].into_iter();
         let arguments = arguments.chain(self.request.parsing.iter().map(|it| &**it)).chain([
@@ -111,35 +131,39 @@ impl Translator<'_> {
             "-",
         ]);
         let built = Run::new(self.clang, arguments, &[self.given()], stop)?;
-        // The headers may be wrong only without what follows them. If not, this gives the errors.
+        // The headers may be wrong only without what follows them.
         if built.code != Some(0) {
-            return invocation::parse_whole(self.clang, self.request, stop);
+            return Ok(None);
         }
-        let (run, preamble) = thread::scope(|scope| {
-            let stored = scope.spawn(|| self.store(key, &built));
-            (self.run_with(&built.output, stop), stored.join().expect("storing does not panic"))
-        });
-        let preamble = preamble?;
-        let run = run?;
-        if preamble.dependencies.has_volatile_macro || run.code.is_none() {
-            return invocation::parse_whole(self.clang, self.request, stop);
+        let dependencies = built.dependencies(self.given(), false, &Dependencies::default())?;
+        let mut preamble =
+            Preamble { file: None, banner: built.banner, warnings: built.messages, dependencies };
+        if self.is_changed_by_precompiling(&preamble.dependencies) {
+            self.cache.put(key, &preamble);
+            return Ok(None);
         }
-        self.finish(run, preamble)
+        let run = thread::scope(|scope| {
+            scope.spawn(|| self.store(key, &mut preamble, &built.output));
+            self.run_with(&built.output, stop)
+        })?;
+        run.code.map(|_| self.finish(run, preamble)).transpose()
     }
 
-    fn store(&self, key: Key, built: &Run) -> anyhow::Result<Preamble> {
-        let dependencies = built.dependencies(self.given(), false, &Dependencies::default())?;
-        let is_reusable = !dependencies.is_outdated && !dependencies.has_volatile_macro;
-        let preamble = Preamble {
-            file: is_reusable.then(|| self.cache.put_file(built.output.as_ref())).flatten(),
-            banner: built.banner.clone(),
-            warnings: built.messages.clone(),
-            dependencies,
-        };
-        if preamble.file.is_some() || preamble.dependencies.has_volatile_macro {
-            self.cache.put(key, &preamble);
+    fn is_changed_by_precompiling(&self, headers: &Dependencies) -> bool {
+        let toolkit = self.clang.toolkit.include_dirs();
+        let mut others =
+            headers.files().filter(|path| !toolkit.iter().any(|it| path.starts_with(it)));
+        hazards::has_any(&self.directives.text)
+            || others.any(|path| fs::read(path).map_or(true, |text| hazards::has_any(&text)))
+    }
+
+    fn store(&self, key: Key, preamble: &mut Preamble, file: &Utf8Path) {
+        if !preamble.dependencies.is_outdated {
+            preamble.file = self.cache.put_file(file.as_ref());
         }
-        Ok(preamble)
+        if preamble.file.is_some() {
+            self.cache.put(key, preamble);
+        }
     }
 
     fn run_with(&self, file: impl AsRef<std::path::Path>, stop: Stop<'_>) -> anyhow::Result<Run> {

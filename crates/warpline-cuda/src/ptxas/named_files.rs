@@ -13,10 +13,10 @@ use warpline_cache::Key;
 
 /// Each possible path, with a digest of the file if there is one.
 #[derive(Default, PartialEq, Eq, Hash)]
-pub(crate) struct NamedFiles(BTreeMap<Utf8PathBuf, Option<Key>>);
+pub struct NamedFiles(BTreeMap<Utf8PathBuf, Option<Key>>);
 
 impl NamedFiles {
-    pub(super) fn read(arguments: &[String]) -> NamedFiles {
+    pub fn read(arguments: &[String]) -> NamedFiles {
         let mut files = BTreeMap::new();
         let mut worklist: Vec<_> = arguments.iter().flat_map(|it| paths_in(it)).collect();
         while let Some(path) = worklist.pop() {
@@ -26,11 +26,11 @@ impl NamedFiles {
     }
 
     /// Including those where a file has yet to appear.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &Utf8PathBuf> {
+    pub fn paths(&self) -> impl Iterator<Item = &Utf8PathBuf> {
         self.0.keys()
     }
 
-    pub(crate) fn existing(&self) -> impl Iterator<Item = &Utf8PathBuf> {
+    pub fn existing(&self) -> impl Iterator<Item = &Utf8PathBuf> {
         self.0.iter().filter_map(|(path, digest)| digest.and(Some(path)))
     }
 }
