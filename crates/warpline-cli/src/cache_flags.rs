@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 use camino::Utf8PathBuf;
-use clap::Args;
+use clap::{Args, Command, FromArgMatches};
 use warpline::Options;
 
 #[derive(Args, Clone)]
@@ -22,6 +22,12 @@ pub(crate) struct CacheFlags {
 }
 
 impl CacheFlags {
+    /// For a command line that is another program's.
+    pub(crate) fn from_environment() -> Result<CacheFlags, clap::Error> {
+        let command = CacheFlags::augment_args(Command::new("warpline"));
+        CacheFlags::from_arg_matches(&command.try_get_matches_from(["warpline"])?)
+    }
+
     /// IR compiles too fast for a cache to be worth its room unasked. Headers do not.
     pub(crate) fn apply(&self, options: &mut Options, has_source: bool) {
         options.cache_dir = match self.cache_dir.as_deref() {

@@ -18,6 +18,8 @@ use crate::{files, interrupt};
 pub(crate) struct FrontEnd {
     /// In place of clang.
     pub(crate) template: Option<Template>,
+    /// Whatever the files are called.
+    pub(crate) takes_all_for_cuda: bool,
     runs: BTreeMap<Utf8PathBuf, Run>,
 }
 
@@ -33,7 +35,7 @@ impl FrontEnd {
     pub(crate) fn is_needed_for(&self, input: &Utf8Path) -> bool {
         match self.template {
             Some(_) => !matches!(input.extension(), Some("ll" | "bc")) && !files::is_stream(input),
-            None => cuda::is_source(input),
+            None => self.takes_all_for_cuda || cuda::is_source(input),
         }
     }
 
@@ -83,6 +85,10 @@ impl FrontEnd {
 
     /// The places where a new header would be found first.
     pub(crate) fn lookups(&self) -> impl Iterator<Item = &Utf8PathBuf> {
-        self.runs.values().flat_map(|run| run.dependencies.lookups())
+        self.dependencies().flat_map(Dependencies::lookups)
+    }
+
+    pub(crate) fn dependencies(&self) -> impl Iterator<Item = &Dependencies> {
+        self.runs.values().map(|run| &run.dependencies)
     }
 }

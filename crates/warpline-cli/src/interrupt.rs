@@ -25,7 +25,7 @@ static STATE: LazyLock<State> = LazyLock::new(|| {
 });
 
 /// Puts off the end until `work` has returned, which it should do soon once [`or_cancelled`] says so.
-/// Only the main thread may call this.
+/// Another thread may call this only within a call by the main thread.
 pub(crate) fn deferred<T>(work: impl FnOnce() -> T) -> T {
     let was_exposed = STATE.is_exposed.swap(false, SeqCst);
     let result = work();
@@ -41,6 +41,6 @@ pub(crate) fn or_cancelled(monitor: &Monitor) -> impl Fn() -> bool + Sync {
     || monitor.is_cancelled() || is_pending()
 }
 
-fn is_pending() -> bool {
+pub(crate) fn is_pending() -> bool {
     STATE.pending.load(SeqCst) != 0
 }

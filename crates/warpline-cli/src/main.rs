@@ -9,6 +9,7 @@ mod front_end;
 mod interrupt;
 mod job;
 mod llvm_flags;
+mod nvcc;
 mod option_flags;
 mod per_kernel;
 mod progress;
@@ -25,6 +26,7 @@ use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::prelude::*;
 
 use crate::commands::{build, cache, completions, llc, opt, run, verify, watch};
+use crate::nvcc::Nvcc;
 use crate::report::{MessageFormat, Reporter};
 
 const EXAMPLES: &str = "Examples:
@@ -43,6 +45,9 @@ enum Command {
     Watch(watch::Watch),
     /// Say what each pass did to each function, what it declined to do, and why
     Explain(commands::explain::Explain),
+    /// Compile and link with the command line of NVIDIA's nvcc
+    #[command(disable_help_flag = true)]
+    Nvcc(Nvcc),
     /// Compile with the command line of LLVM's llc; a flag takes one dash or two
     Llc(llc::Llc),
     /// Run passes with the command line of LLVM's opt; a flag takes one dash or two
@@ -76,6 +81,9 @@ fn main() -> ExitCode {
 
 fn run() -> anyhow::Result<ExitCode> {
     start_logging().map_err(|error| usage_error(format!("WARPLINE_LOG: {error}")))?;
+    if let Some(command) = Nvcc::recognise(&std::env::args_os().collect::<Vec<_>>()) {
+        return Ok(command.run());
+    }
     let args = argfile::expand_args(argfile::parse_fromfile, argfile::PREFIX)
         .map_err(|error| usage_error(format!("cannot read an @FILE argument: {error}")))?;
     if args.iter().any(|arg| arg == worker::FLAG) {
@@ -89,6 +97,7 @@ fn run() -> anyhow::Result<ExitCode> {
             command.run()?
         }
         Command::Explain(command) => command.run()?,
+        Command::Nvcc(command) => command.run(),
         Command::Llc(command) => command.into_job().run_and_exit(),
         Command::Opt(command) => command.into_job().run_and_exit(),
         Command::Run(command) => command.run()?,

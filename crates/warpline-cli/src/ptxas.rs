@@ -21,6 +21,10 @@ pub(crate) struct PtxasFlags {
 }
 
 impl PtxasFlags {
+    pub(crate) fn new(program: Utf8PathBuf, arguments: Vec<String>) -> PtxasFlags {
+        PtxasFlags { ptxas: Some(program), ptxas_arg: arguments }
+    }
+
     pub(crate) fn names_a_program(&self) -> bool {
         self.ptxas.is_some()
     }

@@ -28,6 +28,7 @@ pub(crate) struct Reporter {
     format: MessageFormat,
     /// Whether people too get a line at the end of each build.
     pub(crate) announces_builds: bool,
+    pub(crate) hides_warnings: bool,
     /// If set, it gets the messages in place of standard error.
     pub(crate) transcript: Option<String>,
 }
@@ -88,7 +89,7 @@ struct Place<'a> {
 
 impl Reporter {
     pub(crate) fn new(format: MessageFormat) -> Reporter {
-        Reporter { format, announces_builds: false, transcript: None }
+        Reporter { format, announces_builds: false, hides_warnings: false, transcript: None }
     }
 
     /// The status that `work` gives, or else that of its error, which is reported.
@@ -180,7 +181,9 @@ impl Reporter {
     }
 
     pub(crate) fn each(&mut self, diagnostics: &[Diagnostic]) {
-        for mut diagnostic in diagnostics.iter().cloned() {
+        let hides_warnings = self.hides_warnings;
+        let is_shown = |it: &&Diagnostic| it.level == Level::Error || !hides_warnings;
+        for mut diagnostic in diagnostics.iter().filter(is_shown).cloned() {
             // IR may name anything as its source, a pipe or a device too.
             let read = |path: &Utf8Path| path.is_file().then(|| std::fs::read(path).ok())?;
             diagnostic.quote_source(files::working_folder(), read);
@@ -207,6 +210,11 @@ impl Reporter {
             ptxas_micros: took.ptxas.map(|it| it.as_micros()),
         };
         self.send(&event, self.announces_builds.then(|| summary(build, took)));
+    }
+
+    /// For people only.
+    pub(crate) fn note(&mut self, message: &str) {
+        self.say(&format!("note: {message}"));
     }
 
     pub(crate) fn warning(&mut self, message: &str) {

@@ -64,6 +64,21 @@ pub struct Clang {
     cache: Option<Cache>,
 }
 
+#[derive(Clone, Copy)]
+pub enum Side<'a> {
+    /// For a GPU, such as `sm_90`.
+    Device(&'a str),
+    Host,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Product {
+    /// For the device, unoptimised IR. For the host, an object that [lacks its device
+    /// code](crate::host::embed_fatbin).
+    Code,
+    Preprocessed,
+}
+
 /// What clang made of one source file.
 pub struct Translation {
     /// `None` if the source is at fault.
@@ -89,27 +104,8 @@ impl Clang {
         Ok(Clang { program, version, toolkit, options: options.clone(), cache })
     }
 
-    /// The device code of `source`, as unoptimised IR.
-    pub fn device_ir(
-        &self,
-        source: &Utf8Path,
-        arch: &str,
-        stop: Stop<'_>,
-    ) -> anyhow::Result<Translation> {
-        let ptx = self.toolkit.release.ptx_version().min(MAX_CLANG_PTX);
-        let mut side = vec![
-            "--cuda-device-only".into(),
-            format!("--cuda-gpu-arch={arch}"),
-            format!("--cuda-feature=+ptx{ptx}"),
-            // Only then does clang write lifetimes and loop hints.
-            "-O3".into(),
-        ];
-        side.extend(words(NVCC_SEMANTICS));
-        let mut writing = words(["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"]);
-        if self.options.line_info {
-            writing.extend(words(["-gline-tables-only", "-fno-discard-value-names"]));
-        }
-        self.translate(source, side, writing, stop)
+    pub fn program(&self) -> &Utf8Path {
+        &self.program
     }
 
     /// The folders of the prelude and of the toolkit's headers.
@@ -117,22 +113,65 @@ impl Clang {
         [prelude::FOLDER.into()].into_iter().chain(self.toolkit.include_dirs()).collect()
     }
 
-    fn translate(
+    pub fn translate(
         &self,
         source: &Utf8Path,
-        side: Vec<String>,
-        writing: Vec<String>,
+        side: Side<'_>,
+        product: Product,
         stop: Stop<'_>,
     ) -> anyhow::Result<Translation> {
         let text = fs::read(source).with_context(|| format!("cannot read {source}"))?;
-        let request = Request { source, text, parsing: self.parsing_arguments(side), writing };
+        let parsing = self.parsing_arguments(side);
+        let request =
+            Request { source, text, parsing, writing: self.writing_arguments(side, product) };
         match &self.cache {
-            Some(cache) => preamble::translate(self, &request, cache, stop),
-            None => invocation::parse_whole(self, &request, stop),
+            Some(cache) if product == Product::Code => {
+                preamble::translate(self, &request, cache, stop)
+            }
+            _ => invocation::parse_whole(self, &request, stop),
         }
     }
 
-    fn parsing_arguments(&self, side: Vec<String>) -> Vec<String> {
+    /// For people: those of [`translate`](Self::translate), less the prelude and temporary files.
+    pub fn arguments(&self, source: &Utf8Path, side: Side<'_>, product: Product) -> Vec<String> {
+        [
+            self.parsing_arguments(side),
+            self.writing_arguments(side, product),
+            vec![source.to_string()],
+        ]
+        .concat()
+    }
+
+    fn writing_arguments(&self, side: Side<'_>, product: Product) -> Vec<String> {
+        const IR: [&str; 4] = ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"];
+        match (product, side) {
+            (Product::Preprocessed, _) => words(["-E"]),
+            // Without a fat binary, clang would register no kernel.
+            (Product::Code, Side::Host) => {
+                words(["-c", "-Xclang", "-fcuda-include-gpubinary", "-Xclang", "/dev/null"])
+            }
+            (Product::Code, Side::Device(_)) if self.options.line_info => {
+                [words(IR), words(["-gline-tables-only", "-fno-discard-value-names"])].concat()
+            }
+            (Product::Code, Side::Device(_)) => words(IR),
+        }
+    }
+
+    fn side_arguments(&self, side: Side<'_>) -> Vec<String> {
+        let Side::Device(arch) = side else { return words(["--cuda-host-only"]) };
+        let ptx = self.toolkit.release.ptx_version().min(MAX_CLANG_PTX);
+        let mut arguments = vec![
+            "--cuda-device-only".into(),
+            format!("--cuda-gpu-arch={arch}"),
+            format!("--cuda-feature=+ptx{ptx}"),
+            // Only then does clang write lifetimes and loop hints.
+            "-O3".into(),
+        ];
+        arguments.extend(words(NVCC_SEMANTICS));
+        arguments
+    }
+
+    fn parsing_arguments(&self, side: Side<'_>) -> Vec<String> {
         let SourceOptions { include_dirs, defines, standard, clang_args, .. } = &self.options;
         let release = self.toolkit.release;
         // The prelude brings in the toolkit's headers, and the compiler links libdevice.
@@ -153,7 +192,7 @@ impl Clang {
             format!("-D__CUDACC_VER_MINOR__={}", release.minor),
             format!("-D__CUDACC_VER_BUILD__={}", release.build),
         ]);
-        arguments.extend(side);
+        arguments.extend(self.side_arguments(side));
         arguments.extend(prelude::arguments());
         arguments.extend(include_dirs.iter().flat_map(|it| words(["-I", it.as_str()])));
         arguments.extend(defines.iter().flat_map(|it| words(["-D", it])));

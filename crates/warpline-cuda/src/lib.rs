@@ -4,9 +4,10 @@
 mod clang;
 mod cubin;
 pub mod depfile;
+pub mod host;
 pub mod ptxas;
 pub mod tool;
 mod toolkit;
 
-pub use clang::{Clang, Dependencies, SourceOptions, Translation};
-pub use toolkit::{Release, Toolkit, find_libdevice};
+pub use clang::{Clang, Dependencies, Product, Side, SourceOptions, Translation};
+pub use toolkit::{Release, Toolkit, find_libdevice, toolkit_programs};

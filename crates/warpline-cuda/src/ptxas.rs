@@ -7,9 +7,8 @@ mod split;
 use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 use std::process::Command;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{fmt, fs, thread};
+use std::{fmt, fs};
 
 use anyhow::{Context, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -65,9 +64,10 @@ impl Ptxas {
         if let Some(named) = named {
             return ask(named.into()).with_context(|| format!("cannot run `{named} --version`"));
         }
-        let on_path = toolkit.is_none().then(|| "ptxas".into());
-        let in_toolkits = || toolkit::roots(toolkit).map(|it| toolkit::program_in(&it, "ptxas"));
-        let found = on_path.and_then(ask).or_else(|| in_toolkits().find_map(ask));
+        let found = match toolkit {
+            Some(root) => ask(toolkit::program_in(root, "ptxas")),
+            None => toolkit::toolkit_programs("ptxas").find_map(ask),
+        };
         found.context("cannot find ptxas: `pip install nvidia-cuda-nvcc` has it, or give --ptxas")
     }
 
@@ -79,13 +79,12 @@ impl Ptxas {
         jobs: Option<NonZeroUsize>,
     ) -> Assembler {
         let arguments = [&[format!("-arch={arch}")], arguments].concat();
-        let jobs = jobs.or_else(|| thread::available_parallelism().ok());
         Assembler {
             ptxas: self,
             files: NamedFiles::read(&arguments),
             arguments,
             cache,
-            jobs: jobs.map_or(1, NonZeroUsize::get),
+            jobs: jobs.map_or_else(tool::cores, NonZeroUsize::get),
             done: AtomicUsize::new(0),
             total: AtomicUsize::new(0),
         }
@@ -169,25 +168,20 @@ impl Assembler {
         recent: &Recent,
         stop: Stop<'_>,
     ) -> anyhow::Result<Vec<Assembled>> {
-        let results: Vec<_> = modules.iter().map(|_| OnceLock::new()).collect();
         let mut order: Vec<_> = (0..modules.len()).collect();
         order.sort_by_key(|&index| Reverse(modules[index].1.len()));
         self.total.fetch_add(modules.len(), Relaxed);
-        let next = AtomicUsize::new(0);
-        let work = || {
-            while let Some(&index) = order.get(next.fetch_add(1, Relaxed)) {
-                let result = || self.reuse_or_run(index, modules[index], recent, stop);
-                if results[index].get_or_init(result).is_err() {
-                    next.store(order.len(), Relaxed);
-                }
-                self.done.fetch_add(1, Relaxed);
-            }
+        let work = |&index: &usize| {
+            let result = self.reuse_or_run(index, modules[index], recent, stop);
+            self.done.fetch_add(1, Relaxed);
+            (index, result)
         };
-        thread::scope(|scope| (0..self.jobs.min(order.len())).for_each(|_| _ = scope.spawn(work)));
+        let mut results = tool::in_parallel(&order, self.jobs, work, |(_, it)| it.is_err());
         if let Some(cache) = &self.cache {
             cache.trim();
         }
-        results.into_iter().filter_map(OnceLock::into_inner).collect()
+        results.sort_by_key(|&(index, _)| index);
+        results.into_iter().map(|(_, result)| result).collect()
     }
 
     fn reuse_or_run(

@@ -2,6 +2,8 @@
 
 use std::io::{Read, Seek};
 use std::process::{Command, ExitStatus, Stdio};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 use std::{fmt, fs, thread};
 
@@ -51,6 +53,32 @@ pub fn run(command: &mut Command, stop: Stop<'_>) -> anyhow::Result<Finished> {
     log.rewind()?;
     log.read_to_end(&mut messages)?;
     Ok(Finished { status, messages: String::from_utf8_lossy(&messages).into_owned() })
+}
+
+/// The results of `work` for `items`, in order. Once one `is_fatal`, no further item is started.
+pub fn in_parallel<T: Sync, R: Send + Sync>(
+    items: &[T],
+    jobs: usize,
+    work: impl Fn(&T) -> R + Sync,
+    is_fatal: impl Fn(&R) -> bool + Sync,
+) -> Vec<R> {
+    let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+    let work_on = || {
+        while let index = next.fetch_add(1, Relaxed)
+            && index < items.len()
+        {
+            if is_fatal(results[index].get_or_init(|| work(&items[index]))) {
+                next.store(items.len(), Relaxed);
+            }
+        }
+    };
+    thread::scope(|scope| (0..jobs.min(items.len())).for_each(|_| _ = scope.spawn(work_on)));
+    results.into_iter().filter_map(OnceLock::into_inner).collect()
+}
+
+pub fn cores() -> usize {
+    thread::available_parallelism().map_or(1, Into::into)
 }
 
 /// What `program --version` prints.

@@ -30,11 +30,7 @@ pub struct Release {
 
 impl Toolkit {
     pub fn find(named: Option<&Utf8Path>, cache: Option<&Cache>) -> anyhow::Result<Toolkit> {
-        let with_headers = |root: Utf8PathBuf| {
-            let for_host = root.join(format!("targets/{}-linux", nvidias_name_for_the_host()));
-            let mut targets = [root.clone(), for_host].into_iter();
-            Some((root, targets.find(|it| it.join("include/cuda_runtime.h").is_file())?))
-        };
+        let with_headers = |root: Utf8PathBuf| target_in(&root).map(|target| (root, target));
         let Some((root, target)) = roots(named).find_map(with_headers) else {
             let place = named_roots(named).first().map(|root| format!(" in {root}"));
             let place = place.unwrap_or_default();
@@ -51,6 +47,10 @@ impl Toolkit {
             release.minor
         );
         Ok(Toolkit { root, target, release })
+    }
+
+    pub fn is_in(root: &Utf8Path) -> bool {
+        target_in(root).is_some() && program_in(root, "ptxas").is_file()
     }
 
     pub fn program(&self, name: &str) -> Utf8PathBuf {
@@ -88,9 +88,20 @@ impl Release {
 
 /// libdevice, in the first toolkit that has it.
 pub fn find_libdevice(named: Option<&Utf8Path>) -> Option<Utf8PathBuf> {
-    const FOLDERS: [&str; 2] = ["nvvm/libdevice", "libdevice"];
+    const FOLDERS: [&str; 3] = ["nvvm/libdevice", "libdevice", "lib/nvidia-cuda-toolkit/libdevice"];
     let places = |root: Utf8PathBuf| FOLDERS.map(|it| root.join(it).join("libdevice.10.bc"));
     roots(named).flat_map(places).find(|path| path.is_file())
+}
+
+/// Each program of this name on the `PATH`, and then in the toolkits.
+pub fn toolkit_programs(name: &str) -> impl Iterator<Item = Utf8PathBuf> {
+    let on_path = which::which_all(name).into_iter().flatten().filter_map(|it| it.try_into().ok());
+    on_path.chain(roots(None).map(|root| program_in(&root, name)).filter(|it| it.is_file()))
+}
+
+fn target_in(root: &Utf8Path) -> Option<Utf8PathBuf> {
+    let for_host = root.join(format!("targets/{}-linux", nvidias_name_for_the_host()));
+    [root.into(), for_host].into_iter().find(|it| it.join("include/cuda_runtime.h").is_file())
 }
 
 pub(crate) fn program_in(root: &Utf8Path, name: &str) -> Utf8PathBuf {
@@ -98,7 +109,7 @@ pub(crate) fn program_in(root: &Utf8Path, name: &str) -> Utf8PathBuf {
 }
 
 /// The folders that may hold a toolkit, best first. If the user names any, they are the only ones.
-pub(crate) fn roots(named: Option<&Utf8Path>) -> impl Iterator<Item = Utf8PathBuf> {
+fn roots(named: Option<&Utf8Path>) -> impl Iterator<Item = Utf8PathBuf> {
     let named = named_roots(named);
     let others = named.is_empty().then(usual_roots);
     named.into_iter().chain(others.into_iter().flatten())

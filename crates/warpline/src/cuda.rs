@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use warpline_cuda::tool::Stop;
-use warpline_cuda::{Clang, Translation};
+use warpline_cuda::{Clang, Product, Side, SourceOptions, Translation};
 
 use crate::{Compiler, Options};
 
@@ -25,15 +25,24 @@ pub fn translate(
     path: &Utf8Path,
     stop: Stop<'_>,
 ) -> anyhow::Result<Translation> {
-    let clang = Clang::find(&compiler.options().source, compiler.options().cache())?;
+    let clang = Clang::find(&source_options(compiler.options()), compiler.options().cache())?;
     compiler.set_options(as_under_nvcc(compiler.options().clone(), &clang));
     let arch = compiler.options().arch.map_or(warpline_ptx::Arch::DEFAULT, |arch| arch.0);
-    clang.device_ir(path, &arch.to_string(), stop)
+    clang.translate(path, Side::Device(&arch.to_string()), Product::Code, stop)
 }
 
 /// What messages call the IR that a front end made of `path`.
 pub fn ir_name(path: &Utf8Path) -> String {
     format!("<IR of {path}>")
+}
+
+/// libdevice takes its float modes from the module that clang writes.
+fn source_options(options: &Options) -> SourceOptions {
+    let mut source = options.source.clone();
+    source
+        .clang_args
+        .extend(options.floats.flush_to_zero.then(|| "-fgpu-flush-denormals-to-zero".into()));
+    source
 }
 
 /// `options`, with nvcc's choices where they make none.

@@ -126,6 +126,15 @@ impl Step {
 }
 
 impl Options {
+    /// Does what nvcc's `--use_fast_math` does: `float`s are flushed to zero, and their division,
+    /// square root and, in CUDA source, functions such as `sinf` are approximate.
+    pub fn use_fast_math(&mut self) {
+        self.floats.flush_to_zero = true;
+        self.floats.division = Some(Division::Approximate);
+        self.floats.approximate_sqrt = Some(true);
+        self.source.clang_args.push("-fgpu-approx-transcendentals".into());
+    }
+
     #[doc(hidden)]
     pub fn cache(&self) -> Option<Cache> {
         self.cache_dir.as_ref().map(|folder| Cache::new(folder, self.cache_size))

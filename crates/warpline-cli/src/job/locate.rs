@@ -20,7 +20,7 @@ impl Job {
     pub(super) fn locate_error(&self, error: anyhow::Error, monitor: &Monitor) -> anyhow::Error {
         let located = || {
             let (mut job, build) = self.build_with_lines(monitor)?;
-            let assembler = job.assembler(&build).ok()??;
+            let assembler = job.assembler(build.arch).ok()??;
             job.cubin(build.output.as_ref()?, &assembler, monitor).err()
         };
         error.is::<Rejected>().then(located).flatten().unwrap_or(error)
@@ -50,6 +50,7 @@ impl Job {
         }
         let mut job = Job::new(self.inputs.clone(), None, options, MessageFormat::Human);
         job.libraries.clone_from(&self.libraries);
+        job.front_end.takes_all_for_cuda = self.front_end.takes_all_for_cuda;
         job.ptxas.clone_from(&self.ptxas);
         // The tools have had their say.
         job.reporter.transcript = Some(String::new());

@@ -2,8 +2,9 @@
 
 use std::time::Instant;
 
+use anyhow::Context;
 use camino::Utf8Path;
-use warpline::{Build, Emit, Monitor};
+use warpline::{Arch, Build, Emit, Monitor};
 use warpline_cuda::depfile;
 use warpline_cuda::ptxas::Assembler;
 
@@ -18,7 +19,7 @@ impl Job {
         monitor: &Monitor,
     ) -> anyhow::Result<()> {
         let start = Instant::now();
-        let assembler = self.assembler(build)?;
+        let assembler = self.assembler(build.arch)?;
         // Before the output, so that Make never takes a new output with an old list for current.
         self.write_depfile(output)?;
         match (&build.output, &assembler) {
@@ -35,8 +36,15 @@ impl Job {
         Ok(())
     }
 
-    pub(super) fn assembler(&mut self, build: &Build) -> anyhow::Result<Option<Assembler>> {
-        let (Some(flags), Some(arch)) = (&self.ptxas, build.arch) else { return Ok(None) };
+    /// The cubin for `arch` of PTX that this job has made.
+    pub(crate) fn assemble(&mut self, ptx: &str, arch: Arch) -> anyhow::Result<Vec<u8>> {
+        let monitor = Monitor::new();
+        let assembler = self.assembler(Some(arch))?.context("no ptxas was asked for")?;
+        self.cubin(ptx, &assembler, &monitor).map_err(|error| self.locate_error(error, &monitor))
+    }
+
+    pub(super) fn assembler(&mut self, arch: Option<Arch>) -> anyhow::Result<Option<Assembler>> {
+        let (Some(flags), Some(arch)) = (&self.ptxas, arch) else { return Ok(None) };
         let options = self.compiler.options();
         let ptxas = self.found_ptxas.take().map_or_else(|| flags.find(options), Ok)?;
         Ok(Some(flags.set_up(ptxas, arch, options)))

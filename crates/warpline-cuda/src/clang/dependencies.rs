@@ -22,6 +22,8 @@ pub struct Dependencies {
     files: Vec<(Utf8PathBuf, Key)>,
     /// The other paths that were tried, and whether something was there.
     lookups: Vec<(Utf8PathBuf, bool)>,
+    /// The search path, each folder with whether it is for system headers.
+    pub(super) folders: Vec<(Utf8PathBuf, bool)>,
     /// Something changed while clang ran, so it may have seen an earlier state.
     pub(super) is_outdated: bool,
 }
@@ -51,6 +53,11 @@ impl Dependencies {
     /// The source and its headers.
     pub fn files(&self) -> impl Iterator<Item = &Utf8PathBuf> {
         self.files.iter().map(|(path, _)| path)
+    }
+
+    pub fn is_system(&self, file: &Utf8Path) -> bool {
+        let holders = self.folders.iter().filter(|(folder, _)| file.starts_with(folder));
+        holders.max_by_key(|(folder, _)| folder.as_str().len()).is_some_and(|&(_, it)| it)
     }
 
     /// The other paths at which a file that comes or goes may make a difference.

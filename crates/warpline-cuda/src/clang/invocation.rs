@@ -88,6 +88,14 @@ impl Run {
         let source = Given { path: request.source, text: &request.text };
         let mut dependencies = self.dependencies(source, true, &known)?;
         dependencies.extend(known);
+        let is_users = |folder: &Utf8Path| {
+            request
+                .parsing
+                .windows(2)
+                .any(|pair| pair[0] == "-I" && Utf8Path::new(&pair[1]) == folder)
+        };
+        let classify = |folder: Utf8PathBuf| (folder.clone(), !is_users(&folder));
+        dependencies.folders = search_path(&self.banner).into_iter().map(classify).collect();
         let output = (self.code == Some(0)).then(|| fs::read(&self.output)).transpose();
         let output = output.with_context(|| format!("clang wrote nothing for {}", source.path))?;
         Ok(Translation { output, messages: self.messages, dependencies })

@@ -69,6 +69,16 @@ impl Flag {
             },
         },
         Flag {
+            name: "--fast-math",
+            short: None,
+            value_name: None,
+            help: "Approximate and flush floats, as nvcc's --use_fast_math does",
+            apply: |options, _| {
+                options.use_fast_math();
+                Ok(())
+            },
+        },
+        Flag {
             name: "--jobs",
             short: Some('j'),
             value_name: Some("N"),
