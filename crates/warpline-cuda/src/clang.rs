@@ -182,9 +182,10 @@ impl Clang {
             // nvcc takes both with a warning at most.
             "-Wno-error=c++11-narrowing".into(),
             "-Wno-register".into(),
-            // It decides which functions of the runtime `<<<...>>>` calls.
+            // It decides which functions of the runtime `<<<...>>>` calls. They are the same in all
+            // later releases, but clang takes one that it does not know for the oldest.
             "-Xclang".into(),
-            format!("-target-sdk-version={}.{}", release.major, release.minor),
+            "-target-sdk-version=12.0".into(),
             // The identifier would make the output depend on the file's path.
             "-fuse-cuid=none".into(),
             format!("-std={}", standard.as_deref().unwrap_or("c++17")),
