@@ -1,8 +1,9 @@
-//! Measurements. Each time stands beside llc's from the same run, so that the ratio means
+//! Measurements. Each time stands beside llc's or nvcc's from the same run, so that the ratio means
 //! something on any machine.
 
 mod cold;
 mod edits;
+mod source;
 mod watch;
 
 use std::fmt::Write;
@@ -12,14 +13,14 @@ use camino::{Utf8Path, Utf8PathBuf};
 use clap::{Args, ValueEnum};
 use xshell::{Cmd, Shell, cmd};
 
-/// Time cold builds and edits beside llc, and see whether memory grows; needs Linux, llc and clang
+/// Time cold builds and edits beside llc and nvcc, and see whether memory grows; needs Linux and clang
 #[derive(Args)]
 pub(crate) struct Bench {
     /// Files of IR, or folders of them, to build cold [default: a generated module]
     paths: Vec<Utf8PathBuf>,
 
     /// Take only these measurements
-    #[arg(long, value_delimiter = ',', default_value = "cold,latency,memory,source")]
+    #[arg(long, value_delimiter = ',', default_value = "cold,latency,memory,source,object")]
     only: Vec<Measurement>,
 
     /// The program to measure [default: a release build]
@@ -37,7 +38,7 @@ pub(crate) struct Bench {
     arch: String,
 
     #[command(flatten)]
-    source: edits::SourceEdit,
+    source: source::SourceEdit,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -48,8 +49,10 @@ enum Measurement {
     Latency,
     /// Memory over 10,000 edits to one function
     Memory,
-    /// One edit to a CUDA file, through clang
+    /// From the save of one edit in a CUDA file to its cubin
     Source,
+    /// That file's object, at first and after one edit
+    Object,
 }
 
 struct Rig<'a> {
@@ -78,7 +81,8 @@ impl Bench {
             Measurement::Cold => cold::measure(&rig, &self.paths),
             Measurement::Latency => edits::latency(&rig),
             Measurement::Memory => edits::memory(&rig),
-            Measurement::Source => self.source.measure(&rig),
+            Measurement::Source => self.source.save_to_cubin(&rig),
+            Measurement::Object => self.source.object(&rig),
         })
     }
 }

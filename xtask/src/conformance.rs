@@ -2,7 +2,7 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use xshell::{Shell, cmd};
 
-use crate::program::{self, Profile};
+use crate::program;
 
 /// Each program that the tests need, with where to get it.
 const PEERS: &[(&str, &str)] = &[
@@ -13,10 +13,14 @@ const PEERS: &[(&str, &str)] = &[
     ("ptxas", "the CUDA toolkit"),
 ];
 
-/// The same, for the page of `explain` and the examples of build systems.
+/// The same, for CUDA source, the page of `explain` and the examples of build systems.
 const USERS_TOOLS: &[(&str, &str)] = &[
     ("chromium", "Debian's `chromium`"),
     ("clang-22", "Debian's `clang-22`"),
+    ("g++", "Debian's `g++`"),
+    ("nvcc", "the CUDA toolkit"),
+    ("cuobjdump", "the CUDA toolkit"),
+    ("nvdisasm", "the CUDA toolkit"),
     ("make", "Debian's `make`"),
     ("cmake", "Debian's `cmake`"),
     ("ninja", "Debian's `ninja-build`"),
@@ -35,7 +39,7 @@ impl Conformance {
             .run()
             .context("a test fails")?;
         #[cfg(unix)]
-        crate::examples::Examples::all_with(program::build(shell, Profile::Debug)?).run(shell)?;
+        crate::examples::Examples::all_with(program::built(shell, "debug")?).run(shell)?;
         Ok(())
     }
 }

@@ -10,9 +10,7 @@ use camino::Utf8PathBuf;
 use clap::{Args, ValueEnum};
 use xshell::{Shell, cmd};
 
-const CLANG: &str = "clang-22";
-
-/// Build, edit and rebuild the examples of build systems; needs clang, make, cmake, ninja and bazel
+/// Build, edit and rebuild the examples of build systems; needs clang, CUDA, make, cmake, ninja and bazel
 #[derive(Args)]
 pub(crate) struct Examples {
     #[arg(default_values = ["cargo", "make", "cmake", "bazel"])]
@@ -21,9 +19,6 @@ pub(crate) struct Examples {
     /// The program to test [default: a release build]
     #[arg(long, env = "WARPLINE")]
     warpline: Option<Utf8PathBuf>,
-
-    #[arg(long, default_value = CLANG)]
-    clang: String,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -36,11 +31,7 @@ enum System {
 
 impl Examples {
     pub(crate) fn all_with(warpline: Utf8PathBuf) -> Examples {
-        Examples {
-            systems: System::value_variants().into(),
-            warpline: Some(warpline),
-            clang: CLANG.into(),
-        }
+        Examples { systems: System::value_variants().into(), warpline: Some(warpline) }
     }
 
     pub(crate) fn run(self, shell: &Shell) -> anyhow::Result<()> {
@@ -51,11 +42,9 @@ impl Examples {
         let path = env::var_os("PATH").unwrap_or_default();
         fs::create_dir(&tools)?;
         symlink(warpline, tools.join("warpline"))?;
-        let clang =
-            env::split_paths(&path).map(|folder| folder.join(&self.clang)).find(|it| it.exists());
-        clang.map(|clang| symlink(clang, tools.join("clang++"))).transpose()?;
         let path = env::join_paths([tools.clone()].into_iter().chain(env::split_paths(&path)))?;
         let _path = shell.push_env("PATH", path);
+        let _cache = shell.push_env("WARPLINE_CACHE_DIR", scratch.path().join("cache"));
 
         for system in self.systems {
             let name = format!("{system:?}").to_lowercase();
@@ -93,22 +82,32 @@ fn cargo(shell: &Shell, root: &Path) -> anyhow::Result<()> {
 
 fn make(shell: &Shell) -> anyhow::Result<()> {
     // The README has its readers do this.
-    cmd!(shell, "make --silent").quiet().run()?;
+    cmd!(shell, "warpline build kernels.cu --arch sm_90 -o kernels.ptx").quiet().run()?;
     cmd!(shell, "warpline run kernels.ptx kernels.json").quiet().ignore_stdout().run()?;
     check_cycle(shell, "factor.h", || {
-        cmd!(shell, "make --silent").quiet().run()?;
-        output(shell, "kernels.ptx")
+        cmd!(shell, "make --silent --jobs 'NVCC=warpline nvcc'").quiet().run()?;
+        device_code(shell, "app")
     })
 }
 
 fn cmake(shell: &Shell) -> anyhow::Result<()> {
-    cmd!(shell, "cmake -G Ninja -S . -B build").quiet().ignore_stdout().run()?;
+    let configure = cmd!(shell, "cmake -G Ninja -B build -DCMAKE_CUDA_COMPILER_LAUNCHER=warpline");
+    configure.quiet().ignore_stdout().run()?;
     check_cycle(shell, "factor.h", || {
         cmd!(shell, "ninja -C build").quiet().ignore_stdout().run()?;
         let plan = cmd!(shell, "ninja -C build -n").read()?;
         ensure!(plan.contains("no work to do"), "ninja would build again:\n{plan}");
-        output(shell, "build/kernels.ptx")
+        device_code(shell, "build/app")
     })
+}
+
+fn device_code(shell: &Shell, program: &str) -> anyhow::Result<(String, SystemTime)> {
+    let ptx = cmd!(shell, "cuobjdump -ptx {program}").read()?;
+    let ours = cmd!(shell, "warpline build kernels.cu --arch sm_80").read()?;
+    let words =
+        |text: &str| text.split_whitespace().skip_while(|&it| it != ".entry").collect::<String>();
+    ensure!(words(&ptx) == words(&ours), "the PTX is not warpline's:\n{ptx}");
+    Ok((ptx, stamp(shell.current_dir().join(program))?))
 }
 
 fn bazel(shell: &Shell, tools: &Path) -> anyhow::Result<()> {

@@ -1,15 +1,7 @@
-cmake_minimum_required(VERSION 3.20)
-project(kernels NONE)
+# Nothing here knows of warpline: cmake -B build -DCMAKE_CUDA_COMPILER_LAUNCHER=warpline
+cmake_minimum_required(VERSION 3.24)
+project(app CXX CUDA)
 
-find_program(WARPLINE warpline REQUIRED)
-find_program(CLANG clang++ REQUIRED)
-set(FLAGS "--cuda-device-only --cuda-gpu-arch=sm_75 -nocudainc -nocudalib -O3 -Xclang -disable-llvm-passes -S -emit-llvm")
-
-add_custom_command(
-  OUTPUT kernels.ptx
-  COMMAND ${WARPLINE} build ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o kernels.ptx
-          --front-end "'${CLANG}' ${FLAGS}" --depfile kernels.d --cache-dir cache
-  DEPENDS kernels.cu
-  DEPFILE kernels.d
-  VERBATIM)
-add_custom_target(kernels ALL DEPENDS kernels.ptx)
+add_executable(app main.cpp kernels.cu)
+target_include_directories(app PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+set_target_properties(app PROPERTIES CUDA_ARCHITECTURES 80)

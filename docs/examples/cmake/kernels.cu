@@ -1,5 +1,5 @@
 #include "factor.h"
 
-extern "C" __attribute__((global)) void scale(int *values) {
-  values[__nvvm_read_ptx_sreg_tid_x()] *= FACTOR;
-}
+extern "C" __global__ void scale(int *values) { values[threadIdx.x] *= FACTOR; }
+
+void launch_scale(int *values, int count) { scale<<<1, count>>>(values); }

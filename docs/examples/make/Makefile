@@ -1,11 +1,14 @@
-CLANG ?= clang++
-FRONT_END = $(CLANG) --cuda-device-only --cuda-gpu-arch=sm_75 -nocudainc -nocudalib -O3 -Xclang -disable-llvm-passes -S -emit-llvm
+# Nothing here knows of warpline: make NVCC='warpline nvcc'
+NVCC ?= nvcc
+NVCCFLAGS = -O2 -arch=sm_80
 
-kernels.ptx:
+app: main.o kernels.o
+	$(NVCC) $(NVCCFLAGS) $^ -o $@
 
-# warpline leaves an unchanged output alone, which Make would take for one that is out of date.
-%.ptx: %.cu
-	warpline build $< -o $@ --front-end '$(FRONT_END)' --depfile $*.d --cache-dir cache
-	@touch $@
+%.o: %.cu
+	$(NVCC) $(NVCCFLAGS) -MMD -c $< -o $@
+
+%.o: %.cpp
+	$(NVCC) $(NVCCFLAGS) -MMD -c $< -o $@
 
 -include $(wildcard *.d)

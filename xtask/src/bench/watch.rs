@@ -21,7 +21,6 @@ pub(super) struct Watch<'a> {
 
 #[derive(Deserialize)]
 pub(super) struct Built {
-    pub(super) functions: usize,
     pub(super) recompiled: Vec<String>,
 }
 
@@ -70,7 +69,7 @@ impl<'a> Watch<'a> {
     pub(super) fn compare_with_clean_build(&self) -> anyhow::Result<()> {
         let watched = fs::read(self.rig.output())?;
         self.rig.warpline("build", &self.input).args(self.flags).quiet().ignore_stderr().run()?;
-        ensure!(watched == fs::read(self.rig.output())?, "a clean build gives other PTX");
+        ensure!(watched == fs::read(self.rig.output())?, "a clean build gives other bytes");
         Ok(())
     }
 

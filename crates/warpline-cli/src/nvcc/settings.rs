@@ -185,7 +185,8 @@ impl Settings {
             ("default-stream", "legacy" | "null") => {}
             ("default-stream", "per-thread") => {
                 self.preprocessor.push("-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1".into());
-                self.clang.push("-fgpu-default-stream=per-thread".into());
+                // The driver passes it on only for HIP.
+                self.clang.extend(["-Xclang".into(), "-fgpu-default-stream=per-thread".into()]);
             }
 
             ("gpu-architecture", _) => self.gpus.arch = Some(value),

@@ -11,6 +11,7 @@ mod faults;
 #[cfg(target_os = "linux")]
 mod gpu;
 mod limits;
+mod nvcc;
 mod per_kernel;
 mod source;
 mod source_lines;

@@ -115,9 +115,12 @@ impl Run {
             recorder.add_copied(main.path, main.text);
         }
         recorder.scan(main.path, main.text);
-        let mut seen: FxHashSet<_> = known.files().map(|it| &**it).chain([main.path]).collect();
+        // A preamble lists its files again, by their full paths.
+        let here = Utf8PathBuf::try_from(std::env::current_dir()?)?;
+        let known = known.files().map(|it| &**it).chain([main.path]);
+        let mut seen: FxHashSet<_> = known.map(|it| here.join(it)).collect();
         for path in self.read.iter().flatten() {
-            if !is_virtual(path) && seen.insert(path) && *path != tool::operand(main.path) {
+            if !is_virtual(path) && seen.insert(here.join(path)) {
                 recorder.add_read(path);
             }
         }
