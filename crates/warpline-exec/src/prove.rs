@@ -60,8 +60,8 @@ use crate::semantics::Unsupported;
 const MAX_BUDGET: usize = 1_500_000;
 /// A loop that is certain to go round is followed this far, whatever the bound.
 const MAX_CERTAIN_ROUNDS: u32 = 256;
-/// The bound that is tried if some loop ends on no input within the one that was asked for.
-const RAISED_BOUND: u32 = 32;
+/// The bounds that are tried if some loop ends on no input within a lower one.
+const RAISED_BOUNDS: [u32; 2] = [8, 32];
 /// Terms are walked by recursion, and are as deep as the unrolled function is long.
 const STACK_SIZE: usize = 1 << 28;
 
@@ -135,8 +135,10 @@ enum ProofError {
     OldTooLarge,
     TooHard,
     LongLoop,
-    /// No input is known on which some loop ends within the bound.
+    /// Some loop ends within the bound on no input.
     Vacuous,
+    /// Or on none that was found.
+    MaybeVacuous,
     Unmatched,
     MaybeSpurious(String),
     /// With the reason.
@@ -152,6 +154,8 @@ struct Prover<'a> {
     limits: &'a Limits,
     escapes: [Escapes; 2],
     z3: Z3<'a>,
+    /// An attempt was too large, so one with a higher bound would be.
+    has_lowered_bound: Cell<bool>,
 }
 
 /// The two functions, and all that their formulas share.
@@ -212,6 +216,7 @@ fn decide(
         limits,
         escapes: [before, after].map(Escapes::new),
         z3: Z3::new(&limits.z3),
+        has_lowered_bound: Cell::new(false),
     };
     let (matched, size) = prover.run(Method::Matching, 1);
     let search = |min_bound| {
@@ -222,14 +227,17 @@ fn decide(
         prover.run(Method::Searching, min_bound).0
     };
     let decided = match matched {
-        Ok(_) | Err(ProofError::OldTooLarge | ProofError::Vacuous) => matched,
+        Ok(_) | Err(ProofError::OldTooLarge) => matched,
+        Err(ProofError::Vacuous | ProofError::MaybeVacuous) => matched,
         // No change can be proved, and a lower bound would reach still less of the code.
         Err(ProofError::LongLoop) => search(limits.bound).map_err(ProofError::blame_old),
         Err(_) => search(1),
     };
-    if matches!(decided, Err(ProofError::Vacuous)) && limits.bound < RAISED_BOUND {
-        let limits = Limits { bound: RAISED_BOUND, ..limits.clone() };
-        return decide(before, after, promises, context, &limits);
+    if let Err(ProofError::Vacuous) = decided
+        && !prover.has_lowered_bound.get()
+        && let Some(bound) = RAISED_BOUNDS.into_iter().find(|&bound| bound > limits.bound)
+    {
+        return decide(before, after, promises, context, &Limits { bound, ..limits.clone() });
     }
     decided.unwrap_or_else(|error| {
         Verdict::Undecided(match error {
@@ -237,8 +245,10 @@ fn decide(
             ProofError::OldTooLarge => return Verdict::TooLarge,
             ProofError::TooLarge => TOO_LARGE.into(),
             ProofError::TooHard | ProofError::Unmatched => "z3 reached its limit".into(),
-            ProofError::LongLoop => "a loop does not end within the bound".into(),
-            ProofError::Vacuous => {
+            ProofError::LongLoop | ProofError::Vacuous => {
+                "a loop does not end within the bound".into()
+            }
+            ProofError::MaybeVacuous => {
                 "no input was found on which a loop ends within the bound".into()
             }
             ProofError::MaybeSpurious(cause) => format!("there is a difference, but {cause}"),
@@ -261,12 +271,13 @@ impl Prover<'_> {
             if !is_too_large || bound <= min_bound || !self.before.cfg().has_cycle() {
                 return (result, terms.len());
             }
+            self.has_lowered_bound.set(true);
             bound /= 2;
         }
     }
 
     fn attempt(&self, method: Method, bound: u32, terms: &Terms) -> Result<Verdict, ProofError> {
-        let &Prover { before, after, promises, context, limits, ref escapes, ref z3 } = self;
+        let &Prover { before, after, promises, context, limits, ref escapes, ref z3, .. } = self;
         let budget = limits.budget(method);
         let pair = Pair {
             before,

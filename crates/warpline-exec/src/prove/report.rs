@@ -189,7 +189,7 @@ fn detail(pair: &Pair, term: Term, values: &mut Valuation) -> Option<String> {
         (Unknown::Bits(input), number @ 1..) => format!("{} = {number}", subject(input)?),
         (Unknown::IsPoison(input), 1) => format!("{} is poison", subject(input)?),
         (Unknown::Returns, 0) => format!("event {operand} does not return"),
-        (Unknown::Size, size) if size != 2 * super::samples::REACH => {
+        (Unknown::Size, size) if size != super::samples::OBJECT_SIZE => {
             format!("the object around {operand:#x} has {size} bytes")
         }
         (Unknown::Offset, offset) if offset != super::samples::REACH => {

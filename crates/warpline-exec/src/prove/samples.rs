@@ -7,6 +7,8 @@ use crate::Random;
 
 /// In a sample, an object reaches so far to either side of a pointer into it.
 pub(super) const REACH: u128 = 1 << 40;
+/// Outside global memory only its low bits count, and they must leave the object some room.
+pub(super) const OBJECT_SIZE: u128 = 2 * REACH + (1 << 20);
 
 /// Small and varied numbers, on which little wraps, so that addresses which are equal wherever the
 /// function is defined come out equal.
@@ -51,13 +53,16 @@ pub(super) fn edge_cases(terms: &Terms, seed: u64) -> Valuation<'_> {
 pub(super) fn small(terms: &Terms, seed: u64) -> Valuation<'_> {
     let mut random = Random::new(seed);
     let limit = 2 << (seed % 7);
+    let block_size = random.pick(&[1, 2, 32, 256, 1024]);
     Valuation::new(terms, move |term, unknown, width| {
         let is_upper_byte = || {
             let address = terms.node(term).args.last().copied();
             address.is_some_and(|at| !terms.polynomial(at).constant.is_multiple_of(4))
         };
         ordinary(unknown).unwrap_or_else(|| match unknown {
-            Unknown::Geometry(Geometry::BlockSize | Geometry::GridSize, ..) => limit.into(),
+            Unknown::Geometry(Geometry::BlockSize, ..) => block_size,
+            Unknown::Geometry(Geometry::GridSize, ..) => 2,
+            Unknown::Geometry(..) if block_size == 1 || seed.is_multiple_of(2) => 0,
             Unknown::Geometry(..) => random.below(2).into(),
             Unknown::Bits(Input::Param { .. }) => random.below(limit).into(),
             _ if width == 8 && is_upper_byte() => 0,
@@ -73,7 +78,7 @@ pub(super) fn ordinary(unknown: Unknown) -> Option<u128> {
         Unknown::Breaks(_) | Unknown::Poisons(_) => 0,
         Unknown::Returns | Unknown::IsInSpace(_) => 1,
         Unknown::Offset => REACH,
-        Unknown::Size => 2 * REACH,
+        Unknown::Size => OBJECT_SIZE,
         Unknown::Bits(Input::Param { index, lane, is_pointer: true }) => {
             (1 + u128::from(index) + 64 * lane as u128) << 44
         }

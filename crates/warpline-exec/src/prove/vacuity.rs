@@ -31,8 +31,10 @@ pub(super) fn check(pair: &Pair, before: &Trace, z3: &Z3) -> Result<(), ProofErr
     }
     while let Some(exit) = exits.pop() {
         let query = Query::for_all(terms, terms.and(ends, exit), Detail::Full, &[]);
-        let Answer::Sat(model) = z3.check(&query, pair.limits.effort) else {
-            return Err(ProofError::Vacuous);
+        let model = match z3.check(&query, pair.limits.effort) {
+            Answer::Sat(model) => model,
+            Answer::Unsat => return Err(ProofError::Vacuous),
+            Answer::Unknown => return Err(ProofError::MaybeVacuous),
         };
         let mut values = samples::of_model(terms, model);
         if values.holds(ends) {

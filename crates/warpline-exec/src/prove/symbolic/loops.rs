@@ -110,22 +110,29 @@ impl Executor<'_, '_> {
         // For each round, when the loop is left in it, and what the results then are.
         let mut rounds: Vec<(Guard, Vec<Values>)> = Vec::new();
         let mut entering = self.arriving(header);
+        let cfg = self.function.cfg();
+        let successors = unrolled.blocks.iter().flat_map(|&block| cfg.successors(block));
+        let exits: Vec<_> =
+            successors.filter(|to| unrolled.blocks.binary_search(to).is_err()).collect();
+        let departures =
+            |executor: &Self| exits.iter().map(|&&to| executor.arrivals[to].len()).sum::<usize>();
         while entering != Guard::NEVER {
+            let earlier_departures = departures(self);
+            let earlier_cut = self.trace.cut;
             self.run_body(unrolled)?;
             let again = self.arriving(header);
             let results = unrolled.results.iter().map(|&id| self.values[id].clone());
             rounds.push((guards.without(entering, again), results.collect()));
-            let allowance = if again == entering && left.certain > 0 {
-                &mut left.certain
-            } else {
-                &mut left.bound
-            };
+            // A call that may not return is no way out that would make the loop end sooner.
+            let is_certain = again == entering
+                || departures(self) == earlier_departures && self.trace.cut == earlier_cut;
+            let allowance =
+                if is_certain && left.certain > 0 { &mut left.certain } else { &mut left.bound };
             entering = again;
             if *allowance == 0 && again != Guard::NEVER {
                 self.arrivals[header].clear();
                 self.trace.loops.entry(header).or_default().is_cut = true;
                 self.trace.cut = Some(self.trace.cut.map_or(again, |cut| guards.or(cut, again)));
-                let cfg = self.function.cfg();
                 self.beyond_cuts
                     .extend(unrolled.blocks.iter().flat_map(|&block| cfg.successors(block)));
                 break;
