@@ -48,7 +48,7 @@ pub struct Location {
     pub line: usize,
     /// In characters, counted from 1.
     pub column: usize,
-    excerpt: Excerpt,
+    excerpt: Box<Excerpt>,
     /// The calls that lead there, and what is called from there.
     notes: Vec<Note>,
 }
@@ -81,7 +81,7 @@ enum Excerpt {
 impl Diagnostic {
     pub(crate) fn error(message: impl Into<String>, location: Option<Location>) -> Diagnostic {
         let mut message = message.into();
-        match location.as_ref().map(|location| &location.excerpt) {
+        match location.as_ref().map(|location| &*location.excerpt) {
             Some(Excerpt::Bitcode { global: Some(name), .. }) => {
                 message = format!("in `@{name}`: {message}");
             }
@@ -90,7 +90,7 @@ impl Diagnostic {
             }
             _ => {}
         }
-        let message = match location.as_ref().map(|location| &location.excerpt) {
+        let message = match location.as_ref().map(|location| &*location.excerpt) {
             Some(Excerpt::Unread { .. }) => demangle::replace_names(&message),
             _ => demangle::explain_names(&message),
         };
@@ -105,7 +105,7 @@ impl Diagnostic {
         folder: &Utf8Path,
         read: impl FnOnce(&Utf8Path) -> Option<Vec<u8>>,
     ) {
-        let is_unread = |at: &&mut Location| matches!(at.excerpt, Excerpt::Unread { .. });
+        let is_unread = |at: &&mut Location| matches!(*at.excerpt, Excerpt::Unread { .. });
         let Some(location) = self.location.as_mut().filter(is_unread) else { return };
         if let Some(text) = read(&location.file)
             && let lines = Lines::new(&text)
@@ -156,7 +156,7 @@ impl Location {
     /// The first line of `span` in `text`.
     pub(crate) fn new(file: &Utf8Path, text: &[u8], lines: &Lines, span: Span) -> Location {
         if bitcode::is_bitcode(text) {
-            let excerpt = Excerpt::Bitcode { global: None, offset: span.start };
+            let excerpt = Box::new(Excerpt::Bitcode { global: None, offset: span.start });
             return Location {
                 file: file.to_owned(),
                 line: 0,
@@ -179,11 +179,11 @@ impl Location {
             file: file.to_owned(),
             line,
             column: 1 + lines.characters_in(&lead),
-            excerpt: Excerpt::Text {
+            excerpt: Box::new(Excerpt::Text {
                 marked: before.len()..before.len() + marked.len(),
                 line: [before, marked, after].concat(),
                 has_start: lead.len() <= REACH,
-            },
+            }),
             notes: Vec::new(),
         }
     }
@@ -194,7 +194,7 @@ impl Location {
             file: at.file.to_string().into(),
             line: at.line as usize,
             column: at.column.max(1) as usize,
-            excerpt: Excerpt::Unread { ir: ir.filter(|ir| ir.line > 0).map(Box::new) },
+            excerpt: Box::new(Excerpt::Unread { ir: ir.filter(|ir| ir.line > 0).map(Box::new) }),
             notes,
         }
     }
@@ -203,7 +203,7 @@ impl Location {
     fn show<'a>(&'a self, group: Group<'a>, level: annotate_snippets::Level<'a>) -> Vec<Group<'a>> {
         let origin = Origin::path(self.file.as_str());
         let exact = origin.clone().line(self.line).char_column(self.column);
-        match &self.excerpt {
+        match &*self.excerpt {
             Excerpt::Bitcode { .. } => vec![group.element(origin)],
             Excerpt::Unread { ir: None } => vec![group.element(exact)],
             Excerpt::Unread { ir: Some(ir) } => {
@@ -225,7 +225,7 @@ impl Location {
 
     /// Names the global that holds this place, which is all there is to show of bitcode.
     pub(crate) fn within(mut self, name: &Name) -> Location {
-        if let Excerpt::Bitcode { global, .. } = &mut self.excerpt {
+        if let Excerpt::Bitcode { global, .. } = &mut *self.excerpt {
             *global = Some(name.clone());
         }
         self
