@@ -39,3 +39,40 @@ define <4 x i8> @lanes_stay_apart(<4 x i8> %v) {
   %sum = add <4 x i8> %half, %turned
   ret <4 x i8> %sum
 }
+
+; A product that cannot wrap joins the scale, or is the widening multiplication itself.
+define void @product_as_index(ptr %p, i32 %i, i32 %pitch) {
+  %red = mul nsw i32 %i, 3
+  %a = getelementptr i32, ptr %p, i32 %red
+  store i32 0, ptr %a
+  %row = mul nsw i32 %i, %pitch
+  %wide = sext i32 %row to i64
+  %b = getelementptr i8, ptr %p, i64 %wide
+  store i8 0, ptr %b
+  ret void
+}
+
+; One may wrap, one is needed anyway, and one has too large a factor.
+define i32 @product_stays(ptr %p, i32 %i, i32 %j, i32 %k) {
+  %wraps = mul i32 %i, 3
+  %a = getelementptr i32, ptr %p, i32 %wraps
+  store i32 0, ptr %a
+  %needed = mul nsw i32 %j, 5
+  %b = getelementptr i32, ptr %p, i32 %needed
+  store i32 0, ptr %b
+  %large = shl nsw i32 %k, 29
+  %c = getelementptr i32, ptr %p, i32 %large
+  store i32 0, ptr %c
+  ret i32 %needed
+}
+
+; Both halves of the first product come from one instruction. The second has another factor.
+define i32 @both_halves(i32 %x, i32 %y) {
+  %high = call i32 @llvm.nvvm.mulhi.ui(i32 %x, i32 -766435501)
+  %low = mul i32 %x, -766435501
+  %mixed = xor i32 %high, %low
+  %other.high = call i32 @llvm.nvvm.mulhi.i(i32 %mixed, i32 %y)
+  %other.low = mul i32 %mixed, %x
+  %result = xor i32 %other.high, %other.low
+  ret i32 %result
+}

@@ -115,3 +115,93 @@ define void @left_alone(i32 %x, i32 %y, i128 %z) {
   %e = udiv i32 %x, 0
   ret void
 }
+
+; No shift is needed.
+define i32 @signed_by_three(i32 noundef %x) {
+  ; check: mul i64 $wide, 1431655766
+  ; not: ashr
+  %q = sdiv i32 %x, 3
+  ret i32 %q
+}
+
+; Each lane is divided alike.
+define <2 x i32> @vector(<2 x i32> noundef %x) {
+  ; check: mul <2 x i64>
+  ; not: udiv
+  %q = udiv <2 x i32> %x, splat (i32 5)
+  ret <2 x i32> %q
+}
+
+; The lanes have different divisors.
+define <2 x i32> @mixed_vector(<2 x i32> noundef %x) {
+  ; unchanged
+  %q = udiv <2 x i32> %x, <i32 5, i32 7>
+  ret <2 x i32> %q
+}
+
+; The stride doubles, so it is a power of two until it is zero.
+define void @doubling_stride(i8 noundef %x, ptr %p, i1 %again) {
+entry:
+  ; check: $mask = add i8 %stride, -1
+  ; next: $shift = call i8 @llvm.ctpop.i8(i8 $mask)
+  ; next: lshr i8 %x, $shift
+  ; check: and i8 %x,
+  br label %loop
+loop:
+  %stride = phi i8 [ 1, %entry ], [ %next, %loop ]
+  %q = udiv i8 %x, %stride
+  %r = urem i8 %x, %stride
+  store volatile i8 %q, ptr %p
+  store volatile i8 %r, ptr %p
+  %next = shl i8 %stride, 1
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; This one starts at three.
+define i8 @stride_of_three(i8 noundef %x, i1 %again) {
+entry:
+  ; unchanged
+  br label %loop
+loop:
+  %stride = phi i8 [ 3, %entry ], [ %next, %loop ]
+  %q = udiv i8 %x, %stride
+  %next = shl i8 %stride, 1
+  br i1 %again, label %loop, label %done
+done:
+  ret i8 %q
+}
+
+; The power may be the sign bit, which turns the quotient's sign.
+define i8 @signed_by_any_power(i8 noundef %x, i8 noundef %n) {
+  ; check: ashr i8 %power, 7
+  ; not: sdiv
+  %power = shl i8 1, %n
+  %q = sdiv i8 %x, %power
+  ret i8 %q
+}
+
+; This one is positive.
+define i8 @signed_by_positive_power(i8 noundef %x, i1 noundef %c) {
+  ; check: %q = ashr
+  %power = select i1 %c, i8 4, i8 16
+  %q = sdiv i8 %x, %power
+  ret i8 %q
+}
+
+; A remainder takes the dividend's sign.
+define i8 @signed_remainder_by_power(i8 noundef %x, i8 noundef %n) {
+  ; check: %r = sub
+  %power = shl i8 1, %n
+  %r = srem i8 %x, %power
+  ret i8 %r
+}
+
+; A shift of the sign fills in bits.
+define i8 @shifted_sign(i8 noundef %x, i8 noundef %n) {
+  ; unchanged
+  %ones = ashr i8 -128, %n
+  %q = udiv i8 %x, %ones
+  ret i8 %q
+}

@@ -5,6 +5,7 @@
 mod atomic;
 mod bits;
 mod convert;
+mod division;
 mod float;
 mod integer;
 mod memory;

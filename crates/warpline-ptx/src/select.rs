@@ -11,6 +11,7 @@ mod atomics;
 mod calls;
 mod casts;
 mod control;
+mod halves;
 mod intrinsics;
 mod limits;
 mod memory;
@@ -197,6 +198,8 @@ impl<'a> Selector<'a> {
             // Their users absorb these. They are too common to emit and then delete as dead.
             Op::Binary(BinOp::FMul, ..) if self.is_fused(id) => {}
             Op::Gep { index, scale, .. } if self.is_folded(id, index, scale) => {}
+            // It came with the high half of its product.
+            Op::Binary(BinOp::Mul, ..) if !self.parts_of[id].is_empty() => {}
             Op::Param(index) => self.parameter(id, index),
             Op::Binary(op, a, b) if op.is_float() => self.float_binary(id, op, a, b),
             Op::Binary(op, a, b) => self.integer_binary(id, op, a, b),

@@ -1,5 +1,5 @@
 //! Turns a division by a constant into a multiplication (Granlund and Montgomery, 1994), for a GPU
-//! has no divider.
+//! has no divider. A divisor that varies, but is always a [`power_of_two`], needs only a shift.
 //!
 //! ```text
 //! %q = udiv i32 %x, 5    =>    %h = the high half of %x * 0xCCCCCCCD
@@ -9,8 +9,10 @@
 //! No new instruction has a flag, so the result is poison only if the dividend is. Most sequences use
 //! the dividend more than once, so it is frozen if it may be `undef`.
 
+mod power_of_two;
+
 use warpline_ir::{
-    BinOp, CastOp, Editor, Extension, Flags, Function, Inst, InstId, Op, Type, Value,
+    BinOp, CastOp, Editor, Extension, Flags, Function, Inst, InstId, Lane, Op, Type, Value,
 };
 
 use crate::analysis::ValueRange;
@@ -21,16 +23,28 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let mut editor = Editor::new(function);
     let mut freezer = Freezer::default();
     for (id, inst) in function.insts() {
-        let Some(division) = Division::of(function, cx, inst) else { continue };
-        cx.remark(id, Remark::Rewrote("the division is now done more cheaply"));
-        let dividend = freezer.freeze(&mut editor, division.dividend);
-        division.expand(&mut editor, id, dividend);
+        let Op::Binary(op, dividend, divisor) = inst.op else { continue };
+        if !op.is_integer_division() {
+            continue;
+        }
+        if let Some(division) = Division::of(function, cx, inst) {
+            cx.remark(id, Remark::Rewrote("the division is now done more cheaply"));
+            let dividend = freezer.freeze(&mut editor, dividend);
+            division.expand(&mut editor, id, dividend);
+        } else if power_of_two::is_varying_power(function, divisor) {
+            cx.remark(id, Remark::Rewrote("the divisor is always a power of two"));
+            let operands = [dividend, divisor];
+            let signs = operands.map(|x| !cx.ranges().of(function, x).is_non_negative());
+            let operands = operands.map(|x| freezer.freeze(&mut editor, x));
+            let result =
+                power_of_two::divide(&mut Cursor::before(&mut editor, id), op, operands, signs);
+            editor.replace(id, result);
+        }
     }
     editor.finish()
 }
 
 struct Division {
-    dividend: Value,
     divisor: i128,
     extension: Extension,
     is_remainder: bool,
@@ -42,10 +56,10 @@ struct Division {
 }
 
 impl Division {
-    #[inline]
     fn of(function: &Function, cx: &dyn Context, inst: &Inst) -> Option<Division> {
-        let Op::Binary(op, dividend, constant) = inst.op else { return None };
-        let bits = inst.ty.int_bits().filter(|&bits| op.is_integer_division() && bits <= 64)?;
+        let Op::Binary(op, dividend, divisor) = inst.op else { return None };
+        let bits = inst.ty.scalar().int_bits().filter(|&bits| bits <= 64)?;
+        let constant = function.every_lane(divisor);
         let (extension, divisor) = match op {
             BinOp::UDiv | BinOp::URem => {
                 (Extension::Zero, function.int(constant)?.unsigned() as i128)
@@ -55,16 +69,18 @@ impl Division {
         if divisor.abs() <= 1 {
             return None;
         }
-        let [range, of_divisor]: [ValueRange; 2] =
-            [dividend, constant].map(|x| cx.ranges().of(function, x));
-        let is_narrow = bits <= 32 || range.divides_in_32_bits(of_divisor, extension);
+        let range = match inst.ty.lane_count() {
+            Some(_) => ValueRange::any(bits),
+            None => cx.ranges().of(function, dividend),
+        };
+        let is_narrow =
+            bits <= 32 || range.divides_in_32_bits(cx.ranges().of(function, constant), extension);
         Some(Division {
-            dividend,
             divisor,
             extension,
             is_remainder: matches!(op, BinOp::URem | BinOp::SRem),
             is_exact: inst.flags.contains(Flags::EXACT),
-            working_type: if is_narrow { Type::I32 } else { Type::I64 },
+            working_type: inst.ty.with_lane(Lane::Int(if is_narrow { 32 } else { 64 })),
             largest: if range.is_non_negative() {
                 range.max as u64
             } else {
@@ -103,13 +119,13 @@ impl Division {
 }
 
 fn width(cursor: &Cursor, x: Value) -> u32 {
-    cursor.editor.types.bits_of(cursor.editor.type_of(x))
+    cursor.editor.types.bits_of(cursor.editor.type_of(x).scalar())
 }
 
 fn multiply_high(cursor: &mut Cursor, x: Value, factor: i128, extension: Extension) -> Value {
     let ty = cursor.editor.type_of(x);
     let bits = width(cursor, x);
-    let double = Type::Int(2 * bits as u16);
+    let double = ty.with_lane(Lane::Int(2 * bits as u16));
     let x = cursor.resize(x, double, extension);
     let factor = cursor.editor.add_int(double, factor);
     let product = cursor.binary(BinOp::Mul, x, factor);
@@ -158,8 +174,9 @@ fn signed_quotient(cursor: &mut Cursor, x: Value, divisor: i128) -> Value {
         let biased = cursor.binary(BinOp::Add, x, bias);
         cursor.binary_with(BinOp::AShr, biased, magnitude.ilog2().into())
     } else {
-        let (factor, shift) =
-            reciprocal(magnitude, bits, 1 << (bits - 1)).expect("the sign leaves a bit to spare");
+        // The error may reach the bound for the one dividend beyond these, since that is negative.
+        let (factor, shift) = reciprocal(magnitude, bits, (1 << (bits - 1)) - 1)
+            .expect("the sign leaves a bit to spare");
         // A factor with its top bit set reads as 2^bits less than it is.
         let wraps = factor >> (bits - 1) == 1;
         let mut high =
@@ -182,13 +199,23 @@ mod tests {
     #[test]
     fn reciprocals_divide_every_dividend() {
         for divisor in (3..256u128).filter(|n| !n.is_power_of_two()) {
-            assert!(reciprocal(divisor, 8, 128).is_some(), "{divisor} has a signed reciprocal");
             for largest in [100, 128, 255] {
                 let Some((factor, shift)) = reciprocal(divisor, 8, largest) else { continue };
                 assert!(factor < 256);
                 assert!(
                     (0..=largest.into()).all(|x: u128| (x * factor) >> (8 + shift) == x / divisor)
                 );
+            }
+        }
+    }
+
+    #[test]
+    fn reciprocals_divide_every_signed_dividend() {
+        for divisor in (3..128u32).filter(|n| !n.is_power_of_two()) {
+            let (factor, shift) = reciprocal(divisor.into(), 8, 127).unwrap();
+            for x in -128..128 {
+                let floor = (x * factor as i32) >> (8 + shift);
+                assert_eq!(floor + i32::from(x < 0), x / divisor as i32, "{x} / {divisor}");
             }
         }
     }

@@ -78,10 +78,12 @@ impl<'a, 'f> Cursor<'a, 'f> {
         if self.editor.type_of(x) == ty { x } else { self.add(Op::Cast(op, x), ty) }
     }
 
-    /// Truncates or extends a scalar integer.
+    /// Truncates or extends an integer, or each lane of a vector.
     pub(crate) fn resize(&mut self, x: Value, ty: Type, extension: Extension) -> Value {
         let op = match extension {
-            _ if ty.int_bits() < self.editor.type_of(x).int_bits() => CastOp::Trunc,
+            _ if ty.scalar().int_bits() < self.editor.type_of(x).scalar().int_bits() => {
+                CastOp::Trunc
+            }
             Extension::Sign => CastOp::SExt,
             Extension::Zero => CastOp::ZExt,
         };
@@ -124,13 +126,13 @@ impl<'a, 'f> Cursor<'a, 'f> {
     }
 
     pub(crate) fn gep(&mut self, base: Value, index: Value, scale: u32) -> Value {
+        if self.editor.small_int(index) == Some(0) {
+            return base;
+        }
         self.add(Op::Gep { base, index, scale }, self.editor.type_of(base))
     }
 
     pub(crate) fn offset(&mut self, base: Value, bytes: i64) -> Value {
-        if bytes == 0 {
-            return base;
-        }
         let index = self.editor.add_int(self.index_type(base), bytes.into());
         self.gep(base, index, 1)
     }

@@ -6,7 +6,7 @@ use super::{Builder, Scalars, op};
 use crate::Requirement;
 use crate::machine::{Arg, Def, InstKind, Scalar, Storage};
 
-const ZERO: Scalar = Scalar { bits: 64, storage: Storage::Immediate(0) };
+pub(super) const ZERO: Scalar = Scalar { bits: 64, storage: Storage::Immediate(0) };
 
 impl Builder {
     pub(crate) fn limbs(&self, x: Scalar) -> Scalars {
@@ -58,18 +58,17 @@ impl Builder {
     pub(super) fn wide_binary(&mut self, op: BinOp, a: Scalar, b: Scalar) -> Scalar {
         use BinOp::*;
         match op {
-            Add => self.with_carry("add", a, b),
-            Sub => self.with_carry("sub", a, b),
+            Add | Sub => self.wide_sum(op, a, b),
             Mul => self.long_multiplication(a, b),
             And | Or | Xor => self.limb_by_limb(a, b, |builder, a, b| builder.binary(op, a, b)),
             Shl | LShr | AShr => self.shift(op, a, b),
-            UDiv => self.long_division(a, b)[0],
-            URem => self.long_division(a, b)[1],
+            UDiv => self.wide_division(a, b)[0],
+            URem => self.wide_division(a, b)[1],
             SDiv | SRem => {
                 let signs = [a, b].map(|x| self.compare_with(IntPredicate::Slt, x, 0));
                 let a = self.negate_if(signs[0], a);
                 let b = self.negate_if(signs[1], b);
-                let [quotient, remainder] = self.long_division(a, b);
+                let [quotient, remainder] = self.wide_division(a, b);
                 if op == SRem {
                     return self.negate_if(signs[0], remainder);
                 }
@@ -84,16 +83,25 @@ impl Builder {
         }
     }
 
-    fn with_carry(&mut self, name: &str, a: Scalar, b: Scalar) -> Scalar {
-        self.require(Requirement::new(20, 43), "arithmetic wider than 64 bits");
+    /// No carry leaves the low limbs in which an operand is zero.
+    fn wide_sum(&mut self, op: BinOp, a: Scalar, b: Scalar) -> Scalar {
         let pairs: Vec<_> = self.limbs(a).into_iter().zip(self.limbs(b)).collect();
-        if name == "add" && pairs.iter().all(|&(a, b)| a == ZERO || b == ZERO) {
-            return self.limb_by_limb(a, b, |_, a, b| if a == ZERO { b } else { a });
+        let carries = |&(a, b): &(Scalar, Scalar)| b != ZERO && (a != ZERO || op == BinOp::Sub);
+        let first = pairs[..pairs.len() - 1].iter().position(carries).unwrap_or(pairs.len());
+        let (alone, chained) = pairs.split_at(first);
+        let mut sums: Scalars = alone.iter().map(|&(a, b)| self.binary(op, a, b)).collect();
+        if !chained.is_empty() {
+            sums.extend(self.with_carry(if op == BinOp::Add { "add" } else { "sub" }, chained));
         }
+        self.join(a.bits, &sums)
+    }
+
+    fn with_carry(&mut self, name: &str, pairs: &[(Scalar, Scalar)]) -> Scalars {
+        self.require(Requirement::new(20, 43), "arithmetic wider than 64 bits");
         let sums: Scalars = pairs.iter().map(|_| self.fresh(64)).collect();
         // The carry flag is no register, so the chain stays or goes as a whole.
         self.machine.add_with(InstKind::Opaque { is_pure: true }, |out| {
-            for (index, (&sum, (a, b))) in sums.iter().zip(pairs).enumerate() {
+            for (index, (&sum, &(a, b))) in sums.iter().zip(pairs).enumerate() {
                 if index == 0 {
                     write!(out, "{name}.cc.s64 ");
                 } else {
@@ -107,7 +115,7 @@ impl Builder {
                 out.push(";");
             }
         });
-        self.join(a.bits, &sums)
+        sums
     }
 
     fn long_multiplication(&mut self, a: Scalar, b: Scalar) -> Scalar {
@@ -129,41 +137,6 @@ impl Builder {
             }
         }
         total
-    }
-
-    /// The unsigned quotient and remainder, a bit at a time. The dividend leaves its register at
-    /// the top as the quotient enters at the bottom.
-    fn long_division(&mut self, dividend: Scalar, divisor: Scalar) -> [Scalar; 2] {
-        let bits = dividend.bits;
-        // The quotient has no more bits than the dividend has beyond the divisor, and one.
-        let [above_divisor, above_dividend] = [divisor, dividend].map(|x| {
-            let zeros = self.leading_zeros(x);
-            self.any_resize(zeros, 32)
-        });
-        let excess = self.binary(BinOp::Sub, above_divisor, above_dividend);
-        let excess = self.binary_with(BinOp::SMax, excess, 0);
-        let skipped = self.binary(BinOp::Sub, excess.constant_like((bits - 1).into()), excess);
-        let unread = self.shift(BinOp::Shl, dividend, skipped);
-        let read = self.shift(BinOp::LShr, dividend, excess);
-        let start = [
-            unread,
-            self.binary_with(BinOp::LShr, read, 1),
-            self.binary_with(BinOp::Add, excess, 1),
-        ];
-        let [quotient, remainder, _] = self.do_while(start, |builder, [shared, partial, left]| {
-            let next_bit = builder.binary_with(BinOp::LShr, shared, (bits - 1).into());
-            let partial = builder.binary_with(BinOp::Shl, partial, 1);
-            let partial = builder.binary(BinOp::Or, partial, next_bit);
-            let fits = builder.compare(IntPredicate::Uge, partial, divisor);
-            let reduced = builder.binary(BinOp::Sub, partial, divisor);
-            let partial = builder.select(fits, reduced, partial);
-            let shared = builder.binary_with(BinOp::Shl, shared, 1);
-            let digit = builder.zero_extend(fits, bits);
-            let shared = builder.binary(BinOp::Or, shared, digit);
-            let left = builder.binary_with(BinOp::Add, left, -1);
-            ([shared, partial, left], builder.compare_with(IntPredicate::Ne, left, 0))
-        });
-        [quotient, remainder]
     }
 
     pub(super) fn wide_shift(&mut self, op: BinOp, x: Scalar, amount: Scalar) -> Scalar {
@@ -201,7 +174,7 @@ impl Builder {
     }
 
     /// Moves bits towards the front by `amount % 64`.
-    fn shift_within_limbs(
+    pub(super) fn shift_within_limbs(
         &mut self,
         limbs: &mut [Scalar],
         fill: Scalar,

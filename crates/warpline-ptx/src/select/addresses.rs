@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use warpline_ir::{
-    AddrSpace, Align, BinOp, CastOp, Cfg, ConstKind, Extension, InstId, Op, SymbolId, SymbolKind,
-    Type, Value,
+    AddrSpace, Align, BinOp, CastOp, Cfg, ConstKind, Extension, Flags, Inst, InstId, Op, SymbolId,
+    SymbolKind, Type, Value,
 };
 
 use super::Selector;
@@ -73,7 +73,9 @@ impl Selector<'_> {
     pub(super) fn element_address(&mut self, id: InstId, base: Value, index: Value, scale: u32) {
         let ty = self.function[id].ty;
         let bits = self.bits(ty);
-        let factors = self.scaled_index(index, scale, bits);
+        let factors = self
+            .product_index(id, index, scale)
+            .unwrap_or_else(|| self.scaled_index(index, scale, bits));
         let is_scaled = !matches!(factors[1], Factor::Constant(0 | 1));
         if ty.lane_count().is_none() && is_scaled && !index.is_const() {
             let base = self.scalar(base);
@@ -108,6 +110,38 @@ impl Selector<'_> {
                 [Factor::Value(negated), Factor::Constant(-i64::from(scale))]
             }
             _ => [Factor::Value(index), Factor::Constant(scale.into())],
+        }
+    }
+
+    /// The factors of `index * scale`, if the index is a 32-bit product that does not wrap and one
+    /// widening multiplication can do its work too. That saves two instructions in `bytes[3 * i]`.
+    fn product_index(&self, address: InstId, index: Value, scale: u32) -> Option<[Factor; 2]> {
+        let function = self.function;
+        let narrow = match *function.definition(index)? {
+            Inst { op: Op::Cast(CastOp::SExt, x), .. } => x,
+            Inst { op: Op::Cast(CastOp::ZExt, x), flags, .. } if flags.contains(Flags::NNEG) => x,
+            _ => index,
+        };
+        let id = narrow.as_inst().filter(|&id| function[id].ty == Type::I32)?;
+        if !self.allows(id, Flags::NSW)
+            || self.register_width(function[address].ty) != Some(64)
+            || function.block_of(id) != function.block_of(address)
+        {
+            return None;
+        }
+        let only_indexes = || {
+            let indexes = |&user: &InstId| {
+                matches!(function[user].op, Op::Gep { .. }) || index == user.into()
+            };
+            self.uses.users(id).iter().take(MAX_FOLDED_GEPS).all(indexes)
+        };
+        match self.product(narrow)?.factors {
+            [x @ Factor::Value(_), Factor::Constant(n)] if scale == 1 || only_indexes() => {
+                let whole = i32::try_from(n.checked_mul(scale.into())?).ok()?;
+                (whole != 0 && whole != 1).then_some([x, Factor::Constant(whole.into())])
+            }
+            factors @ [Factor::Value(_), Factor::Value(_)] if scale == 1 => Some(factors),
+            _ => None,
         }
     }
 

@@ -4,7 +4,7 @@ use warpline_ir::{BinOp, BlockId, CastOp, Extension, Flags, InstId, Lane, Op, Ty
 
 use super::Selector;
 use super::values::is_bitwise;
-use crate::expand::{Builder, FloatOp, op};
+use crate::expand::{Builder, FloatOp, Scalars, op};
 use crate::machine::Scalar;
 
 /// A multiplication, of factors that may be half as wide as its result.
@@ -40,13 +40,14 @@ impl Selector<'_> {
             && let Some((extension, factors)) = self.widening(product)
         {
             let half = product.bits / 2;
-            return self.multiply_lanes(id, factors, half, extension, Builder::multiply_wide);
+            let lanes = self.multiply_lanes(id, factors, half, extension, Builder::multiply_wide);
+            return self.bind_lanes(id, lanes);
         }
         let combined = match (inst.ty, op) {
             (Type::Int(16 | 32 | 64), BinOp::Add) => self.multiply_add(id, a, b),
             (Type::I32, BinOp::Sub) => self.multiply_subtract(id, a, b),
             (Type::I64, BinOp::Or)
-                if let Some(halves) = self.halves(a, b).or(self.halves(b, a)) =>
+                if let Some(halves) = self.joined_words(a, b).or(self.joined_words(b, a)) =>
             {
                 let halves = halves.map(|half| self.scalar(half));
                 Some(self.builder.concatenate(&halves))
@@ -179,7 +180,7 @@ impl Selector<'_> {
         }
     }
 
-    /// Computes the scalar or vector `id` from factors that are `bits` wide.
+    /// The lanes of the scalar or vector `id`, from factors that are `bits` wide.
     pub(super) fn multiply_lanes(
         &mut self,
         id: InstId,
@@ -187,7 +188,7 @@ impl Selector<'_> {
         bits: u16,
         extension: Extension,
         multiply: fn(&mut Builder, Extension, Scalar, Scalar) -> Scalar,
-    ) {
+    ) -> Scalars {
         let factors = factors.map(|factor| match factor {
             Factor::Constant(value) => smallvec::smallvec![Scalar::immediate(bits, value)],
             Factor::Value(value) => self.lanes(value),
@@ -198,9 +199,7 @@ impl Selector<'_> {
                 .map(|it| self.builder.resize(it[lane % it.len()], bits, extension));
             multiply(&mut self.builder, extension, a, b)
         };
-        let lanes =
-            (0..self.function[id].ty.lane_count().unwrap_or(1).into()).map(product).collect();
-        self.bind_lanes(id, lanes);
+        (0..self.function[id].ty.lane_count().unwrap_or(1).into()).map(product).collect()
     }
 
     /// ptxas makes fewer machine instructions of a 64-bit `add` after a `mul.wide` or a `shl`
@@ -227,7 +226,7 @@ impl Selector<'_> {
     }
 
     /// The two words of `low | high << 32`.
-    fn halves(&self, low: Value, shifted: Value) -> Option<[Value; 2]> {
+    fn joined_words(&self, low: Value, shifted: Value) -> Option<[Value; 2]> {
         let Op::Binary(BinOp::Shl, high, amount) = self.function.op_of(shifted)? else {
             return None;
         };

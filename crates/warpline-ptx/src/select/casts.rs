@@ -5,7 +5,7 @@ use warpline_ir::{BinOp, CastOp, Extension, Float, Inst, InstId, Op, Type, Value
 use super::Selector;
 use super::arithmetic::Factor;
 use super::values::sign;
-use crate::expand::{Builder, Scalars};
+use crate::expand::Scalars;
 use crate::machine::Scalar;
 
 impl Selector<'_> {
@@ -20,7 +20,7 @@ impl Selector<'_> {
                 if matches!(bits, 32 | 64)
                     && let Some((extension, factors)) = self.high_half(bits, x) =>
             {
-                self.multiply_lanes(id, factors, bits, extension, Builder::multiply_high);
+                self.multiply_high(id, factors, extension);
             }
             CastOp::Trunc
                 if ty == Type::I32

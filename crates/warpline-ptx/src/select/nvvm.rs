@@ -27,7 +27,7 @@ mod threads;
 
 use std::rc::Rc;
 
-use warpline_ir::{AddrSpace, Align, BinOp, InstId, Type, Value};
+use warpline_ir::{AddrSpace, Align, BinOp, Extension, InstId, Type, Value};
 
 use self::pattern::Row;
 use super::Selector;
@@ -103,6 +103,12 @@ impl Selector<'_> {
                 self.lanewise(id, [x, amount], |builder, [x, amount]| {
                     builder.funnel(op, [x, x, amount])
                 });
+            }
+            (["mulhi", sign @ ("i" | "ui")], &[a, b])
+                if [ty, function.type_of(a), function.type_of(b)] == [Type::I32; 3] =>
+            {
+                let extension = if *sign == "i" { Extension::Sign } else { Extension::Zero };
+                self.multiply_high(id, [self.factor(a), self.factor(b)], extension);
             }
             (["compiler", "warn" | "error", ..], _) if ty == Type::Void => {}
             _ => return None,

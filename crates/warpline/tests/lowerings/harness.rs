@@ -195,7 +195,8 @@ impl<'a> Shape<'a> {
                     let (lane, number) = number.split_once(':').unwrap_or((self.lane, number));
                     format!("splat ({lane} {number})")
                 }
-                (Some(bare), ..) | (_, Some(bare), _) => bare.to_owned(),
+                (_, Some(number), _) => number.rsplit(':').next().unwrap().to_owned(),
+                (Some(bare), ..) => bare.to_owned(),
                 _ => stem.to_owned(),
             };
             format!("{start}{stem}{end}")

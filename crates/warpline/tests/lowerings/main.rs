@@ -41,6 +41,30 @@ fn division_by_constants() {
 }
 
 #[test]
+fn division_of_vectors_by_constants() {
+    for divisor in [7, -10] {
+        let template = format!("%r = $ T %a, #{divisor}; ret T %r");
+        check(&["<4 x i8>", "<2 x i32>", "<2 x i64>"], &each("udiv srem", &template));
+    }
+}
+
+#[test]
+fn wide_division_by_one_limb() {
+    let template = "%low = trunc T %b to i64; %bits = trunc T %c to i6; %by = zext i6 %bits to i64
+        %less = lshr i64 %low, %by; %some = call i64 @llvm.umax(i64 %less, i64 1)
+        %d = zext i64 %some to T; %r = $ T %a, %d; ret T %r";
+    check(&["i100", "i128"], &each("udiv urem srem", template));
+}
+
+#[test]
+fn both_halves_of_a_product() {
+    let template = "%x = $ T %a to [i64]; %y = $ T %b to [i64]; %p = mul [i64] %x, %y
+        %h = lshr [i64] %p, #i64:32; %high = trunc [i64] %h to T; %low = mul T %b, %a
+        %r = sub T %high, %low; ret T %r";
+    check(&["i32", "<2 x i32>"], &each("sext zext", template));
+}
+
+#[test]
 fn integer_comparisons() {
     let compared = "%p = icmp $ T %a, %b; %r = zext [i1] %p to [i8]; ret [i8] %r";
     check(INTEGERS, &each("eq ult sle", compared));

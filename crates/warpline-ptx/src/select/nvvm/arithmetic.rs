@@ -26,7 +26,7 @@ pub(super) const ROWS: &[Row] = &[
     row(80, 70, "{abs|fabs=abs|neg}.{bf16|bf16x2|v2bf16=bf16x2}", "$1.$2 #T, #t"),
     row(20, 32, "{floor=rmi|ceil=rpi|trunc=rzi|round=rni|saturate=sat}{|.ftz}.{f=f32|d=f64}", "cvt.$1$2.$3.$3 #T, #t"),
 
-    row(20, 32, "mulhi.{s=s16|us=u16|i=s32|ui=u32|ll=s64|ull=u64}", "mul.hi.$1 #T, #t, #t"),
+    row(20, 32, "mulhi.{s=s16|us=u16|ll=s64|ull=u64}", "mul.hi.$1 #T, #t, #t"),
     row(20, 32, "mul24.{i=s32|ui=u32}", "mul24.lo.$1 #T, #t, #t"),
     row(20, 32, "sad.{s=s16|us=u16|i=s32|ui=u32|ll=s64|ull=u64}", "sad.$1 #T, #t, #t, #t"),
     row(20, 32, "{clz|popc}.ll", "$1.b64 #R, #t"),

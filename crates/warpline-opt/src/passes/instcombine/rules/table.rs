@@ -88,6 +88,8 @@ pub(super) const RULES: &[Rule] = rules! {
     (SDiv (Mul[NSW] x y) y) => x;
     (URem (Mul[NUW] x y) y) => 0;
     (SRem (Mul[NSW] x y) y) => 0;
+    (Add (Mul (UDiv x y) y) (URem x y)) => x;
+    (Add (Mul (SDiv x y) y) (SRem x y)) => x;
     (UDiv (Once (UDiv x C)) D) => (UDiv x (Mul C D))    if (Defined (Mul[NUW] C D));
     (Op (Once (SRem x C)) 0) => (Op (And x (Add C ONES)) 0)
                                                         for EQUALITY if (Eq (Ctpop C) 1);
@@ -248,6 +250,10 @@ pub(super) const RULES: &[Rule] = rules! {
     (Select (Ugt x C) D x) => (UMin x D)                if (Eq D (Add[NUW] C 1));
     (Select (Ugt x C) x D) => (UMax x D)                if (Eq D (Add[NUW] C 1));
     (Select (Ult x C) D x) => (UMax x D)                if (Eq C (Add[NUW] D 1));
+    (Select (Slt x y) y (Once (SMin x z))) => (SMax (SMin x z) y)
+                                                        if (Sle y z);
+    (Select (Sgt x y) y (Once (SMax x z))) => (SMin (SMax x z) y)
+                                                        if (Sge y z);
     (Select (Slt x 0) (Sub[NSW] 0 x) x) => (Abs x true);
     (Select (Slt x C) (Sub 0 x) x) => (Abs x false)     if (Ule C 1) && (Sge C 0);
     (Select (Sgt x C) x (Sub 0 x)) => (Abs x false)     if (Ule (Add C 1) 1);
