@@ -3,7 +3,7 @@
 declare void @use(...)
 
 ; Neither sum can wrap, so the address steps evenly. Its neighbour shares the pointer.
-define void @pointer(ptr %p, i32 %offset, i1 %again) {
+define void @pointer(ptr %p, i32 %offset, i32 %n) {
 entry:
   ; check: $first = getelementptr [4 x i8], ptr %p, i32 %offset
   ; check: $at = phi ptr [ $first, %entry ], [ $after, %loop ]
@@ -20,7 +20,283 @@ loop:
   %b = getelementptr i32, ptr %p, i32 %k
   store i32 1, ptr %b
   %next = add nsw i32 %i, 1
+  %again = icmp slt i32 %next, %n
   br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; ptxas will not unroll this loop, so one instruction from an invariant base beats a 64-bit step.
+define void @base(ptr %p, i32 %offset, i32 %n) {
+entry:
+  ; check: $row = getelementptr [4 x i8], ptr %p, i32 %offset
+  ; not: phi ptr
+  ; check: getelementptr [4 x i8], ptr $row, i32 %i
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %j = add nsw i32 %i, %offset
+  %a = getelementptr i32, ptr %p, i32 %j
+  store i32 0, ptr %a
+  %next = add nsw i32 %i, 1
+  %again = icmp slt i32 %next, %n
+  br i1 %again, label %loop, label %done, !llvm.loop !0
+done:
+  ret void
+}
+
+; What varies need not be a counter. Constant factors, differences and constants are seen through.
+define void @base_of_a_gather(ptr %p, ptr %q, i32 %offset, i1 %again) {
+entry:
+  ; check: $row = getelementptr [12 x i8], ptr %p,
+  ; check: %i = load
+  ; check: $at = getelementptr [12 x i8], ptr $row, i32 %i
+  ; next: getelementptr i8, ptr $at, i64 8
+  br label %loop
+loop:
+  %i = load volatile i32, ptr %q
+  %pixel = sub nsw i32 %i, %offset
+  %red = mul nsw i32 %pixel, 3
+  %blue = add nsw i32 %red, 2
+  %wide = sext i32 %blue to i64
+  %a = getelementptr i32, ptr %p, i64 %wide
+  store i32 0, ptr %a
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; An unsigned index is split only if it has `nuw`, and its terms stay unsigned.
+define void @unsigned_base(ptr %p, ptr %q, i32 %offset, i1 %again) {
+entry:
+  ; check: zext i32 %offset to i64
+  ; check: zext i32 %i to i64
+  ; check: add nsw i32 %i, %offset
+  br label %loop
+loop:
+  %i = load volatile i32, ptr %q
+  %j = add nuw i32 %i, %offset
+  %wide = zext i32 %j to i64
+  %a = getelementptr i32, ptr %p, i64 %wide
+  store i32 0, ptr %a
+  %k = add nsw i32 %i, %offset
+  %unsigned = zext i32 %k to i64
+  %b = getelementptr i32, ptr %p, i64 %unsigned
+  store i32 0, ptr %b
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; Two terms vary.
+define void @two_terms_vary(ptr %p, ptr %q, i32 %offset, i1 %again) {
+entry:
+  ; unchanged
+  br label %loop
+loop:
+  %i = load volatile i32, ptr %q
+  %j = load volatile i32, ptr %q
+  %k = add nsw i32 %i, %offset
+  %l = add nsw i32 %k, %j
+  %a = getelementptr i32, ptr %p, i32 %l
+  store i32 0, ptr %a
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; The index goes only if both addresses leave it.
+define void @chosen_together(ptr %p, ptr %q, i32 %x, i32 noundef %width, i1 %again) {
+entry:
+  ; check: phi ptr
+  ; next: phi ptr
+  ; not: mul
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %row = mul nsw i32 %i, %width
+  %j = add nsw i32 %row, %x
+  %a = getelementptr i32, ptr %p, i32 %j
+  store i32 0, ptr %a
+  %b = getelementptr i32, ptr %q, i32 %j
+  store i32 0, ptr %b
+  %next = add nsw i32 %i, 1
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; Here it stays anyway.
+define void @index_is_needed(ptr %p, ptr %q, i32 %x, i32 noundef %width, i1 %again) {
+entry:
+  ; unchanged
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %row = mul nsw i32 %i, %width
+  %j = add nsw i32 %row, %x
+  %a = getelementptr i32, ptr %p, i32 %j
+  store i32 %j, ptr %a
+  %b = getelementptr i32, ptr %q, i32 %j
+  store i32 0, ptr %b
+  %next = add nsw i32 %i, 1
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; The first address might go unused, so its start would be multiplied out in 64 bits.
+define void @dear_start(ptr %p, i32 %x, i32 %y, i32 %z, i32 noundef %width, i1 %again) {
+entry:
+  ; unchanged
+  %plane = mul nsw i32 %z, %y
+  %line = add nsw i32 %plane, %y
+  %row = mul nsw i32 %line, %width
+  %start = add nsw i32 %row, %x
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %down = mul nsw i32 %i, %width
+  %j = add nsw i32 %down, %start
+  %a = getelementptr i32, ptr %p, i32 %j
+  call void (...) @use(ptr %a)
+  %next = add nsw i32 %i, 1
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; A 64-bit index takes a shift and an addition.
+define void @wide_index(ptr %p, i1 %again) {
+entry:
+  ; check: phi ptr [ %p, %entry ]
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %a = getelementptr i32, ptr %p, i64 %i
+  store i32 0, ptr %a
+  %next = add i64 %i, 1
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; Both ways round take the same step.
+define void @two_latches(ptr %p, i32 noundef %width, i1 %skips, i1 %again) {
+entry:
+  ; check: phi ptr [ %p, %entry ], [ $one,
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %skipped, %skip ], [ %next, %work ]
+  %j = mul nsw i32 %i, %width
+  %a = getelementptr i32, ptr %p, i32 %j
+  store i32 0, ptr %a
+  br i1 %skips, label %skip, label %work
+skip:
+  %skipped = add nsw i32 %i, 1
+  br label %loop
+work:
+  %next = add nsw i32 %i, 1
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; One of them may wrap.
+define void @one_latch_may_wrap(ptr %p, i32 noundef %width, i1 %skips, i1 %again) {
+entry:
+  ; not: phi ptr
+  ; check: getelementptr [4 x i8], ptr %p, i32 $j
+  ; check: add i32 $j, %width
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %skipped, %skip ], [ %next, %work ]
+  %row = add nsw i32 %i, %width
+  %j = mul nsw i32 %row, %width
+  %a = getelementptr i32, ptr %p, i32 %j
+  store i32 0, ptr %a
+  br i1 %skips, label %skip, label %work
+skip:
+  %skipped = add i32 %i, 1
+  br label %loop
+work:
+  %next = add nsw i32 %i, 1
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; Each arm steps the counter alike, and they meet before the latch.
+define void @stepped_in_both_arms(ptr %p, i32 noundef %width, i1 %skips, i1 %again) {
+entry:
+  ; check: phi ptr
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %latch ]
+  %j = mul nsw i32 %i, %width
+  %a = getelementptr i32, ptr %p, i32 %j
+  store i32 0, ptr %a
+  br i1 %skips, label %skip, label %work
+skip:
+  %skipped = add nsw i32 %i, 1
+  br label %latch
+work:
+  %worked = add nsw i32 %i, 1
+  br label %latch
+latch:
+  %next = phi i32 [ %skipped, %skip ], [ %worked, %work ]
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; The arms take different steps.
+define void @arms_step_apart(ptr %p, i32 noundef %width, i1 %skips, i1 %again) {
+entry:
+  ; unchanged
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %latch ]
+  %j = mul nsw i32 %i, %width
+  %a = getelementptr i32, ptr %p, i32 %j
+  store i32 0, ptr %a
+  br i1 %skips, label %skip, label %work
+skip:
+  %skipped = add nsw i32 %i, 2
+  br label %latch
+work:
+  %worked = add nsw i32 %i, 1
+  br label %latch
+latch:
+  %next = phi i32 [ %skipped, %skip ], [ %worked, %work ]
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; The flags of the outer loop's product and shift carry into the inner loop's pointer.
+define void @nest(ptr %p, i32 noundef %width, i1 %again, i1 %more) {
+entry:
+  ; check: outer:
+  ; check: $first = getelementptr [4 x i8], ptr %p,
+  ; check: phi ptr [ $first, %outer ]
+  ; not: mul
+  br label %outer
+outer:
+  %x = phi i32 [ 0, %entry ], [ %x.next, %latch ]
+  %column = shl nsw i32 %x, 2
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %outer ], [ %next, %loop ]
+  %row = mul nsw i32 %i, %width
+  %j = add nsw i32 %row, %column
+  %a = getelementptr i32, ptr %p, i32 %j
+  store i32 0, ptr %a
+  %next = add nsw i32 %i, 1
+  br i1 %again, label %loop, label %latch
+latch:
+  %x.next = add nsw i32 %x, 1
+  br i1 %more, label %outer, label %done
 done:
   ret void
 }
@@ -41,10 +317,11 @@ done:
   ret void
 }
 
-; The counter may wrap.
+; The counter may wrap, but the sum does not.
 define void @counter_may_wrap(ptr %p, i32 %offset, i1 %again) {
 entry:
-  ; unchanged
+  ; not: phi ptr
+  ; check: %a = getelementptr [4 x i8], ptr $row, i32 %i
   br label %loop
 loop:
   %i = phi i32 [ 0, %entry ], [ %next, %loop ]
@@ -91,7 +368,8 @@ done:
 ; Two blocks of 256 threads leave each thread 128.
 define void @roomy_launch_bounds(<64 x i32> %live, ptr %p, i32 %offset, i1 %again) "nvvm.maxntid"="256" "nvvm.minctasm"="2" {
 entry:
-  ; check: phi ptr
+  ; check: getelementptr [4 x i8], ptr %p, i32 %offset
+  ; next: br
   br label %loop
 loop:
   %i = phi i32 [ 0, %entry ], [ %next, %loop ]
@@ -319,3 +597,6 @@ loop:
 done:
   ret void
 }
+
+!0 = distinct !{!0, !1}
+!1 = !{!"llvm.loop.unroll.disable"}

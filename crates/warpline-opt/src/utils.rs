@@ -25,7 +25,7 @@ pub(crate) use markers::without_markers;
 pub(crate) use null::is_null;
 pub(crate) use patterns::{as_min_max, is_final_address, poison_operands};
 pub(crate) use preheaders::Preheaders;
-pub(crate) use savings::Savings;
+pub(crate) use savings::{DeadCode, Savings};
 pub(crate) use scoped_map::ScopedMap;
 pub(crate) use spaces::answer_space_test;
 pub(crate) use stride::Stride;

@@ -2,7 +2,8 @@
 //!
 //! An `add nsw` that overflows is harmless until something depends on it. But if its result is
 //! sure to reach an address, a divisor or a branch, the program may be taken not to overflow there,
-//! and the value can stand in for any other that equals it arithmetically.
+//! and the value can stand in for any other that equals it arithmetically. Poison is followed into
+//! loops, through the phis of their first iterations.
 
 use warpline_ir::{BlockId, Effects, Function, Id, InstId, Intrinsic, Op, Table, Value};
 
@@ -19,22 +20,34 @@ impl Poison {
         let sure_successors = sure_successors(function);
         let mut exits = possible_exits(function);
         let mut poison_is_ub = function.inst_table(false);
+        let is_sure_to_lead = |id: InstId, to: BlockId| {
+            let from = function.block_of(id);
+            let ahead = std::iter::successors(Some(from), |&block| sure_successors[block]);
+            ahead.take(MAX_LOOKAHEAD).find(|&ahead| ahead >= to) == Some(to)
+        };
         for block in function.blocks().rev() {
             let start = function.insts_in(block).start();
-            let is_sure_to_lead_here = |from: BlockId| {
-                let ahead = std::iter::successors(Some(from), |&block| sure_successors[block]);
-                ahead.take(MAX_LOOKAHEAD).find(|&ahead| ahead >= block) == Some(block)
-            };
             for user in function.insts_in(block).rev() {
                 exits.pop_if(|exit| *exit == user);
                 let last_exit = exits.last();
                 let propagates = poison_is_ub[user];
                 // An operand counts only if the user is sure to run after it.
+                let counts = |operand: Value| operand.as_inst().filter(|id| last_exit < Some(id));
+                if let Op::Phi(inputs) = function[user].op {
+                    let edges =
+                        function.cfg().predecessors(block).iter().zip(function.list(inputs));
+                    for (&from, &input) in edges.filter(|&(&from, _)| propagates && from < block) {
+                        if let Some(id) = counts(input) {
+                            poison_is_ub[id] |= function.cfg().successors(from) == [block]
+                                && is_sure_to_lead(id, from);
+                        }
+                    }
+                    continue;
+                }
                 let mut mark = |operand: Value| {
-                    if let Some(id) = operand.as_inst().filter(|id| last_exit < Some(id)) {
-                        poison_is_ub[id] = poison_is_ub[id]
-                            || id >= start
-                            || is_sure_to_lead_here(function.block_of(id));
+                    if let Some(id) = counts(operand) {
+                        poison_is_ub[id] =
+                            poison_is_ub[id] || id >= start || is_sure_to_lead(id, block);
                     }
                 };
                 for_each_ub_operand(function, function[user].op, &mut mark);

@@ -167,8 +167,24 @@ impl Scev {
                 let sum = self.store.sum(base, scale.into(), index)?;
                 Some((self.store.modulo(sum, bits), Flags::empty()))
             }
+            Op::Phi(inputs) => self.agreed(function.list(inputs)),
             _ => None,
         }
+    }
+
+    /// The one expression of all the ways into a join, as where each steps the same counter.
+    fn agreed(&self, inputs: &[Value]) -> Option<(Expression, Flags)> {
+        let known = |&input: &Value| {
+            let entry = self.entry(input)?;
+            Some((entry.expression?, entry.exact))
+        };
+        let [first, others @ ..] = inputs else { return None };
+        let (expression, exact) = known(first).filter(|_| !others.is_empty())?;
+        let polynomial = self.store.polynomial(expression);
+        others.iter().try_fold((expression, exact), |(_, so_far), input| {
+            let (other, exact) = known(input)?;
+            (self.store.polynomial(other) == polynomial).then_some((expression, so_far & exact))
+        })
     }
 
     /// An operation that does not wrap is exact on its extended operands.
@@ -330,7 +346,7 @@ impl Scev {
         Some(Recurrence { start: start.modulo(bits), step: step.modulo(bits) })
     }
 
-    /// What a phi of the loop's header takes on entry and from the latch, modulo `bits`.
+    /// What a phi of the loop's header takes on entry and from every latch, modulo `bits`.
     fn phi_inputs(
         &self,
         function: &Function,
@@ -345,18 +361,16 @@ impl Scev {
         if function.block_of(phi) != header {
             return None;
         }
-        let inputs = [loops[id].entry?, loops[id].latch()?]
-            .map(|from| function.list(inputs)[function.cfg().phi_index(from, header)]);
-        if inputs.iter().any(|&input| function.has_undef(input)) {
-            return None;
-        }
         let is_extended = width(function, function[phi].ty)? < bits;
-        Some(inputs.map(|input| {
-            if is_extended {
-                self.extended(function, input, atom.extension())
-            } else {
-                self.of(function, input)
-            }
-        }))
+        let input = |from| {
+            let input = function.list(inputs)[function.cfg().phi_index(from, header)];
+            let extension = is_extended.then_some(atom.extension());
+            (!function.has_undef(input))
+                .then(|| self.store.polynomial(self.expression(function, input, extension)))
+        };
+        let (&latch, others) = loops[id].latches.split_first()?;
+        let next = input(latch)?;
+        let agree = others.iter().all(|&other| input(other).is_some_and(|it| it == next));
+        agree.then_some([input(loops[id].entry?)?, next])
     }
 }
