@@ -76,3 +76,12 @@ define i32 @both_halves(i32 %x, i32 %y) {
   %result = xor i32 %other.high, %other.low
   ret i32 %result
 }
+
+; The last term of the sum goes first, so that both products have something to be added to.
+define i32 @two_products(i32 %z, i32 %plane, i32 %y, i32 %pitch, i32 %x) {
+  %depth = mul i32 %z, %plane
+  %row = mul i32 %y, %pitch
+  %start = add i32 %depth, %row
+  %index = add i32 %start, %x
+  ret i32 %index
+}

@@ -48,3 +48,18 @@ join:
   %r = urem i32 %x, %y
   ret i32 %r
 }
+
+; The quotient comes later, and moves up.
+define i32 @remainder_first(i32 noundef %x, i32 noundef %y, i1 %c) {
+entry:
+  ; check: %q = sdiv i32 %x, %y
+  ; next: $m = mul i32 %q, %y
+  ; next: %r = sub i32 %x, $m
+  %r = srem i32 %x, %y
+  br i1 %c, label %then, label %else
+then:
+  %q = sdiv exact i32 %x, %y
+  ret i32 %q
+else:
+  ret i32 %r
+}

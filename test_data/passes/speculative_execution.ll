@@ -125,13 +125,13 @@ join:
   ret void
 }
 
-; Each arm would pay for the other.
+; Each arm would pay for the other, and neither can build on it.
 define void @diamond(i1 %c, i32 %x) {
 entry:
   ; unchanged
   br i1 %c, label %then, label %else
 then:
-  %z = add i32 %x, 2
+  %z = mul i32 %x, 3
   br label %join
 else:
   %y = add i32 %x, 1
@@ -181,4 +181,57 @@ then:
   br label %join
 join:
   ret void
+}
+
+; The second arm multiplies by the same value, so it may build on the first one's product.
+define void @sibling(i1 %c, i32 %x, i32 %y, i32 %s) {
+entry:
+  ; check: %upper = mul i32 %x, %s
+  ; next: %left = add
+  ; next: br i1 %c
+  ; check: %right = add
+  ; check: %lower = mul
+  br i1 %c, label %then, label %else
+then:
+  %upper = mul i32 %x, %s
+  %left = add i32 %upper, 1
+  %right = add i32 %upper, 2
+  call void (...) @use(i32 %left, i32 %right)
+  ret void
+else:
+  %lower = mul i32 %y, %s
+  call void (...) @use(i32 %lower)
+  ret void
+}
+
+; It does something else with that value.
+define void @unrelated_sibling(i1 %c, i32 %x, i32 %y, i32 %s) {
+entry:
+  ; unchanged
+  br i1 %c, label %then, label %else
+then:
+  %upper = mul i32 %x, %s
+  call void (...) @use(i32 %upper)
+  ret void
+else:
+  %lower = xor i32 %y, %s
+  call void (...) @use(i32 %lower)
+  ret void
+}
+
+; The first arm leaves the loop, so its work would run in each iteration.
+define void @sibling_leaves_loop(i1 %c, i32 %x, i32 %y, i32 %s) {
+entry:
+  ; unchanged
+  br label %loop
+loop:
+  br i1 %c, label %then, label %else
+then:
+  %upper = mul i32 %x, %s
+  call void (...) @use(i32 %upper)
+  ret void
+else:
+  %lower = mul i32 %y, %s
+  call void (...) @use(i32 %lower)
+  br label %loop
 }

@@ -138,3 +138,25 @@ mark:
   store i16 -1, ptr %after
   ret void
 }
+
+; Neither arm dominates the other. The first one's row is hoisted, the second's is a step from it,
+; and what only the first needs goes back.
+define void @sibling_rows(i1 %c, i32 %top, i32 noundef %pitch, i32 %x) {
+entry:
+  ; check: %upper = mul i32 %top, %pitch
+  ; next: br i1 %c
+  ; check: xor
+  ; not: mul
+  ; check: add i32 %upper, %pitch
+  br i1 %c, label %then, label %else
+then:
+  %upper = mul i32 %top, %pitch
+  %own = xor i32 %upper, %x
+  call void (...) @use(i32 %own)
+  ret void
+else:
+  %below = add i32 %top, 1
+  %lower = mul i32 %below, %pitch
+  call void (...) @use(i32 %lower)
+  ret void
+}

@@ -49,6 +49,9 @@ pub enum Pointers {
     /// 32 bits into shared, constant and local memory, and otherwise 64.
     Short,
     Narrow,
+    /// The module's own, even if they have 128 bits or a narrower index. IR with those can be
+    /// optimised, but no GPU can run it.
+    Any,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -57,6 +60,8 @@ pub struct DataLayout {
     /// Widths in bits. A space that is not listed is as wide as the generic one.
     pointers: Vec<(AddrSpace, u16)>,
     generic_pointer: u16,
+    /// The widths of the offsets into a space, where its pointers are wider.
+    indices: Vec<(AddrSpace, u16)>,
     /// Spaces whose pointers are not plain integers of 16, 32 or 64 bits, with their entries. A
     /// layout may describe them, as long as the module has no such pointer.
     unsupported_pointers: Vec<(AddrSpace, Box<str>)>,
@@ -69,8 +74,8 @@ pub struct DataLayout {
 impl DataLayout {
     /// The layout of a module that states `own`, if the command line asks for `wanted` pointers.
     pub(crate) fn settle(own: &str, wanted: Option<Pointers>) -> Result<DataLayout, String> {
-        let own = DataLayout::parse(own);
-        let Some(wanted) = wanted else { return own };
+        let own = DataLayout::parse_for(own, wanted);
+        let Some(wanted) = wanted.filter(|&it| it != Pointers::Any) else { return own };
         let standard = DataLayout::standard(wanted);
         // A module that has short pointers of its own may count on them.
         let space = if wanted == Pointers::Short { AddrSpace::SHARED } else { AddrSpace::GENERIC };
@@ -82,7 +87,7 @@ impl DataLayout {
     /// The layout of a module that states none.
     pub(crate) fn implied(triple: Option<&str>, wanted: Option<Pointers>) -> DataLayout {
         let is_narrow = triple.is_some_and(|triple| triple.split('-').next() == Some("nvptx"));
-        DataLayout::standard(wanted.unwrap_or(if is_narrow {
+        DataLayout::standard(wanted.filter(|&it| it != Pointers::Any).unwrap_or(if is_narrow {
             Pointers::Narrow
         } else {
             Pointers::Wide
@@ -91,7 +96,7 @@ impl DataLayout {
 
     fn standard(pointers: Pointers) -> DataLayout {
         let pointers = match pointers {
-            Pointers::Wide => "p6:32:32",
+            Pointers::Wide | Pointers::Any => "p6:32:32",
             Pointers::Short => "p3:32:32-p4:32:32-p5:32:32-p6:32:32-p7:32:32",
             Pointers::Narrow => "p:32:32",
         };
@@ -100,22 +105,29 @@ impl DataLayout {
     }
 
     pub fn parse(text: &str) -> Result<DataLayout, String> {
+        DataLayout::parse_for(text, None)
+    }
+
+    fn parse_for(text: &str, wanted: Option<Pointers>) -> Result<DataLayout, String> {
         let mut layout = DataLayout {
             text: text.to_owned(),
             pointers: Vec::new(),
             generic_pointer: 64,
+            indices: Vec::new(),
             unsupported_pointers: Vec::new(),
             integers: vec![(8, Align(0)), (16, Align(1)), (32, Align(2)), (64, Align(2))],
             floats: Vec::new(),
             vectors: Vec::new(),
         };
         for part in text.split('-').filter(|part| !part.is_empty()) {
-            layout.apply(part).ok_or_else(|| format!("unsupported data layout entry `{part}`"))?;
+            layout
+                .apply(part, wanted)
+                .ok_or_else(|| format!("unsupported data layout entry `{part}`"))?;
         }
         Ok(layout)
     }
 
-    fn apply(&mut self, part: &str) -> Option<()> {
+    fn apply(&mut self, part: &str, wanted: Option<Pointers>) -> Option<()> {
         let (kind, rest) = part.split_at_checked(1)?;
         let mut numbers = rest
             .split(':')
@@ -124,7 +136,7 @@ impl DataLayout {
             "i" => &mut self.integers,
             "f" => &mut self.floats,
             "v" => &mut self.vectors,
-            "p" => return self.apply_pointer(part),
+            "p" => return self.apply_pointer(part, wanted),
             "e" | "n" | "m" | "a" | "s" | "S" | "A" | "P" | "G" | "F" => return Some(()),
             _ => return None,
         };
@@ -137,7 +149,7 @@ impl DataLayout {
     }
 
     /// `p[FLAGS][SPACE][(NAME)]:SIZE[:ALIGN[:PREFERRED[:INDEX]]]`
-    fn apply_pointer(&mut self, part: &str) -> Option<()> {
+    fn apply_pointer(&mut self, part: &str, wanted: Option<Pointers>) -> Option<()> {
         let (head, fields) = part.strip_prefix('p')?.split_once(':')?;
         let head = head.split_once('(').map_or(head, |(head, _name)| head);
         let number = head.trim_start_matches(['u', 'e']);
@@ -148,9 +160,14 @@ impl DataLayout {
         let Ok(space) = u8::try_from(space).map(AddrSpace::from) else { return Some(()) };
 
         let bits = fields[0];
-        let is_as_size = |field: usize| fields.get(field).is_none_or(|&stated| stated == bits);
-        let is_supported =
-            number == head && matches!(bits, 16 | 32 | 64) && is_as_size(1) && is_as_size(3);
+        let [align, index] = [1, 3].map(|field| fields.get(field).copied().unwrap_or(bits));
+        let may_be_wider = wanted == Some(Pointers::Any) && space != AddrSpace::GENERIC;
+        let is_supported = number == head
+            && align == bits
+            && matches!(index, 16 | 32 | 64)
+            && (bits == index || may_be_wider && bits > index && matches!(bits, 32 | 64 | 128));
+        self.indices.retain(|&(listed, _)| listed != space);
+        self.indices.extend((is_supported && bits != index).then_some((space, index as u16)));
         self.unsupported_pointers.retain(|&(listed, _)| listed != space);
         match (space, is_supported) {
             (AddrSpace::GENERIC, true) => self.generic_pointer = bits as u16,
@@ -180,6 +197,12 @@ impl DataLayout {
     pub fn pointer_bits(&self, space: AddrSpace) -> u16 {
         let listed = self.pointers.iter().find(|&&(listed, _)| listed == space);
         listed.map_or(self.generic_pointer, |&(_, bits)| bits)
+    }
+
+    /// The width in which offsets into a space are added.
+    pub fn index_bits(&self, space: AddrSpace) -> u16 {
+        let listed = self.indices.iter().find(|&&(listed, _)| listed == space);
+        listed.map_or_else(|| self.pointer_bits(space), |&(_, bits)| bits)
     }
 
     /// That of the next listed width, or of the widest.

@@ -286,7 +286,7 @@ impl Types {
 
     /// The integer type in which offsets from a pointer into `space` are computed.
     pub fn index_type(&self, space: AddrSpace) -> Type {
-        Type::Int(self.layout.pointer_bits(space))
+        Type::Int(self.layout.index_bits(space))
     }
 
     fn depth(&self, ty: Type) -> u16 {

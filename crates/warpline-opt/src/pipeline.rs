@@ -82,7 +82,7 @@ fn simplify() -> Vec<Step> {
 
 fn lower() -> Vec<Step> {
     let mut after_unrolling = fold();
-    after_unrolling.extend([at(2, DivByConstant), at(2, Gvn)]);
+    after_unrolling.extend([at(2, DivByConstant), at(2, Gvn), raw(LoopSimplify)]);
     let mut after_propagation = fold();
     // An iterator's count shows only once its `Option` has gone.
     after_propagation.push(raw(LoopUnrollFull).then(clean()).rounds(3));

@@ -60,7 +60,7 @@ fn flag(extension: Extension) -> Flags {
 pub fn width(function: &Function, ty: Type) -> Option<u16> {
     match ty {
         Type::Int(bits @ 2..=64) => Some(bits),
-        Type::Ptr(space) => Some(function.types.layout().pointer_bits(space)),
+        Type::Ptr(space) => Some(function.types.layout().index_bits(space)),
         _ => None,
     }
 }

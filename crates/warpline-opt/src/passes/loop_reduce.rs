@@ -98,25 +98,30 @@ impl Reducer<'_> {
     fn reduce(&mut self, within: LoopId, addresses: &[InstId]) {
         self.added_registers = 0;
         let is_cheap = |candidate: &Candidate| candidate.price <= 1;
-        let (cheap_pointers, dear_pointers) =
+        let (cheap_pointers, dear_pointers): (Vec<_>, Vec<_>) =
             self.pointer_candidates(within, addresses).into_iter().partition(is_cheap);
         let (cheap_bases, dear_bases) =
             self.base_candidates(within, addresses).into_iter().partition(is_cheap);
-        self.rewrite_best(within, cheap_pointers);
+        let mut pointers = self.rewrite_best(within, cheap_pointers);
         self.rewrite_best(within, cheap_bases);
         let indices = self.index_candidates(within, addresses);
         self.rewrite_best(within, indices);
-        self.rewrite_best(within, dear_pointers);
+        pointers.extend(dear_pointers);
+        let declined = self.rewrite_best(within, pointers);
         self.rewrite_best(within, dear_bases);
+        declined.iter().for_each(|pointer| self.explain_declined(within, pointer));
     }
 
-    fn rewrite_best(&mut self, within: LoopId, candidates: Vec<Candidate>) {
-        for Candidate { replaced, formula, .. } in self.choose(within, candidates) {
+    /// Gives the rest back.
+    fn rewrite_best(&mut self, within: LoopId, candidates: Vec<Candidate>) -> Vec<Candidate> {
+        let (chosen, rest) = self.choose(within, candidates);
+        for Candidate { replaced, formula, .. } in chosen {
             match formula {
                 Formula::Pointer(pointer) => self.add_pointer(within, &replaced, &pointer),
                 Formula::Base(split) => self.add_base(within, replaced[0], &split),
                 Formula::Index(recurrence) => self.add_index(within, replaced[0], &recurrence),
             }
         }
+        rest
     }
 }

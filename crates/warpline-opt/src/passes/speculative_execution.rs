@@ -8,9 +8,14 @@
 //!   use(%x)                       use(%x)
 //! ```
 //!
+//! Where a branch has two arms that do similar work, the first one's is hoisted, for the second to
+//! build on. A warp often runs both.
+//!
 //! Only what cannot fault moves. It may now give poison where it did not run, but its users are
 //! still guarded, and it loses the attributes by which poison would be undefined behaviour.
 //! `sink` puts back whatever found no use above.
+
+mod siblings;
 
 use smallvec::SmallVec;
 use warpline_ir::{BinOp, BlockId, Editor, Function, Id, InstId, Motion, Op, Place};
@@ -23,7 +28,10 @@ const DIVISION_PRICE: u32 = 4;
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let mut editor = Editor::new(function);
     for block in function.blocks() {
-        let hoisted = only_arm(function, block).and_then(|arm| choose(function, cx, arm));
+        let hoisted = match only_arm(function, block) {
+            Some(arm) => choose(function, cx, arm),
+            None => siblings::choose(function, cx, block),
+        };
         for id in hoisted.into_iter().flatten() {
             cx.remark(id, Remark::Rewrote("now computed before its branch"));
             editor.move_to(id, Place::End(block), Motion::Speculative);
@@ -54,9 +62,7 @@ fn choose(function: &Function, cx: &dyn Context, arm: BlockId) -> Option<SmallVe
     let mut spent = 0;
     let mut left = 0;
     for id in function.insts_in(arm) {
-        let stays = |used| function.block_of(used) == arm && hoisted.binary_search(&used).is_err();
-        let is_ready = !function.any_operand(function[id].op, |it| it.as_inst().is_some_and(stays));
-        match price(function, cx, id).filter(|_| is_ready) {
+        match price(function, cx, id).filter(|_| is_ready(function, id, &hoisted)) {
             Some(price) => {
                 spent += price;
                 hoisted.push(id);
@@ -68,6 +74,14 @@ fn choose(function: &Function, cx: &dyn Context, arm: BlockId) -> Option<SmallVe
         }
     }
     Some(hoisted)
+}
+
+/// Whether all operands from its own block are among `hoisted`, which are in order.
+fn is_ready(function: &Function, id: InstId, hoisted: &[InstId]) -> bool {
+    let stays = |used| {
+        function.block_of(used) == function.block_of(id) && hoisted.binary_search(&used).is_err()
+    };
+    !function.any_operand(function[id].op, |it| it.as_inst().is_some_and(stays))
 }
 
 /// `None` for what must not or should not move.

@@ -161,6 +161,9 @@ impl Builder {
         a: Scalar,
         b: Scalar,
     ) -> Scalar {
+        if matches!(op, Add | Sub) && (2..=16).contains(&a.bits) {
+            return self.clamped(op, sign, a, b);
+        }
         let [result, overflows] = self.overflowing(op, sign, a, b);
         let limit = match sign {
             Extension::Zero => a.constant_like(if op == Sub { 0 } else { -1 }),
@@ -172,6 +175,22 @@ impl Builder {
             }
         };
         self.select(overflows, limit, result)
+    }
+
+    /// A narrow sum or difference is exact in a word.
+    fn clamped(&mut self, op: BinOp, sign: Extension, a: Scalar, b: Scalar) -> Scalar {
+        let bits = a.bits;
+        let [a, b] = [a, b].map(|x| self.resize(x, 32, sign));
+        let exact = self.binary(op, a, b);
+        let within = match (sign, op) {
+            (Extension::Zero, Add) => self.binary_with(BinOp::SMin, exact, (1 << bits) - 1),
+            (Extension::Zero, _) => self.binary_with(BinOp::SMax, exact, 0),
+            (Extension::Sign, _) => {
+                let capped = self.binary_with(BinOp::SMin, exact, (1 << (bits - 1)) - 1);
+                self.binary_with(BinOp::SMax, capped, -1 << (bits - 1))
+            }
+        };
+        self.any_resize(within, bits)
     }
 
     pub(super) fn signed_max(&mut self, bits: u16) -> Scalar {

@@ -46,8 +46,8 @@ impl Builder {
         let sign = sign_letter(extension);
         match from {
             1 => op!(self, bits, "selp.b{width}", if is_signed { "-1" } else { "1" }, "0", x),
-            8 if width == 16 && !is_signed && self.zero_extended_bytes.contains(&x.reg()) => {
-                x.viewed_as(bits)
+            8 if !is_signed && self.zero_extended_bytes.contains(&x.reg()) => {
+                self.zero_extend(x.viewed_as(16), bits)
             }
             8 | 16 | 32 => op!(self, bits, "cvt.{sign}{width}.{sign}{from}", x),
             _ => {
@@ -214,6 +214,10 @@ impl Builder {
         use IntPredicate::*;
         if let Some((a, b)) = as_int(a).zip(as_int(b)) {
             return Scalar::immediate(1, predicate.holds(a, b).into());
+        }
+        if a.bits == 1 && predicate.is_equality() {
+            let differ = self.binary(BinOp::Xor, a, b);
+            return if predicate == Ne { differ } else { self.not(differ) };
         }
         let extension = if predicate.is_signed() { Extension::Sign } else { Extension::Zero };
         let [a, b] = [a, b].map(|x| self.extend_in_register(x, extension));

@@ -93,14 +93,22 @@ impl Selector<'_> {
         Some(Product { factors, bits })
     }
 
+    /// `(w * x + y * z) + c` is two of them.
     fn multiply_add(&mut self, id: InstId, a: Value, b: Value) -> Option<Scalar> {
         let absorbed = |value| self.product(value).filter(|_| self.can_absorb(id, value));
-        let (product, addend) = match absorbed(a) {
-            Some(product) => (product, b),
-            None => (absorbed(b)?, a),
+        let products = |value| match self.function.op_of(value)? {
+            Op::Binary(BinOp::Add, x, y) if self.can_absorb(id, value) => {
+                Some((absorbed(x)?, Some(absorbed(y)?)))
+            }
+            _ => Some((absorbed(value)?, None)),
+        };
+        let ((first, second), addend) = match products(a) {
+            Some(products) => (products, b),
+            None => (products(b)?, a),
         };
         let addend = self.scalar(addend);
-        Some(self.multiply_then_add(product, addend))
+        let sum = self.multiply_then_add(first, addend);
+        Some(second.map_or(sum, |second| self.multiply_then_add(second, sum)))
     }
 
     /// `a - x * c` as `x * -c + a`.

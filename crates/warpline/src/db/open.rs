@@ -92,7 +92,10 @@ pub(crate) fn split<'db>(db: &'db dyn Db, source: Source) -> SourceResult<SplitS
 /// A query of its own, so that no other option has the sources read again.
 #[salsa::tracked(returns(copy))]
 fn pointers(db: &dyn Db, settings: Settings) -> Option<Pointers> {
-    settings.options(db).pointers.map(crate::Pointers::internal)
+    let options = settings.options(db);
+    let only_runs_passes = options.emit == crate::Emit::Llvm
+        && options.passes.as_ref().is_some_and(|it| !it.is_empty());
+    options.pointers.map(crate::Pointers::internal).or(only_runs_passes.then_some(Pointers::Any))
 }
 
 /// A query of its own, so that the outline is read again only if this changes.

@@ -1,8 +1,9 @@
-//! Small random functions in the shapes that `slsr`, `nary-reassociate` and `speculative-execution`
-//! are for. Each must come out no dearer than from `opt`, and refine its source.
+//! Small random functions in the shapes that `slsr`, `nary-reassociate`, `speculative-execution` and
+//! `loop-reduce` are for. Each must come out no dearer than from `opt`, and refine its source.
 //!
 //! `WARPLINE_SEEDS=100..200` chooses the functions.
 
+mod loops;
 mod shapes;
 mod source;
 
@@ -55,6 +56,18 @@ fn speculation_is_right_and_no_worse_than_llvms() {
         shapes,
         clean_up: "verify",
         cost: not_hoisted,
+    });
+}
+
+#[test]
+#[ignore = "needs LLVM and z3"]
+fn loop_reduction_is_right_and_no_worse_than_llvms() {
+    let shapes = &[loops::nest as _];
+    check(&Suite {
+        passes: "early-cse,loop-reduce",
+        shapes,
+        clean_up: "dce",
+        cost: loops::iteration,
     });
 }
 
@@ -158,6 +171,7 @@ fn opt(module: &str, passes: &str) -> String {
         .arg(format!("-passes={passes}"))
         .arg(format!("-spec-exec-max-speculation-cost={}", LIMITS.0))
         .arg(format!("-spec-exec-max-not-hoisted={}", LIMITS.1))
+        .args(passes.contains("loop").then_some("-mtriple=nvptx64"))
         .arg("-S")
         .arg(file.path())
         .output()

@@ -59,7 +59,7 @@ impl Combiner<'_> {
         }
         let offsets = [a.offset, b.offset];
         // The offsets are signed, and adding the same number to both orders them as unsigned.
-        let bits = self.editor.types.layout().pointer_bits(space);
+        let bits = self.editor.types.layout().index_bits(space);
         let [a, b] = offsets.map(|it| Int::from_signed(bits, i128::from(it) + (1 << (bits - 1))));
         Some(self.editor.add_int(Type::I1, predicate.holds(a, b).into()).into())
     }

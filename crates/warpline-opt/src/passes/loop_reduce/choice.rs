@@ -36,32 +36,42 @@ pub(super) enum Formula {
 }
 
 impl Reducer<'_> {
-    /// Those that pay and that the loop has registers for. They count as made.
-    pub(super) fn choose(&mut self, within: LoopId, mut open: Vec<Candidate>) -> Vec<Candidate> {
-        open.retain(|candidate| candidate.replaced.iter().all(|&id| self.is_as_it_was(id)));
-        let (mut chosen, mut rest): (Vec<_>, Vec<_>) =
+    /// Those that pay and that the loop has registers for, which count as made, and the others.
+    pub(super) fn choose(
+        &mut self,
+        within: LoopId,
+        mut open: Vec<Candidate>,
+    ) -> (Vec<Candidate>, Vec<Candidate>) {
+        open.retain(|candidate| self.is_open(candidate));
+        let (mut chosen, mut joined): (Vec<_>, Vec<_>) =
             open.into_iter().partition(|candidate| self.commit(within, &[candidate]));
-        let mut declined = rest.split_off(rest.len().min(MAX_JOINED));
-        self.prune(within, &mut rest, &mut declined);
-        if rest.len() > 1 && self.commit(within, &Vec::from_iter(&rest)) {
-            chosen.append(&mut rest);
+        let mut rest = joined.split_off(joined.len().min(MAX_JOINED));
+        self.prune(within, &mut joined, &mut rest);
+        if joined.len() > 1 && self.commit(within, &Vec::from_iter(&joined)) {
+            chosen.append(&mut joined);
         }
-        for candidate in rest.iter().chain(&declined) {
-            if matches!(candidate.formula, Formula::Pointer(_)) {
-                let reason = if self.gain(within, &[candidate]) <= 0 {
-                    "indexing is as cheap as stepping a pointer"
-                } else {
-                    "the loop has no register to spare for a pointer"
-                };
-                self.cx.remark(candidate.replaced[0], Remark::Declined(reason));
-            }
-        }
-        chosen
+        rest.append(&mut joined);
+        (chosen, rest)
     }
 
-    fn is_as_it_was(&self, id: InstId) -> bool {
-        let index = cost::narrow_index(self.function, id);
-        self.savings.is_used(id) && index.into_iter().chain([id]).all(|it| self.editor.contains(it))
+    pub(super) fn explain_declined(&mut self, within: LoopId, pointer: &Candidate) {
+        if self.is_open(pointer) {
+            let reason = if self.gain(within, &[pointer]) <= 0 {
+                "indexing is as cheap as stepping a pointer"
+            } else {
+                "the loop has no register to spare for a pointer"
+            };
+            self.cx.remark(pointer.replaced[0], Remark::Declined(reason));
+        }
+    }
+
+    /// Whether no other rewrite has touched what it would replace.
+    fn is_open(&self, candidate: &Candidate) -> bool {
+        candidate.replaced.iter().all(|&id| {
+            let index = cost::narrow_index(self.function, id);
+            self.savings.is_used(id)
+                && index.into_iter().chain([id]).all(|it| self.editor.contains(it))
+        })
     }
 
     /// Takes out of `set` each candidate without which the others gain as much.

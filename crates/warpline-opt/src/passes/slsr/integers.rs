@@ -140,7 +140,7 @@ impl<'a> Reducer<'a> {
         let bits = match function[id].op {
             Op::Binary(Add | Sub | Or | Mul | Shl, ..) => function[id].ty.scalar().int_bits()?,
             Op::Gep { index, .. } if function.type_of(index) == Type::Int(128) => {
-                function.types.layout().pointer_bits(function[id].ty.space()?)
+                function.types.layout().index_bits(function[id].ty.space()?)
             }
             _ => return None,
         };
