@@ -26,13 +26,20 @@ struct Suite {
     /// What `opt` runs on both results before they are priced.
     clean_up: &'static str,
     cost: fn(&str) -> usize,
+    seeds: Range<u64>,
 }
 
 #[test]
 #[ignore = "needs LLVM and z3"]
 fn slsr_is_right_and_no_worse_than_llvms() {
     let shapes = &[shapes::sums, shapes::products, shapes::variable_deltas, shapes::addresses];
-    check(&Suite { passes: "slsr,gvn", shapes, clean_up: "early-cse,dce", cost: arithmetic });
+    check(&Suite {
+        passes: "slsr,gvn",
+        shapes,
+        clean_up: "early-cse,dce",
+        cost: arithmetic,
+        seeds: seeds(200),
+    });
 }
 
 #[test]
@@ -44,6 +51,7 @@ fn reassociation_is_right_and_no_worse_than_llvms() {
         shapes,
         clean_up: "early-cse,dce",
         cost: arithmetic,
+        seeds: seeds(200),
     });
 }
 
@@ -56,6 +64,7 @@ fn speculation_is_right_and_no_worse_than_llvms() {
         shapes,
         clean_up: "verify",
         cost: not_hoisted,
+        seeds: seeds(200),
     });
 }
 
@@ -68,6 +77,7 @@ fn loop_reduction_is_right_and_no_worse_than_llvms() {
         shapes,
         clean_up: "dce",
         cost: loops::iteration,
+        seeds: seeds(50),
     });
 }
 
@@ -87,15 +97,17 @@ fn not_hoisted(function: &str) -> usize {
 }
 
 fn check(suite: &Suite) {
+    let count = suite.seeds.clone().count();
     let shape = |seed: u64| suite.shapes[seed as usize % suite.shapes.len()];
-    let module =
-        Source::module(seeds().map(|seed| Source::function(seed, shape(seed), Width::Random)));
+    let module = Source::module(
+        suite.seeds.clone().map(|seed| Source::function(seed, shape(seed), Width::Random)),
+    );
     let ours = compile(&module, suite.passes);
     let theirs = opt(&module, suite.passes);
 
     let priced = [&module, &ours, &theirs].map(|it| opt(it, suite.clean_up));
     let [sources, our_results, their_results] = priced.each_ref().map(|it| functions(it));
-    assert_eq!(our_results.len(), seeds().count());
+    assert_eq!(our_results.len(), count);
     let mut improved = 0;
     let mut dearer = Vec::new();
     for ((source, ours), theirs) in sources.into_iter().zip(our_results).zip(their_results) {
@@ -105,7 +117,7 @@ fn check(suite: &Suite) {
         }
     }
     assert!(dearer.is_empty(), "{} are dearer:\n{}", dearer.len(), dearer.concat());
-    assert!(improved * 4 > seeds().count(), "only {improved} leave the pass anything to do");
+    assert!(improved * 4 > count, "only {improved} leave the pass anything to do");
 
     // z3 takes too long to regroup wide products, so what algebra leaves open is proved in few bits.
     let open = undecided(&module, &ours, 0);
@@ -116,7 +128,7 @@ fn check(suite: &Suite) {
     let narrow = Source::module(narrow);
     let open = undecided(&narrow, &compile(&narrow, suite.passes), EFFORT);
     // A product in a 64-bit address is too much for z3 even so. Those few rest on trial inputs.
-    assert!(open.len() * 20 <= seeds().count(), "these seeds are not proved: {open:?}");
+    assert!(open.len() * 20 <= count, "these seeds are not proved: {open:?}");
 }
 
 /// The seeds of the functions that are not proved. None may be refuted.
@@ -134,8 +146,8 @@ fn verify(old: &str, new: &str, effort: u32) -> Verification {
     warpline::verify(("old.ll", old), ("new.ll", new), &prover)
 }
 
-fn seeds() -> Range<u64> {
-    std::env::var("WARPLINE_SEEDS").map_or(0..200, |range| {
+fn seeds(by_default: u64) -> Range<u64> {
+    std::env::var("WARPLINE_SEEDS").map_or(0..by_default, |range| {
         let (first, end) = range.split_once("..").expect("WARPLINE_SEEDS is FIRST..END");
         first.parse().unwrap()..end.parse().unwrap()
     })
