@@ -79,9 +79,9 @@ fn the_first_build_runs_everything() {
              float-modes*2 gvn*2 infer-address-spaces*2 infer-alignment*2 inlined*2 instcombine*2
              item-source*2 legalized*2 licm link load-store-vectorizer*2 located*2 loop-reduce
              loops*2 lowered*2 nary-reassociate*2 needed optimized*2 outcome*2 outline
-             outline-text parse*2 pointers ranges references*2 resolved*2 scev separate-const-offset-from-gep*2
-             simplified*2 simplifycfg*2 sink slsr*2 speculative-execution split strip-markers*2
-             summary*2 target uses*3
+             outline-text own-arch parse*2 pointers ranges references*2 resolved*2 scev
+             separate-const-offset-from-gep*2 simplified*2 simplifycfg*2 sink slsr*2 speculative-execution
+             split strip-markers*2 summary*2 target uses*3
         "#]],
     );
 }
@@ -159,8 +159,8 @@ fn renumbering_stops_at_the_parser() {
         &[&edited("#0", "#4").replace("!0", "!12")],
         expect![[r#"
             recompiled []
-             as-bitcode definitions item-source*2 link located outline outline-text parse*2
-             resolved split target
+             as-bitcode definitions item-source*2 link located outline outline-text own-arch
+             parse*2 resolved split target
         "#]],
     );
 }
@@ -172,8 +172,8 @@ fn a_renumbered_string_recompiles_nothing() {
         expect![[r#"
             recompiled []
              as-bitcode call-graph definitions fingerprint item-source*2 link located
-             needed outcome outline outline-text parse references resolved*2 split summary
-             target
+             needed outcome outline outline-text own-arch parse references resolved*2
+             split summary target
         "#]],
     );
 }
@@ -186,7 +186,7 @@ fn moving_a_function_recompiles_nothing() {
         expect![[r#"
             recompiled []
              as-bitcode call-graph definitions item-source*2 link needed outline outline-text
-             resolved*2 split target
+             own-arch resolved*2 split target
         "#]],
     );
 }
@@ -198,7 +198,7 @@ fn an_initialiser_recompiles_nothing() {
         expect![[r#"
             recompiled []
              as-bitcode call-graph definitions item-source*2 link needed outline outline-text
-             resolved*2 split target
+             own-arch resolved*2 split target
         "#]],
     );
 }
@@ -212,7 +212,7 @@ fn metadata_recompiles_only_its_user() {
              aliases as-bitcode canonical cleaned dce definitions div-by-constant div-rem-pairs
              dse early-cse emit fingerprint float-modes gvn infer-address-spaces infer-alignment
              instcombine item-source*2 legalized link load-store-vectorizer located lowered
-             nary-reassociate optimized outcome outline outline-text parse references
+             nary-reassociate optimized outcome outline outline-text own-arch parse references
              resolved separate-const-offset-from-gep simplified slsr split strip-markers
              target uses
         "#]],
@@ -245,9 +245,9 @@ fn a_half_written_or_empty_file_loses_no_code() {
              dominators dse early-cse emit fingerprint*2 float-modes gvn infer-address-spaces
              infer-alignment inlined instcombine item-source*2 legalized licm link load-store-vectorizer
              located*2 loop-reduce loops lowered nary-reassociate needed optimized outcome*2
-             outline outline-text parse*2 ranges references*2 resolved*2 scev separate-const-offset-from-gep
-             simplified simplifycfg*2 sink slsr speculative-execution split strip-markers
-             summary*2 target uses*2
+             outline outline-text own-arch parse*2 ranges references*2 resolved*2 scev
+             separate-const-offset-from-gep simplified simplifycfg*2 sink slsr speculative-execution
+             split strip-markers summary*2 target uses*2
         "#]],
     );
 }
