@@ -62,6 +62,13 @@ impl<D: Domain> Semantics<'_, D> {
                 let chosen = d.poison_if(condition.poison, d.choose(condition.bits, a, b));
                 self.honour_fast_math(inst, ty, &[], chosen)
             }),
+            Op::Gep { .. }
+                if let Some(space) = ty.scalar().space()
+                    && let layout = self.function.types.layout()
+                    && layout.index_bits(space) != layout.pointer_bits(space) =>
+            {
+                return Err(Unsupported("a pointer that is wider than its offsets".into()));
+            }
             Op::Gep { scale, .. } => {
                 lanewise::<D, _>(operands, |[base, index]| self.offset(inst, base, index, scale))
             }
