@@ -85,3 +85,15 @@ define i32 @two_products(i32 %z, i32 %plane, i32 %y, i32 %pitch, i32 %x) {
   %index = add i32 %start, %x
   ret i32 %index
 }
+
+; A minimum of loaded bytes needs no extension. A sum may have carried, and does.
+define void @bytes_stay_extended(ptr %p, ptr %q) {
+  %a = load i8, ptr %p
+  %b = load i8, ptr %q
+  %least = call i8 @llvm.umin.i8(i8 %a, i8 %b)
+  %half = lshr i8 %least, 1
+  %sum = add i8 %half, %b
+  %most = call i8 @llvm.umax.i8(i8 %sum, i8 %half)
+  store i8 %most, ptr %p
+  ret void
+}

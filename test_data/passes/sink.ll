@@ -172,3 +172,25 @@ right:
 done:
   ret void
 }
+
+; The arm is short enough to be predicated, so in a loop its address stays. Its product goes.
+define void @address_of_a_short_arm(ptr %p, i32 %x, i1 %c, i1 %again) {
+entry:
+  ; check: %a = getelementptr
+  ; next: br i1 %c
+  ; check: %square = mul
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %latch ]
+  %a = getelementptr i32, ptr %p, i32 %i
+  %square = mul i32 %i, %i
+  br i1 %c, label %then, label %latch
+then:
+  store i32 %square, ptr %a
+  br label %latch
+latch:
+  %next = add i32 %i, 1
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}

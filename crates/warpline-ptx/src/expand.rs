@@ -4,6 +4,7 @@
 
 mod atomic;
 mod bits;
+mod bytes;
 mod convert;
 mod division;
 mod float;
@@ -11,8 +12,9 @@ mod integer;
 mod memory;
 mod wide;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use warpline_ir::Extension;
 
 pub(crate) use self::atomic::{Atomic, Update};
 pub(crate) use self::float::FloatOp;
@@ -56,8 +58,8 @@ pub(crate) struct Builder {
     pub(crate) has_samplers: bool,
     flushes_f32: bool,
     limbs: Vec<Scalar>,
-    /// Bytes whose registers are known to have no other bits set.
-    zero_extended_bytes: FxHashSet<Reg>,
+    /// The bytes that are known to fill their registers.
+    extended_bytes: FxHashMap<Reg, Extension>,
 }
 
 impl Builder {
@@ -70,7 +72,7 @@ impl Builder {
             has_samplers: false,
             flushes_f32,
             limbs: Vec::new(),
-            zero_extended_bytes: FxHashSet::default(),
+            extended_bytes: FxHashMap::default(),
         }
     }
 

@@ -20,6 +20,8 @@ use crate::{Context, Remark, cost};
 
 /// How many users of an induction variable are looked at.
 const MAX_USERS: usize = 8;
+/// ptxas does not branch around a block this short, but predicates it.
+const MAX_PREDICATED: usize = 8;
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     if !cx.loops().is_reducible() {
@@ -124,6 +126,9 @@ fn can_move(function: &Function, op: Op) -> bool {
 
 fn is_profitable(function: &Function, cx: &dyn Context, id: InstId, target: BlockId) -> bool {
     let home = function.block_of(id);
+    if is_predicated_address(function, cx, id, target) {
+        return false;
+    }
     let is_next = function.cfg().predecessors(target) == [home];
     if is_next || cx.loops().depth(target) < cx.loops().depth(home) {
         return true;
@@ -135,4 +140,19 @@ fn is_profitable(function: &Function, cx: &dyn Context, id: InstId, target: Bloc
         prolonged += dying.map_or(0, |used| cost::registers(function, &function[used]));
     });
     prolonged <= cost::words(function, function[id].ty)
+}
+
+/// Under a predicate an address is issued all the same, and in a loop ptxas then also reloads its
+/// base from the parameters.
+fn is_predicated_address(
+    function: &Function,
+    cx: &dyn Context,
+    id: InstId,
+    target: BlockId,
+) -> bool {
+    let within = cx.loops().innermost(function.block_of(id));
+    matches!(function[id].op, Op::Gep { .. })
+        && within.is_some()
+        && within == cx.loops().innermost(target)
+        && function.insts_in(target).len() <= MAX_PREDICATED
 }

@@ -46,9 +46,7 @@ impl Builder {
         let sign = sign_letter(extension);
         match from {
             1 => op!(self, bits, "selp.b{width}", if is_signed { "-1" } else { "1" }, "0", x),
-            8 if !is_signed && self.zero_extended_bytes.contains(&x.reg()) => {
-                self.zero_extend(x.viewed_as(16), bits)
-            }
+            8 if self.is_extended(x, extension) => self.resize(x.viewed_as(16), bits, extension),
             8 | 16 | 32 => op!(self, bits, "cvt.{sign}{width}.{sign}{from}", x),
             _ => {
                 let whole = self.any_resize(x, width);
@@ -120,20 +118,21 @@ impl Builder {
             Sub if a.constant() == Some(0) => op!(self, bits, "neg.s{width}", b),
             Sub => op!(self, bits, "sub.s{width}", a, b),
             Mul => op!(self, bits, "mul.lo.s{width}", a, b),
-            And => op!(self, bits, "and.b{width}", a, b),
-            Or => op!(self, bits, "or.b{width}", a, b),
-            Xor if b.constant() == Some(-1) => op!(self, bits, "not.b{width}", a),
-            Xor => op!(self, bits, "xor.b{width}", a, b),
-            Shl | LShr | AShr => self.shift(op, a, b),
-            UDiv if bits <= 16
-                && let Some(divisor @ 2..) = b.constant() =>
-            {
-                // The rounded-up reciprocal is exact for all 16-bit dividends.
-                let reciprocal = (1 << 32) / divisor + 1;
-                let a = self.zero_extend(a, 32);
-                let quotient = self.multiply_high(extension, a, a.constant_like(reciprocal));
-                self.any_resize(quotient, bits)
+            And => {
+                let both = op!(self, bits, "and.b{width}", a, b);
+                let is_masked = [a, b].iter().any(|&x| self.is_extended(x, Extension::Zero));
+                if is_masked { self.extended(both, Extension::Zero) } else { both }
             }
+            Or => {
+                let either = op!(self, bits, "or.b{width}", a, b);
+                self.extended_like([a, b], either)
+            }
+            Xor if b.constant() == Some(-1) => op!(self, bits, "not.b{width}", a),
+            Xor => {
+                let differing = op!(self, bits, "xor.b{width}", a, b);
+                self.extended_like([a, b], differing)
+            }
+            Shl | LShr | AShr => self.shift(op, a, b),
             _ => {
                 let name = match op {
                     UDiv | SDiv => "div",
@@ -142,7 +141,8 @@ impl Builder {
                     _ => "max",
                 };
                 let [a, b] = [a, b].map(|x| self.extend_in_register(x, extension));
-                op!(self, bits, "{name}.{sign}{width}", a, b)
+                let result = op!(self, bits, "{name}.{sign}{width}", a, b);
+                self.extended(result, extension)
             }
         }
     }
@@ -166,22 +166,13 @@ impl Builder {
             _ if amount.constant() == Some(0) || x.bits == 1 => x,
             _ if x.is_wide() => self.wide_shift(op, x, amount),
             BinOp::Shl => op!(self, x.bits, "shl.b{width}", x, amount),
-            BinOp::LShr => {
-                op!(
-                    self,
-                    x.bits,
-                    "shr.u{width}",
-                    self.extend_in_register(x, Extension::Zero),
-                    amount
-                )
+            _ => {
+                let extension = if op == BinOp::LShr { Extension::Zero } else { Extension::Sign };
+                let sign = sign_letter(extension);
+                let whole = self.extend_in_register(x, extension);
+                let shifted = op!(self, x.bits, "shr.{sign}{width}", whole, amount);
+                self.extended(shifted, extension)
             }
-            _ => op!(
-                self,
-                x.bits,
-                "shr.s{width}",
-                self.extend_in_register(x, Extension::Sign),
-                amount
-            ),
         }
     }
 
@@ -254,7 +245,10 @@ impl Builder {
                 self.binary(BinOp::Or, first, second)
             }
             (_, 65..) => self.limb_by_limb(a, b, |builder, a, b| builder.select(test, a, b)),
-            (_, width) => op!(self, a.bits, "selp.b{width}", a, b, test),
+            (_, width) => {
+                let chosen = op!(self, a.bits, "selp.b{width}", a, b, test);
+                self.extended_like([a, b], chosen)
+            }
         }
     }
 
@@ -305,8 +299,7 @@ impl Builder {
                 let byte = |index: u32| {
                     let word = op!(self, 32, "prmt.b32", x, "0", 0x4440 + index);
                     let byte = self.any_resize(word, 8);
-                    self.zero_extended_bytes.insert(byte.reg());
-                    byte
+                    self.extended(byte, Extension::Zero)
                 };
                 (0..4).map(byte).collect()
             }

@@ -1,7 +1,7 @@
 //! Loads and stores, as wide as alignment allows and never wider than what they were asked for.
 
 use smallvec::SmallVec;
-use warpline_ir::{AddrSpace, Align, BinOp, IntPredicate};
+use warpline_ir::{AddrSpace, Align, BinOp, Extension, IntPredicate};
 
 use super::{Builder, Scalars, inst};
 use crate::Requirement;
@@ -120,10 +120,7 @@ impl Builder {
             } else {
                 let run: Scalars = (0..count).map(|_| self.fresh(chunk.bytes * 8)).collect();
                 self.load_into(place.at(chunk.offset), "b", chunk.bytes * 8, &run);
-                if chunk.bytes == 1 {
-                    self.zero_extended_bytes.extend(run.iter().map(|byte| byte.reg()));
-                }
-                values.extend(run);
+                values.extend(run.into_iter().map(|value| self.extended(value, Extension::Zero)));
             }
             chunks = &chunks[count.max(1)..];
         }

@@ -65,6 +65,16 @@ fn both_halves_of_a_product() {
 }
 
 #[test]
+fn bytes_are_extended_where_they_must_be() {
+    let template = "%x = $; %y = call T @llvm.smax(T %b, T %c); %z = lshr T %c, #1
+        %w = xor T %x, %y; %v = or T %x, %z; %low = icmp slt T %w, %v; %high = icmp ugt T %x, %w
+        %s = select [i1] %low, T %x, T %y; %t = select [i1] %high, T %v, T %z
+        %u = call T @llvm.umin(T %s, T %t); %r = ashr T %u, #2; ret T %r";
+    let sources = ["ashr T %a, #1", "lshr T %a, #1", "and T %a, #99", "and T %a, #-99"];
+    check(&["i8"], &sources.map(|source| template.replace('$', source)));
+}
+
+#[test]
 fn integer_comparisons() {
     let compared = "%p = icmp $ T %a, %b; %r = zext [i1] %p to [i8]; ret [i8] %r";
     check(INTEGERS, &each("eq ult sle", compared));

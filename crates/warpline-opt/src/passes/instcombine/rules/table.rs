@@ -15,6 +15,8 @@ const EQUALITY: [Operator; 2] = [Eq, Ne];
 const SIGNED: [Operator; 4] = [Slt, Sle, Sgt, Sge];
 const UNSIGNED: [Operator; 4] = [Ult, Ule, Ugt, Uge];
 const BITWISE: [Operator; 3] = [And, Or, Xor];
+/// The low bits of their results depend only on those of their operands.
+const MODULAR: [Operator; 6] = [Add, Sub, Mul, And, Or, Xor];
 
 pub(super) const RULES: &[Rule] = rules! {
     // Identities.
@@ -144,6 +146,10 @@ pub(super) const RULES: &[Rule] = rules! {
     (ZExt (Once (Bool (Trunc x)))) => (And (ZExt x) 1);
     (T (Trunc (And x C))) => (Trunc x)                  if (Eq (T (Trunc C)) ONES);
     (T (Trunc (Op x y))) => (Trunc x)                   for [Add, Or, Xor] if (Eq (T (Trunc y)) 0);
+    (T (Trunc (Once (Op (SExt (T x)) (SExt (T y)))))) => (Op x y)
+                                                        for MODULAR;
+    (T (Trunc (Once (Op (ZExt (T x)) (ZExt (T y)))))) => (Op x y)
+                                                        for MODULAR;
     (Op (Once (ZExt (T x))) (Once (ZExt (T y)))) => (ZExt (Op x y))
                                                         for BITWISE;
     (Op (Once (ZExt (Bool x))) 1) => (ZExt (Op x true)) for [Or, Xor];
@@ -151,7 +157,7 @@ pub(super) const RULES: &[Rule] = rules! {
 
     // 64-bit arithmetic costs double, so it is done in 32 bits where that gives the same.
     (Narrow (Trunc (Once (Op (NoCounter x) y)))) => (Op (Trunc x) (Trunc y))
-                                                        for [Add, Sub, Mul, And, Or, Xor];
+                                                        for MODULAR;
     (Narrow (Trunc (Once (Shl x C)))) => (Shl (Trunc x) (Trunc C))
                                                         if (Ult (Narrow (Trunc[NUW] C)) WIDTH);
     (Wide (Op (Widened x) (Widened y))) => (SExt (Narrow (Op[NSW] (Trunc x) (Trunc y))))
