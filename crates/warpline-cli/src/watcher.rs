@@ -5,9 +5,12 @@
 //! ancestor. So each of those folders is watched. So is the file itself, since a write through a
 //! hard link shows in none of them.
 
+mod entries;
+
 use std::collections::HashSet;
+use std::fs::FileType;
 use std::io::ErrorKind;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Context;
@@ -24,7 +27,7 @@ pub(crate) struct Watcher {
     /// Those of them that were plain files, through which no other path leads.
     leaves: HashSet<PathBuf>,
     files: Vec<Utf8PathBuf>,
-    /// Whether all their entries were being watched when they were last walked.
+    /// Whether all their folders were being watched when their paths were last walked.
     is_settled: bool,
 }
 
@@ -94,29 +97,34 @@ impl Watcher {
             }
             return self.watch(replaced);
         }
-        let has_gap = self.walk(&replaced)?;
-        self.is_settled = !has_gap;
-        Ok(has_gap)
+        self.walk(&replaced)
     }
 
     fn walk(&mut self, replaced: &HashSet<PathBuf>) -> anyhow::Result<bool> {
-        let entries: HashSet<_> = self.files.iter().flat_map(|it| entries(it.as_ref())).collect();
-        // The backend answers on the thread that calls the listener, so the lock must not be held.
-        let known = std::mem::replace(&mut self.shared.lock().entries, entries.clone());
-        let has_new_entry = !entries.is_subset(&known);
-
+        let entries = entries::of(&self.files);
+        let those = |test: fn(FileType) -> bool| -> HashSet<_> {
+            let passing = entries.iter().filter(|(_, kind)| kind.is_some_and(test));
+            passing.map(|(path, _)| path.clone()).collect()
+        };
         // The backend would follow a link, whose target is among the entries anyway.
-        let is_watchable =
-            |path: &PathBuf| path.symlink_metadata().is_ok_and(|it| !it.is_symlink());
-        let wanted: HashSet<_> = entries.into_iter().filter(is_watchable).collect();
-        self.leaves = wanted.iter().filter(|path| path.is_file()).cloned().collect();
+        let wanted = those(|kind| !kind.is_symlink());
+        self.leaves = those(|kind| kind.is_file());
+
+        let mut state = self.shared.lock();
+        let has_new_entry = entries.keys().any(|it| !state.entries.contains(it));
+        state.entries = entries.into_keys().collect();
+        // The backend answers on the thread that calls the listener.
+        drop(state);
+
         let is_stale = |path: &PathBuf| {
-            !wanted.contains(path) || path.ancestors().any(|above| replaced.contains(above))
+            !wanted.contains(path) || replaced.iter().any(|above| path.starts_with(above))
         };
         for path in self.watched.extract_if(is_stale) {
             _ = self.backend.unwatch(&path);
         }
-        Ok(self.watch(&wanted - &self.watched)? || has_new_entry)
+        let new = &wanted - &self.watched;
+        self.is_settled = !has_new_entry && new.is_subset(&self.leaves);
+        Ok(self.watch(new)? || has_new_entry)
     }
 
     /// Says whether there was anything new to watch.
@@ -192,34 +200,4 @@ fn io_kind(error: &notify::Error) -> Option<ErrorKind> {
         notify::ErrorKind::PathNotFound => Some(ErrorKind::NotFound),
         _ => None,
     }
-}
-
-/// The directory entries that opening `file` looks up, each by a path without links.
-fn entries(file: &Path) -> Vec<PathBuf> {
-    const MAX_LINKS: usize = 40;
-    let mut entries = Vec::new();
-    let mut unresolved = std::path::absolute(file).ok();
-    for _ in 0..=MAX_LINKS {
-        let Some(path) = unresolved else { break };
-        unresolved = walk_to_link(&path, &mut entries);
-    }
-    entries
-}
-
-/// Notes the entries of `path` up to its first link, and gives the path with that link expanded.
-fn walk_to_link(path: &Path, entries: &mut Vec<PathBuf>) -> Option<PathBuf> {
-    let mut entry = PathBuf::new();
-    let mut components = path.components();
-    while let Some(component) = components.next() {
-        if component == Component::ParentDir {
-            entry.pop();
-            continue;
-        }
-        entry.push(component);
-        entries.push(entry.clone());
-        if entry.symlink_metadata().ok()?.is_symlink() {
-            return Some(entry.parent()?.join(entry.read_link().ok()?).join(components));
-        }
-    }
-    None
 }
