@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
 use warpline::{Compiler, Monitor, cuda};
-use warpline_cuda::Dependencies;
+use warpline_cuda::{Dependencies, Standby};
 
 use self::template::Stamps;
 pub(crate) use self::template::Template;
@@ -20,6 +20,8 @@ pub(crate) struct FrontEnd {
     pub(crate) template: Option<Template>,
     /// Whatever the files are called.
     pub(crate) takes_all_for_cuda: bool,
+    /// For a process that waits for the next save.
+    pub(crate) standby: Option<Standby>,
     runs: BTreeMap<Utf8PathBuf, Run>,
 }
 
@@ -60,7 +62,9 @@ impl FrontEnd {
         let ir = match &self.template {
             Some(it) => interrupt::deferred(|| it.run(input, &mut run.stamps, &stop, reporter)),
             None => {
-                let translation = interrupt::deferred(|| cuda::translate(compiler, input, &stop))?;
+                let translation = interrupt::deferred(|| {
+                    cuda::translate(compiler, input, self.standby.as_mut(), &stop)
+                })?;
                 reporter.tool("front-end", &translation.messages);
                 run.dependencies = translation.dependencies;
                 translation.output.with_context(|| format!("clang cannot compile {input}"))

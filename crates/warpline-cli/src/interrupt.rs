@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 use warpline::Monitor;
 
 struct State {
@@ -34,6 +35,12 @@ pub(crate) fn deferred<T>(work: impl FnOnce() -> T) -> T {
         _ = signal_hook::low_level::emulate_default_handler(STATE.pending.load(SeqCst) as i32);
     }
     result
+}
+
+/// Calls `wake` on another thread once [`is_pending`]. Only for use within [`deferred`].
+pub(crate) fn when_pending(wake: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    std::thread::Builder::new().spawn(move || signals.forever().next().map(|_| wake())).map(drop)
 }
 
 /// Says whether a tool should be stopped.

@@ -125,6 +125,12 @@ impl Job {
         [self.inputs.clone(), self.files_found(), looked_for.cloned().collect()].concat()
     }
 
+    /// Whether clang is to be driven for one of the inputs.
+    pub(crate) fn has_cuda_source(&self) -> bool {
+        self.front_end.template.is_none()
+            && self.inputs.iter().any(|it| self.front_end.is_needed_for(it))
+    }
+
     fn files_found(&self) -> Vec<Utf8PathBuf> {
         let headers = self.front_end.files_read();
         let found: BTreeSet<_> =

@@ -153,6 +153,15 @@ impl Watcher {
         monitor
     }
 
+    /// A function that does what a change would.
+    pub(crate) fn waker(&self) -> impl FnOnce() + use<> {
+        let shared = self.shared.clone();
+        move || {
+            shared.lock().monitor.cancel();
+            shared.changed.notify_one();
+        }
+    }
+
     /// Returns once there has been a change since the last build started.
     pub(crate) fn wait(&self) {
         let is_quiet = |state: &mut State| !state.monitor.is_cancelled();

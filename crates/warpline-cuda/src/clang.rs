@@ -6,6 +6,7 @@ mod find;
 mod invocation;
 mod preamble;
 mod prelude;
+mod standby;
 
 use std::fs;
 
@@ -14,6 +15,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use warpline_cache::Cache;
 
 pub use self::dependencies::Dependencies;
+pub use self::standby::Standby;
 use crate::Toolkit;
 use crate::tool::Stop;
 
@@ -113,11 +115,13 @@ impl Clang {
         [prelude::FOLDER.into()].into_iter().chain(self.toolkit.include_dirs()).collect()
     }
 
+    /// With a `standby`, the next translation of the same source is sooner.
     pub fn translate(
         &self,
         source: &Utf8Path,
         side: Side<'_>,
         product: Product,
+        standby: Option<&mut Standby>,
         stop: Stop<'_>,
     ) -> anyhow::Result<Translation> {
         let text = fs::read(source).with_context(|| format!("cannot read {source}"))?;
@@ -126,7 +130,7 @@ impl Clang {
             Request { source, text, parsing, writing: self.writing_arguments(side, product) };
         match &self.cache {
             Some(cache) if product == Product::Code => {
-                preamble::translate(self, &request, cache, stop)
+                preamble::translate(self, &request, cache, standby, stop)
             }
             _ => invocation::parse_whole(self, &request, stop),
         }

@@ -9,5 +9,5 @@ pub mod ptxas;
 pub mod tool;
 mod toolkit;
 
-pub use clang::{Clang, Dependencies, Product, Side, SourceOptions, Translation};
+pub use clang::{Clang, Dependencies, Product, Side, SourceOptions, Standby, Translation};
 pub use toolkit::{Release, Toolkit, find_libdevice, toolkit_programs};

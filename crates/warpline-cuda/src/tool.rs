@@ -1,13 +1,13 @@
 //! Runs one of the user's programs, and stops it when its result is no longer wanted.
 
 use std::io::{Read, Seek};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 use std::{fmt, fs, thread};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use warpline_cache::{Cache, Key};
 
@@ -30,29 +30,46 @@ pub struct Scratch {
     _folder: tempfile::TempDir,
 }
 
+/// A program that is under way. Dropping it ends the program.
+pub(crate) struct Running {
+    child: Child,
+    /// Unlike a pipe, a file never fills up while we are not reading.
+    log: fs::File,
+}
+
 pub fn run(command: &mut Command, stop: Stop<'_>) -> anyhow::Result<Finished> {
-    let _span = tracing::debug_span!("run", ?command).entered();
-    // Unlike a pipe, a file never fills up while we are not reading.
-    let mut log = tempfile::tempfile().context("cannot make a temporary file")?;
-    command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
-    let mut child = command
-        .spawn()
-        .with_context(|| format!("cannot run `{}`", command.get_program().display()))?;
-    let status = loop {
-        if stop() {
-            child.kill()?;
-            child.wait()?;
-            return Err(Cancelled.into());
-        }
-        match child.try_wait()? {
-            Some(status) => break status,
-            None => thread::sleep(Duration::from_millis(1)),
-        }
-    };
-    let mut messages = Vec::new();
-    log.rewind()?;
-    log.read_to_end(&mut messages)?;
-    Ok(Finished { status, messages: String::from_utf8_lossy(&messages).into_owned() })
+    Running::start(command, Stdio::null())?.finish(stop)
+}
+
+impl Running {
+    pub(crate) fn start(command: &mut Command, input: Stdio) -> anyhow::Result<Running> {
+        tracing::debug!(?command);
+        let log = tempfile::tempfile().context("cannot make a temporary file")?;
+        let child = command.stdin(input).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn();
+        let child =
+            child.with_context(|| format!("cannot run `{}`", command.get_program().display()))?;
+        Ok(Running { child, log })
+    }
+
+    pub(crate) fn finish(mut self, stop: Stop<'_>) -> anyhow::Result<Finished> {
+        let status = loop {
+            ensure!(!stop(), Cancelled);
+            match self.child.try_wait()? {
+                Some(status) => break status,
+                None => thread::sleep(Duration::from_millis(1)),
+            }
+        };
+        let mut messages = Vec::new();
+        self.log.rewind()?;
+        self.log.read_to_end(&mut messages)?;
+        Ok(Finished { status, messages: String::from_utf8_lossy(&messages).into_owned() })
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = self.child.kill().and_then(|()| self.child.wait());
+    }
 }
 
 /// The results of `work` for `items`, in order. Once one `is_fatal`, no further item is started.

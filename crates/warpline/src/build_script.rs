@@ -125,7 +125,7 @@ fn translate(compiler: &mut Compiler, path: &Utf8Path) -> Result<Vec<u8>, BuildS
     watch_variables(&TOOLKIT_VARIABLES);
     watch_variables(&["WARPLINE_CLANG"]);
     let cannot = |why: String| failure(format!("cannot compile {path}"), why);
-    let translation = cuda::translate(compiler, path, &|| false);
+    let translation = cuda::translate(compiler, path, None, &|| false);
     let translation = translation.map_err(|error| cannot(format!("{error:#}")))?;
     translation.dependencies.files().try_for_each(|path| watch(path))?;
     let ir = translation.output.ok_or_else(|| cannot(format!("\n{}", translation.messages)))?;

@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use warpline_cuda::tool::Stop;
-use warpline_cuda::{Clang, Product, Side, SourceOptions, Translation};
+use warpline_cuda::{Clang, Product, Side, SourceOptions, Standby, Translation};
 
 use crate::{Compiler, Options};
 
@@ -23,12 +23,13 @@ pub fn is_source(path: &Utf8Path) -> bool {
 pub fn translate(
     compiler: &mut Compiler,
     path: &Utf8Path,
+    standby: Option<&mut Standby>,
     stop: Stop<'_>,
 ) -> anyhow::Result<Translation> {
     let clang = Clang::find(&source_options(compiler.options()), compiler.options().cache())?;
     compiler.set_options(as_under_nvcc(compiler.options().clone(), &clang));
     let arch = compiler.options().arch.map_or(warpline_ptx::Arch::DEFAULT, |arch| arch.0);
-    clang.translate(path, Side::Device(&arch.to_string()), Product::Code, stop)
+    clang.translate(path, Side::Device(&arch.to_string()), Product::Code, standby, stop)
 }
 
 /// What messages call the IR that a front end made of `path`.

@@ -1,9 +1,10 @@
-use std::convert::Infallible;
 use std::process::ExitCode;
 
 use clap::Args;
+use warpline_cuda::Standby;
 
 use super::build::Build;
+use crate::interrupt;
 use crate::job::Job;
 use crate::watcher::Watcher;
 
@@ -20,17 +21,36 @@ impl Watch {
     pub(crate) fn run(self) -> Result<ExitCode, clap::Error> {
         let mut job = self.build.into_job_on_files("`watch`")?;
         job.reporter.announces_builds = true;
-        let Err(error) = watch(&mut job);
-        job.reporter.failure(&error);
+        let result = Watcher::new().and_then(|mut watcher| {
+            if job.has_cuda_source() {
+                watch_with_standby(&mut job, &mut watcher)
+            } else {
+                watch(&mut job, &mut watcher)
+            }
+        });
+        result.unwrap_or_else(|error| job.reporter.failure(&error));
         Ok(ExitCode::FAILURE)
     }
 }
 
-fn watch(job: &mut Job) -> anyhow::Result<Infallible> {
-    let mut watcher = Watcher::new()?;
+/// The clang that stands by has temporary files, so Ctrl-C has to wait until they are removed.
+fn watch_with_standby(job: &mut Job, watcher: &mut Watcher) -> anyhow::Result<()> {
+    interrupt::deferred(|| {
+        interrupt::when_pending(watcher.waker())?;
+        job.front_end.standby = Some(Standby::default());
+        let result = watch(job, watcher);
+        job.front_end.standby = None;
+        result
+    })
+}
+
+fn watch(job: &mut Job, watcher: &mut Watcher) -> anyhow::Result<()> {
     watcher.follow(job.files_read())?;
     loop {
         let monitor = watcher.start_build();
+        if interrupt::is_pending() {
+            return Ok(());
+        }
         // A file that was replaced is watched before it is read. Otherwise it would have to be read
         // again unprompted, perhaps in the middle of the next save.
         watcher.renew()?;

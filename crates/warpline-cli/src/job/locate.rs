@@ -36,10 +36,8 @@ impl Job {
 
     fn build_with_lines(&self, monitor: &Monitor) -> Option<(Job, Build)> {
         let mut options = self.compiler.options().clone();
-        let is_parsed = |input: &_| self.front_end.is_needed_for(input);
         if options.source.line_info
-            || self.front_end.template.is_some()
-            || !self.inputs.iter().any(|input| is_parsed(input))
+            || !self.has_cuda_source()
             || self.inputs.iter().any(|input| crate::files::is_stream(input))
         {
             return None;

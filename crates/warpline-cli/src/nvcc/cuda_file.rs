@@ -182,7 +182,8 @@ impl CudaFile<'_> {
         if session.settings.is_dry {
             return Ok(());
         }
-        let translation = clang.translate(self.source, side, product, &interrupt::is_pending)?;
+        let translation =
+            clang.translate(self.source, side, product, None, &interrupt::is_pending)?;
         made.messages = translation.messages;
         made.headers = self.headers(&translation.dependencies);
         made.main =

@@ -1,6 +1,9 @@
 //! CUDA source as an input: finding the tools, and a preamble that is never stale.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 
@@ -150,6 +153,33 @@ fn watch_sees_a_header_that_is_missing_edited_or_shadowed() {
     save(&folder, "src/k.cu", &kernel("VALUE + 1"));
     assert_eq!(watch.next(), json!(["k"]));
     assert!(folder.read("k.ptx").contains("114"));
+}
+
+#[test]
+#[ignore = "needs clang and the CUDA toolkit"]
+fn the_clang_that_stands_by_reads_a_save_as_any_other_and_leaves_nothing() {
+    let folder = project();
+    folder.write("src/late.h", "#warning late\n");
+    folder.succeed("mkdir tmp");
+    let line = "TMPDIR=tmp exec warpline watch src/k.cu -I second -o k.ptx --line-info";
+    let mut process = folder.shell(line).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(process.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let mut said = || -> String {
+        lines.by_ref().take_while(|it| !it.starts_with("built in")).map(|it| it + "\n").collect()
+    };
+    assert_eq!(said(), "");
+    let source = kernel("__LINE__ + sizeof __FILE__ + sizeof __BASE_FILE__; assert(p)");
+    let padding = " ".repeat(1 << 17);
+    save(&folder, "src/k.cu", &format!("\u{feff}{source}#include \"late.h\"\n{padding}"));
+    assert_eq!(
+        said(),
+        folder.succeed("warpline build src/k.cu -I second -o clean.ptx --line-info")
+    );
+    assert_eq!(folder.read("k.ptx"), folder.read("clean.ptx"));
+    assert_eq!(folder.list("tmp").len(), 1);
+    folder.succeed(&format!("kill -INT {}", process.id()));
+    assert_eq!(process.wait().unwrap().signal(), Some(2));
+    assert!(folder.list("tmp").is_empty());
 }
 
 #[test]

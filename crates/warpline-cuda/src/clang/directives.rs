@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub(super) struct Directives {
     /// One after another, without what stood between them, so that other files may have the same.

@@ -1,7 +1,8 @@
 //! One run of clang: its command line, the files that it sees, and what it says of itself.
 
 use std::fs;
-use std::process::Command;
+use std::io::PipeReader;
+use std::process::{Command, Stdio};
 
 use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -11,13 +12,25 @@ use serde_json::json;
 use super::dependencies::Recorder;
 use super::{Clang, Dependencies, Request, Translation, prelude, words};
 use crate::depfile;
-use crate::tool::{self, Scratch, Stop};
+use crate::tool::{self, Running, Scratch, Stop};
+
+/// The name under which clang sees the leading directives of a source.
+pub(super) const PREAMBLE: &str = "warpline-preamble.h";
+pub(super) const PIPED: &str = "warpline-piped.h";
+const OUTPUT: &str = "output";
+const DEPFILE: &str = "output.d";
+const CLOCK: &str = "clock";
 
 /// A text that clang is to find at `path`, whatever the disk has there.
 #[derive(Clone, Copy)]
 pub(super) struct Given<'a> {
     pub(super) path: &'a Utf8Path,
     pub(super) text: &'a [u8],
+}
+
+pub(super) struct Started {
+    running: Running,
+    scratch: Scratch,
 }
 
 pub(super) struct Run {
@@ -39,46 +52,64 @@ pub(super) fn parse_whole(
     stop: Stop<'_>,
 ) -> anyhow::Result<Translation> {
     let first = words(["-include", prelude::entry().as_str()]);
-    let run = Run::on_source(clang, request, &request.text, first, None, stop)?;
+    let run = Started::on_source(clang, request, &request.text, first, None, None)?.finish(stop)?;
     run.into_translation(request, Dependencies::default())
 }
 
-impl Run {
-    /// Translates `text` under the name of the source, with the arguments in `first` before all others.
+impl Started {
+    /// Translates `text` under the name of the source, with the arguments in `first` before all
+    /// others. What comes through `pipe` is the file [`PIPED`], beside the source.
     pub(super) fn on_source(
         clang: &Clang,
         request: &Request<'_>,
         text: &[u8],
         first: Vec<String>,
         also: Option<Given<'_>>,
-        stop: Stop<'_>,
-    ) -> anyhow::Result<Run> {
+        pipe: Option<PipeReader>,
+    ) -> anyhow::Result<Started> {
         let source = tool::operand(request.source);
         let given: Vec<_> = also.into_iter().chain([Given { path: &source, text }]).collect();
         let arguments = [&first, &request.parsing, &request.writing].into_iter().flatten();
-        Run::new(clang, arguments.map(|it| &**it).chain([source.as_str()]), &given, stop)
+        let pipe = pipe.map(|it| (source.with_file_name(PIPED), it));
+        Started::new(clang, arguments.map(|it| &**it).chain([source.as_str()]), &given, pipe)
     }
 
     pub(super) fn new<'a>(
         clang: &Clang,
         arguments: impl Iterator<Item = &'a str>,
         given: &[Given<'_>],
-        stop: Stop<'_>,
-    ) -> anyhow::Result<Run> {
+        pipe: Option<(Utf8PathBuf, PipeReader)>,
+    ) -> anyhow::Result<Started> {
         let scratch = Scratch::new()?;
-        let [output, depfile] = ["output", "output.d"].map(|name| scratch.path.join(name));
+        let (piped, input) = pipe.unzip();
         let mut command = Command::new(&clang.program);
-        command.arg("-ivfsoverlay").arg(write_overlay(&scratch, given)?);
-        command.args(["-Xclang", "-v", "-fno-crash-diagnostics", "-MD", "-MT", "output", "-MF"]);
-        command.arg(&depfile).arg("-o").arg(&output).args(arguments);
-        let finished = tool::run(&mut command, stop)?;
-        let (banner, messages) = split_banner(&finished.messages);
-        let read = fs::read(depfile).ok().map(|it| depfile::read(&String::from_utf8_lossy(&it)));
-        // The driver answers for a crash with a status of its own.
-        let code = finished.status.code().filter(|code| matches!(code, 0 | 1));
-        Ok(Run { code, messages, banner, output, read, scratch })
+        command.arg("-ivfsoverlay").arg(write_overlay(&scratch, given, piped.as_deref())?);
+        command.args(["-Xclang", "-v", "-fno-crash-diagnostics", "-MD", "-MT", OUTPUT, "-MF"]);
+        command.arg(scratch.path.join(DEPFILE)).arg("-o").arg(scratch.path.join(OUTPUT));
+        let input = input.map_or_else(Stdio::null, Stdio::from);
+        let started = Started { running: Running::start(command.args(arguments), input)?, scratch };
+        started.note_time()?;
+        Ok(started)
     }
 
+    /// By the file system's clock. clang is taken to read the headers only from now on.
+    pub(super) fn note_time(&self) -> anyhow::Result<()> {
+        self.scratch.write(CLOCK, "now").map(drop)
+    }
+
+    pub(super) fn finish(self, stop: Stop<'_>) -> anyhow::Result<Run> {
+        let Started { running, scratch } = self;
+        let finished = running.finish(stop)?;
+        let (banner, messages) = split_banner(&finished.messages);
+        let read = fs::read(scratch.path.join(DEPFILE)).ok();
+        let read = read.map(|it| depfile::read(&String::from_utf8_lossy(&it)));
+        // The driver answers for a crash with a status of its own.
+        let code = finished.status.code().filter(|code| matches!(code, 0 | 1));
+        Ok(Run { code, messages, banner, output: scratch.path.join(OUTPUT), read, scratch })
+    }
+}
+
+impl Run {
     /// `known` are the dependencies of the preamble.
     pub(super) fn into_translation(
         self,
@@ -109,7 +140,7 @@ impl Run {
         known: &Dependencies,
     ) -> anyhow::Result<Dependencies> {
         let search_path = search_path(&self.banner);
-        let started = tool::last_change(&self.scratch.path.join(OVERLAY).metadata()?);
+        let started = tool::last_change(&self.scratch.path.join(CLOCK).metadata()?);
         let mut recorder = Recorder::new(&search_path, started);
         if is_real {
             recorder.add_copied(main.path, main.text);
@@ -131,26 +162,29 @@ impl Run {
     }
 }
 
-/// The name under which clang sees the leading directives of a source.
-pub(super) const PREAMBLE: &str = "warpline-preamble.h";
-const OVERLAY: &str = "overlay.json";
-
 fn is_virtual(path: &Utf8Path) -> bool {
-    prelude::holds(path) || path.file_name() == Some(PREAMBLE)
+    prelude::holds(path) || matches!(path.file_name(), Some(PREAMBLE | PIPED))
 }
 
-/// Describes the prelude and the `given` files to clang's virtual file system.
-fn write_overlay(scratch: &Scratch, given: &[Given<'_>]) -> anyhow::Result<Utf8PathBuf> {
+/// Describes the prelude, the `given` files and the `piped` one to clang's virtual file system.
+fn write_overlay(
+    scratch: &Scratch,
+    given: &[Given<'_>],
+    piped: Option<&Utf8Path>,
+) -> anyhow::Result<Utf8PathBuf> {
+    let entry = |path: &Utf8Path, real: &Utf8Path| {
+        let name = camino::absolute_utf8(path)?;
+        anyhow::Ok(json!({ "type": "file", "name": name, "external-contents": real }))
+    };
     let prelude = prelude::files();
     let prelude = prelude.iter().map(|(path, text)| Given { path, text });
     let mut roots = Vec::new();
     for (index, file) in prelude.chain(given.iter().copied()).enumerate() {
-        let copy = scratch.write(&index.to_string(), file.text)?;
-        let name = camino::absolute_utf8(file.path)?;
-        roots.push(json!({ "type": "file", "name": name, "external-contents": copy }));
+        roots.push(entry(file.path, &scratch.write(&index.to_string(), file.text)?)?);
     }
+    roots.extend(piped.map(|path| entry(path, "/dev/stdin".into())).transpose()?);
     let overlay = json!({ "version": 0, "use-external-names": false, "roots": roots });
-    scratch.write(OVERLAY, overlay.to_string())
+    scratch.write("overlay.json", overlay.to_string())
 }
 
 /// Parts what `-v` prints from the other messages.

@@ -5,17 +5,20 @@
 
 mod hazards;
 
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{env, fs, thread};
 
+use anyhow::ensure;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use warpline_cache::{Cache, Key};
 
 use super::directives::{self, Directives, Extent};
-use super::invocation::{self, Given, PREAMBLE, Run};
+use super::invocation::{self, Given, PREAMBLE, Run, Started};
+use super::standby::{Standby, Waiting};
 use super::{Clang, Dependencies, Request, Translation, prelude, words};
-use crate::tool::{self, Stop};
+use crate::tool::{self, Cancelled, Stop};
 
 /// The variables that add to clang's command line, beside those that its search path shows.
 const VARIABLES: [&str; 2] = ["CCC_OVERRIDE_OPTIONS", "SOURCE_DATE_EPOCH"];
@@ -42,6 +45,7 @@ pub(super) fn translate(
     clang: &Clang,
     request: &Request<'_>,
     cache: &Cache,
+    mut standby: Option<&mut Standby>,
     stop: Stop<'_>,
 ) -> anyhow::Result<Translation> {
     let mut tried = None;
@@ -49,7 +53,7 @@ pub(super) fn translate(
         let translator = Translator::new(clang, request, cache, extent);
         let key = translator.key()?;
         if tried.replace(key) != Some(key)
-            && let Some(translation) = translator.translate(key, stop)?
+            && let Some(translation) = translator.translate(key, standby.as_deref_mut(), stop)?
         {
             return Ok(translation);
         }
@@ -73,17 +77,44 @@ impl<'a> Translator<'a> {
     }
 
     /// `None` if these directives cannot be precompiled.
-    fn translate(&self, key: Key, stop: Stop<'_>) -> anyhow::Result<Option<Translation>> {
-        if let Some(preamble) = self.cache.get::<Preamble>(key) {
-            match preamble.file {
-                None if preamble.dependencies.is_current() => return Ok(None),
-                Some(file) if let Some(run) = self.reuse(&preamble, file, stop)? => {
-                    return self.finish(run, preamble).map(Some);
-                }
-                _ => {}
+    fn translate(
+        &self,
+        key: Key,
+        mut standby: Option<&mut Standby>,
+        stop: Stop<'_>,
+    ) -> anyhow::Result<Option<Translation>> {
+        // One save may cancel a build or two, and the standby should be left for the last.
+        ensure!(!stop(), Cancelled);
+        let reused = match self.cache.get::<Preamble>(key) {
+            Some(Preamble { file: None, dependencies, .. }) if dependencies.is_current() => {
+                return Ok(None);
             }
+            Some(preamble @ Preamble { file: Some(file), .. }) => {
+                let waiting = standby
+                    .as_mut()
+                    .and_then(|it| it.take(self.standby_key(key, file), &self.directives.rest));
+                self.reuse(&preamble, file, waiting, stop)?.map(|run| (run, preamble))
+            }
+            _ => None,
+        };
+        let done = if reused.is_some() { reused } else { self.precompile(key, stop)? };
+        let Some((mut run, preamble)) = done else { return Ok(None) };
+        if let (Some(standby), Some(file)) = (standby, preamble.file) {
+            let first = including(&self.cache.path(file))?;
+            standby.start(
+                self.standby_key(key, file),
+                self.clang,
+                self.request,
+                first,
+                self.given(),
+            );
         }
-        self.precompile(key, stop)
+        run.messages = self.with_source_places(&(preamble.warnings + &run.messages));
+        run.into_translation(self.request, preamble.dependencies).map(Some)
+    }
+
+    fn standby_key(&self, key: Key, file: Key) -> Key {
+        Key::of(&(key, file, self.request.source, &self.request.writing))
     }
 
     fn key(&self) -> anyhow::Result<Key> {
@@ -97,14 +128,24 @@ impl<'a> Translator<'a> {
     }
 
     /// `None` if the preamble is stale or damaged.
-    fn reuse(&self, preamble: &Preamble, file: Key, stop: Stop<'_>) -> anyhow::Result<Option<Run>> {
+    fn reuse(
+        &self,
+        preamble: &Preamble,
+        file: Key,
+        waiting: Option<Waiting>,
+        stop: Stop<'_>,
+    ) -> anyhow::Result<Option<Run>> {
         let is_stale = AtomicBool::new(false);
         let run = thread::scope(|scope| {
             scope.spawn(|| {
                 let is_sound = preamble.dependencies.is_current() && self.cache.has_file(file);
                 is_stale.store(!is_sound, Relaxed);
             });
-            self.run_with(self.cache.path(file), &|| is_stale.load(Relaxed) || stop())
+            let stop = &|| is_stale.load(Relaxed) || stop();
+            match waiting {
+                Some(waiting) => waiting.run(self.request.source, &self.directives.rest, stop),
+                None => self.run_with(&self.cache.path(file), stop),
+            }
         });
         if is_stale.into_inner() {
             return Ok(None);
@@ -115,7 +156,7 @@ impl<'a> Translator<'a> {
         Ok((is_sound && !is_about_the_preamble(&run)).then_some(run))
     }
 
-    fn precompile(&self, key: Key, stop: Stop<'_>) -> anyhow::Result<Option<Translation>> {
+    fn precompile(&self, key: Key, stop: Stop<'_>) -> anyhow::Result<Option<(Run, Preamble)>> {
         let entry = prelude::entry();
         let arguments = ["-include", entry.as_str()].into_iter();
         let arguments = arguments.chain(self.request.parsing.iter().map(|it| &**it)).chain([
@@ -130,7 +171,7 @@ impl<'a> Translator<'a> {
             "-fno-pch-timestamp",
             "-",
         ]);
-        let built = Run::new(self.clang, arguments, &[self.given()], stop)?;
+        let built = Started::new(self.clang, arguments, &[self.given()], None)?.finish(stop)?;
         // The headers may be wrong only without what follows them.
         if built.code != Some(0) {
             return Ok(None);
@@ -144,9 +185,9 @@ impl<'a> Translator<'a> {
         }
         let run = thread::scope(|scope| {
             scope.spawn(|| self.store(key, &mut preamble, &built.output));
-            self.run_with(&built.output, stop)
+            self.run_with(built.output.as_ref(), stop)
         })?;
-        run.code.map(|_| self.finish(run, preamble)).transpose()
+        Ok(run.code.map(|_| (run, preamble)))
     }
 
     fn is_changed_by_precompiling(&self, headers: &Dependencies) -> bool {
@@ -166,16 +207,17 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn run_with(&self, file: impl AsRef<std::path::Path>, stop: Stop<'_>) -> anyhow::Result<Run> {
-        let file = <&Utf8Path>::try_from(file.as_ref())?.as_str();
-        let first = ["-Xclang", "-include-pch", "-Xclang", file, "-Xclang", "-fno-validate-pch"];
-        let text = &self.directives.rest;
-        Run::on_source(self.clang, self.request, text, words(first), Some(self.given()), stop)
-    }
-
-    fn finish(&self, mut run: Run, preamble: Preamble) -> anyhow::Result<Translation> {
-        run.messages = self.with_source_places(&(preamble.warnings + &run.messages));
-        run.into_translation(self.request, preamble.dependencies)
+    fn run_with(&self, file: &Path, stop: Stop<'_>) -> anyhow::Result<Run> {
+        let Translator { clang, request, directives, .. } = self;
+        Started::on_source(
+            clang,
+            request,
+            &directives.rest,
+            including(file)?,
+            Some(self.given()),
+            None,
+        )?
+        .finish(stop)
     }
 
     fn given(&self) -> Given<'_> {
@@ -195,6 +237,11 @@ impl<'a> Translator<'a> {
             messages.lines().filter(|it| !it.starts_with("In file included from <built-in>"));
         lines.map(|line| rewrite(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
     }
+}
+
+fn including(file: &Path) -> anyhow::Result<Vec<String>> {
+    let file = <&Utf8Path>::try_from(file)?.as_str();
+    Ok(words(["-Xclang", "-include-pch", "-Xclang", file, "-Xclang", "-fno-validate-pch"]))
 }
 
 fn is_about_the_preamble(run: &Run) -> bool {
