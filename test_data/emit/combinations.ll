@@ -97,3 +97,13 @@ define void @bytes_stay_extended(ptr %p, ptr %q) {
   store i8 %most, ptr %p
   ret void
 }
+
+; The upper two bytes are a half of their word. The middle two must be joined.
+define i16 @bytes_rejoined(<4 x i8> %bytes) {
+  %upper = shufflevector <4 x i8> %bytes, <4 x i8> poison, <2 x i32> <i32 2, i32 3>
+  %middle = shufflevector <4 x i8> %bytes, <4 x i8> poison, <2 x i32> <i32 1, i32 2>
+  %a = bitcast <2 x i8> %upper to i16
+  %b = bitcast <2 x i8> %middle to i16
+  %sum = add i16 %a, %b
+  ret i16 %sum
+}

@@ -265,27 +265,3 @@ join:
   %less = icmp slt i32 %x, 5
   ret i1 %less
 }
-
-; The two bytes are one lane of the vector as halves.
-define half @joined_bytes(<8 x i8> %bytes) {
-  ; check: $halves = bitcast <8 x i8> %bytes to <4 x half>
-  ; next: extractelement <4 x half> $halves, i32 2
-  %pair = shufflevector <8 x i8> %bytes, <8 x i8> poison, <2 x i32> <i32 4, i32 5>
-  %number = bitcast <2 x i8> %pair to half
-  ret half %number
-}
-
-; These straddle two lanes, are swapped, or come from a vector that halves do not fill.
-define void @bytes_stay_apart(<8 x i8> %bytes, <3 x i8> %odd, ptr %p) {
-  ; unchanged
-  %straddling = shufflevector <8 x i8> %bytes, <8 x i8> poison, <2 x i32> <i32 3, i32 4>
-  %a = bitcast <2 x i8> %straddling to i16
-  %swapped = shufflevector <8 x i8> %bytes, <8 x i8> poison, <2 x i32> <i32 2, i32 1>
-  %b = bitcast <2 x i8> %swapped to i16
-  %start = shufflevector <3 x i8> %odd, <3 x i8> poison, <2 x i32> <i32 0, i32 1>
-  %c = bitcast <2 x i8> %start to i16
-  store volatile i16 %a, ptr %p
-  store volatile i16 %b, ptr %p
-  store volatile i16 %c, ptr %p
-  ret void
-}

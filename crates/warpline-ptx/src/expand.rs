@@ -60,6 +60,8 @@ pub(crate) struct Builder {
     limbs: Vec<Scalar>,
     /// The bytes that are known to fill their registers.
     extended_bytes: FxHashMap<Reg, Extension>,
+    /// For a byte that was cut out of a word, that and its place there.
+    byte_sources: FxHashMap<Reg, (Scalar, usize)>,
 }
 
 impl Builder {
@@ -73,6 +75,7 @@ impl Builder {
             flushes_f32,
             limbs: Vec::new(),
             extended_bytes: FxHashMap::default(),
+            byte_sources: FxHashMap::default(),
         }
     }
 

@@ -212,7 +212,6 @@ impl Combiner<'_> {
                 .or_else(|| self.fold_into_phi(id)),
             Op::Cast(CastOp::FpTrunc, x) => self.compute_in_single(id, x),
             Op::Cast(op @ (CastOp::SiToFp | CastOp::UiToFp), x) => self.convert_narrow(op, x),
-            Op::Cast(CastOp::Bitcast, x) if let Some(lane) = self.join_bytes(id, x) => Some(lane),
             Op::Cast(op, x) => self.undo_cast(op, x, ty).or_else(|| self.fold_into_phi(id)),
             Op::Select(_, a, b) => self.only_arm(a, b).or_else(|| self.only_arm(b, a)),
             Op::Intrinsic { intrinsic: Intrinsic::IsFpClass, args, .. } => {

@@ -259,6 +259,7 @@ impl Builder {
         let is_constant = pieces.iter().all(|piece| piece.constant().is_some());
         match (pieces, pieces[0].bits) {
             (&[only], _) => only,
+            (_, 8) if let Some(whole) = self.rejoined(pieces) => whole,
             (_, 64) if is_uniform => self.join(bits, pieces),
             ([_, _], 16 | 32) if is_uniform && !is_constant => {
                 op!(self, bits, "mov.b{bits}", Braces(pieces))
@@ -295,14 +296,7 @@ impl Builder {
                 inst!(self, Pure, "mov.b{width}", Braces(&halves.map(Def)), x);
                 halves.into_iter().collect()
             }
-            (Storage::Reg(_), 32, 8) => {
-                let byte = |index: u32| {
-                    let word = op!(self, 32, "prmt.b32", x, "0", 0x4440 + index);
-                    let byte = self.any_resize(word, 8);
-                    self.extended(byte, Extension::Zero)
-                };
-                (0..4).map(byte).collect()
-            }
+            (Storage::Reg(_), 32, 8) => (0..4).map(|index| self.byte_of(x, index)).collect(),
             (Storage::Reg(_), 64, 8 | 16) => {
                 self.split(x, 32).into_iter().flat_map(|half| self.split(half, bits)).collect()
             }

@@ -1,6 +1,6 @@
 //! Rewrites that follow a vector's lanes.
 
-use warpline_ir::{BinOp, CastOp, ConstKind, InstId, Lane, Op, Type, Value};
+use warpline_ir::{BinOp, ConstKind, InstId, Lane, Op, Type, Value};
 
 use super::{Combiner, Rewrite};
 use crate::utils::Cursor;
@@ -40,30 +40,6 @@ impl Combiner<'_> {
         let index = (vector != whole).then(|| editor.add_int(Type::I32, wanted as i128))?;
         let op = Op::ExtractElement(vector, index);
         Some(editor.fold(op, ty).map_or(op.into(), Rewrite::Value))
-    }
-
-    /// A number that is made of neighbouring bytes, as one lane of the vector cut into such numbers.
-    pub(super) fn join_bytes(&mut self, id: InstId, part: Value) -> Option<Rewrite> {
-        let editor = &mut self.editor;
-        let Op::ShuffleVector(whole, _, mask) = editor.op_of(part)? else { return None };
-        let Some(lane @ (Lane::Int(8 | 16 | 32 | 64) | Lane::Float(_))) =
-            editor[id].ty.lane().filter(|_| editor[id].ty.lane_count().is_none())
-        else {
-            return None;
-        };
-        let Type::Vector(Lane::Int(8), count) = editor.type_of(whole) else { return None };
-        let taken = editor.shuffle_mask(mask);
-        let first = taken[0].filter(|&first| first < count.into())?;
-        let is_one_lane = first.is_multiple_of(taken.len())
-            && usize::from(count).is_multiple_of(taken.len())
-            && taken.iter().zip(first..).all(|(&lane, expected)| lane == Some(expected));
-        if !is_one_lane {
-            return None;
-        }
-        let index = editor.add_int(Type::I32, (first / taken.len()) as i128);
-        let numbers = Type::Vector(lane, count / taken.len() as u16);
-        let numbers = Cursor::before(editor, id).cast(CastOp::Bitcast, whole, numbers);
-        Some(Op::ExtractElement(numbers, index).into())
     }
 
     /// The vector whose lanes have all been put back in order.
