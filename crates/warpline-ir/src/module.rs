@@ -21,6 +21,8 @@ pub struct Module {
     pub assembly: Vec<Box<[u8]>>,
     /// The `nvvm-reflect-ftz` module flag.
     pub reflect_ftz: bool,
+    /// What `!nvvmir.version` says. It changes no meaning.
+    pub nvvm_ir_version: Option<[u32; 2]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -330,7 +332,7 @@ impl Module {
 // A map's own equality ignores order, but the output follows it.
 impl PartialEq for Module {
     fn eq(&self, other: &Module) -> bool {
-        let Module { triple, types, globals, assembly, reflect_ftz } = self;
+        let Module { triple, types, globals, assembly, reflect_ftz, nvvm_ir_version: _ } = self;
         (triple, types, assembly, reflect_ftz)
             == (&other.triple, &other.types, &other.assembly, &other.reflect_ftz)
             && globals.as_slice() == other.globals.as_slice()

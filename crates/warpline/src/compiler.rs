@@ -89,6 +89,8 @@ pub struct Compiler {
     program: Program,
     /// Sources that were removed. salsa never frees an input, so they are used again.
     spare: Vec<Source>,
+    /// Modules that [`set_program`](Self::set_program) has left out, from the one used longest ago.
+    idle: Vec<Source>,
 }
 
 #[derive(Clone, Copy)]
@@ -103,7 +105,7 @@ impl Compiler {
         let db = Database::default();
         let settings = Settings::new(&db, options.into());
         let program = Program::new(&db, Vec::new(), Vec::new());
-        Compiler { db, settings, program, spare: Vec::new() }
+        Compiler { db, settings, program, spare: Vec::new(), idle: Vec::new() }
     }
 
     /// The options that are in force.
@@ -153,13 +155,52 @@ impl Compiler {
         for role in [Role::Input, Role::Library] {
             let Some(source) = self.find(role, path.as_ref()) else { continue };
             self.update_sources(role, |sources| sources.retain(|&other| other != source));
-            source.set_contents(&mut self.db).to(Vec::new());
-            // Splitting it anew frees its functions, and all that was made of them.
-            self.db.monitor = Monitor::new();
-            open::split(&self.db, source);
-            self.spare.push(source);
+            self.free(source);
         }
         self.spare.len() > spare_count
+    }
+
+    /// Replaces all inputs and libraries, each given with a name for messages. For a JIT: a module
+    /// that was among the last few with the same contents is not read or simplified again.
+    pub fn set_program(&mut self, inputs: &[(String, Vec<u8>)], libraries: &[(String, Vec<u8>)]) {
+        const MAX_IDLE: usize = 16;
+        const MAX_IDLE_BYTES: usize = 16 << 20;
+        self.idle.extend(self.program.sources(&self.db));
+        for (role, modules) in [(Role::Input, inputs), (Role::Library, libraries)] {
+            let wanted: Vec<_> =
+                modules.iter().map(|(name, it)| self.recall(name.as_ref(), it)).collect();
+            if self.sources(role) != wanted {
+                self.update_sources(role, |sources| *sources = wanted);
+            }
+        }
+        let size = |it: &Compiler| {
+            it.idle.iter().map(|source| source.contents(&it.db).len()).sum::<usize>()
+        };
+        while self.idle.len() > MAX_IDLE || size(self) > MAX_IDLE_BYTES {
+            let oldest = self.idle.remove(0);
+            self.free(oldest);
+        }
+    }
+
+    /// The idle source with these contents, or else a new one.
+    fn recall(&mut self, path: &Utf8Path, contents: &[u8]) -> Source {
+        let db = &self.db;
+        match self.idle.iter().position(|it| it.path(db) == path && it.contents(db) == contents) {
+            Some(position) => self.idle.remove(position),
+            None => {
+                let source = self.empty_source(path.into());
+                source.set_contents(&mut self.db).to(contents.into());
+                source
+            }
+        }
+    }
+
+    fn free(&mut self, source: Source) {
+        source.set_contents(&mut self.db).to(Vec::new());
+        // Splitting it anew frees its functions, and all that was made of them.
+        self.db.monitor = Monitor::new();
+        open::split(&self.db, source);
+        self.spare.push(source);
     }
 
     fn set(&mut self, role: Role, path: Utf8PathBuf, contents: Vec<u8>) -> bool {
@@ -173,15 +214,15 @@ impl Compiler {
     }
 
     fn add(&mut self, role: Role, path: Utf8PathBuf) -> Source {
-        let source = match self.spare.pop() {
-            Some(spare) => {
-                spare.set_path(&mut self.db).to(path);
-                spare
-            }
-            None => Source::new(&self.db, path, Vec::new()),
-        };
+        let source = self.empty_source(path);
         self.update_sources(role, |sources| sources.push(source));
         source
+    }
+
+    fn empty_source(&mut self, path: Utf8PathBuf) -> Source {
+        let Some(spare) = self.spare.pop() else { return Source::new(&self.db, path, Vec::new()) };
+        spare.set_path(&mut self.db).to(path);
+        spare
     }
 
     fn find(&self, role: Role, path: &Utf8Path) -> Option<Source> {
@@ -202,6 +243,20 @@ impl Compiler {
             Role::Input => self.program.set_inputs(&mut self.db).to(sources),
             Role::Library => self.program.set_libraries(&mut self.db).to(sources),
         };
+    }
+
+    /// The errors in reading and linking the sources. It compiles nothing.
+    pub fn check(&mut self) -> Vec<Diagnostic> {
+        self.db.monitor = Monitor::new();
+        let build = driver::contained(&self.db, || driver::check(&self.db));
+        build.expect("nobody else has this monitor").diagnostics
+    }
+
+    /// The newest version that a source's `!nvvmir.version` names.
+    #[doc(hidden)]
+    pub fn nvvm_ir_version(&mut self) -> Option<[u32; 2]> {
+        self.db.monitor = Monitor::new();
+        driver::nvvm_ir_version(&self.db)
     }
 
     /// Compiles the sources as they now are.

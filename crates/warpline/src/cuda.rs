@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use warpline_cuda::tool::Stop;
 use warpline_cuda::{Clang, Product, Side, SourceOptions, Standby, Translation};
 
-use crate::{Compiler, Options};
+use crate::{Compiler, Options, PtxVersion};
 
 /// The path of libdevice, for [`Compiler::set_library`].
 ///
@@ -54,7 +54,6 @@ pub fn as_under_nvcc(mut options: Options, clang: &Clang) -> Options {
         }
     }
     // Inline assembly may use whatever the toolkit's headers take for granted.
-    let mut versions = (0..=clang.toolkit.release.ptx_version()).rev();
-    let newest = || versions.find_map(|number| number.to_string().parse().ok());
+    let newest = || PtxVersion::newest_up_to(clang.toolkit.release.ptx_version());
     Options { ptx_version: options.ptx_version.or_else(newest), whole_program: true, ..options }
 }

@@ -48,6 +48,17 @@ pub(crate) fn calls_libdevice(db: &Database) -> bool {
     threads::with_stack(|| threads::contain(calls)).unwrap_or(false)
 }
 
+/// Reads, verifies and links, and compiles nothing.
+pub(crate) fn check(db: &Database) -> Build {
+    Build { diagnostics: Module::read(db).err().unwrap_or_default(), ..Build::default() }
+}
+
+pub(crate) fn nvvm_ir_version(db: &Database) -> Option<[u32; 2]> {
+    let outlines = || Program::get(db).sources(db).flat_map(|source| open::outline(db, source));
+    let newest = || outlines().filter_map(|it| it.module().nvvm_ir_version).max();
+    threads::with_stack(|| threads::contain(newest)).ok()?
+}
+
 pub(crate) fn build(db: &Database) -> Build {
     let mut build = Build::default();
     let module = Module::read(db).and_then(Module::simplify);

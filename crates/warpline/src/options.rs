@@ -49,6 +49,8 @@ pub struct Options {
     /// The PTX is to be linked with other PTX, as llc's may be. Then a function that is defined
     /// nowhere is no fault, and `linkonce` functions are kept even if nothing calls them.
     pub relocatable: bool,
+    /// A function that is defined nowhere is no fault.
+    pub allows_undefined: bool,
     /// Answers to `__nvvm_reflect`. By default `__CUDA_ARCH` follows the target, and `__CUDA_FTZ`
     /// the module flag `nvvm-reflect-ftz`. `__CUDA_PREC_SQRT` and `__CUDA_PREC_DIV` give 1, unless
     /// `floats` asks for an approximation. Any other name gives 0.
@@ -223,6 +225,14 @@ impl FromStr for Arch {
 
     fn from_str(name: &str) -> Result<Arch, UnknownName> {
         name.parse().map(Arch).map_err(UnknownName)
+    }
+}
+
+impl PtxVersion {
+    /// The newest that warpline knows, but none beyond `number`, which is 87 for 8.7.
+    #[doc(hidden)]
+    pub fn newest_up_to(number: u32) -> Option<PtxVersion> {
+        (0..=number).rev().find_map(|it| it.to_string().parse().ok())
     }
 }
 

@@ -67,6 +67,27 @@ fn a_called_function_recompiles_only_itself() {
 }
 
 #[test]
+fn a_library_stays_warm_while_other_programs_come_and_go() {
+    let module = |text: &str| [(String::new(), text.as_bytes().to_vec())];
+    let mut compiler = Compiler::new(Options::default());
+    let mut build = |input: &str, libraries: &[(String, Vec<u8>)]| {
+        compiler.set_program(&module(input), libraries);
+        assert_eq!(compiler.check(), []);
+        compiler.compile()
+    };
+    build(CALLERS, &module(LIBRARY));
+    for round in 0..40 {
+        build(&format!("define i32 @alone() {{ ret i32 {round} }}"), &[]);
+        let callers = CALLERS.replace("@copies", &format!("@copies{round}"));
+        let warm = build(&callers, &module(LIBRARY));
+        assert_eq!(warm.queries["parse"], 2);
+        assert!(!warm.recompiled.iter().any(|name| name == "called"));
+        let clean = compile(&mut Compiler::new(Options::default()), &callers, LIBRARY);
+        assert_eq!(warm.output, clean.output);
+    }
+}
+
+#[test]
 fn what_a_library_does_not_give_is_not_even_read() {
     let build = after("%x, 7", "%x, %undefined");
     assert_eq!((build.recompiled.len(), build.queries.get("parse")), (0, None));

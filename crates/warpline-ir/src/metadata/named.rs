@@ -10,13 +10,22 @@ impl Nodes {
             match name {
                 b"nvvm.annotations" => self.apply_annotation(entry, module),
                 b"llvm.module.flags" => self.apply_module_flag(entry, module),
+                b"nvvmir.version" => self.apply_version(entry, module),
                 _ => return,
             }
         }
     }
 
+    fn apply_version(&self, entry: &Metadata, module: &mut Module) {
+        if let [major, minor, ..] = self.operands(entry)
+            && let (Some(major), Some(minor)) = (major.small_int(), minor.small_int())
+        {
+            module.nvvm_ir_version = module.nvvm_ir_version.max(Some([major, minor]));
+        }
+    }
+
     /// Applies one entry of `!llvm.module.flags`.
-    pub(crate) fn apply_module_flag(&self, entry: &Metadata, module: &mut Module) {
+    fn apply_module_flag(&self, entry: &Metadata, module: &mut Module) {
         if let [_, Metadata::String(name), value] = self.operands(entry)
             && name.as_bytes() == b"nvvm-reflect-ftz"
         {
@@ -25,7 +34,7 @@ impl Nodes {
     }
 
     /// Applies one entry of `!nvvm.annotations`: a global, then pairs of a key and a value.
-    pub(crate) fn apply_annotation(&self, entry: &Metadata, module: &mut Module) {
+    fn apply_annotation(&self, entry: &Metadata, module: &mut Module) {
         let [Metadata::Global(name), pairs @ ..] = self.operands(entry) else { return };
         let Some(global) = module.globals.get_mut(name) else { return };
         for pair in pairs.chunks(2) {

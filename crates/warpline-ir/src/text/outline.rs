@@ -20,6 +20,8 @@ use crate::{
     Pointers, Span, Type, Types, UnreadTable, Variable, VariableKind,
 };
 
+const KNOWN_LISTS: [&[u8]; 3] = [b"nvvm.annotations", b"llvm.module.flags", b"nvvmir.version"];
+
 /// A module, and the tables that its bodies refer to. It holds no positions.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Outline {
@@ -45,8 +47,7 @@ pub(super) fn read(text: &[u8], pointers: Option<Pointers>, takes_notes: bool) -
         pending: Vec::new(),
         references: Vec::new(),
         budget: SizeBudget::for_input(text),
-        annotations: Vec::new(),
-        module_flags: Vec::new(),
+        lists: Vec::new(),
     };
     reader.parser.notes = Notes::new(takes_notes);
     reader.outline.unread = takes_notes.then(UnreadTable::default);
@@ -94,8 +95,8 @@ struct OutlineReader<'a> {
     pending: Vec<(Span, AttributeList)>,
     references: Vec<GlobalRef<'a>>,
     budget: SizeBudget,
-    annotations: Vec<Metadata>,
-    module_flags: Vec<Metadata>,
+    /// The named lists that mean something to us.
+    lists: Vec<(&'static [u8], Vec<Metadata>)>,
 }
 
 impl<'a> OutlineReader<'a> {
@@ -282,9 +283,9 @@ impl<'a> OutlineReader<'a> {
                     ));
                 }
             }
-            (_, b"nvvm.annotations", Metadata::Tuple(entries)) => self.annotations.extend(entries),
-            (_, b"llvm.module.flags", Metadata::Tuple(entries)) => {
-                self.module_flags.extend(entries)
+            (_, name, Metadata::Tuple(entries)) => {
+                let known = KNOWN_LISTS.into_iter().find(|&known| known == name);
+                self.lists.extend(known.map(|name| (name, entries.into_iter().collect())));
             }
             _ => {}
         }
@@ -309,15 +310,7 @@ impl<'a> OutlineReader<'a> {
 
     /// Settles all that may refer to something further down.
     fn finish(self) -> Result<Outline> {
-        let OutlineReader {
-            mut parser,
-            mut outline,
-            pending,
-            references,
-            annotations,
-            module_flags,
-            ..
-        } = self;
+        let OutlineReader { mut parser, mut outline, pending, references, lists, .. } = self;
         outline.nodes.resolve_tbaa_types();
         let mut module = std::mem::take(&mut outline.module);
         for (global, (_, list)) in module.globals.values_mut().zip(&pending) {
@@ -333,7 +326,7 @@ impl<'a> OutlineReader<'a> {
             }
             outline.unread = Some(unread);
         }
-        for entry in annotations.iter().chain(&module_flags) {
+        for entry in lists.iter().flat_map(|(_, entries)| entries) {
             if let Metadata::Node(number) = entry
                 && outline.nodes.get(*number).is_none()
             {
@@ -343,8 +336,9 @@ impl<'a> OutlineReader<'a> {
                 ));
             }
         }
-        annotations.iter().for_each(|entry| outline.nodes.apply_annotation(entry, &mut module));
-        module_flags.iter().for_each(|entry| outline.nodes.apply_module_flag(entry, &mut module));
+        for (name, entries) in &lists {
+            outline.nodes.apply_named(name, entries, &mut module);
+        }
         module.apply_source_annotations();
         module
             .resolve_aliases()

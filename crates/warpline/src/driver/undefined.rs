@@ -36,7 +36,8 @@ impl Module<'_> {
         if options.passes.is_some() {
             return Ok(());
         }
-        let is_final = !options.relocatable && options.emit != Emit::Llvm;
+        let is_final =
+            !options.relocatable && !options.allows_undefined && options.emit != Emit::Llvm;
         let call = self.libdevice_call().map(|name| (name, self.place_of_call(name)));
         if let Some((name, place)) = call.or_else(|| self.unmet_math()) {
             build.needs_libdevice = true;

@@ -29,7 +29,8 @@ pub(super) fn differences(before: &Globals, after: &Globals) -> Vec<Proof> {
         verdict: Verdict::Undecided(reason),
     };
     // The widths of pointers are compared for each function, and the sizes of types are part of it.
-    let Module { globals, assembly, reflect_ftz, triple: _, types: _ } = &after.module;
+    let Module { globals, assembly, reflect_ftz, triple: _, types: _, nvvm_ir_version: _ } =
+        &after.module;
     let added = globals.keys().filter(|&name| !before.module.globals.contains_key(name));
     let names = before.module.globals.keys().chain(added);
     let mut proofs: Vec<_> = names
