@@ -74,10 +74,17 @@ fn cargo(shell: &Shell, root: &Path) -> anyhow::Result<()> {
         shell.copy_file(root.join(file), file)?;
     }
     let _target = shell.push_env("CARGO_TARGET_DIR", root.join("target/examples"));
-    check_cycle(shell, "src/kernels.ll", || {
+    let build = || {
         let ptx = cmd!(shell, "cargo run --quiet").read()?;
         Ok((ptx, stamp(root.join("target/examples/debug/kernels"))?))
-    })
+    };
+    check_cycle(shell, "src/kernels.ll", build)?;
+
+    for file in ["kernels.cu", "factor.h"] {
+        shell.copy_file(root.join("docs/examples/make").join(file), "src")?;
+    }
+    shell.write_file("build.rs", shell.read_file("build.rs")?.replace(".ll", ".cu"))?;
+    check_cycle(shell, "src/factor.h", build)
 }
 
 fn make(shell: &Shell) -> anyhow::Result<()> {

@@ -9,7 +9,7 @@ use std::fs;
 use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use warpline::{Monitor, Part};
+use warpline::{Monitor, Part, cuda};
 use warpline_cuda::ptxas::Assembler;
 
 use crate::report::Reporter;
@@ -78,7 +78,7 @@ pub(crate) fn write(
     }
     for (position, at) in stale.into_iter().enumerate() {
         let assembled = assembled.as_ref().map(|all| &all[position]);
-        assembled.inspect(|assembled| reporter.tool("ptxas", &assembled.messages));
+        assembled.inspect(|it| reporter.tool("ptxas", &cuda::with_readable_names(&it.messages)));
         let contents = assembled.map_or(parts[at].ptx.as_bytes(), |assembled| &assembled.cubin);
         files::write(&folder.join(&index.files[at].file), contents)?;
         index.files[at].blake3 = digest(contents);

@@ -166,11 +166,15 @@ impl Clang {
         let ptx = self.toolkit.release.ptx_version().min(MAX_CLANG_PTX);
         let mut arguments = vec![
             "--cuda-device-only".into(),
-            format!("--cuda-gpu-arch={arch}"),
+            format!("--cuda-gpu-arch={}", arch.trim_end_matches('f')),
             format!("--cuda-feature=+ptx{ptx}"),
             // Only then does clang write lifetimes and loop hints.
             "-O3".into(),
         ];
+        // clang has no name for a family of GPUs, whose features come as inline assembly.
+        if arch.ends_with('f') {
+            arguments.push("-D__CUDA_ARCH_FAMILY_SPECIFIC__=__CUDA_ARCH__".into());
+        }
         arguments.extend(words(NVCC_SEMANTICS));
         arguments
     }

@@ -4,7 +4,7 @@ use std::{env, fmt, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::{Compiler, Diagnostic, Emit, Level, Monitor, Options, cuda};
+use crate::{Build, Compiler, Diagnostic, Emit, Monitor, Options, cuda};
 
 const TOOLKIT_VARIABLES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
 
@@ -72,10 +72,29 @@ impl BuildScript {
     pub fn compile(&self, name: &str) -> Result<Utf8PathBuf, BuildScriptError> {
         let out_dir = env::var("OUT_DIR").map_err(|error| failure("cannot read OUT_DIR", error))?;
         let out_dir = Utf8Path::new(&out_dir);
-        let mut compiler = Compiler::new(self.complete_options(out_dir)?);
+        let mut options = self.complete_options(out_dir)?;
+        let mut build = self.build(options.clone(), warn)?;
+        // Lines slow clang down, so they are asked for only once there is something to say.
+        if !build.diagnostics.is_empty() && self.has_source() && !options.source.line_info {
+            options.source.line_info = true;
+            build.diagnostics = self.build(options, |_| {})?.diagnostics;
+        }
+        for diagnostic in &mut build.diagnostics {
+            diagnostic.quote_source(out_dir, |path| path.is_file().then(|| fs::read(path).ok())?);
+        }
+        let Some(ptx) = build.output else { return Err(BuildScriptError(build.diagnostics)) };
+        build.diagnostics.iter().for_each(|warning| warn(&warning.to_string()));
+        let path = out_dir.join(name);
+        fs::write(&path, ptx).map_err(|error| failure(format!("cannot write {path}"), error))?;
+        Ok(path)
+    }
+
+    /// `warn` gets clang's warnings.
+    fn build(&self, options: Options, warn: fn(&str)) -> Result<Build, BuildScriptError> {
+        let mut compiler = Compiler::new(options);
         for path in &self.files {
             if cuda::is_source(path) {
-                let ir = translate(&mut compiler, path)?;
+                let ir = translate(&mut compiler, path, warn)?;
                 compiler.set_source(cuda::ir_name(path), ir);
             } else {
                 compiler.set_source(path, read(path)?);
@@ -94,13 +113,11 @@ impl BuildScript {
         if has_libdevice || build.needs_libdevice {
             watch_variables(&TOOLKIT_VARIABLES);
         }
-        let Some(ptx) = build.output else { return Err(BuildScriptError(build.diagnostics)) };
-        for warning in build.diagnostics.iter().filter(|said| said.level == Level::Warning) {
-            warn(&warning.to_string());
-        }
-        let path = out_dir.join(name);
-        fs::write(&path, ptx).map_err(|error| failure(format!("cannot write {path}"), error))?;
-        Ok(path)
+        Ok(build)
+    }
+
+    fn has_source(&self) -> bool {
+        self.files.iter().any(|path| cuda::is_source(path))
     }
 
     fn complete_options(&self, out_dir: &Utf8Path) -> Result<Options, BuildScriptError> {
@@ -112,8 +129,7 @@ impl BuildScript {
         options.set_flags(&self.flags).map_err(|error| failure("cannot use the flags", error))?;
         if options.cache_dir.is_none() {
             options.cache_dir = Some(out_dir.to_owned());
-            let has_source = self.files.iter().any(|path| cuda::is_source(path));
-            let size = if has_source { CACHE_SIZE_FOR_SOURCE } else { CACHE_SIZE };
+            let size = if self.has_source() { CACHE_SIZE_FOR_SOURCE } else { CACHE_SIZE };
             options.cache_size.get_or_insert(size);
         }
         options.jobs = options.jobs.or_else(|| env::var("NUM_JOBS").ok()?.parse().ok());
@@ -121,7 +137,11 @@ impl BuildScript {
     }
 }
 
-fn translate(compiler: &mut Compiler, path: &Utf8Path) -> Result<Vec<u8>, BuildScriptError> {
+fn translate(
+    compiler: &mut Compiler,
+    path: &Utf8Path,
+    warn: fn(&str),
+) -> Result<Vec<u8>, BuildScriptError> {
     watch_variables(&TOOLKIT_VARIABLES);
     watch_variables(&["WARPLINE_CLANG"]);
     let cannot = |why: String| failure(format!("cannot compile {path}"), why);

@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use warpline_cuda::tool::Stop;
 use warpline_cuda::{Clang, Product, Side, SourceOptions, Standby, Translation};
 
-use crate::{Compiler, Options, PtxVersion};
+use crate::{Compiler, Options, PtxVersion, demangle};
 
 /// The path of libdevice, for [`Compiler::set_library`].
 ///
@@ -30,6 +30,22 @@ pub fn translate(
     compiler.set_options(as_under_nvcc(compiler.options().clone(), &clang));
     let arch = compiler.options().arch.map_or(warpline_ptx::Arch::DEFAULT, |arch| arch.0);
     clang.translate(path, Side::Device(&arch.to_string()), Product::Code, standby, stop)
+}
+
+/// ptxas's messages, with the readable form after each mangled name in an error or a warning.
+pub fn with_readable_names(messages: &str) -> String {
+    let explain = |word: &str| match demangle::readable(word) {
+        readable if readable != word => format!("{word}' aka '{readable}"),
+        same => same,
+    };
+    // Tools read the lines that only inform.
+    let rewrite = |line: &str| {
+        if line.starts_with("ptxas info") {
+            return line.to_owned();
+        }
+        line.split('\'').map(explain).collect::<Vec<_>>().join("'")
+    };
+    messages.split_inclusive('\n').map(rewrite).collect()
 }
 
 /// What messages call the IR that a front end made of `path`.

@@ -3,7 +3,7 @@
 //! Lines slow the front end down, and most builds have nothing to say. So only one that has pays
 //! for them, and only after its output is written.
 
-use warpline::{Build, Diagnostic, Emit, Monitor};
+use warpline::{Build, Diagnostic, Emit, Monitor, cuda};
 use warpline_cuda::ptxas::Rejected;
 
 use super::Job;
@@ -23,7 +23,10 @@ impl Job {
             let assembler = job.assembler(build.arch).ok()??;
             job.cubin(build.output.as_ref()?, &assembler, monitor).err()
         };
-        error.is::<Rejected>().then(located).flatten().unwrap_or(error)
+        if !error.is::<Rejected>() {
+            return error;
+        }
+        anyhow::Error::msg(cuda::with_readable_names(&located().unwrap_or(error).to_string()))
     }
 
     fn located_diagnostics(&self, build: &Build, monitor: &Monitor) -> Option<Vec<Diagnostic>> {

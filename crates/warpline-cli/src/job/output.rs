@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::Context;
 use camino::Utf8Path;
-use warpline::{Arch, Build, Emit, Monitor};
+use warpline::{Arch, Build, Emit, Monitor, cuda};
 use warpline_cuda::depfile;
 use warpline_cuda::ptxas::Assembler;
 
@@ -59,7 +59,7 @@ impl Job {
         let assembled = ptxas::attend(assembler, monitor, &self.reporter, |stop| {
             assembler.assemble(ptx, &mut self.recent_cubins, stop)
         })?;
-        self.reporter.tool("ptxas", &assembled.messages);
+        self.reporter.tool("ptxas", &cuda::with_readable_names(&assembled.messages));
         Ok(assembled.cubin)
     }
 

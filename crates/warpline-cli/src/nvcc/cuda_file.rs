@@ -220,8 +220,6 @@ impl CudaFile<'_> {
         let images = self.images(&mut job, target, cubins);
         made.messages = job.reporter.transcript.take().unwrap_or_default();
         made.headers = job.front_end.dependencies().flat_map(|it| self.headers(it)).collect();
-        // The process is about to end.
-        std::mem::forget(job);
         made.images = images?;
         Ok(())
     }

@@ -117,7 +117,7 @@ fn another_clang_or_a_damaged_preamble_only_costs_time() {
         fs::write(path, contents).unwrap();
     }
     assert_eq!(build(&folder, &line), (102, true));
-    assert_eq!(build(&folder, &format!("{line} --no-cache")), (102, false));
+    assert_eq!(build(&folder, &format!("{line} --no-cache --arch sm_100f")), (102, false));
 }
 
 #[test]
@@ -200,6 +200,8 @@ fn each_tools_messages_are_at_the_source_line() {
     assert!(depfile.contains("second/value.h") && !depfile.contains("warpline-preamble"));
     assert!(errors("", "missing").starts_with("src/k.cu:4:45: error: use of undeclared"));
     assert!(errors("", "1; asm volatile(\"nonsense;\")").contains("src/k.cu:4:48: error: "));
+    let big = "__global__ void big(int *p) { __shared__ int a[99999]; a[*p] = 1; *p = a[p[1]]; }";
+    assert!(errors(big, "1").contains("'_Z3bigPi' aka 'big(int*)' uses too much shared data"));
     assert!(errors("", "1; __nvvm_barrier_cluster_arrive()").contains("src/k.cu:4:"));
     assert!(errors("", "1;\n#pragma unroll\nwhile (*p) ++p; *p = 1").contains("src/k.cu:6:"));
 }
