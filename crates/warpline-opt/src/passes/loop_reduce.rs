@@ -25,8 +25,10 @@ mod variables;
 use rustc_hash::FxHashMap;
 use warpline_ir::{Editor, Function, InstId, Op};
 
-use self::choice::{Candidate, Formula};
-use crate::analysis::{LoopId, Loops};
+use self::bases::Split;
+use self::choice::Candidate;
+use self::pointers::Pointer;
+use crate::analysis::{LoopId, Loops, Recurrence};
 use crate::utils::{Freezer, Preheaders, Savings, is_final_address};
 use crate::{Context, cost};
 
@@ -63,6 +65,12 @@ struct Reducer<'a> {
     preheaders: Preheaders,
     /// To the loop at hand.
     added_registers: u32,
+}
+
+enum Formula {
+    Pointer(Pointer),
+    Base(Split),
+    Index(Recurrence),
 }
 
 impl Reducer<'_> {

@@ -10,8 +10,8 @@
 use smallvec::{SmallVec, smallvec};
 use warpline_ir::{BinOp, CastOp, Extension, Flags, InstId, Op, Place, Value};
 
-use super::Reducer;
-use super::choice::{Candidate, Formula};
+use super::choice::Candidate;
+use super::{Formula, Reducer};
 use crate::analysis::{LoopId, width};
 use crate::utils::{Cursor, Stride};
 use crate::{Remark, cost};

@@ -4,10 +4,8 @@
 use smallvec::SmallVec;
 use warpline_ir::{InstId, Value};
 
-use super::Reducer;
-use super::bases::Split;
-use super::pointers::Pointer;
-use crate::analysis::{LoopId, Recurrence};
+use super::{Formula, Reducer};
+use crate::analysis::LoopId;
 use crate::utils::DeadCode;
 use crate::{Remark, cost};
 
@@ -27,12 +25,6 @@ pub(super) struct Candidate {
     /// Machine instructions before the loop.
     pub(super) setup: u32,
     pub(super) registers: u32,
-}
-
-pub(super) enum Formula {
-    Pointer(Pointer),
-    Base(Split),
-    Index(Recurrence),
 }
 
 impl Reducer<'_> {

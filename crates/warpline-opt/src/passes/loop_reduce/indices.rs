@@ -4,8 +4,8 @@
 use smallvec::{SmallVec, smallvec};
 use warpline_ir::{BinOp, InstId, Place, Type};
 
-use super::Reducer;
-use super::choice::{Candidate, Formula};
+use super::choice::Candidate;
+use super::{Formula, Reducer};
 use crate::analysis::{LoopId, Recurrence};
 use crate::utils::{Cursor, Expander};
 use crate::{Remark, cost};

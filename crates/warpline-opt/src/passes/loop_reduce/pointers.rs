@@ -6,8 +6,8 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 use warpline_ir::{Extension, Function, InstId, Op, Place, Type, Unroll, Value};
 
-use super::Reducer;
-use super::choice::{Candidate, Formula};
+use super::choice::Candidate;
+use super::{Formula, Reducer};
 use crate::analysis::{LoopId, Polynomial, Recurrence, width};
 use crate::utils::loops::{LoopSize, hints};
 use crate::utils::{Cursor, Expander, expansion_cost};

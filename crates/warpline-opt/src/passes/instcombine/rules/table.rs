@@ -256,10 +256,10 @@ pub(super) const RULES: &[Rule] = rules! {
     (Select (Ugt x C) D x) => (UMin x D)                if (Eq D (Add[NUW] C 1));
     (Select (Ugt x C) x D) => (UMax x D)                if (Eq D (Add[NUW] C 1));
     (Select (Ult x C) D x) => (UMax x D)                if (Eq C (Add[NUW] D 1));
-    (Select (Slt x y) y (Once (SMin x z))) => (SMax (SMin x z) y)
-                                                        if (Sle y z);
-    (Select (Sgt x y) y (Once (SMax x z))) => (SMin (SMax x z) y)
-                                                        if (Sge y z);
+    (Select (Slt x C) C (Once (SMin x D))) => (SMax (SMin x D) C)
+                                                        if (Sle C D);
+    (Select (Sgt x C) C (Once (SMax x D))) => (SMin (SMax x D) C)
+                                                        if (Sge C D);
     (Select (Slt x 0) (Sub[NSW] 0 x) x) => (Abs x true);
     (Select (Slt x C) (Sub 0 x) x) => (Abs x false)     if (Ule C 1) && (Sge C 0);
     (Select (Sgt x C) x (Sub 0 x)) => (Abs x false)     if (Ule (Add C 1) 1);
