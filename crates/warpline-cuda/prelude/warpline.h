@@ -30,5 +30,6 @@
 #include "warpline/cache_hints.h"
 #include "warpline/intrinsics.h"
 #include "warpline/math_overloads.h"
+#include "warpline/runtime.h"
 #include "warpline/simd.h"
 #include "warpline/toolkit_builtins.h"

@@ -91,3 +91,18 @@ fn an_edit_assembles_one_kernel_and_gives_the_bytes_of_a_clean_build() {
     build(2, "-o clean.cubin --cache-dir other --jobs 1");
     folder.succeed("cmp k.cubin clean.cubin");
 }
+
+#[test]
+#[ignore = "needs clang and the CUDA toolkit"]
+fn an_abstract_class_needs_no_library() {
+    let folder = Folder::new();
+    folder.write(
+        "k.cu",
+        "struct Base { virtual __device__ int get() = 0; virtual __device__ void no() = delete;
+                       virtual __device__ ~Base() {} };
+         struct Leaf : Base { __device__ int get() override { return 1; } };
+         __global__ void make(Base **p) { *p = new Leaf; }
+         __global__ void use(Base *p, int *x) { *x = p->get(); delete p; }",
+    );
+    assert_eq!(folder.succeed("warpline build k.cu -O1 --emit cubin -o k.cubin"), "");
+}
