@@ -90,8 +90,9 @@ fn a_preamble_is_shared_until_anything_that_it_depends_on_changes() {
     assert_eq!(build(&folder, &format!("{BUILD} -DMACRO=106")), (106, true));
     folder.write("second/sub/more.h", "");
     assert_eq!(build(&folder, BUILD), (105, true), "a header that is only asked for");
-    folder.write("src/value.h", "#define VALUE 107\n");
+    folder.write("src/value.h", "#undef VALUE\n#define VALUE 107\n");
     assert_eq!(build(&folder, BUILD), (107, true), "a header beside the source");
+    assert_eq!(build(&folder, &format!("{BUILD} -DVALUE=108")).0, 107, "a flag that is undone");
 }
 
 #[test]

@@ -95,7 +95,7 @@ impl<'a> Recorder<'a> {
             self.found.is_outdated = true;
             return;
         };
-        self.is_there(path);
+        self.found.is_outdated |= path.metadata().map_or(true, |it| is_after(&it, self.started));
         self.add_copied(path, &contents);
         self.scan(path, &contents);
     }

@@ -1,7 +1,7 @@
 //! The prelude and a source's leading headers, parsed once and kept in the cache.
 //!
-//! clang does not check a preamble, since it would go by sizes and time stamps. We compare all the
-//! contents, on another thread while clang is using it already, and start over if one differs.
+//! clang checks only the sizes of a preamble's headers. We compare all their contents, on another
+//! thread while clang is using it already, and start over if one differs.
 
 mod hazards;
 
@@ -239,9 +239,10 @@ impl<'a> Translator<'a> {
     }
 }
 
+/// Not with `-fno-validate-pch`: that would define each `-D` macro again after the headers.
 fn including(file: &Path) -> anyhow::Result<Vec<String>> {
     let file = <&Utf8Path>::try_from(file)?.as_str();
-    Ok(words(["-Xclang", "-include-pch", "-Xclang", file, "-Xclang", "-fno-validate-pch"]))
+    Ok(words(["-Xclang", "-include-pch", "-Xclang", file]))
 }
 
 fn is_about_the_preamble(run: &Run) -> bool {
