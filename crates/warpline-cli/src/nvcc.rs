@@ -2,6 +2,7 @@
 //!
 //! A command that would mean anything else here than under nvcc is handed over to nvcc.
 
+mod clang_flags;
 mod cuda_file;
 mod flags;
 mod gpus;

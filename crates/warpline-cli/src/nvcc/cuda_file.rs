@@ -1,13 +1,12 @@
 //! One CUDA file: its device code for each GPU and its host code, all at once, and then together.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context, bail};
 use camino::{Utf8Path, Utf8PathBuf};
-use warpline::{Arch, Level, Options, SourceOptions};
+use warpline::{Arch, Level, SourceOptions};
 use warpline_cuda::host::{self, openmp};
 use warpline_cuda::{Clang, Dependencies, Product, Side, tool};
 
+use super::clang_flags::ClangFlags;
 use super::gpus::{self, Target};
 use super::messages;
 use super::real::CannotHonour;
@@ -18,33 +17,6 @@ use crate::job::Job;
 use crate::ptxas::PtxasFlags;
 use crate::report::MessageFormat;
 
-/// The beginnings of the host compiler's flags that change what source means, and so must hold for
-/// device code too. `-m` is there for macros such as `__AVX__`, on which alignments depend.
-const FOR_BOTH_SIDES: [&str; 18] = [
-    "-D",
-    "-U",
-    "-I",
-    "-i",
-    "-m",
-    "-std",
-    "--sysroot",
-    "-w",
-    "-Wno-",
-    "-pthread",
-    "-fsigned-char",
-    "-funsigned-char",
-    "-fshort-",
-    "-fpack-struct",
-    "-ftemplate-",
-    "-ffile-prefix-map",
-    "-fms-",
-    "-fno-strict-aliasing",
-];
-/// Those that need GCC's own runtime libraries or file formats.
-const ONLY_FOR_GCC: [&str; 5] =
-    ["-fsanitize", "-fprofile", "--coverage", "-ftest-coverage", "-fopenacc"];
-/// The version of OpenMP that clang is asked for, and what `_OPENMP` then is.
-const OPENMP: (&str, &str) = ("51", "202011");
 /// How the prelude ends its refusal of what only nvcc can compile.
 const LEFT_TO_NVCC: &str = "compile this file with nvcc";
 
@@ -72,16 +44,13 @@ struct Image {
 struct CudaFile<'a> {
     session: &'a Session,
     source: &'a Utf8Path,
-    gcc: Option<Utf8PathBuf>,
+    flags: ClangFlags,
 }
 
 impl Session {
     pub(super) fn compile_cuda(&self, source: &Utf8Path, output: &Utf8Path) -> anyhow::Result<()> {
-        let is_for_gcc = |flag: &&String| ONLY_FOR_GCC.iter().any(|it| flag.starts_with(it));
-        if let Some(flag) = self.settings.host.iter().find(is_for_gcc) {
-            bail!(CannotHonour(format!("warpline cannot honour `{flag}`")));
-        }
-        let file = CudaFile { session: self, source, gcc: self.gcc_installation() };
+        let flags = ClangFlags::new(&self.settings, &self.targets, self.gcc_installation())?;
+        let file = CudaFile { session: self, source, flags };
         let mut made = file.run_tasks()?;
         let images: Vec<_> = made.iter_mut().flat_map(|it| it.images.drain(..)).collect();
         let main = std::mem::take(&mut made[0].main);
@@ -93,34 +62,6 @@ impl Session {
         };
         self.deliver(source, made.into_iter().flat_map(|it| it.headers), output, &contents)
     }
-
-    /// Writes what was made of `source`, and before that the list of the files that were `read`.
-    pub(super) fn deliver(
-        &self,
-        source: &Utf8Path,
-        read: impl IntoIterator<Item = Utf8PathBuf>,
-        output: &Utf8Path,
-        contents: &[u8],
-    ) -> anyhow::Result<()> {
-        let flags = &self.settings.dependencies;
-        let is_only_a_list = self.settings.phase == Phase::Dependencies;
-        if flags.are_wanted {
-            let usual = (self.named_after(source, "o"), output.with_extension("d"));
-            let (target, file) =
-                if is_only_a_list { (&*usual.0, output) } else { (output, &*usual.1) };
-            let headers: BTreeSet<_> = read.into_iter().filter(|it| it != source).collect();
-            let all: Vec<_> = [source.to_owned()].into_iter().chain(headers).collect();
-            let (given, found) = all.split_at(if flags.have_empty_rules { 1 } else { all.len() });
-            let rule = warpline_cuda::depfile::write(
-                flags.target.as_deref().unwrap_or(target),
-                given,
-                found,
-            );
-            let rule = rule.map_err(|error| unless_launcher(&self.settings, error))?;
-            self.write(flags.file.as_deref().unwrap_or(file), rule.as_bytes())?;
-        }
-        if is_only_a_list { Ok(()) } else { self.write(output, contents) }
-    }
 }
 
 impl CudaFile<'_> {
@@ -129,7 +70,7 @@ impl CudaFile<'_> {
         let run = |task: &Task<'_>| {
             let mut made = Made::default();
             let result = match task {
-                Task::Host => self.run_clang(self.host_options(), Side::Host, &mut made),
+                Task::Host => self.run_clang(&self.flags.host, Side::Host, &mut made),
                 Task::Device(target) => self.compile_for_device(target, &mut made),
             };
             (made, result)
@@ -171,13 +112,13 @@ impl CudaFile<'_> {
 
     fn run_clang(
         &self,
-        options: SourceOptions,
+        options: &SourceOptions,
         side: Side<'_>,
         made: &mut Made,
     ) -> anyhow::Result<()> {
         let session = self.session;
         let product = if self.only_preprocesses() { Product::Preprocessed } else { Product::Code };
-        let clang = Clang::find(&options, session.settings.options.cache())?;
+        let clang = Clang::find(options, session.settings.options.cache())?;
         session.show(clang.program(), &clang.arguments(self.source, side, product));
         if session.settings.is_dry {
             return Ok(());
@@ -193,10 +134,12 @@ impl CudaFile<'_> {
 
     fn compile_for_device(&self, target: &Target, made: &mut Made) -> anyhow::Result<()> {
         let settings = &self.session.settings;
-        let options = self.device_options(target.arch);
+        let mut options = settings.options.clone();
+        options.arch = Some(target.arch);
+        options.source = self.flags.device.clone();
         let arch = target.arch.to_string();
         if self.only_preprocesses() {
-            return self.run_clang(options.source, Side::Device(&arch), made);
+            return self.run_clang(&options.source, Side::Device(&arch), made);
         }
         let cubins = if settings.phase == Phase::Ptx { &[] } else { &target.cubins[..] };
         if settings.is_dry || settings.is_verbose {
@@ -269,7 +212,7 @@ impl CudaFile<'_> {
         }
         host::embed_fatbin(&mut object, fatbin)?;
         let compiler = session.host_compiler();
-        if !self.uses_openmp() || compiler.file_name().is_some_and(|it| it.contains("clang")) {
+        if !self.flags.uses_openmp || compiler.file_name().is_some_and(|it| it.contains("clang")) {
             return Ok(object);
         }
         match openmp::redirect(&mut object)? {
@@ -301,70 +244,5 @@ impl CudaFile<'_> {
 
     fn only_preprocesses(&self) -> bool {
         matches!(self.session.settings.phase, Phase::Dependencies | Phase::Preprocess)
-    }
-
-    fn uses_openmp(&self) -> bool {
-        self.session.settings.host.iter().any(|it| it == "-fopenmp")
-    }
-
-    fn host_options(&self) -> SourceOptions {
-        // GCC's linker could not read clang's bitcode.
-        let flags = self
-            .session
-            .settings
-            .host
-            .iter()
-            .filter(|it| !it.contains("-flto") && !it.ends_with("-lto-objects"));
-        let mut options = self.source_options(flags.cloned());
-        if self.uses_openmp() {
-            options.clang_args.push(format!("-fopenmp-version={}", OPENMP.0));
-        }
-        options
-    }
-
-    fn device_options(&self, arch: Arch) -> Options {
-        let mut takes_value = false;
-        let is_for_both = |flag: &&String| {
-            let is_kept = takes_value || FOR_BOTH_SIDES.iter().any(|it| flag.starts_with(it));
-            takes_value = !takes_value
-                && ["-D", "-U", "-I", "-include", "-isystem", "-iquote", "-idirafter", "-imacros"]
-                    .contains(&flag.as_str());
-            is_kept || *flag == "-Werror"
-        };
-        let mut options = self.session.settings.options.clone();
-        options.arch = Some(arch);
-        options.source =
-            self.source_options(self.session.settings.host.iter().filter(is_for_both).cloned());
-        if self.uses_openmp() {
-            options.source.clang_args.push(format!("-D_OPENMP={}", OPENMP.1));
-        }
-        options
-    }
-
-    fn source_options(&self, host_flags: impl Iterator<Item = String>) -> SourceOptions {
-        let settings = &self.session.settings;
-        let mut options = settings.options.source.clone();
-        options.standard = settings.standard.clone().or(Some("gnu++17".into()));
-        let arguments = &mut options.clang_args;
-        // The flags were written for GCC.
-        arguments.extend(
-            [
-                "-Wno-unknown-warning-option",
-                "-Wno-unused-command-line-argument",
-                "-Wno-ignored-optimization-argument",
-            ]
-            .map(String::from),
-        );
-        if let Some(gcc) = &self.gcc {
-            arguments.push(format!("--gcc-install-dir={gcc}"));
-            // For `omp.h`.
-            arguments.extend(["-idirafter".into(), gcc.join("include").into()]);
-        }
-        // After the driver's own, which names only the GPU of this run.
-        let list = format!("-D__CUDA_ARCH_LIST__={}", gpus::arch_list(&self.session.targets));
-        arguments.extend(["-Xclang", "-U__CUDA_ARCH_LIST__", "-Xclang", &list].map(String::from));
-        arguments
-            .extend(host_flags.chain(settings.preprocessor.clone()).chain(settings.clang.clone()));
-        options
     }
 }

@@ -1,5 +1,6 @@
 //! One command: each input through the tools that it needs, and then the link.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 use std::time::SystemTime;
@@ -140,8 +141,36 @@ impl Session {
         Reporter::new(MessageFormat::Human).tool("nvcc", text);
     }
 
+    /// Writes what was made of `source`, and before that the list of the files that were `read`.
+    pub(super) fn deliver(
+        &self,
+        source: &Utf8Path,
+        read: impl IntoIterator<Item = Utf8PathBuf>,
+        output: &Utf8Path,
+        contents: &[u8],
+    ) -> anyhow::Result<()> {
+        let flags = &self.settings.dependencies;
+        let is_only_a_list = self.settings.phase == Phase::Dependencies;
+        if flags.are_wanted {
+            let usual = (self.named_after(source, "o"), output.with_extension("d"));
+            let (target, file) =
+                if is_only_a_list { (&*usual.0, output) } else { (output, &*usual.1) };
+            let headers: BTreeSet<_> = read.into_iter().filter(|it| it != source).collect();
+            let all: Vec<_> = [source.to_owned()].into_iter().chain(headers).collect();
+            let (given, found) = all.split_at(if flags.have_empty_rules { 1 } else { all.len() });
+            let rule = warpline_cuda::depfile::write(
+                flags.target.as_deref().unwrap_or(target),
+                given,
+                found,
+            );
+            let rule = rule.map_err(|error| unless_launcher(&self.settings, error))?;
+            self.write(flags.file.as_deref().unwrap_or(file), rule.as_bytes())?;
+        }
+        if is_only_a_list { Ok(()) } else { self.write(output, contents) }
+    }
+
     /// Make and Ninja expect a compiler's output to be new, even if it is as it was.
-    pub(super) fn write(&self, path: &Utf8Path, contents: &[u8]) -> anyhow::Result<()> {
+    fn write(&self, path: &Utf8Path, contents: &[u8]) -> anyhow::Result<()> {
         if self.settings.is_dry {
             return Ok(());
         }
