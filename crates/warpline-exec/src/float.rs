@@ -95,6 +95,11 @@ impl Arithmetic {
         }
     }
 
+    /// What PTX's `cvt` makes of a NaN, as an integer of this width.
+    pub(crate) fn integer_for_nan(self, width: u16) -> u128 {
+        if self.format == Float::Double || width == 64 { 1 << (width - 1) } else { 0 }
+    }
+
     pub(crate) fn apply(self, operation: Operation, args: &[u128]) -> u128 {
         if let Some(result) = self.apply_natively(operation, args) {
             return result;

@@ -123,7 +123,8 @@ pub struct Attributes {
     /// `"unsafe-fp-math"`: arithmetic may be contracted and approximated.
     pub unsafe_fp_math: bool,
     /// `"warpline-cuda-casts"`: `llvm.fptosi.sat` and `llvm.fptoui.sat` stand for casts in CUDA
-    /// source. Only the reader needs it.
+    /// source, and are read as plain casts. A plain cast to 32 or 64 bits is then PTX's `cvt`, which
+    /// clamps a float that does not fit, so no pass may take it for poison.
     pub cuda_casts: bool,
     pub target_cpu: Option<Box<str>>,
     /// The highest `+ptxNN` among the target features.

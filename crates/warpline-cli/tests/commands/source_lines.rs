@@ -106,6 +106,36 @@ __global__ void scale(float *out, const float *in, int n) {{
     );
 }
 
+#[test]
+#[ignore = "needs clang"]
+fn a_cast_that_overflows_is_clamped_in_the_source_as_in_its_ptx() {
+    let folder = Folder::new();
+    let source = |first: &str| {
+        format!(
+            "__global__ void casts(int *out, float *in) {{
+               out[0] = {first};
+               out[1] = (unsigned)in[1];
+               out[2] = (unsigned char)in[2];
+               out[3] = (int)in[3];
+               out[4] = (int)(double)in[3];
+             }}"
+        )
+    };
+    folder.write("old.cu", source("(int)in[0]"));
+    folder.write(
+        "k.json",
+        r#"{"launches": [{"kernel": "casts", "args": [
+            {"buffer": "i32", "count": 5, "expect": [2147483647, 0, 44, 0, -2147483648]},
+            {"buffer": "f32", "values": [3e10, -1.5, 300, "NaN"]}]}]}"#,
+    );
+    folder.succeed("warpline run old.cu k.json");
+    folder.succeed("warpline build --line-info old.cu -o k.ptx && warpline run k.ptx k.json");
+
+    folder.write("new.cu", source("(int)in[0] * (in[0] < 3e9f)"));
+    let (status, printed) = folder.run("warpline verify old.cu new.cu");
+    assert!(status == 1 && printed.contains("is 0 in place of 2147483647"), "{printed}");
+}
+
 const TABLES: &str = "__device__ int elsewhere(int *);
 __device__ int pick(const int *from, int which) {
   int table[16];

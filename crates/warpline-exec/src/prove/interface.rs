@@ -164,9 +164,10 @@ fn attribute_change(old: &Attributes, new: &Attributes) -> Option<&'static str> 
         unsafe_fp_math,
         target_cpu,
         launch_bounds,
+        // The formulas show this.
+        cuda_casts: _,
         // These change no result.
         inlining: _,
-        cuda_casts: _,
         keep_unoptimised: _,
         ptx_version: _,
     } = new;

@@ -131,12 +131,7 @@ impl<D: Domain> Semantics<'_, D> {
                 let bits = d.float(how, Operation::Convert(format_of(to)), &[a.bits]);
                 self.honour_fast_math(inst, to, &[], d.derived(bits, &[a]))
             }
-            CastOp::FpToUi | CastOp::FpToSi => {
-                let how = self.rounding(from, Rounding::TowardZero);
-                let bits = d.float(how, Operation::ToInt(sign, width), &[a.bits]);
-                let fits = d.float(how, Operation::Fits(sign, width), &[a.bits]);
-                d.poison_if(d.not(fits), d.derived(bits, &[a]))
-            }
+            CastOp::FpToUi | CastOp::FpToSi => self.float_to_int(sign, from, width, a),
             CastOp::UiToFp | CastOp::SiToFp => {
                 let operation = Operation::FromInt(sign, d.width(a.bits));
                 d.derived(d.float(self.arithmetic(to), operation, &[a.bits]), &[a])
@@ -147,6 +142,20 @@ impl<D: Domain> Semantics<'_, D> {
             }
             CastOp::Bitcast => a,
         }
+    }
+
+    /// A float that does not fit gives poison, but in CUDA source it gives what PTX's `cvt` does.
+    fn float_to_int(&self, sign: Extension, from: Type, width: u16, x: ScalarOf<D>) -> ScalarOf<D> {
+        let d = self.domain;
+        let how = self.rounding(from, Rounding::TowardZero);
+        let clamped = d.float(how, Operation::ToInt(sign, width), &[x.bits]);
+        if self.function.header.attributes.cuda_casts && matches!(width, 32 | 64) {
+            let is_nan = d.float(how, Operation::Compare(FloatPredicate::Uno), &[x.bits, x.bits]);
+            let of_nan = d.number(width, how.integer_for_nan(width));
+            return d.derived(d.select(is_nan, of_nan, clamped), &[x]);
+        }
+        let fits = d.float(how, Operation::Fits(sign, width), &[x.bits]);
+        d.poison_if(d.not(fits), d.derived(clamped, &[x]))
     }
 
     /// `x`, but poison if cutting it to `width` bits would break the instruction's wrap flags.

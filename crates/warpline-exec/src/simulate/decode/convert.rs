@@ -31,8 +31,7 @@ impl Decoder<'_> {
                 // It saturates whether or not it says so.
                 self.take("sat");
                 let how = self.arithmetic(format, "i");
-                let of_nan =
-                    if format == Float::Double || to.bits == 64 { 1 << (to.bits - 1) } else { 0 };
+                let of_nan = how.integer_for_nan(to.bits) as i128;
                 self.compute(to, &[from], move |x| match Ty::unsigned(from.bits - 1).wrap(x[0]) {
                     magnitude if magnitude as u128 > how.infinity() => of_nan,
                     _ => {
