@@ -4,6 +4,7 @@ pub(crate) mod build;
 pub(crate) mod cache;
 mod compilation;
 pub(crate) mod completions;
+pub(crate) mod demo;
 pub(crate) mod explain;
 pub(crate) mod llc;
 pub(crate) mod opt;

@@ -25,7 +25,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::prelude::*;
 
-use crate::commands::{build, cache, completions, llc, opt, run, verify, watch};
+use crate::commands::{build, cache, completions, demo, llc, opt, run, verify, watch};
 use crate::nvcc::Nvcc;
 use crate::report::{MessageFormat, Reporter};
 
@@ -52,10 +52,12 @@ enum Command {
     Llc(llc::Llc),
     /// Run passes with the command line of LLVM's opt; a flag takes one dash or two
     Opt(opt::Opt),
-    /// Run kernels on the CPU or a GPU, from IR or from PTX
+    /// Run kernels on the CPU or a GPU, from CUDA source, IR or PTX
     Run(run::Run),
-    /// Decide whether one file of IR refines another, function by function; needs z3
+    /// Decide whether one file of IR or CUDA source refines another; needs z3
     Verify(verify::Verify),
+    /// Compile a bundled kernel and run it on the CPU; needs nothing else
+    Demo(demo::Demo),
     /// Show or clear the cache on disk
     Cache(cache::Cache),
     /// Print a script with which a shell completes warpline's commands and flags
@@ -102,6 +104,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Opt(command) => command.into_job().run_and_exit(),
         Command::Run(command) => command.run()?,
         Command::Verify(command) => command.run(),
+        Command::Demo(command) => command.run()?,
         Command::Cache(command) => command.run()?,
         Command::Completions(command) => command.run()?,
     })

@@ -16,6 +16,8 @@ pub(crate) struct PtxasFlags {
     ptxas: Option<Utf8PathBuf>,
 
     /// Pass an argument on to ptxas, as in --ptxas-arg=-v
+    ///
+    /// A file that the argument names is watched, and goes into --depfile.
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     ptxas_arg: Vec<String>,
 }

@@ -25,10 +25,19 @@ pub(crate) struct Build {
     output: Utf8PathBuf,
 
     /// In place of -o: write one self-contained file for each kernel into this folder
+    ///
+    /// Kernels that reach the same writable variable share a file, named after the first of them,
+    /// and so do all kernels of a module with `module asm`. A name of over 200 characters, or one
+    /// that differs from another only in case, ends in a digest. What no kernel reaches is left
+    /// out. If ptxas fails on one kernel, no file is written.
     #[arg(long, value_name = "DIR", conflicts_with = "output")]
     per_kernel: Option<Utf8PathBuf>,
 
     /// What to produce
+    ///
+    /// For a cubin, ptxas runs only on the kernels that changed. It gets the whole module for sm_100
+    /// and later; with line information, an alias or the address of a function; and with a
+    /// --ptxas-arg other than those for its level, registers, caches and messages.
     #[arg(long, value_name = "KIND", default_value = "ptx")]
     emit: Kind,
 
@@ -36,6 +45,10 @@ pub(crate) struct Build {
     ptxas: PtxasFlags,
 
     /// Write a rule for Make or Ninja that lists all files read
+    ///
+    /// Its target is the -o file, or the index of the --per-kernel folder. A name that Make would
+    /// misread is refused: one with a line break, a tab or one of `;|=%*?[`, one that starts with
+    /// `~`, and one that ends in `\`, `)` or `&`.
     #[arg(long, value_name = "FILE")]
     depfile: Option<Utf8PathBuf>,
 

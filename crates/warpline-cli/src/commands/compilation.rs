@@ -19,8 +19,9 @@ pub(super) struct Compilation {
 
     /// Turn each input that is no .ll or .bc file into IR with this command, in place of clang
     ///
-    /// It is given `INPUT -o IR -MD -MF DEPFILE`, as clang expects, unless it places {input},
-    /// {output} and {depfile} itself.
+    /// It is split into words as a shell would, but no shell runs it. It is given
+    /// `INPUT -o IR -MD -MF DEPFILE`, as clang expects, unless it places {input}, {output} and
+    /// {depfile} itself. The files that its depfile lists are watched, and go into --depfile.
     #[arg(long, value_name = "COMMAND")]
     front_end: Option<Template>,
 
@@ -31,6 +32,8 @@ pub(super) struct Compilation {
     cache: CacheFlags,
 
     /// Take from this library what the inputs use; libdevice is found without it
+    ///
+    /// What is taken becomes internal. Of several libraries, the first that has a name wins.
     #[arg(long, value_name = "FILE")]
     link: Vec<Utf8PathBuf>,
 }

@@ -24,7 +24,10 @@ const BANNER: &str = concat!(
     args_override_self = true,
     display_name = "warpline",
     version = BANNER,
-    after_help = "Example:\n  warpline llc -mcpu=sm_90 -O3 in.ll -o out.ptx"
+    after_help = "Example:
+  warpline llc -mcpu=sm_90 -O3 in.ll -o out.ptx
+
+A flag takes one dash or two, and its value after `=` or a space. An unknown flag is an error."
 )]
 pub(crate) struct Llc {
     /// LLVM IR; `-` is standard input
@@ -86,7 +89,7 @@ struct Floats {
     #[arg(long, value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=2))]
     nvptx_fma_level: Option<u8>,
 
-    /// Divide floats by div.approx (0), div.full (1) or div.rn (2)
+    /// Divide floats by div.approx (0), div.full (1; vectors keep div.rn) or div.rn (2)
     #[arg(long, value_name = "LEVEL", value_parser = division)]
     nvptx_prec_divf32: Option<Division>,
 

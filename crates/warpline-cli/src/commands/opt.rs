@@ -20,6 +20,8 @@ pub(crate) struct Opt {
     output: Utf8PathBuf,
 
     /// The passes to run, with commas between them
+    ///
+    /// print<domtree>, print<loops> and print<scalar-evolution> show an analysis.
     #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
     passes: Vec<Pass>,
 
@@ -35,11 +37,13 @@ pub(crate) struct Opt {
     #[arg(long)]
     disable_output: bool,
 
-    /// How much work speculative-execution may hoist above one branch
+    /// How much work speculative-execution may hoist above one branch [default: 7]
+    ///
+    /// It is counted in operations of the source, whatever their width; fdiv and frem count as four.
     #[arg(long, value_name = "N")]
     spec_exec_max_speculation_cost: Option<u32>,
 
-    /// How many instructions speculative-execution may leave behind
+    /// How many instructions speculative-execution may leave behind [default: 5]
     #[arg(long, value_name = "N")]
     spec_exec_max_not_hoisted: Option<u32>,
 }

@@ -10,6 +10,8 @@ use super::reading::Reading;
 use crate::files;
 use crate::report::{MessageFormat, Reporter};
 
+pub(super) const MAX_STEPS: u64 = 100_000_000;
+
 #[derive(Args)]
 #[command(after_help = "Examples:
   warpline run kernels.cu launches.json
@@ -47,7 +49,7 @@ pub(crate) struct Run {
     show: u16,
 
     /// Report an endless loop once one block has executed this many instructions
-    #[arg(long, value_name = "N", default_value_t = 100_000_000)]
+    #[arg(long, value_name = "N", default_value_t = MAX_STEPS)]
     max_steps: u64,
 
     /// How to write messages to standard error

@@ -35,10 +35,16 @@ pub(crate) struct Verify {
 #[derive(Args, Clone)]
 pub(crate) struct ProverFlags {
     /// Accept a proof for the runs in which no loop repeats more often [default: try 2]
+    ///
+    /// A loop that is certain to repeat is followed 256 rounds further, and a very large function
+    /// gets a lower bound. If a loop ends within the bound on no input, bounds of 8 and 32 are tried.
     #[arg(long, value_name = "N")]
     bound: Option<u32>,
 
     /// The work that z3 may do for one question; with 0, z3 is not used
+    ///
+    /// It is in millions of z3's `rlimit` units, and also sets how large a formula may grow. With 0,
+    /// only algebra and trial inputs decide.
     #[arg(long, value_name = "N", default_value_t = Prover::default().effort)]
     effort: u32,
 
