@@ -5,6 +5,15 @@
 //! All that the editor itself tells is current: operands, users, order and edges.
 //!
 //! Each part of the copy is made when it is first needed, so an editor that changes nothing is free.
+//!
+//! | to | use |
+//! | --- | --- |
+//! | read | `editor[id]`, `users`, `insts_in`, `predecessors` |
+//! | rewrite | `insert`, `set`, `replace`, `remove`, `fold` |
+//! | move or reuse a value | `move_to`, `merge`, `drop_poison_annotations`; see [`annotations`] |
+//! | change edges, with their phis | `terminate`, `split_edge`, `split_block`, `merge_blocks` |
+//! | copy a region | `clone_blocks`, `enter_clone`, then `repair_ssa` or an [`SsaUpdater`] |
+//! | finish | `finish`, or `finish_clean` to remove dead code too; `None` means no change |
 
 mod annotations;
 mod blocks;

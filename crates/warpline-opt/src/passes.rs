@@ -1,4 +1,18 @@
 //! The passes, one to a file, and the table that lists them.
+//!
+//! A pass is `fn run(function: &Function, cx: &dyn Context) -> Option<Function>`.
+//!
+//! - It reads `function`, asks `cx` for its analyses, writes to an `Editor`, and returns what
+//!   `finish` or `finish_clean` gives. It looks for candidates before it asks for an analysis.
+//! - `function.effects` says what an instruction may do besides giving a result. Barriers, fences,
+//!   atomic and volatile accesses both read and write; `MemoryLocation::of` gives only plain accesses.
+//! - Ids are in program order, so an edge to a block that is not later closes a cycle. `aliases` may
+//!   be given `Iterations::Same` only if no such edge lies between the two accesses.
+//! - Before `gvn`, equal expressions are still different values.
+//! - A value that gains uses goes through a `Freezer`.
+//! - Limits are counted in steps, never in time.
+//! - `cx.remark` tells `explain` of each rewrite, and of why one is declined.
+//! - What two passes need goes in `utils`. No pass imports another.
 
 mod correlated_propagation;
 mod dce;

@@ -20,7 +20,8 @@ const TOOLKIT_VARIABLES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
 /// }
 /// ```
 ///
-/// The crate then has the PTX as `include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"))`.
+/// The crate then has the PTX as `include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"))`. For large
+/// modules, have Cargo optimise warpline with `opt-level = 3` under the profile's `build-override`.
 #[derive(Clone, Debug, Default)]
 pub struct BuildScript {
     files: Vec<Utf8PathBuf>,

@@ -24,6 +24,23 @@
 //! # Ok::<(), warpline::UnknownName>(())
 //! ```
 //!
+//! | to | use |
+//! | --- | --- |
+//! | compile again after an edit | [`Compiler::set_source`] with the same path |
+//! | compile one program after another, with libraries in common | [`Compiler::set_program`] |
+//! | take the flags of `warpline build` | [`Options::set_flags`] |
+//! | link libdevice | [`Compiler::compile_with_libdevice`], or [`Compiler::set_library`] with the file from [`find_libdevice`] |
+//! | launch a kernel | [`Build::kernels`], for its name and its parameters |
+//! | get a module for each kernel | [`Emit::PtxPerKernel`] and [`Build::parts`] |
+//! | see what an edit cost, or what each pass did | [`Build::recompiled`], [`Compiler::histories`] |
+//! | show progress, or cancel from another thread | [`Compiler::compile_with`] and a [`Monitor`] |
+//! | reuse work across processes | [`Options::cache_dir`] |
+//!
+//! A [`Compiler`] writes no file outside its cache. It can be called from any thread, since a build
+//! takes a stack of 4 MiB for itself if its caller has less left. A bug in warpline gives a
+//! diagnostic too, after the program's panic hook has run, and the compiler stays usable. That and
+//! cancelling need `panic = "unwind"`, which is Rust's default.
+//!
 //! The feature `exec`, which is on by default, has the interpreter, the simulator and the prover. A
 //! program that only compiles is built sooner without it.
 

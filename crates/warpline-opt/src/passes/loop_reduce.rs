@@ -14,6 +14,12 @@
 //!
 //! Nothing new has a flag, so it equals the address wherever that is not poison. A step is used in
 //! each iteration, so it is frozen if it may be `undef`.
+//!
+//! | an address from | machine instructions in each iteration | registers | needs |
+//! | --- | --- | --- | --- |
+//! | a pointer | 1 for a 32-bit stride, or for a constant in a loop that ptxas unrolls; else 2 | 2 | an even step |
+//! | a base | 1, or 2 for bytes or a 64-bit term | 2 | sums that cannot wrap |
+//! | an index | 1, and 1 for each address that uses it | 1 | an even step; it may wrap |
 
 mod bases;
 mod choice;
