@@ -10,6 +10,9 @@ use camino::Utf8PathBuf;
 use clap::{Args, ValueEnum};
 use xshell::{Shell, cmd};
 
+const MAKE_SETTING: &str = "NVCC=warpline nvcc";
+const CMAKE_SETTING: &str = "-DCMAKE_CUDA_COMPILER_LAUNCHER=warpline";
+
 /// Build, edit and rebuild the examples of build systems; needs clang, CUDA, make, cmake, ninja and bazel
 #[derive(Args)]
 pub(crate) struct Examples {
@@ -44,6 +47,10 @@ impl Examples {
         symlink(warpline, tools.join("warpline"))?;
         let path = env::join_paths([tools.clone()].into_iter().chain(env::split_paths(&path)))?;
         let _path = shell.push_env("PATH", path);
+        let manual = shell.read_file("docs/cuda.md")?;
+        for setting in [MAKE_SETTING, CMAKE_SETTING] {
+            ensure!(manual.replace('\'', "").contains(setting), "the manual lacks {setting}");
+        }
         let _cache = shell.push_env("WARPLINE_CACHE_DIR", scratch.path().join("cache"));
 
         for system in self.systems {
@@ -88,17 +95,16 @@ fn cargo(shell: &Shell, root: &Path) -> anyhow::Result<()> {
 }
 
 fn make(shell: &Shell) -> anyhow::Result<()> {
-    // The README has its readers do this.
     cmd!(shell, "warpline build kernels.cu --arch sm_90 -o kernels.ptx").quiet().run()?;
     cmd!(shell, "warpline run kernels.ptx kernels.json").quiet().ignore_stdout().run()?;
     check_cycle(shell, "factor.h", || {
-        cmd!(shell, "make --silent --jobs 'NVCC=warpline nvcc'").quiet().run()?;
+        cmd!(shell, "make --silent --jobs {MAKE_SETTING}").quiet().run()?;
         device_code(shell, "app")
     })
 }
 
 fn cmake(shell: &Shell) -> anyhow::Result<()> {
-    let configure = cmd!(shell, "cmake -G Ninja -B build -DCMAKE_CUDA_COMPILER_LAUNCHER=warpline");
+    let configure = cmd!(shell, "cmake -G Ninja -B build {CMAKE_SETTING}");
     configure.quiet().ignore_stdout().run()?;
     check_cycle(shell, "factor.h", || {
         cmd!(shell, "ninja -C build").quiet().ignore_stdout().run()?;

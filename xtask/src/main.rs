@@ -7,6 +7,7 @@ mod conformance;
 mod examples;
 mod fuzz;
 mod gpu;
+mod package;
 mod program;
 
 use clap::Parser;
@@ -22,6 +23,7 @@ enum Task {
     Conformance(conformance::Conformance),
     Fuzz(fuzz::Fuzz),
     Gpu(gpu::Gpu),
+    Package(package::Package),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -35,5 +37,30 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance(task) => task.run(&shell),
         Task::Fuzz(task) => task.run(&shell),
         Task::Gpu(task) => task.run(&shell),
+        Task::Package(task) => task.run(&shell),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    /// The tests of the manual cannot run these: each takes minutes, and two are what runs them.
+    #[test]
+    fn the_manual_names_only_tasks_and_flags_that_exist() {
+        let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+        let manual = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+        let pages = manual.filter(|path| path.is_file()).chain([root.join("README.md")]);
+        let text: String = pages.map(|path| fs::read_to_string(path).unwrap()).collect();
+        let pieces = text.split(['`', '\n']).map(|piece| piece.split('#').next().unwrap());
+        let commands: Vec<_> = pieces.filter_map(|it| it.trim().strip_prefix("cargo ")).collect();
+        assert!(commands.contains(&"xtask check"));
+        for command in commands.into_iter().filter(|it| it.starts_with("xtask ")) {
+            if let Err(error) = Task::try_parse_from(command.split_whitespace()) {
+                panic!("cargo {command}: {error}");
+            }
+        }
     }
 }
