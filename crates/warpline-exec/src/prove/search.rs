@@ -282,7 +282,9 @@ impl Search<'_> {
         }
         let mismatch = self.mismatches.iter().find(|mismatch| values.holds(mismatch.condition))?;
         let relevant_terms = values.relevant_terms(wrong);
-        if let Some(spurious_cause) = spurious::cause(self.pair, &relevant_terms, &mut values) {
+        if let Some(spurious_cause) =
+            spurious::cause(self.pair, self.traces[0], &relevant_terms, &mut values)
+        {
             self.spurious_cause = Some(spurious_cause);
             return None;
         }

@@ -10,12 +10,14 @@ use warpline_ir::{
 use super::describe::describe;
 use super::escape::bulk_length;
 use super::term::{Choice, Input, Kind, Region, Side, Term, Unknown, Valuation};
+use super::trace::Trace;
 use super::{Pair, interface};
 use crate::float::Arithmetic;
 
 /// `relevant_terms` are the terms on whose values the counterexample rests.
 pub(super) fn cause(
     pair: &Pair,
+    before: &Trace,
     relevant_terms: &[Term],
     values: &mut Valuation,
 ) -> Option<String> {
@@ -26,6 +28,8 @@ pub(super) fn cause(
         relevant_terms.iter().any(|&term| matches!(pair.terms.node(term).kind, Kind::Float(..)));
     let cause = if fast_math_may_allow(pair, uses_floats) {
         "fast-math flags may allow it"
+    } else if rests_on_call_with_poison(pair, before, relevant_terms, values) {
+        "it rests on what a function makes of poison"
     } else if counts_differ(pair, |function, inst| known_callee(pair, function, inst)) {
         "calls whose meaning is not modelled have changed"
     } else if escaping_slots(pair, pair.before, Side::Before)
@@ -71,6 +75,30 @@ fn unspecified(pair: &Pair, term: Term, values: &mut Valuation) -> Option<&'stat
         }
         _ => return None,
     })
+}
+
+/// A real function that gives a value for poison gives the same for any argument in its place. The
+/// formulas do not know that.
+fn rests_on_call_with_poison(
+    pair: &Pair,
+    before: &Trace,
+    relevant_terms: &[Term],
+    values: &mut Valuation,
+) -> bool {
+    let is_of_call = |&term: &Term| {
+        matches!(
+            pair.terms.node(term).kind,
+            Kind::Unknown(
+                Unknown::Bits(Input::CallResult { .. })
+                    | Unknown::IsPoison(Input::CallResult { .. })
+                    | Unknown::Faults { .. }
+            )
+        )
+    };
+    let mut calls = before.pure_calls.iter();
+    relevant_terms.iter().any(is_of_call)
+        && calls
+            .any(|&(guard, poison)| values.holds(poison) && values.holds(pair.guards.term(guard)))
 }
 
 fn fast_math_may_allow(pair: &Pair, uses_floats: bool) -> bool {

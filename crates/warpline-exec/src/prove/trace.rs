@@ -17,6 +17,8 @@ pub(super) struct Trace {
     /// Those that load or store a whole number, for the words of a counterexample.
     pub(super) typed_accesses: Vec<TypedAccess>,
     pub(super) events: Vec<Event>,
+    /// Each call of a function without effects, and whether an argument is poison.
+    pub(super) pure_calls: Vec<(Guard, Term)>,
     /// Of the shared regions.
     pub(super) history: History,
     pub(super) cut: Option<Guard>,

@@ -102,7 +102,7 @@ impl Executor<'_, '_> {
             .collect()
     }
 
-    fn apply(&self, inst: &Inst, called: &Callee, action: String, args: &[Formula]) -> Values {
+    fn apply(&mut self, inst: &Inst, called: &Callee, action: String, args: &[Formula]) -> Values {
         let d = self.formulas;
         let terms = self.pair.terms;
         let callee = self.pair.callee_number(action);
@@ -111,7 +111,9 @@ impl Executor<'_, '_> {
         inputs.extend(reads_memory.then(|| terms.number(32, self.trace.history.index() as u128)));
         // An instruction gives poison exactly when it is given some. A function may do as it likes.
         let is_instruction = matches!(called.target, Target::Intrinsic(_) | Target::Asm(_));
+        let poison = d.any(args.iter().map(|arg| arg.poison));
         if !is_instruction {
+            self.trace.pure_calls.push((self.guard, poison));
             inputs.extend(args.iter().map(|arg| arg.poison));
         }
         if called.effects.contains(Effects::MAY_FAULT) {
@@ -122,7 +124,6 @@ impl Executor<'_, '_> {
         }
         let results =
             self.results(inst, |lane| Input::CallResult { callee, lane, reads_memory }, &inputs);
-        let poison = d.any(args.iter().map(|arg| arg.poison));
         results
             .into_iter()
             .map(|lane| if is_instruction { Scalar { poison, ..lane } } else { lane })
