@@ -98,4 +98,40 @@ exit:
   ret void
 }
 
+; The latch leaves too, but the count is tested at the top.
+define i32 @break_at_the_end(ptr %p, i32 %n) {
+  ; check: br i1 %found, label %exit, label $latch
+  ; check: br i1 %stays, label $top, label %exit
+entry:
+  br label %head
+head:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %stays = icmp slt i32 %i, %n
+  br i1 %stays, label %body, label %exit
+body:
+  %next = add nsw i32 %i, 1
+  %x = load volatile i32, ptr %p
+  %found = icmp eq i32 %x, 0
+  br i1 %found, label %exit, label %head
+exit:
+  ret i32 %i
+}
+
+define i32 @break_at_the_top(ptr %p, i32 %n) {
+  ; unchanged
+entry:
+  br label %head
+head:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %x = load volatile i32, ptr %p
+  %found = icmp eq i32 %x, 0
+  br i1 %found, label %exit, label %body
+body:
+  %next = add nsw i32 %i, 1
+  %stays = icmp slt i32 %next, %n
+  br i1 %stays, label %head, label %exit
+exit:
+  ret i32 %i
+}
+
 !3 = distinct !{!3, !{!"llvm.loop.unroll.disable"}}

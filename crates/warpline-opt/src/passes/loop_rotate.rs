@@ -15,7 +15,7 @@
 
 use warpline_ir::{BlockId, Editor, Effects, Function, InstId, LoopHints, Op, SsaUpdater};
 
-use crate::analysis::{LoopId, Loops};
+use crate::analysis::{ExitTest, LoopId, Loops};
 use crate::utils::loops::{code_size, hints, preheader, set_hints};
 use crate::{Context, Remark};
 
@@ -26,7 +26,7 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     let loops = cx.loops();
     let mut editor = Editor::new(function);
     for id in loops.ids().filter(|&id| loops[id].is_reducible) {
-        let Some(body) = body_after_test(function, loops, id) else { continue };
+        let Some(body) = body_after_test(function, cx, id) else { continue };
         let test = function.terminator(loops[id].header);
         match objection(function, loops[id].header) {
             Some(reason) => cx.remark(test, Remark::Declined(reason)),
@@ -39,8 +39,9 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
     editor.finish()
 }
 
-/// Where the header goes on, if it may leave the loop and the latch may not.
-fn body_after_test(function: &Function, loops: &Loops, id: LoopId) -> Option<BlockId> {
+/// Where the header goes on, if its test would serve the loop better at the end.
+fn body_after_test(function: &Function, cx: &dyn Context, id: LoopId) -> Option<BlockId> {
+    let loops = cx.loops();
     let cfg = function.cfg();
     let is_inside = |&block: &BlockId| loops.contains(id, block);
     let &[first, second] = cfg.successors(loops[id].header) else { return None };
@@ -48,7 +49,19 @@ fn body_after_test(function: &Function, loops: &Loops, id: LoopId) -> Option<Blo
     let latch = loops[id].latch()?;
     // A back edge of an outer loop must not be copied.
     let leaves = !is_inside(&exit) && exit > loops[id].header;
-    (leaves && cfg.successors(latch).iter().all(is_inside)).then_some(body)
+    // A latch that leaves may be a `break`, with the count still tested at the top.
+    let counts = |block| {
+        ExitTest::of(function, loops, id, block)
+            .is_some_and(|test| cx.scev().exit_count(function, loops, id, test).is_some())
+    };
+    let is_better = || {
+        cfg.successors(latch).iter().all(is_inside)
+            || latch != loops[id].header
+                && loops.innermost(latch) == Some(id)
+                && counts(loops[id].header)
+                && !counts(latch)
+    };
+    (leaves && is_better()).then_some(body)
 }
 
 fn objection(function: &Function, header: BlockId) -> Option<&'static str> {
