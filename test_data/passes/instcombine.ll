@@ -347,6 +347,16 @@ define void @inserted_members(i32 %x, i32 %y) {
   ret void
 }
 
+; A member is found within a larger one that was inserted.
+define i32 @nested_member(i32 %x, i32 %y) {
+  ; check: ret i32 %y
+  %one = insertvalue [2 x i32] poison, i32 %x, 0
+  %pair = insertvalue [2 x i32] %one, i32 %y, 1
+  %all = insertvalue { i64, [2 x i32] } zeroinitializer, [2 x i32] %pair, 1
+  %a = extractvalue { i64, [2 x i32] } %all, 1, 1
+  ret i32 %a
+}
+
 ; A later insertion replaces part of the member.
 define [2 x i32] @partly_replaced([2 x i32] %pair, i32 %y) {
   ; unchanged

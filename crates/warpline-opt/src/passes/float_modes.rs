@@ -42,10 +42,11 @@ fn rewrite(editor: &mut Editor, modes: FloatModes, id: InstId, mut inst: Inst) {
             inst.flags.set(flag, choice);
         }
     };
+    // A division may yet become a multiplication.
+    if let Op::Binary(BinOp::FAdd | BinOp::FSub | BinOp::FMul | BinOp::FDiv, ..) = inst.op {
+        choose(Flags::CONTRACT, modes.contracts);
+    }
     match inst.op {
-        Op::Binary(BinOp::FAdd | BinOp::FSub | BinOp::FMul, ..) => {
-            choose(Flags::CONTRACT, modes.contracts);
-        }
         Op::Binary(BinOp::FDiv, a, b) if is_single => {
             choose(Flags::AFN, modes.division.map(|it| it == Division::Approximate));
             if modes.division == Some(Division::FullRange) && inst.ty == Type::F32 {

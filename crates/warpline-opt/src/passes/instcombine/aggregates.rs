@@ -35,10 +35,15 @@ impl Combiner<'_> {
             if first == leaf && self.editor.type_of(member) == ty {
                 return Some(member.into());
             }
-            if inserted.start < wanted.end && wanted.start < inserted.end {
+            if wanted.end <= inserted.start || inserted.end <= wanted.start {
+                aggregate = rest;
+            } else if wanted.end - wanted.start < inserted.end - inserted.start {
+                // Members nest, so the smaller of two that overlap is within the larger.
+                let within = Op::ExtractValue { aggregate: member, leaf: leaf - first };
+                return Some(within.into());
+            } else {
                 return None;
             }
-            aggregate = rest;
         }
         None
     }
