@@ -1,12 +1,13 @@
 //! Measurements. Each time stands beside llc's or nvcc's from the same run, so that the ratio means
 //! something on any machine.
 
+mod chart;
 mod cold;
 mod edits;
 mod source;
 mod watch;
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -16,11 +17,11 @@ use xshell::{Cmd, Shell, cmd};
 /// Time cold builds and edits beside llc and nvcc, and see whether memory grows; needs Linux and clang
 #[derive(Args)]
 pub(crate) struct Bench {
-    /// Files of IR, or folders of them, to build cold [default: a generated module]
+    /// Files of IR, or folders of them, to build cold [default: that of the CUDA file, raw and optimised]
     paths: Vec<Utf8PathBuf>,
 
     /// Take only these measurements
-    #[arg(long, value_delimiter = ',', default_value = "cold,latency,memory,source,object")]
+    #[arg(long, value_delimiter = ',', default_value = "source,object,cold,latency,memory")]
     only: Vec<Measurement>,
 
     /// The program to measure [default: a release build]
@@ -30,9 +31,16 @@ pub(crate) struct Bench {
     #[arg(long, default_value = "llc-22")]
     llc: String,
 
-    /// Run this optimiser before llc, and count its time too: for a front end's raw IR
-    #[arg(long)]
-    opt: Option<String>,
+    #[arg(long, default_value = "opt-22")]
+    opt: String,
+
+    /// The files are a front end's raw IR, so LLVM's optimiser runs before llc and is timed too
+    #[arg(long, requires = "paths")]
+    raw: bool,
+
+    /// Draw the results in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<Utf8PathBuf>,
 
     #[arg(long, default_value = "sm_90a")]
     arch: String,
@@ -59,9 +67,17 @@ struct Rig<'a> {
     shell: &'a Shell,
     warpline: Utf8PathBuf,
     llc: String,
-    opt: Option<String>,
+    opt: String,
     arch: String,
     scratch: &'a Utf8Path,
+}
+
+/// The times of one task.
+struct Comparison {
+    task: &'static str,
+    peer: &'static str,
+    ours: Duration,
+    theirs: Duration,
 }
 
 const PTX_VERSION: &str = "87";
@@ -77,13 +93,38 @@ impl Bench {
             arch: self.arch,
             scratch: folder.path().try_into()?,
         };
-        self.only.iter().try_for_each(|measurement| match measurement {
-            Measurement::Cold => cold::measure(&rig, &self.paths),
-            Measurement::Latency => edits::latency(&rig),
-            Measurement::Memory => edits::memory(&rig),
-            Measurement::Source => self.source.save_to_cubin(&rig),
-            Measurement::Object => self.source.object(&rig),
-        })
+        let mut comparisons = Vec::new();
+        for measurement in &self.only {
+            let taken = match measurement {
+                Measurement::Cold if self.paths.is_empty() => {
+                    cold::of_raw_ir(&rig, &self.source.raw_ir(&rig)?)?
+                }
+                Measurement::Cold => cold::table(&rig, &self.paths, self.raw).map(|()| vec![])?,
+                Measurement::Latency => vec![edits::latency(&rig)?],
+                Measurement::Memory => edits::memory(&rig).map(|()| vec![])?,
+                Measurement::Source => vec![self.source.save_to_cubin(&rig)?],
+                Measurement::Object => self.source.object(&rig)?,
+            };
+            taken.iter().for_each(|comparison| println!("{comparison}"));
+            comparisons.extend(taken);
+        }
+        if let Some(path) = self.chart {
+            shell.write_file(path, chart::svg(&comparisons))?;
+        }
+        Ok(())
+    }
+}
+
+impl Comparison {
+    fn ratio(&self) -> f64 {
+        self.theirs.div_duration_f64(self.ours)
+    }
+}
+
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Comparison { task, peer, ours, theirs } = self;
+        write!(f, "{task}: {ours:.2?}, against {theirs:.2?} for {peer}: {:.1}x", self.ratio())
     }
 }
 
@@ -104,16 +145,12 @@ impl Rig<'_> {
     }
 
     fn time_llc(&self, input: &Utf8Path) -> anyhow::Result<Duration> {
-        let llc = &self.llc;
-        let output = self.scratch.join("llc.ptx");
-        let flags =
-            &["-O3".into(), format!("-mcpu={}", self.arch), format!("-mattr=+ptx{PTX_VERSION}")];
-        let Some(opt) = &self.opt else {
-            return time(cmd!(self.shell, "{llc} {flags...} {input} -o {output}"));
-        };
-        let optimised = self.scratch.join("opt.bc");
-        Ok(time(cmd!(self.shell, "{opt} {flags...} {input} -o {optimised}"))?
-            + time(cmd!(self.shell, "{llc} {flags...} {optimised} -o {output}"))?)
+        time(self.llvm(&self.llc, input, &self.scratch.join("llc.ptx")))
+    }
+
+    fn llvm(&self, tool: &str, input: &Utf8Path, output: &Utf8Path) -> Cmd<'_> {
+        let arch = &self.arch;
+        cmd!(self.shell, "{tool} -O3 -mcpu={arch} -mattr=+ptx{PTX_VERSION} {input} -o {output}")
     }
 }
 

@@ -3,17 +3,30 @@ use std::time::Duration;
 use anyhow::ensure;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Rig, generated_module, time};
+use super::{Comparison, Rig, time};
 
 const RUNS: usize = 3;
 
-pub(super) fn measure(rig: &Rig, paths: &[Utf8PathBuf]) -> anyhow::Result<()> {
+/// That module, and what LLVM's optimiser makes of it.
+pub(super) fn of_raw_ir(rig: &Rig, raw: &Utf8Path) -> anyhow::Result<Vec<Comparison>> {
+    let optimised = rig.scratch.join("optimised.ll");
+    rig.llvm(&rig.opt, raw, &optimised).arg("-S").quiet().run()?;
+    let compare = |task, peer, module, is_raw| {
+        times(rig, module, is_raw).map(|[theirs, ours, _]| Comparison { task, peer, ours, theirs })
+    };
+    Ok(vec![
+        compare("A cold build of raw IR, on one thread", "opt and llc", raw, true)?,
+        compare("A cold build of optimised IR, on one thread", "llc", &optimised, false)?,
+    ])
+}
+
+pub(super) fn table(rig: &Rig, paths: &[Utf8PathBuf], is_raw: bool) -> anyhow::Result<()> {
     println!("cold builds, wall time with start-up, best of {RUNS}");
-    println!("{:>10} {:>10} {:>10} {:>7}", "llc", "1 thread", "all cores", "ratio");
+    println!("{:>10} {:>10} {:>10} {:>7}", "LLVM", "1 thread", "all cores", "ratio");
     let mut total = [Duration::ZERO; 3];
     let mut log_ratios = Vec::new();
-    for module in modules(rig, paths)? {
-        match times(rig, &module) {
+    for module in modules(paths)? {
+        match times(rig, &module, is_raw) {
             Ok(times) => {
                 print_row(times, module.as_str());
                 total = [0, 1, 2].map(|column| total[column] + times[column]);
@@ -28,12 +41,8 @@ pub(super) fn measure(rig: &Rig, paths: &[Utf8PathBuf]) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn modules(rig: &Rig, paths: &[Utf8PathBuf]) -> anyhow::Result<Vec<Utf8PathBuf>> {
+fn modules(paths: &[Utf8PathBuf]) -> anyhow::Result<Vec<Utf8PathBuf>> {
     let mut modules = Vec::new();
-    if paths.is_empty() {
-        modules.push(rig.scratch.join("1000-kernels.ll"));
-        std::fs::write(&modules[0], generated_module(1000, 0))?;
-    }
     for entry in paths.iter().flat_map(|path| walkdir::WalkDir::new(path).sort_by_file_name()) {
         let path = Utf8PathBuf::try_from(std::path::absolute(entry?.path())?)?;
         modules.extend(matches!(path.extension(), Some("ll" | "bc")).then_some(path));
@@ -42,14 +51,21 @@ fn modules(rig: &Rig, paths: &[Utf8PathBuf]) -> anyhow::Result<Vec<Utf8PathBuf>>
 }
 
 /// The runs take turns, so that a change in the machine's load falls on all alike.
-fn times(rig: &Rig, module: &Utf8Path) -> anyhow::Result<[Duration; 3]> {
+fn times(rig: &Rig, module: &Utf8Path, is_raw: bool) -> anyhow::Result<[Duration; 3]> {
+    let theirs = || {
+        if !is_raw {
+            return rig.time_llc(module);
+        }
+        let optimised = rig.scratch.join("optimised.bc");
+        Ok(time(rig.llvm(&rig.opt, module, &optimised))? + rig.time_llc(&optimised)?)
+    };
     let ours = |flags: &[&str]| {
         rig.shell.remove_path(rig.output())?;
         time(rig.warpline("build", module).args(flags))
     };
     let mut best = [Duration::MAX; 3];
     for _ in 0..RUNS {
-        let times = [rig.time_llc(module)?, ours(&["--jobs", "1"])?, ours(&[])?];
+        let times = [theirs()?, ours(&["--jobs", "1"])?, ours(&[])?];
         best = [0, 1, 2].map(|column| best[column].min(times[column]));
     }
     Ok(best)

@@ -1,23 +1,21 @@
 use anyhow::ensure;
 
 use super::watch::Watch;
-use super::{Rig, generated_module};
+use super::{Comparison, Rig, generated_module};
 
-pub(super) fn latency(rig: &Rig) -> anyhow::Result<()> {
+pub(super) fn latency(rig: &Rig) -> anyhow::Result<Comparison> {
     const KERNELS: usize = 1000;
     let mut watch = Watch::start(rig, "latency.ll", &generated_module(KERNELS, 0), &[])?;
     let saves = (1..=51).map(|seed| Ok(watch.save(&generated_module(KERNELS, seed))?.1));
     let mut waits = saves.collect::<anyhow::Result<Vec<_>>>()?;
     waits.sort();
     watch.compare_with_clean_build()?;
-    let median = waits[waits.len() / 2];
-    let llc = rig.time_llc(&watch.input)?;
-    println!(
-        "an edit among {KERNELS} kernels: {median:.1?} from save to PTX, the median of {}; llc takes {llc:.1?}, {:.0}x",
-        waits.len(),
-        llc.div_duration_f64(median)
-    );
-    Ok(())
+    Ok(Comparison {
+        task: "From an edit of one in 1,000 kernels of IR to the PTX",
+        peer: "llc",
+        ours: waits[waits.len() / 2],
+        theirs: rig.time_llc(&watch.input)?,
+    })
 }
 
 pub(super) fn memory(rig: &Rig) -> anyhow::Result<()> {

@@ -9,7 +9,7 @@ use clap::Args;
 use xshell::cmd;
 
 use super::watch::Watch;
-use super::{Rig, time};
+use super::{Comparison, Rig, time};
 
 const TILES: &str = include_str!("tiles.cu");
 const EDITS: u32 = 5;
@@ -31,7 +31,7 @@ pub(super) struct SourceEdit {
 
 impl SourceEdit {
     /// From a save under `watch` to the cubin.
-    pub(super) fn save_to_cubin(&self, rig: &Rig) -> anyhow::Result<()> {
+    pub(super) fn save_to_cubin(&self, rig: &Rig) -> anyhow::Result<Comparison> {
         let includes = &self.includes();
         let cache = rig.scratch.join("watch-cache");
         let ours = ["--emit=cubin", "--cache-dir", cache.as_str()];
@@ -42,16 +42,16 @@ impl SourceEdit {
         let (arch, input, cubin) = (&rig.arch, &watch.input, rig.scratch.join("nvcc.cubin"));
         let nvcc =
             || time(cmd!(rig.shell, "nvcc -cubin -arch={arch} {includes...} {input} -o {cubin}"));
-        let nvcc = nvcc()?.min(nvcc()?);
-        println!(
-            "from a save to its cubin: {wait:.2?}; nvcc -cubin takes {nvcc:.2?}, {:.1}x",
-            nvcc.div_duration_f64(wait)
-        );
-        Ok(())
+        Ok(Comparison {
+            task: "From a save of CUDA source to its cubin",
+            peer: "nvcc -cubin",
+            ours: wait,
+            theirs: nvcc()?.min(nvcc()?),
+        })
     }
 
     /// An object file, as a build system asks for one.
-    pub(super) fn object(&self, rig: &Rig) -> anyhow::Result<()> {
+    pub(super) fn object(&self, rig: &Rig) -> anyhow::Result<Vec<Comparison>> {
         let [input, object, cache] =
             ["object.cu", "object.o", "object-cache"].map(|it| rig.scratch.join(it));
         // `-arch=sm_90a` would compile for `sm_90` too.
@@ -70,13 +70,23 @@ impl SourceEdit {
         let warpline = [rig.warpline.as_str(), "nvcc"];
         let first = build(&warpline, 0)?;
         let again = median(|edit| build(&warpline, edit))?;
-        let nvcc = build(&["nvcc"], 1)?.min(build(&["nvcc"], 2)?);
-        println!(
-            "an object: nvcc -c takes {nvcc:.2?}; a first build {first:.2?}, {:.1}x; a rebuild after one edit {again:.2?}, {:.1}x",
-            nvcc.div_duration_f64(first),
-            nvcc.div_duration_f64(again)
-        );
-        Ok(())
+        let theirs = build(&["nvcc"], 1)?.min(build(&["nvcc"], 2)?);
+        let compare = |task, ours| Comparison { task, peer: "nvcc -c", ours, theirs };
+        Ok(vec![
+            compare("Its object file, after an edit", again),
+            compare("Its object file, with an empty cache", first),
+        ])
+    }
+
+    /// The file's device code, on which no optimisation has run.
+    pub(super) fn raw_ir(&self, rig: &Rig) -> anyhow::Result<Utf8PathBuf> {
+        let input = rig.scratch.join("raw.cu");
+        let ir = input.with_extension("ll");
+        fs::write(&input, self.edited(0)?)?;
+        let flags = ["-O0", "--disable-pass=inline", "--emit=llvm", "--no-cache"];
+        rig.warpline("build", &input).args(flags).args(self.includes()).quiet().run()?;
+        fs::rename(rig.output(), &ir)?;
+        Ok(ir)
     }
 
     fn edited(&self, edit: u32) -> anyhow::Result<String> {
