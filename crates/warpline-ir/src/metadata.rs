@@ -95,7 +95,7 @@ impl Metadata {
         if let &Metadata::Node(number) = self { Some(number) } else { None }
     }
 
-    fn small_int<T: TryFrom<u128>>(&self) -> Option<T> {
+    pub(crate) fn small_int<T: TryFrom<u128>>(&self) -> Option<T> {
         match self {
             Metadata::Int(int) => int.unsigned().try_into().ok(),
             _ => None,

@@ -123,6 +123,15 @@ impl Signature {
         Ok(signature)
     }
 
+    /// From NVVM's `align` annotation or `!callalign`: the upper half counts from the result, and
+    /// the lower half is the alignment.
+    pub(crate) fn set_packed_align(&mut self, packed: u32) {
+        let mut params = [&mut self.result].into_iter().chain(&mut self.params);
+        if let Some(param) = params.nth(packed as usize >> 16) {
+            param.stack_align = Align::new((packed & 0xffff).into());
+        }
+    }
+
     pub(crate) fn check_result(&self) -> Result<(), String> {
         match self.result.ty {
             Type::Opaque | Type::Metadata => {

@@ -405,6 +405,17 @@ fn an_edit_outside_the_functions_rereads_those_that_it_affects() {
 }
 
 #[test]
+fn a_bare_byval_follows_the_type_that_is_pointed_to() {
+    let before = "%s = type { i32 }
+        define void @f(ptr %callee, %s* %p) {
+          call void %callee(%s* byval %p)
+          ret void
+        }";
+    let build = last_build(before, &[&before.replace("{ i32 }", "{ i32, i32 }")]);
+    assert!(build.output.unwrap().contains(".b8 $arg0[8]"));
+}
+
+#[test]
 fn removing_and_restoring_what_a_function_mentions_is_noticed() {
     for line in ["@variable =", "%\"odd name\" =", "declare void @external", "!1 =", "!3 ="] {
         let removed = DEPENDENTS.replace(line, "; ");

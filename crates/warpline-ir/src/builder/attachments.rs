@@ -2,7 +2,7 @@
 
 use super::Builder;
 use crate::metadata::{Metadata, Nodes};
-use crate::{AliasScope, Facts, FactsId, Flags, Inst, InstId, Op, Range, Type};
+use crate::{AliasScope, CalleeId, Facts, FactsId, Flags, Inst, InstId, Op, Range, Target, Type};
 
 /// The metadata that becomes [`Facts`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,8 +59,22 @@ impl Builder<'_> {
         } else if name == b"atomic.ignore.denormal.mode" && matches!(inst.op, Op::AtomicRmw { .. })
         {
             inst.flags |= Flags::IGNORE_DENORMAL_MODE;
+        } else if let (b"callalign", Op::Call { callee, .. }) = (name, &mut inst.op) {
+            *callee = self.with_alignments(*callee, nodes.operands(node));
         }
         self.editor.set(id, inst);
+    }
+
+    /// Only an indirect call needs to say them: a direct one has its callee's.
+    fn with_alignments(&mut self, id: CalleeId, alignments: &[Metadata]) -> CalleeId {
+        let mut callee = self.editor.callees[id].clone();
+        if callee.target != Target::Indirect {
+            return id;
+        }
+        for packed in alignments.iter().filter_map(Metadata::small_int) {
+            callee.signature.set_packed_align(packed);
+        }
+        self.editor.add_callee(callee)
     }
 
     fn facts_with(

@@ -1,7 +1,7 @@
 //! The named lists that say something of a module's globals, or of the module as a whole.
 
 use super::{Metadata, Nodes};
-use crate::{Align, Global, Header, Module, Name, VariableKind};
+use crate::{Global, Header, Linkage, Module, Name, Variable, VariableKind};
 
 impl Nodes {
     /// Applies a list such as `!nvvm.annotations`, if it is one that means something to us.
@@ -13,6 +13,9 @@ impl Nodes {
                 b"nvvmir.version" => self.apply_version(entry, module),
                 _ => return,
             }
+        }
+        if name == b"nvvmir.version" {
+            keep_available_definitions(module);
         }
     }
 
@@ -54,13 +57,7 @@ impl Nodes {
         let signature = &mut header.signature;
         match (key.as_bytes(), value.small_int::<u32>()) {
             (b"kernel", Some(flag)) => header.is_kernel |= flag != 0,
-            // The upper half counts from the result, and the lower half is the alignment.
-            (b"align", Some(packed)) => {
-                let mut params = [&mut signature.result].into_iter().chain(&mut signature.params);
-                if let Some(param) = params.nth(packed as usize >> 16) {
-                    param.stack_align = Align::new((packed & 0xffff).into());
-                }
-            }
+            (b"align", Some(packed)) => signature.set_packed_align(packed),
             (b"grid_constant", _) => {
                 for number in self.operands(value).iter().filter_map(Metadata::small_int::<usize>) {
                     let index = number.wrapping_sub(1);
@@ -71,6 +68,18 @@ impl Nodes {
             }
             (_, Some(bound)) => header.attributes.launch_bounds.set(&key.to_string(), &[bound]),
             _ => {}
+        }
+    }
+}
+
+/// In NVVM IR an `available_externally` definition is emitted, as `.weak`.
+fn keep_available_definitions(module: &mut Module) {
+    for global in module.globals.values_mut() {
+        if let Global::Function(Header { linkage, .. }) | Global::Variable(Variable { linkage, .. }) =
+            global
+            && *linkage == Linkage::AvailableExternally
+        {
+            *linkage = Linkage::LinkOnceOdr;
         }
     }
 }

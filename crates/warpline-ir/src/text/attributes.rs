@@ -2,7 +2,7 @@
 //! though on request they are [noted](crate::unread).
 
 use super::constants::is_value_word;
-use super::lexer::Kind;
+use super::lexer::{Kind, Token};
 use super::parser::Parser;
 use super::types::is_type_word;
 use super::{ParseError, Result};
@@ -22,7 +22,7 @@ impl Parser<'_> {
         while !self.at_type() && matches!(self.token.kind, Kind::Word | Kind::String) {
             if !other(self) {
                 let start = self.token.span;
-                self.param_attribute(&mut result, types)?;
+                self.param_attribute(&mut result, None, types)?;
                 self.note_attribute(AttributeIndex::Result, start);
             }
         }
@@ -31,19 +31,25 @@ impl Parser<'_> {
 
     /// A parameter's or an argument's type and attributes.
     pub(super) fn param(&mut self, index: usize, types: &mut Types) -> Result<Param> {
+        let type_start = self.token;
         let mut param = Param::new(self.ty(types)?);
         while param.ty != Type::Metadata
             && (self.token.kind == Kind::String
                 || self.token.kind == Kind::Word && !is_value_word(self.word()))
         {
             let start = self.token.span;
-            self.param_attribute(&mut param, types)?;
+            self.param_attribute(&mut param, Some(type_start), types)?;
             self.note_attribute(AttributeIndex::Param(index), start);
         }
         Ok(param.checked())
     }
 
-    fn param_attribute(&mut self, param: &mut Param, types: &mut Types) -> Result<()> {
+    fn param_attribute(
+        &mut self,
+        param: &mut Param,
+        type_start: Option<Token>,
+        types: &mut Types,
+    ) -> Result<()> {
         if self.token.kind == Kind::String {
             param.apply_string(&self.string_attribute()?.0);
             return Ok(());
@@ -62,8 +68,12 @@ impl Parser<'_> {
             b"captures" => param.captures = self.captures()?,
             b"byval" => {
                 let start = self.previous;
-                let ty =
-                    if self.at(b'(') { self.parenthesised(|p| p.ty(types))? } else { Type::Opaque };
+                let ty = match type_start {
+                    _ if self.at(b'(') => self.parenthesised(|p| p.ty(types))?,
+                    // Before LLVM 9, which is libNVVM's dialect, it copies the pointee.
+                    Some(pointer) => self.pointee(pointer, types)?,
+                    None => Type::Opaque,
+                };
                 if !ty.is_sized() {
                     return Err(self.error_since(start)(
                         "`byval` needs a type with a size: `byval(T)`".into(),

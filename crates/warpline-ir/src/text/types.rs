@@ -1,4 +1,4 @@
-//! The grammar of types. What a typed pointer points to is read and forgotten.
+//! The grammar of types. What a typed pointer points to is read again only for `byval`.
 
 use std::borrow::Cow;
 
@@ -64,6 +64,27 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// What the typed pointer that was read from `start` points to. Anything else gives `Opaque`.
+    pub(super) fn pointee(&mut self, start: Token, types: &mut Types) -> Result<Type> {
+        let resume = (std::mem::replace(&mut self.token, start), self.previous);
+        let mut ty = match start.kind {
+            Kind::Local => self.named_type(types)?,
+            _ => self.type_without_suffix(types)?,
+        };
+        let mut pointee = Type::Opaque;
+        while self.at_type_suffix() {
+            if self.at(b'(') {
+                self.skip_group(b'(', b')')?;
+                ty = Type::Opaque;
+            } else {
+                pointee = std::mem::replace(&mut ty, self.pointer_type(types)?);
+                self.expect(b'*')?;
+            }
+        }
+        (self.token, self.previous) = resume;
+        Ok(pointee)
+    }
+
     /// A pointer into the address space that is named here, if one is.
     #[inline]
     fn pointer_type(&mut self, types: &Types) -> Result<Type> {
@@ -94,6 +115,10 @@ impl<'a> Parser<'a> {
     fn longer_type(&mut self, types: &mut Types) -> Result<Type> {
         match self.token.kind {
             Kind::Word => Err(self.unsupported_type()),
+            Kind::Local if self.at_pointer_suffix(self.peek()) => {
+                self.bump();
+                Ok(Type::Opaque)
+            }
             Kind::Local => self.named_type(types),
             Kind::Punct(b'{') if self.named_types.outline.is_some() => self.spelt_struct(types),
             Kind::Punct(b'{' | b'[' | b'<') => self.nested(|p| p.compound_type(types)),
@@ -165,9 +190,6 @@ impl<'a> Parser<'a> {
 
     fn named_type(&mut self, types: &mut Types) -> Result<Type> {
         let token = self.bump();
-        if self.at_pointer_suffix(self.token) {
-            return Ok(Type::Opaque);
-        }
         let name = token.contents(self.text);
         if let Some(&known) = self.named_types.known.get(&name) {
             // A type may mention itself behind a typed pointer, where its size does not matter.
