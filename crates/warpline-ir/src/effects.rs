@@ -95,7 +95,10 @@ const NVVM_FAMILIES: Families = &[
     (Effects::all(), &["exit"]),
     (
         Effects::SYNCHRONISES.union(Effects::CONVERGENT),
-        &["bar.", "barrier", "membar.", "fence.", "atomic.", "cp.async.", "mbarrier."],
+        &[
+            "bar.", "barrier", "cluster.barrier", "membar", "fence.", "atomic.", "cp.async.",
+            "mbarrier.",
+        ],
     ),
 ];
 

@@ -208,7 +208,8 @@ impl Builder {
         let old = self.fresh(bits);
         match (bits, args) {
             (65.., _) => {
-                self.require(Requirement::new(90, 83), "a 128-bit atomic operation");
+                let version = if scope == ".sys" { 84 } else { 83 };
+                self.require(Requirement::new(90, version), "a 128-bit atomic operation");
                 self.with_128_bits(&opcode, Some(old), place, args);
             }
             (_, &[expected, new]) => {

@@ -20,6 +20,7 @@
 mod arithmetic;
 mod asynchronous;
 mod matrix;
+mod modes;
 mod pattern;
 mod template;
 mod tensors;
@@ -47,10 +48,12 @@ fn template(name: &str) -> Option<(Rc<str>, Requirement)> {
 impl Selector<'_> {
     /// `None` if there is no such intrinsic, or it has another type.
     pub(super) fn nvvm(&mut self, id: InstId, name: &str, args: &[Value]) -> Option<()> {
-        if !self.templates.contains_key(name) {
-            self.templates.insert(name.into(), template(name));
+        let moded = self.spell_out_modes(name, args);
+        let (spelt, args) = moded.as_ref().map_or((name, args), |(name, args)| (name, args));
+        if !self.templates.contains_key(spelt) {
+            self.templates.insert(spelt.into(), template(spelt));
         }
-        let Some((template, needs)) = self.templates[name].clone() else {
+        let Some((template, needs)) = self.templates[spelt].clone() else {
             return self.nvvm_without_instruction(id, name, args);
         };
         self.builder.require(needs, format_args!("`llvm.nvvm.{name}`"));

@@ -27,7 +27,7 @@ pub(super) const ROWS: &[Row] = &[
     row(20, 32, "barrier.cta.red.popc{.aligned=bar|=barrier@30.60}.{all=|count=#r, }", "$1.red.popc.u32 #R, #r, $2#p"),
     row(20, 32, "barrier.cta.red.{and|or}{.aligned=bar|=barrier@30.60}.{all=|count=#r, }", "$2.red.$1.pred #P, #r, $3#p"),
     row(20, 32, "barrier0.popc", "{ .reg .pred %q; setp.ne.u32 %q, #r, 0; bar.red.popc.u32 #R, 0, %q; }"),
-    row(20, 32, "barrier0.{and|or}", "{ .reg .pred %q; setp.ne.u32 %q, #r, 0; bar.red.$1.pred %q, 0, %q; selp.u32 #R, 1, 0, %q; }"),
+    row(20, 32, "barrier0.{and|or}", "{ .reg .pred %q0, %q1; setp.ne.u32 %q0, #r, 0; bar.red.$1.pred %q1, 0, %q0; selp.u32 #R, 1, 0, %q1; }"),
     row(30, 60, "bar.warp.sync", "bar.warp.sync #r"),
     row(90, 78, "barrier.cluster.{arrive|arrive.relaxed@90.80|wait}{|.aligned}", "barrier.cluster.$1$2"),
     row(20, 32, "membar.{cta|gl|sys}", "membar.$1"),
@@ -57,14 +57,13 @@ pub(super) const ROWS: &[Row] = &[
     row(70, 60, "match.all.sync.i{32|64}{p|}", "match.all.sync.b$1 #R|#P, #t1, #r0"),
     row(80, 70, "redux.sync.{add=add.s|min=min.s|max=max.s|umin=min.u|umax=max.u|and=and.b|or=or.b|xor=xor.b}", "redux.sync.$132 #R, #r, #r"),
     only(&[Arch::family(100)], 86, "redux.sync.f{min|max}{|.abs}{|.NaN}", "redux.sync.$1$2$3.f32 #R, #r, #r"),
-    // libNVVM's forms, which Numba writes, take the mode as an argument.
-    row(30, 60, "shfl.sync.i32", "shfl.sync.<1:idx|up|down|bfly>.b32 #R|#P, #r2, #r3, #r4, #r0"),
-    row(30, 60, "vote.sync", "vote.sync.<1:all.pred #P1|any.pred #P1|uni.pred #P1|ballot.b32 #R0>, #p2, #r0; mov.<1:b32 #R0|b32 #R0|b32 #R0|pred #P1>, 0"),
-    row(20, 32, "membar", "membar.<0:gl|cta|sys>"),
+    // libNVVM's vote has both results, of which the mode defines one.
+    row(30, 60, "vote.sync.{all=all.pred #P1/b32 #R0|any=any.pred #P1/b32 #R0|uni=uni.pred #P1/b32 #R0|ballot=ballot.b32 #R0/pred #P1}", "vote.sync.$1, #p1, #r0; mov.$1', 0"),
     row(30, 62, "activemask", "activemask.b32 #R"),
     row(90, 80, "elect.sync", "elect.sync #R|#P, #r"),
 
     row(20, 32, "isspacep.{global|shared|local|const|shared.cluster=shared::cluster@90.78}", "isspacep.$1 #P, #a"),
+    row(70, 77, "isspacep.{grid_const=param|cluster_shared=shared::cluster@90.78}", "isspacep.$1 #P, #a"),
     row(90, 78, "mapa", "mapa.u#w #V, #a, #r"),
     row(90, 78, "mapa.shared.cluster", "mapa.shared::cluster.u#w #V, #a, #r"),
     row(90, 78, "getctarank{|.shared.cluster=.shared::cluster}", "getctarank$1.u#w #R, #a"),
