@@ -6,6 +6,9 @@ pub(crate) fn parse(words: &[String]) -> Result<Options, String> {
     let mut options = Options::default();
     options.arch = arch("compute_75");
     options.floats.contract = Some(true);
+    // Here only the options allow an approximation. An instruction's fast-math flags do not.
+    options.floats.division = Some(Division::Rounded);
+    options.floats.approximate_sqrt = Some(false);
     // A JIT links the PTX with other code afterwards.
     options.allows_undefined = true;
     let mut seen = Vec::new();
@@ -48,6 +51,8 @@ fn apply(options: &mut Options, name: &str, value: &str) -> Result<(), &'static 
         // These say how NVIDIA's compiler should go about it.
         ("-nvvm-latest", "") => {}
         ("-jump-table-density" | "-split-compile", _) if value.parse::<u32>().is_ok() => {}
+        // It leaves no trace in NVIDIA's PTX either: the limit is for ptxas to apply.
+        ("-maxreg", _) if value.parse::<u32>().is_ok() => {}
         ("-gen-lto", "") => {
             return Err(
                 "is an unsupported option: warpline writes PTX, and NVIDIA's LTO IR is closed",

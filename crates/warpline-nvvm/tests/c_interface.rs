@@ -13,6 +13,7 @@ null: 5 5 5 5 4 NVVM_ERROR_INVALID_INPUT
 defaults: 0 0 sm_75 .extern .func div.rn fma
 fast: 0 0 sm_75 .extern .func div.full ftz fma
 exact: 0 0 sm_90 .extern .func div.rn
+no effect: 0 0 sm_75 .extern .func div.rn fma
 only lazy: 8 8
 not IR: 6 9 log
 future IR: 3 3 log

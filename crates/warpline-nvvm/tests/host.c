@@ -14,7 +14,7 @@
 #define KERNEL                                                                                     \
   "declare float @helper(float)\ndeclare void @elsewhere()\n"                                      \
   "define void @k(float* %p, float %a, float %b) {\n"                                              \
-  "  %q = fdiv float %a, %b\n  %h = call float @helper(float %q)\n  %s = fadd float %h, %b\n"      \
+  "  %q = fdiv fast float %a, %b\n  %h = call float @helper(float %q)\n  %s = fadd float %h, %b\n" \
   "  store float %s, float* %p\n  call void @elsewhere()\n  ret void\n}\n"                         \
   "!nvvm.annotations = !{!1}\n!1 = !{void (float*, float, float)* @k, !\"kernel\", i32 1}\n"
 
@@ -82,6 +82,7 @@ int main(void) {
   show("defaults", kernel, NULL, NULL);
   show("fast", kernel, "-ftz=1", "-prec-div=0");
   show("exact", kernel, "-fma=0", "-arch=compute_90");
+  show("no effect", kernel, "-maxreg=32", "-generate-line-info");
   show("only lazy", NULL, NULL, NULL);
   show("not IR", "nonsense", NULL, NULL);
   show("future IR", HEAD("9") KERNEL, NULL, NULL);
