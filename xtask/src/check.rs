@@ -18,6 +18,8 @@ impl Check {
             .run()?;
         let bless = self.bless.then_some(("UPDATE_EXPECT", "1"));
         cmd!(shell, "cargo test --locked --workspace --quiet").envs(bless).run()?;
+        #[cfg(target_os = "linux")]
+        crate::python::test_without_wheel(shell)?;
         Ok(())
     }
 }

@@ -9,6 +9,8 @@ mod fuzz;
 mod gpu;
 mod package;
 mod program;
+#[cfg(target_os = "linux")]
+mod python;
 
 use clap::Parser;
 use xshell::Shell;
@@ -24,6 +26,8 @@ enum Task {
     Fuzz(fuzz::Fuzz),
     Gpu(gpu::Gpu),
     Package(package::Package),
+    #[cfg(target_os = "linux")]
+    Python(python::Python),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -38,6 +42,8 @@ fn main() -> anyhow::Result<()> {
         Task::Fuzz(task) => task.run(&shell),
         Task::Gpu(task) => task.run(&shell),
         Task::Package(task) => task.run(&shell),
+        #[cfg(target_os = "linux")]
+        Task::Python(task) => task.run(&shell),
     }
 }
 

@@ -1,5 +1,7 @@
 //! The `warpline` that a task runs.
 
+use std::path::PathBuf;
+
 use camino::Utf8PathBuf;
 use xshell::{Shell, cmd};
 
@@ -17,6 +19,9 @@ pub(crate) fn path_or_build(
 
 /// Where Cargo has left it. `cargo test` builds the one for `debug`.
 pub(crate) fn built(shell: &Shell, profile: &str) -> anyhow::Result<Utf8PathBuf> {
-    let target = shell.var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
-    Ok(shell.current_dir().join(target).join(profile).join("warpline").try_into()?)
+    Ok(target_dir(shell).join(profile).join("warpline").try_into()?)
+}
+
+pub(crate) fn target_dir(shell: &Shell) -> PathBuf {
+    shell.current_dir().join(shell.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }

@@ -15,7 +15,8 @@ use walkdir::WalkDir;
 fn crates_have_no_module_cycles() {
     let crates = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates");
     let mut report = String::new();
-    for folder in crates.read_dir_utf8().unwrap().map(Result::unwrap) {
+    let folders = crates.read_dir_utf8().unwrap().map(Result::unwrap);
+    for folder in folders.filter(|it| it.path().join("Cargo.toml").exists()) {
         for import in Crate::read(&folder.path().join("src")).cyclic_imports() {
             report += &format!("{}: {import}\n", folder.file_name());
         }
