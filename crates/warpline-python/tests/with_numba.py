@@ -13,16 +13,26 @@ from test_compile import CALLS_LIBDEVICE
 
 CAPABILITY = (9, 0)
 
+NOTHING = b"""
+.version 7.8
+.target sm_90
+.address_size 64
+.visible .func (.param .b32 status) nothing(.param .b64 result) {
+  st.param.b32 [status], 0;
+  ret;
+}
+"""
+
 
 def decorate() -> Any:
-    """A plain kernel that calls libdevice, and CUDA source that must be linked in."""
+    """A plain kernel that calls libdevice, and PTX that must be linked in."""
     from numba import cuda
 
-    source = 'extern "C" __device__ int halve(float* out, float x) { *out = x / 2; return 0; }'
-    halve = cuda.declare_device("halve", "float32(float32)", link=cuda.CUSource(source))
+    nothing = cuda.declare_device("nothing", "void()", link=cuda.PTXSource(NOTHING))
 
     def kernel(values: Any) -> None:
-        values[cuda.grid(1)] = halve(math.cos(values[0]))
+        values[cuda.grid(1)] = math.cos(values[0])
+        nothing()
 
     return cuda.jit(kernel)
 
@@ -31,9 +41,11 @@ def cubin_of(kernel: Any) -> bytes:
     """Takes the steps of a first launch, up to loading the code."""
     from numba import cuda, float32
 
-    cuda.dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=CAPABILITY)
+    device = SimpleNamespace(compute_capability=CAPABILITY)
+    cuda.dispatcher.get_current_device = lambda: device
+    cuda.cudadrv.devices.get_context = lambda: SimpleNamespace(device=device)
     compiled = cuda.dispatcher._Kernel(kernel.py_func, (float32[::1],), **kernel.targetoptions)
-    return bytes(compiled.library.get_cubin(CAPABILITY).code)
+    return bytes(compiled.library.get_cubin().code)
 
 
 def before_importing() -> tuple[bytes, set[str]]:
@@ -67,7 +79,7 @@ class Numba(unittest.TestCase):
             with self.subTest(order.__name__):
                 cubin, libraries = in_new_process(order)
                 self.assertEqual(libraries, {"libwarpline_nvvm.so"})
-                self.assertIn(b".text.halve", cubin)
+                self.assertIn(b".text.nothing", cubin)
 
     def test_after_a_kernel_it_is_too_late(self) -> None:
         with self.assertRaisesRegex(RuntimeError, "is loaded already"):
