@@ -94,6 +94,8 @@ pub struct Context {
     pub defined: FxHashSet<Name>,
     /// Whether the source promises things of pointers or of poison that the formulas lack.
     pub has_unread_promises: bool,
+    /// The functions are CUDA source, in which the host and other threads have no poison to store.
+    pub is_cuda_source: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -107,6 +107,19 @@ __global__ void scale(float *out, const float *in, int n) {{
 }
 
 #[test]
+#[ignore = "needs clang and z3"]
+fn source_may_start_to_branch_on_what_it_loads() {
+    let folder = Folder::new();
+    let source = |body: &str| format!("__global__ void sign(int *out, int *in) {{ {body} }}");
+    folder.write("old.cu", source("*out = *in > 0;"));
+    folder.write("same.cu", source("if (*in > 0) *out = 1; else *out = 0;"));
+    folder.write("wrong.cu", source("if (*in > 1) *out = 1; else *out = 0;"));
+    folder.succeed("warpline verify old.cu same.cu");
+    let (status, printed) = folder.run("warpline verify old.cu wrong.cu");
+    assert!(status == 1 && printed.contains("is 0 in place of 1"), "{printed}");
+}
+
+#[test]
 #[ignore = "needs clang"]
 fn a_cast_that_overflows_is_clamped_in_the_source_as_in_its_ptx() {
     let folder = Folder::new();

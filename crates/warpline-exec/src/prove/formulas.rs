@@ -9,7 +9,7 @@ use warpline_ir::{
 
 use super::Pair;
 use super::objects::{Object, ObjectId};
-use super::term::{Choice, Input, Range, Side, Term, Unknown};
+use super::term::{Choice, Input, Range, Region, Side, Term, Unknown};
 use crate::float::{Arithmetic, Operation};
 use crate::semantics::{Domain, Scalar, Unsupported};
 
@@ -26,11 +26,16 @@ pub(super) struct Formulas<'a> {
 
 impl Pair<'_> {
     pub(super) fn input(&self, input: Input, args: &[Term], width: u16) -> Formula {
-        Scalar {
-            bits: self.terms.unknown(Unknown::Bits(input), args, width),
-            poison: self.terms.unknown(Unknown::IsPoison(input), args, 1),
-            object: ObjectId::NONE,
-        }
+        let bits = self.terms.unknown(Unknown::Bits(input), args, width);
+        let poison = match input {
+            Input::Initial(region) | Input::AfterEvent(region)
+                if self.context.is_cuda_source && !matches!(region, Region::StackSlot { .. }) =>
+            {
+                Term::FALSE
+            }
+            _ => self.terms.unknown(Unknown::IsPoison(input), args, 1),
+        };
+        Scalar { bits, poison, object: ObjectId::NONE }
     }
 
     pub(super) fn geometry(&self, register: Geometry, axis: Axis) -> Term {

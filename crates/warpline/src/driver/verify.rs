@@ -98,6 +98,7 @@ impl<'db> Module<'db> {
                 .collect(),
             defined: self.function_names().cloned().collect(),
             has_unread_promises,
+            is_cuda_source: functions.iter().any(|function| function.header.attributes.cuda_casts),
         }
     }
 }
