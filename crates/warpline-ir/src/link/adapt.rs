@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Linked;
 use crate::{
-    Callee, Editor, Function, Global, Header, Inst, Op, Origin, Pool, Symbol, SymbolId, Type,
-    VerifyError,
+    Editor, FactsId, Flags, Function, Global, Header, Inst, InstId, Op, Origin, Param, Pool,
+    Symbol, SymbolId, Type, VerifyError,
 };
 
 impl Linked {
@@ -33,13 +33,10 @@ impl Linked {
         }
         let mut editor = Editor::new(&adapted);
         for (id, inst) in adapted.insts() {
-            if let Op::Call { callee, args, facts } = inst.op
-                && let Some(name) = adapted.direct_callee(inst.op)
+            if let Some(name) = adapted.direct_callee(inst.op)
                 && let Some(Global::Function(header)) = self.module.resolve(name.as_bytes())
             {
-                let callee = self.agree(&mut editor, adapted.callees[callee].clone(), header);
-                let callee = editor.add_callee(callee.map_err(|it| invalid(inst.origin, it))?);
-                editor.set_op(id, Op::Call { callee, args, facts });
+                self.agree(&mut editor, id, header).map_err(|it| invalid(inst.origin, it))?;
             }
         }
         let agreed = editor.finish();
@@ -74,13 +71,19 @@ impl Linked {
         fits.then_some(()).ok_or_else(|| "this pointer has another width in the first input".into())
     }
 
-    fn agree(
-        &self,
-        caller: &mut Editor,
-        mut callee: Callee,
-        header: &Header,
-    ) -> Result<Callee, String> {
+    /// Has a call pass its values as the definition expects them.
+    fn agree(&self, caller: &mut Editor, call: InstId, header: &Header) -> Result<(), String> {
+        let mut inst = caller[call];
+        let Op::Call { callee, args, mut facts } = inst.op else { return Ok(()) };
+        let mut callee = caller.callees[callee].clone();
         let defined = header.signature.import(&self.module.types, caller.types_mut())?;
+        // Numba gives libdevice's `void` functions a result, which it does not use.
+        if inst.ty != defined.result.ty && caller.users(call).next().is_none() {
+            callee.signature.result = Param::new(defined.result.ty);
+            inst.ty = defined.result.ty;
+            inst.flags = Flags::empty();
+            facts = FactsId::NONE;
+        }
         if !callee.signature.has_types_of(&defined) {
             return Err(format!(
                 "`@{}` has another type in the module that defines it",
@@ -88,6 +91,8 @@ impl Linked {
             ));
         }
         callee.inherit(&defined, header)?;
-        Ok(callee)
+        inst.op = Op::Call { callee: caller.add_callee(callee), args, facts };
+        caller.set(call, inst);
+        Ok(())
     }
 }
