@@ -20,6 +20,7 @@ mod variables;
 
 use std::cell::LazyCell;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpline_ir::{
     Access, Align, BinOp, CastOp, Cfg, ConstKind, DomTree, Editor, Extension, FactsId, Function,
@@ -63,8 +64,9 @@ fn promote(function: &Function, dominators: &DomTree, allocas: &Allocas) -> Opti
     let variables = Variables::new(function, &mut editor, dominators, initial, writes);
     let replacements = function.insts().map(|(id, _)| id.into()).collect();
     let partitions = &partitions;
+    let leaves = FxHashMap::default();
     let mut promotion =
-        Promotion { function, editor, allocas, partitions, variables, replacements };
+        Promotion { function, editor, allocas, partitions, variables, replacements, leaves };
     for &block in dominators.preorder() {
         promotion.variables.enter(block);
         function.insts_in(block).for_each(|id| promotion.rewrite(id, function[id].op));
@@ -111,6 +113,8 @@ struct Promotion<'a> {
     variables: Variables<'a>,
     /// What stands for each instruction. Its users learn of that at the end.
     replacements: Table<InstId, Value>,
+    /// What each aggregate that was read is made of. Most are only copied to another slot.
+    leaves: FxHashMap<Value, Vec<Value>>,
 }
 
 impl Promotion<'_> {
@@ -249,8 +253,9 @@ impl Promotion<'_> {
     fn read(&mut self, at: InstId, position: Position, ty: Type) -> Value {
         if let Some(members) = self.members(position, ty) {
             let mut whole = self.editor.add_constant(ty, ConstKind::Poison);
-            for (index, (offset, member)) in members.into_iter().enumerate() {
-                let member = self.read(at, position.plus(offset), member);
+            let read = |(offset, member)| self.read(at, position.plus(offset), member);
+            let members: Vec<_> = members.into_iter().map(read).collect();
+            for (index, &member) in members.iter().enumerate() {
                 let op = match ty {
                     Type::Aggregate(_) => {
                         Op::InsertValue { aggregate: whole, member, leaf: index as u32 }
@@ -262,6 +267,9 @@ impl Promotion<'_> {
                     ),
                 };
                 whole = Cursor::before(&mut self.editor, at).add(op, ty);
+            }
+            if let Type::Aggregate(_) = ty {
+                self.leaves.insert(whole, members);
             }
             return whole;
         }
@@ -290,15 +298,21 @@ impl Promotion<'_> {
         cursor.reinterpret(bits, ty)
     }
 
+    /// A leaf of an aggregate, or a lane of a vector.
+    fn extract(&mut self, at: InstId, whole: Value, index: usize, ty: Type) -> Value {
+        let op = match self.editor.type_of(whole) {
+            _ if let Some(leaves) = self.leaves.get(&whole) => return leaves[index],
+            Type::Aggregate(_) => Op::ExtractValue { aggregate: whole, leaf: index as u32 },
+            _ => Op::ExtractElement(whole, self.editor.add_int(Type::I32, index as i128)),
+        };
+        Cursor::before(&mut self.editor, at).add(op, ty)
+    }
+
     fn write(&mut self, at: InstId, position: Position, value: Value) {
         let ty = self.editor.type_of(value);
         if let Some(members) = self.members(position, ty) {
             for (index, (offset, member)) in members.into_iter().enumerate() {
-                let op = match ty {
-                    Type::Aggregate(_) => Op::ExtractValue { aggregate: value, leaf: index as u32 },
-                    _ => Op::ExtractElement(value, self.editor.add_int(Type::I32, index as i128)),
-                };
-                let member = Cursor::before(&mut self.editor, at).add(op, member);
+                let member = self.extract(at, value, index, member);
                 self.write(at, position.plus(offset), member);
             }
             return;
