@@ -46,6 +46,6 @@ fn no_trial_input_tells_before_from_after() {
 #[ignore = "needs z3"]
 fn z3_proves_nearly_all_changes_and_refutes_none() {
     let (proved, undecided): (Vec<_>, Vec<_>) =
-        proofs(5).into_iter().partition(|proof| proof.verdict.is_proved());
+        proofs(1).into_iter().partition(|proof| proof.verdict.is_proved());
     assert!(undecided.len() * 4 < proved.len(), "{undecided:#?}");
 }

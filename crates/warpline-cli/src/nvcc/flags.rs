@@ -293,7 +293,9 @@ mod tests {
             let short = format!("-{}", short.trim_end_matches(')'));
             match (recognise(long), recognise(&short)) {
                 (Ok(Some((flag, None))), Ok(Some((same, None)))) if flag == same => {
-                    assert_eq!(flag.2 == Nothing, value.trim().is_empty(), "{line}");
+                    // The help leaves out the file that `-MF` takes.
+                    let has_value = !value.trim().is_empty() || short == "-MF";
+                    assert_eq!(flag.2 != Nothing, has_value, "{line}");
                 }
                 (Err(_), Err(_)) => {}
                 _ => panic!("{line}"),

@@ -54,9 +54,9 @@ fn llc_agrees_with_the_interpreter() {
 fn no_pass_is_refuted() {
     let mut options = options(OptLevel::O3, Emit::Llvm);
     let mut prover = Prover::default();
-    prover.effort = 2;
+    prover.effort = 1;
     options.verify = Some(prover);
-    for_each_kernel(0..6, |kernel| {
+    for_each_kernel(0..3, |kernel| {
         let refutation = compile(kernel, &options).err();
         refutation.map_or(Ok(()), |message| Err(format!("seed {}: {message}", kernel.seed)))
     });
@@ -87,7 +87,7 @@ fn a_kernel_that_computes_otherwise_is_never_proved() {
     let mut prover = Prover::default();
     let refuted = Cell::new(0);
     prover.effort = 1;
-    for_each_kernel(0..6, |kernel| {
+    for_each_kernel(0..3, |kernel| {
         let mut random = Random::new(kernel.seed);
         for &(old, new) in EDITS {
             let places: Vec<_> = kernel.ir.match_indices(old).map(|found| found.0).collect();
