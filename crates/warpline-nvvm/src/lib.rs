@@ -17,6 +17,10 @@ use std::{ptr, slice};
 use crate::program::{IR_VERSION, Program};
 use crate::status::Status;
 
+/// For our own memory only: the host keeps its `malloc`.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Those of the libNVVM whose interface this is.
 const VERSION: [c_int; 2] = [2, 0];
 const DEBUG_VERSION: [c_int; 2] = [3, 2];

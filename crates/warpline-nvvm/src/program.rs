@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use warpline::{Compiler, Diagnostic, PtxVersion};
+use warpline::{Build, Compiler, Diagnostic, PtxVersion};
 use warpline_cuda::Toolkit;
 
 use crate::status::Status;
@@ -45,15 +45,16 @@ impl Program {
     }
 
     pub(crate) fn verify(&mut self, options: &[String]) -> Result<(), Status> {
-        let errors = self.with_compiler(options, Compiler::check)?;
+        let errors = self.with_compiler(options, |_, compiler| compiler.check())?;
         self.log = log(&errors);
         if errors.is_empty() { Ok(()) } else { Err(Status::InvalidIr) }
     }
 
     pub(crate) fn compile(&mut self, options: &[String]) -> Result<(), Status> {
         self.ptx.clear();
-        let (build, has_version) =
-            self.with_compiler(options, |it| (it.compile(), it.options().ptx_version.is_some()))?;
+        let (build, has_version) = self.with_compiler(options, |program, compiler| {
+            (program.build(compiler), compiler.options().ptx_version.is_some())
+        })?;
         self.log = log(&build.diagnostics);
         self.ptx = build.output.ok_or(Status::Compilation)?;
         if !has_version {
@@ -62,30 +63,45 @@ impl Program {
         Ok(())
     }
 
+    /// A JIT adds libdevice to every kernel, and linking it would take a fifth of a small one's time.
+    fn build(&self, compiler: &mut Compiler) -> Build {
+        if !self.lazy_modules.is_empty() && compiler.has_only_unrelated_libraries() {
+            compiler.set_program(&self.modules, &[]);
+            let build = compiler.compile();
+            if !build.needs_libdevice {
+                return build;
+            }
+            compiler.set_program(&self.modules, &self.lazy_modules);
+        }
+        compiler.compile()
+    }
+
     fn with_compiler<T>(
         &mut self,
         options: &[String],
-        work: impl FnOnce(&mut Compiler) -> T,
+        work: impl FnOnce(&Program, &mut Compiler) -> T,
     ) -> Result<T, Status> {
         self.log.clear();
         if self.modules.is_empty() {
             return Err(Status::NoModuleInProgram);
         }
-        let mut fail = |status, reason: String| {
+        let run = |options| {
+            pool::with_compiler(options, |compiler| {
+                compiler.set_program(&self.modules, &self.lazy_modules);
+                match compiler.nvvm_ir_version() {
+                    Some([major, minor]) if [major, minor] > IR_VERSION => Err((
+                        Status::IrVersionMismatch,
+                        format!("NVVM IR {major}.{minor} is newer than any that warpline knows"),
+                    )),
+                    _ => Ok(work(self, compiler)),
+                }
+            })
+        };
+        let result =
+            options::parse(options).map_err(|it| (Status::InvalidOption, it)).and_then(run);
+        result.map_err(|(status, reason)| {
             self.log = format!("error: {reason}\n");
             status
-        };
-        let options = options::parse(options).map_err(|it| fail(Status::InvalidOption, it))?;
-        pool::with_compiler(options, |compiler| {
-            compiler.set_program(&self.modules, &self.lazy_modules);
-            match compiler.nvvm_ir_version() {
-                Some([major, minor]) if [major, minor] > IR_VERSION => {
-                    let reason =
-                        format!("NVVM IR {major}.{minor} is newer than any that warpline knows");
-                    Err(fail(Status::IrVersionMismatch, reason))
-                }
-                _ => Ok(work(compiler)),
-            }
         })
     }
 }

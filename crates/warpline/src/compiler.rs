@@ -182,6 +182,14 @@ impl Compiler {
         }
     }
 
+    /// Whether the libraries are readable, and define nothing that an input names. Then they matter
+    /// only to a build that, without them, [needs libdevice](Build::needs_libdevice).
+    #[doc(hidden)]
+    pub fn has_only_unrelated_libraries(&mut self) -> bool {
+        self.db.monitor = Monitor::new();
+        driver::has_only_unrelated_libraries(&self.db)
+    }
+
     /// The idle source with these contents, or else a new one.
     fn recall(&mut self, path: &Utf8Path, contents: &[u8]) -> Source {
         let db = &self.db;

@@ -16,7 +16,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 use warpline_ir::link::Linked;
-use warpline_ir::{Function, LocalNames, Name, print, text};
+use warpline_ir::{Function, Global, LocalNames, Name, print, text};
 use warpline_ptx::AssembleError;
 
 use crate::db::open::{self, Item};
@@ -57,6 +57,19 @@ pub(crate) fn nvvm_ir_version(db: &Database) -> Option<[u32; 2]> {
     let outlines = || Program::get(db).sources(db).flat_map(|source| open::outline(db, source));
     let newest = || outlines().filter_map(|it| it.module().nvvm_ir_version).max();
     threads::with_stack(|| threads::contain(newest)).ok()?
+}
+
+pub(crate) fn has_only_unrelated_libraries(db: &Database) -> bool {
+    let program = Program::get(db);
+    let module = |&source| open::outline(db, source).as_ref().ok().map(|it| it.module());
+    let is_unrelated = |library: &warpline_ir::Module| {
+        let mut names =
+            program.inputs(db).iter().filter_map(module).flat_map(|it| it.globals.keys());
+        let defines = |name| library.globals.get(name).is_some_and(Global::is_defined);
+        library.assembly.is_empty() && !names.any(defines)
+    };
+    let all = || program.libraries(db).iter().all(|it| module(it).is_some_and(is_unrelated));
+    threads::with_stack(|| threads::contain(all)).unwrap_or(false)
 }
 
 pub(crate) fn build(db: &Database) -> Build {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -16,6 +17,10 @@ const STACK: usize = 4 << 20;
 /// After an edit nearly all tasks only check a memo. One thread is through with those before
 /// others would have been started and waited for.
 const HEAD_START: Duration = Duration::from_millis(4);
+
+/// Finding that out reads several files.
+static CORES: LazyLock<Option<NonZeroUsize>> =
+    LazyLock::new(|| thread::available_parallelism().ok());
 
 /// Runs `task` on this thread, but on another stack if little is left of its own.
 pub(super) fn with_stack<T>(task: impl FnOnce() -> T) -> T {
@@ -51,8 +56,7 @@ pub(super) fn run<T: Send>(
     };
     let mut results =
         if db.is_warm { work(db, Some(Instant::now() + HEAD_START)) } else { Vec::new() };
-    let jobs =
-        || Settings::get(db).options(db).jobs.or_else(|| thread::available_parallelism().ok());
+    let jobs = || Settings::get(db).options(db).jobs.or_else(|| *CORES);
     let threads = match priorities.len() - results.len() {
         left @ 2.. => jobs().map_or(1, NonZeroUsize::get).min(left),
         _ => 1,
