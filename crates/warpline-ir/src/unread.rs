@@ -59,6 +59,9 @@ pub(crate) struct Notes {
 }
 
 impl Unread {
+    /// The text for any operand bundle.
+    pub const OPERAND_BUNDLE: &str = "[operand-bundle]";
+
     /// Without its arguments, as in `dereferenceable` or `!tbaa`.
     pub fn name(&self) -> &str {
         name_of(&self.text)

@@ -49,8 +49,8 @@ pub fn verify(
 }
 
 /// As [`verify`], for two programs that a front end has not optimised. Each kernel is compared with
-/// its callees inlined, or each function if they have no kernel in common. A promise that the
-/// compiler drops when it reads them is not checked.
+/// its callees inlined, or each function if they have no kernel in common. Nothing is proved
+/// of a program with operand bundles; other promises that the compiler drops are not checked.
 #[cfg(feature = "exec")]
 pub fn verify_inlined(mut before: Compiler, mut after: Compiler, prover: &Prover) -> Verification {
     let mut compare = |internalize| {

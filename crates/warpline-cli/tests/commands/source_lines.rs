@@ -120,6 +120,23 @@ fn source_may_start_to_branch_on_what_it_loads() {
 }
 
 #[test]
+#[ignore = "needs clang and z3"]
+fn source_may_drop_an_assumed_alignment_but_not_add_one() {
+    let folder = Folder::new();
+    let source = |pointer: &str| {
+        format!(
+            "__device__ int first(int *p) {{ return *(int *){pointer}; }}
+             __global__ void copy(int *out, int *in) {{ *out = first(in); }}"
+        )
+    };
+    folder.write("plain.cu", source("p"));
+    folder.write("assuming.cu", source("__builtin_assume_aligned(p, 256)"));
+    folder.succeed("warpline verify assuming.cu plain.cu");
+    let (status, printed) = folder.run("warpline verify plain.cu assuming.cu");
+    assert!(status == 3 && printed.contains("is not checked"), "{printed}");
+}
+
+#[test]
 #[ignore = "needs clang"]
 fn a_cast_that_overflows_is_clamped_in_the_source_as_in_its_ptx() {
     let folder = Folder::new();

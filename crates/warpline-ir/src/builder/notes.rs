@@ -14,7 +14,7 @@ impl Builder<'_> {
     }
 
     pub(crate) fn note_bundle(&mut self) {
-        self.notes.add(AttributeIndex::Whole, UnreadKind::Opaque, "[operand-bundle]");
+        self.notes.add(AttributeIndex::Whole, UnreadKind::Opaque, Unread::OPERAND_BUNDLE);
     }
 
     /// In the IR a `cmpxchg` never fails spuriously.

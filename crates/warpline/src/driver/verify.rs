@@ -5,7 +5,7 @@ mod globals;
 use std::sync::Arc;
 
 use warpline_exec::prove::{self, Context, Counterexample, Version};
-use warpline_ir::{Function, Origin, UnreadKind, bitcode, text};
+use warpline_ir::{Function, Origin, Unread, UnreadKind, UnreadTable, bitcode, text};
 
 use self::globals::Globals;
 use super::{Errors, Module, as_written, places, with_source_origins};
@@ -79,11 +79,21 @@ impl<'db> Module<'db> {
         if reading == Reading::Inlined {
             return Ok(Globals { module: self.needed_part(), unread: Default::default() });
         }
+        Ok(Globals { module: self.linked.module.clone(), unread: self.unread()? })
+    }
+
+    fn unread(&self) -> Result<UnreadTable, Errors> {
         let source = Program::get(self.db).source(self.db, 0).contents(self.db);
         let read =
             if bitcode::is_bitcode(source) { bitcode::read_unread } else { text::read_unread };
-        let unread = read(source).map_err(|error| vec![Diagnostic::error(error.message, None)])?;
-        Ok(Globals { module: self.linked.module.clone(), unread })
+        read(source).map_err(|error| vec![Diagnostic::error(error.message, None)])
+    }
+
+    /// Whether a function that is used has an operand bundle, of which inlining leaves no trace.
+    fn has_operand_bundle(&self) -> Result<bool, Errors> {
+        let unread = self.unread()?;
+        let notes = self.reached.globals.iter().filter_map(|&index| unread.get(self.name(index)));
+        Ok(notes.flatten().any(|note| note.text == Unread::OPERAND_BUNDLE))
     }
 
     fn context(&self, globals: &Globals, functions: &[Arc<Function>]) -> Context {
@@ -128,6 +138,7 @@ fn try_compare(
     let (old_globals, new_globals) = (before.globals(reading)?, after.globals(reading)?);
     let context = before.context(&old_globals, &units);
     let limits = prover.limits();
+    let has_unchecked_promise = reading == Reading::Inlined && after.has_operand_bundle()?;
     let found = after.each_function(|db, item| {
         let new = &reading.function(db, item);
         let _span = tracing::debug_span!("prove", function = %new.header.name).entered();
@@ -135,7 +146,15 @@ fn try_compare(
         Ok(originals.get(name).map(|old| {
             let old = Version { function: old, unread: old_globals.unread(name) };
             let new = Version { function: new, unread: new_globals.unread(name) };
-            judge(db, item, None, prove::refines(old, new, &context, &limits))
+            let verdict = match prove::refines(old, new, &context, &limits) {
+                prove::Verdict::Proved { .. } if has_unchecked_promise => {
+                    prove::Verdict::Undecided(
+                        "a promise such as `__builtin_assume_aligned` is not checked".into(),
+                    )
+                }
+                verdict => verdict,
+            };
+            judge(db, item, None, verdict)
         }))
     })?;
     let (mut proofs, errors): (Vec<_>, Vec<_>) = found.into_iter().flatten().unzip();
