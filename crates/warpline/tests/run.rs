@@ -152,6 +152,28 @@ fn undefined_behaviour_in_ir_has_a_line_and_a_thread() {
 }
 
 #[test]
+fn libnvvms_warp_operations_take_a_mode() {
+    check_both(
+        "%both = call {i32, i1} @llvm.nvvm.shfl.sync.i32(i32 255, i32 3, i32 %t, i32 1, i32 7)
+         %r = extractvalue {i32, i1} %both, 0",
+        expect![[r#"
+            arg0: i32[8] = 1 0 3 2 5 4 7 6
+        "#]],
+    );
+    check_both(
+        "%odd = trunc i32 %t to i1
+         %ballot = call {i32, i1} @llvm.nvvm.vote.sync(i32 255, i32 3, i1 %odd)
+         %any = call {i32, i1} @llvm.nvvm.vote.sync(i32 255, i32 1, i1 %odd)
+         %lanes = extractvalue {i32, i1} %ballot, 0
+         %some = extractvalue {i32, i1} %any, 1
+         %r = select i1 %some, i32 %lanes, i32 0",
+        expect![[r#"
+            arg0: i32[8] = 170 170 170 170 170 170 170 170
+        "#]],
+    );
+}
+
+#[test]
 fn threads_exchange_values() {
     check_both(
         "%to = getelementptr i32, ptr addrspace(3) @tile, i32 %t

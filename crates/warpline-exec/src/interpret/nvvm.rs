@@ -96,6 +96,14 @@ fn threads(words: &[&str], all: &str) -> Option<String> {
         ["bar", "warp", "sync"] => format!("bar.warp.sync {all}"),
         ["membar" | "fence" | "nanosleep" | "prefetch" | "griddepcontrol", ..] => String::new(),
         ["exit"] => "exit".into(),
+        ["shfl", "sync", "i32"] => by_mode(
+            ["idx", "up", "down", "bfly"]
+                .map(|it| format!("shfl.sync.{it}.b32 $0|$1, $4, $5, $6, $2")),
+        ),
+        ["vote", "sync"] => by_mode(
+            ["all.pred $1", "any.pred $1", "uni.pred $1", "ballot.b32 $0"]
+                .map(|it| format!("vote.sync.{it}, $4, $2")),
+        ),
         ["shfl", "sync", mode, "i32" | "f32"] => format!("shfl.sync.{mode}.b32 $0, $2, $3, $4, $1"),
         ["shfl", "sync", mode, _] => format!("shfl.sync.{mode}.b32 $0|$1, $3, $4, $5, $2"),
         ["vote", "ballot", "sync"] => "vote.sync.ballot.b32 $0, $2, $1".into(),
@@ -115,6 +123,13 @@ fn threads(words: &[&str], all: &str) -> Option<String> {
         ["isspacep", space] => format!("isspacep.{space} {all}"),
         _ => return None,
     })
+}
+
+/// libNVVM's forms have two results, then a mask, and then a number that chooses the instruction.
+fn by_mode(instructions: [String; 4]) -> String {
+    let each =
+        (0..).zip(instructions).map(|(mode, it)| format!("setp.eq.u32 p, $3, {mode}; @p {it};"));
+    format!("{{ .reg .pred p; {} }}", each.collect::<String>())
 }
 
 fn arithmetic(words: &[&str], all: &str, result: Type) -> Option<String> {
