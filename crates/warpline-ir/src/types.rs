@@ -130,6 +130,7 @@ pub struct Aggregate {
     leaves: u64,
     /// The type of all its leaves, if they have just one.
     only_leaf: Option<Type>,
+    has_vector: bool,
     depth: u16,
     /// The types in it, itself included, with the element of an array counted once.
     parts: u32,
@@ -205,7 +206,9 @@ impl Types {
             .map(|&ty| self.only_leaf(ty))
             .reduce(|a, b| a.filter(|_| a == b))
             .flatten();
-        self.add(Aggregate { shape, size, align, leaves, only_leaf, depth: depth + 1, parts })
+        let has_vector = types.iter().any(|&ty| self.has_vector(ty));
+        let depth = depth + 1;
+        self.add(Aggregate { shape, size, align, leaves, only_leaf, has_vector, depth, parts })
     }
 
     pub fn array(&mut self, element: Type, len: u64) -> Result<Type, String> {
@@ -218,6 +221,7 @@ impl Types {
             align: self.align_of(element),
             leaves: self.leaf_count(element).saturating_mul(len),
             only_leaf: self.only_leaf(element),
+            has_vector: self.has_vector(element),
             depth: self.depth(element) + 1,
             parts: self.parts(element) + 1,
         })
@@ -351,6 +355,19 @@ impl Types {
         let mut leaves = Vec::with_capacity(self.leaf_count(ty) as usize);
         self.collect_leaves(ty, 0, &mut leaves);
         leaves
+    }
+
+    /// Those of the leaves that are vectors.
+    pub fn vector_leaves(&self, ty: Type) -> impl Iterator<Item = Field> + use<> {
+        let leaves = if self.has_vector(ty) { self.leaves(ty) } else { Vec::new() };
+        leaves.into_iter().filter(|leaf| matches!(leaf.ty, Type::Vector(..)))
+    }
+
+    fn has_vector(&self, ty: Type) -> bool {
+        match ty {
+            Type::Aggregate(id) => self[id].has_vector,
+            _ => matches!(ty, Type::Vector(..)),
+        }
     }
 
     fn collect_leaves(&self, ty: Type, offset: u64, leaves: &mut Vec<Field>) {

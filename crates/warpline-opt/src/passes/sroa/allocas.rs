@@ -254,11 +254,7 @@ impl Allocas {
         let types = &function.types;
         self.access(id, pointer, types.store_size(ty), Some(ty), is_write);
         // Lanes that share a byte have no offsets of their own.
-        let shares_bytes =
-            |ty: Type| ty.lane_count().is_some() && !types.bits_of(ty.scalar()).is_multiple_of(8);
-        let is_aggregate = matches!(ty, Type::Aggregate(_));
-        if shares_bytes(ty) || is_aggregate && types.leaves(ty).iter().any(|it| shares_bytes(it.ty))
-        {
+        if types.vector_leaves(ty).any(|it| !types.bits_of(it.ty.scalar()).is_multiple_of(8)) {
             self.escape(pointer);
         }
     }

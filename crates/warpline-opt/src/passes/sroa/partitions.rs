@@ -130,8 +130,9 @@ impl Partitions {
 
     /// The partitions that make up an access.
     pub(super) fn within(&self, start: Position, size: u32) -> Range<usize> {
-        let index = |position| self.0.partition_point(|partition| partition.position < position);
-        index(start)..index(start.plus(size))
+        let first = self.0.partition_point(|partition| partition.position < start);
+        let covered = self.0[first..].iter().take_while(|it| it.position < start.plus(size));
+        first..first + covered.count()
     }
 }
 

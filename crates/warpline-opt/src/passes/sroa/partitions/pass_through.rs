@@ -43,9 +43,7 @@ fn bytewise(function: &Function, slice: &Slice, partitions: &Partitions) -> Vec<
         return partitions.within(slice.position, slice.size).filter(|_| !is_fill).collect();
     };
     let types = &function.types;
-    let leaves = types.leaves(ty);
-    let vectors = leaves.iter().filter(|leaf| matches!(leaf.ty, Type::Vector(..)));
-    let in_other_lanes = vectors.filter_map(|leaf| {
+    let in_other_lanes = types.vector_leaves(ty).filter_map(|leaf| {
         let start = slice.position.plus(leaf.offset as u32);
         let covered = partitions.within(start, types.store_size(leaf.ty) as u32);
         let lanes = |ty: Type| ty.lane_count().unwrap_or(1);
