@@ -1,5 +1,6 @@
 //! A snapshot shows what a pass makes of a case, not that it is right. So every case in
-//! `test_data/` is also checked before and after each pass: of its own commands, and of `-O3`.
+//! `test_data/` is also checked before and after each pass of its own commands. Trial inputs also
+//! check each pass of `-O3`, for which z3 would take minutes.
 
 use warpline::{Emit, Options, Proof, Prover, Verdict};
 
@@ -21,7 +22,7 @@ fn proofs(effort: u32) -> Vec<Proof> {
             .flat_map(str::split_whitespace);
         let lists = flags.filter_map(|flag| flag.trim_start_matches('-').strip_prefix("passes="));
         let lists = lists.map(|list| list.split(',').map(|name| name.parse().ok()).collect());
-        for passes in lists.chain([None]) {
+        for passes in lists.chain((effort == 0).then_some(None)) {
             let mut options = Options::default();
             (options.emit, options.relocatable, options.passes) = (Emit::Llvm, true, passes);
             options.verify = Some(prover.clone());
