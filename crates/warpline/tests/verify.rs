@@ -215,3 +215,40 @@ define void @f(ptr %in, ptr %out, i32 %i, i32 %stride) {
     let verification = warpline::verify(("a.ll", ir), ("b.ll", optimised), &Prover::default());
     assert!(verification.is_proved(), "{verification:?}");
 }
+
+#[test]
+fn an_assumed_alignment_in_any_source_is_no_proof() {
+    let kernel = "declare void @clear(ptr)
+define internal void @assume(ptr %p) { ret void }
+define ptx_kernel void @k(ptr %p) {
+  call void @assume(ptr %p)
+  call void @clear(ptr %p)
+  ret void
+}";
+    // The linker renames this `@assume`.
+    let helpers = sides(
+        "declare void @llvm.assume(i1)
+define internal void @assume(ptr %p) {
+  «|call void @llvm.assume(i1 true) [\"align\"(ptr %p, i64 16)]»
+  ret void
+}
+define void @clear(ptr %p) {
+  call void @assume(ptr %p)
+  store i32 0, ptr %p
+  ret void
+}",
+    );
+    for add in [Compiler::set_source, Compiler::set_library] {
+        let program = |helper: &String| {
+            let mut compiler = Compiler::new(Options::default());
+            compiler.set_source("kernel.ll", kernel);
+            add(&mut compiler, "helper.ll", helper.clone());
+            compiler
+        };
+        let proves = |[before, after]: [&String; 2]| {
+            warpline::verify_inlined(program(before), program(after), &prover(0)).is_proved()
+        };
+        assert!(proves([&helpers[0], &helpers[0]]));
+        assert!(!proves([&helpers[0], &helpers[1]]));
+    }
+}

@@ -2,8 +2,10 @@
 
 mod globals;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use warpline_exec::prove::{self, Context, Counterexample, Version};
 use warpline_ir::{Function, Origin, Unread, UnreadKind, UnreadTable, bitcode, text};
 
@@ -79,11 +81,12 @@ impl<'db> Module<'db> {
         if reading == Reading::Inlined {
             return Ok(Globals { module: self.needed_part(), unread: Default::default() });
         }
-        Ok(Globals { module: self.linked.module.clone(), unread: self.unread()? })
+        Ok(Globals { module: self.linked.module.clone(), unread: self.unread(0)? })
     }
 
-    fn unread(&self) -> Result<UnreadTable, Errors> {
-        let source = Program::get(self.db).source(self.db, 0).contents(self.db);
+    /// Of one source, by the names that it has there.
+    fn unread(&self, part: usize) -> Result<UnreadTable, Errors> {
+        let source = Program::get(self.db).source(self.db, part).contents(self.db);
         let read =
             if bitcode::is_bitcode(source) { bitcode::read_unread } else { text::read_unread };
         read(source).map_err(|error| vec![Diagnostic::error(error.message, None)])
@@ -91,9 +94,16 @@ impl<'db> Module<'db> {
 
     /// Whether a function that is used has an operand bundle, of which inlining leaves no trace.
     fn has_operand_bundle(&self) -> Result<bool, Errors> {
-        let unread = self.unread()?;
-        let notes = self.reached.globals.iter().filter_map(|&index| unread.get(self.name(index)));
-        Ok(notes.flatten().any(|note| note.text == Unread::OPERAND_BUNDLE))
+        let used = self.reached.globals.iter().map(|&index| self.linked.source_of(index));
+        for part in used.clone().map(|it| it.part).collect::<BTreeSet<_>>() {
+            let unread = self.unread(part)?;
+            let notes =
+                used.clone().filter(|it| it.part == part).flat_map(|it| unread.get(&it.name));
+            if notes.flatten().any(|note| note.text == Unread::OPERAND_BUNDLE) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn context(&self, globals: &Globals, functions: &[Arc<Function>]) -> Context {
@@ -133,8 +143,7 @@ fn try_compare(
     let (before, after) = (reading.module(before)?, reading.module(after)?);
     let units: Vec<Arc<Function>> =
         before.each_function(|db, item| Ok(reading.function(db, item)))?;
-    let originals: rustc_hash::FxHashMap<_, _> =
-        units.iter().map(|it| (&it.header.name, it)).collect();
+    let originals: FxHashMap<_, _> = units.iter().map(|it| (&it.header.name, it)).collect();
     let (old_globals, new_globals) = (before.globals(reading)?, after.globals(reading)?);
     let context = before.context(&old_globals, &units);
     let limits = prover.limits();
