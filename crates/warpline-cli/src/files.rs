@@ -1,9 +1,9 @@
 //! Reading inputs and replacing outputs, where `-` is a standard stream.
 
 use std::cell::LazyCell;
-use std::fs;
 use std::io::{self, Read, Write};
 use std::sync::LazyLock;
+use std::{fs, thread};
 
 use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -76,6 +76,9 @@ fn replace(path: &Utf8Path, contents: &[u8]) -> io::Result<()> {
         }
         _ => {}
     }
+    // Freeing a large file takes as long as writing one, and falls to whoever closes it last.
+    let is_large = |file: &fs::Metadata| cfg!(unix) && file.len() > 1 << 18;
+    let old = existing.as_ref().filter(|it| is_large(it)).and_then(|_| fs::File::open(path).ok());
     let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     interrupt::deferred(|| {
         // Created as any new file is, so that the umask decides who may read it.
@@ -87,6 +90,7 @@ fn replace(path: &Utf8Path, contents: &[u8]) -> io::Result<()> {
             draft.as_file().set_permissions(existing.permissions())?;
         }
         draft.persist(&target)?;
+        _ = old.map(|old| thread::Builder::new().spawn(|| drop(old)));
         Ok(())
     })
 }

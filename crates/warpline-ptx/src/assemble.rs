@@ -3,7 +3,7 @@
 mod names;
 mod variables;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use warpline_ir::{Alias, Global, Header, Linkage, Module, Name, Variable};
 
 use self::names::Names;
@@ -77,7 +77,7 @@ fn forward_references<'a>(
     functions: &[(&'a Name, &'a Code)],
     variables: &[(&Name, &'a Variable)],
 ) -> FxHashSet<&'a Name> {
-    let mut defined = FxHashSet::default();
+    let mut defined = FxHashSet::with_capacity_and_hasher(functions.len(), FxBuildHasher);
     let mut references = FxHashSet::default();
     for &(name, code) in functions {
         defined.insert(name);
@@ -124,7 +124,7 @@ fn needed_by<'a>(
     functions: &[(&'a Name, &'a Code)],
 ) -> FxHashSet<&'a Name> {
     let code_of: FxHashMap<_, _> = functions.iter().copied().collect();
-    let mut needed = FxHashSet::default();
+    let mut needed = FxHashSet::with_capacity_and_hasher(functions.len(), FxBuildHasher);
     let mut worklist = roots.to_vec();
     while let Some(name) = worklist.pop() {
         if needed.insert(name) {

@@ -74,7 +74,8 @@ pub(crate) fn has_only_unrelated_libraries(db: &Database) -> bool {
 
 pub(crate) fn build(db: &Database) -> Build {
     let mut build = Build::default();
-    let module = Module::read(db).and_then(Module::simplify);
+    let emits_ptx = Settings::get(db).options(db).emit != Emit::Llvm;
+    let module = Module::read(db).and_then(|module| module.simplify(emits_ptx));
     let output = module.as_ref().map_err(Clone::clone).and_then(|module| {
         module.check_undefined(&mut build)?;
         #[cfg(feature = "exec")]
@@ -146,7 +147,7 @@ impl<'db> Module<'db> {
                 db,
                 &vec![(); count],
                 |db, index| items_of(db, source)[index],
-                check_function,
+                |db, _, item| check_function(db, item),
             )?;
         }
         let reached = program::call_graph(db, program);
@@ -159,15 +160,24 @@ impl<'db> Module<'db> {
     }
 
     /// Simplifies all functions, callees first, and leaves out those that are then not needed.
-    fn simplify(self) -> Result<Module<'db>, Errors> {
-        let functions = &self.reached.graph.functions;
+    ///
+    /// A root is sure to be needed. If `emits_ptx`, it is compiled at once, while it is in the
+    /// processor's cache and other threads have work.
+    fn simplify(self, emits_ptx: bool) -> Result<Module<'db>, Errors> {
+        let Reached { graph, roots, .. } = self.reached;
+        let functions = &graph.functions;
+        let has_target = program::target(self.db, Program::get(self.db)).is_ok();
         let priorities: Vec<_> = functions.iter().map(|&(_, level)| Reverse(level)).collect();
         each_item(
             self.db,
             &priorities,
             |db, index| item_at(db, functions[index].0),
-            |db, item| {
-                bottom_up::summary(db, item);
+            |db, index, item| {
+                let lacks_math = bottom_up::summary(db, item).unmet_math.is_some();
+                let is_root = roots.binary_search(&functions[index].0).is_ok();
+                if emits_ptx && has_target && is_root && !lacks_math {
+                    code::located(db, item);
+                }
                 Ok(())
             },
         )?;
@@ -254,7 +264,7 @@ impl<'db> Module<'db> {
             self.db,
             &vec![(); functions.len()],
             |db, index| item_at(db, functions[index]),
-            work,
+            |db, _, item| work(db, item),
         )
     }
 }
@@ -339,12 +349,12 @@ fn each_item<T: Send>(
     db: &Database,
     priorities: &[impl Ord + Sync],
     item: impl for<'a> Fn(&'a Database, usize) -> Item<'a> + Sync,
-    work: impl for<'a> Fn(&'a Database, Item<'a>) -> Result<T, Diagnostic> + Sync,
+    work: impl for<'a> Fn(&'a Database, usize, Item<'a>) -> Result<T, Diagnostic> + Sync,
 ) -> Result<Vec<T>, Errors> {
     let size = |index| item(db, index).text(db).len();
     let priorities: Vec<_> =
         priorities.iter().enumerate().map(|(index, it)| (it, size(index))).collect();
-    let results = threads::run(db, &priorities, |db, index| work(db, item(db, index)));
+    let results = threads::run(db, &priorities, |db, index| work(db, index, item(db, index)));
     let mut values = Vec::with_capacity(results.len());
     let mut errors = Errors::new();
     for (index, result) in results.into_iter().enumerate() {

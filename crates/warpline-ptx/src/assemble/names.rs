@@ -1,12 +1,14 @@
 //! What globals are called in PTX, which allows fewer names than LLVM does.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::borrow::Cow;
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use warpline_ir::{Linkage, Module, Name};
 
 use super::AssembleError;
 use crate::abi;
 
-pub(super) struct Names<'a>(FxHashMap<&'a Name, String>);
+pub(super) struct Names<'a>(FxHashMap<&'a Name, Cow<'a, str>>);
 
 impl<'a> Names<'a> {
     /// A name that others may link against must stay as it is. The rest are changed as llc changes
@@ -16,14 +18,14 @@ impl<'a> Names<'a> {
         used: impl Iterator<Item = &'a Name>,
     ) -> Result<Names<'a>, AssembleError> {
         let used: FxHashSet<_> = used.collect();
-        let mut spellings = FxHashMap::default();
-        let mut taken = FxHashSet::default();
+        let mut spellings = FxHashMap::with_capacity_and_hasher(used.len(), FxBuildHasher);
+        let mut taken = FxHashSet::with_capacity_and_hasher(used.len(), FxBuildHasher);
         let mut renamed = Vec::new();
         for (name, global) in module.globals.iter().filter(|(name, _)| used.contains(name)) {
             let is_unnamed = name.as_bytes().iter().all(u8::is_ascii_digit);
             // A leading byte 1 asks for the rest as it is.
             let own = name.as_bytes().strip_prefix(b"\x01").unwrap_or(name.as_bytes());
-            let spelling = String::from_utf8_lossy(own).into_owned();
+            let spelling = String::from_utf8_lossy(own);
             if is_valid(own) && taken.insert(spelling.clone()) {
                 spellings.insert(name, spelling);
             } else if global.linkage().is_local() || is_unnamed {
@@ -42,10 +44,10 @@ impl<'a> Names<'a> {
             let is_private = linkage == Linkage::Private;
             let stem = sanitize(if is_private { unnumbered(name) } else { name.as_bytes() });
             let attempt = attempts.entry(stem.clone()).or_default();
-            let mut spelling = stem.clone();
+            let mut spelling = Cow::from(stem.clone());
             while !taken.insert(spelling.clone()) {
                 *attempt += 1;
-                spelling = format!("{stem}${attempt}");
+                spelling = format!("{stem}${attempt}").into();
             }
             spellings.insert(name, spelling);
         }

@@ -31,7 +31,7 @@ pub(crate) fn histories(
     db: &Database,
     is_wanted: &(dyn Fn(&str, &str) -> bool + Sync),
 ) -> Result<Vec<History>, Errors> {
-    let module = Module::read(db)?.simplify()?;
+    let module = Module::read(db)?.simplify(false)?;
     let globals = &module.linked.module;
     let histories = module.each_function(|db, item| {
         let symbol = bottom_up::source_body(db, item).function(db).header.name.to_string();

@@ -14,9 +14,9 @@ use crate::db::{Database, Settings};
 /// limits it takes less than this, even in a build without optimisation.
 const STACK: usize = 4 << 20;
 
-/// After an edit nearly all tasks only check a memo. One thread is through with those before
-/// others would have been started and waited for.
-const HEAD_START: Duration = Duration::from_millis(4);
+/// After an edit nearly all tasks only check a memo. In a small module, one thread is through with
+/// those before others would have been started and waited for.
+const HEAD_START: Duration = Duration::from_micros(100);
 
 /// Finding that out reads several files.
 static CORES: LazyLock<Option<NonZeroUsize>> =

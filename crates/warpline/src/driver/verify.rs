@@ -29,7 +29,7 @@ pub(crate) enum Reading {
 impl Reading {
     fn module(self, db: &Database) -> Result<Module<'_>, Errors> {
         let module = Module::read(db)?;
-        if self == Reading::Inlined { module.simplify() } else { Ok(module) }
+        if self == Reading::Inlined { module.simplify(false) } else { Ok(module) }
     }
 
     fn function(self, db: &Database, item: Item<'_>) -> Arc<Function> {
