@@ -73,11 +73,10 @@ impl Cache {
         }
     }
 
-    /// Keeps a copy of the file at `path`, for another program to read.
-    pub fn put_file(&self, path: &Path) -> Option<Key> {
-        let contents = fs::read(path).ok()?;
-        let key = Key(blake3::hash(&contents));
-        self.write(key, &contents).ok().map(|()| key)
+    /// Keeps `contents` as a plain file, for another program to read.
+    pub fn put_file(&self, contents: &[u8]) -> Option<Key> {
+        let key = Key(blake3::hash(contents));
+        self.write(key, contents).ok().map(|()| key)
     }
 
     /// Whether the file that was put is whole at [`path`](Self::path).

@@ -31,6 +31,8 @@ struct Run {
     stamps: Stamps,
     dependencies: Dependencies,
     verdict: Option<Result<(), String>>,
+    /// They quote the source, comments included.
+    had_messages: bool,
 }
 
 impl FrontEnd {
@@ -48,7 +50,7 @@ impl FrontEnd {
         Some(run.verdict.clone().filter(is_current)?.map_err(anyhow::Error::msg))
     }
 
-    /// Gives `compiler` the IR of `input`.
+    /// Gives `compiler` the IR of `input`, unless only comments have changed since it last did.
     pub(crate) fn translate(
         &mut self,
         input: &Utf8Path,
@@ -57,6 +59,10 @@ impl FrontEnd {
         reporter: &mut Reporter,
     ) -> anyhow::Result<()> {
         let run = self.runs.entry(input.to_owned()).or_default();
+        let was_clean = run.verdict == Some(Ok(())) && !run.had_messages;
+        if was_clean && run.dependencies.accept_new_comments() {
+            return Ok(());
+        }
         run.verdict = None;
         let stop = interrupt::or_cancelled(monitor);
         let ir = match &self.template {
@@ -66,6 +72,7 @@ impl FrontEnd {
                     cuda::translate(compiler, input, self.standby.as_mut(), &stop)
                 })?;
                 reporter.tool("front-end", &translation.messages);
+                run.had_messages = !translation.messages.is_empty();
                 run.dependencies = translation.dependencies;
                 translation.output.with_context(|| format!("clang cannot compile {input}"))
             }

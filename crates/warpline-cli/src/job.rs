@@ -133,9 +133,10 @@ impl Job {
 
     fn files_found(&self) -> Vec<Utf8PathBuf> {
         let headers = self.front_end.files_read();
-        let found: BTreeSet<_> =
-            headers.chain(&self.libraries).chain(self.ptxas_files.existing()).collect();
-        found.into_iter().filter(|path| !self.inputs.contains(path)).cloned().collect()
+        let found = headers.chain(&self.libraries).chain(self.ptxas_files.existing());
+        // There are thousands, and strings compare far faster than paths.
+        let found: BTreeSet<_> = found.map(|path| path.as_str()).collect();
+        found.into_iter().map(Utf8PathBuf::from).filter(|it| !self.inputs.contains(it)).collect()
     }
 
     fn is_current(&self) -> bool {

@@ -1,9 +1,11 @@
 //! clang as the parser of CUDA source. For device code, none of LLVM's passes run.
 
+mod comments;
 mod dependencies;
 mod directives;
 mod find;
 mod invocation;
+mod lexer;
 mod preamble;
 mod prelude;
 mod standby;

@@ -15,6 +15,7 @@ mod container;
 mod initializer;
 mod metadata;
 mod outline;
+pub mod patch;
 mod record;
 mod stream;
 mod types;

@@ -82,6 +82,10 @@ fn a_preamble_is_shared_until_anything_that_it_depends_on_changes() {
     folder.succeed("cp -p second/value.h old && sed s/101/103/ old > second/value.h");
     folder.succeed("touch -r old second/value.h");
     assert_eq!(build(&folder, BUILD), (103, true), "the same size and time stamp");
+    folder.write("second/value.h", "#define VALUE 100\n");
+    assert_eq!(build(&folder, BUILD), (100, false), "the header has left the preamble");
+    folder.write("second/value.h", "#include <vector>\n#define VALUE 102\n");
+    assert_eq!(build(&folder, BUILD), (102, true), "it is back, with a library");
 
     let asking = "#if __has_include(<sub/more.h>)\n#define VALUE 105\n#elif defined MACRO\n\
                   #define VALUE MACRO\n#else\n#define VALUE 104\n#endif\n";
@@ -139,6 +143,26 @@ fn headers_that_precompiling_would_change_are_parsed_with_the_rest() {
 
 #[test]
 #[ignore = "needs clang and the CUDA toolkit"]
+fn a_preamble_loads_only_what_is_used_and_loses_no_message() {
+    let folder = project();
+    let listing = "--clang-arg=-Xclang --clang-arg=-dump-deserialized-decls";
+    let loaded = folder.succeed(&format!("{BUILD} {listing}")).matches("PCH DECL").count();
+    assert!((1..1000).contains(&loaded), "{loaded} declarations are loaded");
+
+    let header = "static void unused() {}\n__host__ __device__ inline void late();\n\
+                  __global__ void early() { late(); }\n";
+    folder.write("second/value.h", header);
+    let source = kernel("1") + "__host__ __device__ inline void late() { unused(); }";
+    folder.write("src/k.cu", source);
+    assert!(folder.run(BUILD).1.contains("error: reference to __host__ function 'unused'"));
+    folder.write("second/value.h", "static void unused() {}\n");
+    folder.write("src/k.cu", kernel("1"));
+    let warned = folder.succeed(&format!("{BUILD} --clang-arg=-Wall"));
+    assert!(warned.contains("warning: unused function 'unused'"), "{warned}");
+}
+
+#[test]
+#[ignore = "needs clang and the CUDA toolkit"]
 fn watch_sees_a_header_that_is_missing_edited_or_shadowed() {
     let folder = project();
     fs::remove_file(folder.path("second/value.h")).unwrap();
@@ -154,6 +178,25 @@ fn watch_sees_a_header_that_is_missing_edited_or_shadowed() {
     save(&folder, "src/k.cu", &kernel("VALUE + 1"));
     assert_eq!(watch.next(), json!(["k"]));
     assert!(folder.read("k.ptx").contains("114"));
+}
+
+#[test]
+#[ignore = "needs clang and the CUDA toolkit"]
+fn clang_does_not_run_for_a_comment_that_moves_no_token() {
+    let folder = project();
+    folder.install("clang", "exec clang-22 \"$@\"");
+    let source = kernel("VALUE + __LINE__");
+    folder.write("src/k.cu", &source);
+    let watch = Watch::start(&folder, "src/k.cu -I second --clang ./clang");
+    assert_eq!(watch.next(), json!(["k"]));
+    folder.succeed("mv clang gone");
+    save(&folder, "src/k.cu", &source.replace('}', "} // A comment."));
+    assert_eq!(watch.next(), json!([]));
+
+    folder.succeed("mv gone clang");
+    save(&folder, "src/k.cu", &format!("// A comment.\n{source}"));
+    assert_eq!(watch.next(), json!(["k"]));
+    assert!(folder.read("k.ptx").contains("104"));
 }
 
 #[test]

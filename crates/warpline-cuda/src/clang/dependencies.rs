@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use warpline_cache::Key;
 
-use super::prelude;
+use super::{comments, prelude};
 use crate::tool::last_change;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -26,6 +26,9 @@ pub struct Dependencies {
     pub(super) folders: Vec<(Utf8PathBuf, bool)>,
     /// Something changed while clang ran, so it may have seen an earlier state.
     pub(super) is_outdated: bool,
+    /// The digest of the source without its comments. The source is the first of the files.
+    #[serde(skip)]
+    code: Option<Key>,
 }
 
 pub(super) struct Recorder<'a> {
@@ -48,6 +51,18 @@ impl Dependencies {
         !self.is_outdated
             && self.files.iter().all(is_same)
             && self.lookups.iter().all(|(path, was_there)| path.exists() == *was_there)
+    }
+
+    /// As [`is_current`](Self::is_current), but the source's comments may have changed. If so, it is
+    /// from now on compared with what it has become.
+    pub fn accept_new_comments(&mut self) -> bool {
+        let Some((source, digest)) = self.files.first_mut() else { return false };
+        let Ok(text) = fs::read(source) else { return false };
+        if self.code.is_none() || self.code != comments::digest_of_code(&text) {
+            return false;
+        }
+        *digest = Key::of(&text);
+        self.is_current()
     }
 
     /// The source and its headers.
@@ -84,8 +99,13 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// A file of which clang was given a copy.
-    pub(super) fn add_copied(&mut self, path: &Utf8Path, contents: &[u8]) {
+    /// clang was given a copy of it. It comes before all other files.
+    pub(super) fn add_source(&mut self, path: &Utf8Path, contents: &[u8]) {
+        self.found.code = comments::digest_of_code(contents);
+        self.add(path, contents);
+    }
+
+    fn add(&mut self, path: &Utf8Path, contents: &[u8]) {
         self.found.files.push((path.into(), Key::of(&contents)));
     }
 
@@ -96,7 +116,7 @@ impl<'a> Recorder<'a> {
             return;
         };
         self.found.is_outdated |= path.metadata().map_or(true, |it| is_after(&it, self.started));
-        self.add_copied(path, &contents);
+        self.add(path, &contents);
         self.scan(path, &contents);
     }
 
@@ -203,8 +223,8 @@ fn is_after(file: &fs::Metadata, start: Duration) -> bool {
     changed.saturating_add(step) > start
 }
 
-#[derive(Debug, PartialEq)]
-enum Operand<'a> {
+#[derive(Debug, PartialEq, Hash)]
+pub(super) enum Operand<'a> {
     Quoted(&'a str),
     Bracketed(&'a str),
     Macro,
@@ -212,7 +232,7 @@ enum Operand<'a> {
 
 /// What follows `#include`, `__has_include` and the macros that libraries wrap them in. A comment
 /// or a skipped branch may add some, which does no harm.
-fn operands(text: &[u8]) -> impl Iterator<Item = Operand<'_>> {
+pub(super) fn operands(text: &[u8]) -> impl Iterator<Item = Operand<'_>> {
     let words = ["include", "INCLUDE", "embed"].into_iter();
     let starts = words.flat_map(|word| memmem::find_iter(text, word.as_bytes()));
     starts.filter_map(|start| {

@@ -143,7 +143,7 @@ impl Run {
         let started = tool::last_change(&self.scratch.path.join(CLOCK).metadata()?);
         let mut recorder = Recorder::new(&search_path, started);
         if is_real {
-            recorder.add_copied(main.path, main.text);
+            recorder.add_source(main.path, main.text);
         }
         recorder.scan(main.path, main.text);
         // A preamble lists its files again, by their full paths.

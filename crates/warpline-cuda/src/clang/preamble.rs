@@ -4,6 +4,8 @@
 //! thread while clang is using it already, and start over if one differs.
 
 mod hazards;
+mod own_headers;
+mod prune;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -14,6 +16,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use warpline_cache::{Cache, Key};
 
+use self::own_headers::OwnHeaders;
 use super::directives::{self, Directives, Extent};
 use super::invocation::{self, Given, PREAMBLE, Run, Started};
 use super::standby::{Standby, Waiting};
@@ -30,6 +33,7 @@ struct Preamble {
     banner: String,
     warnings: String,
     dependencies: Dependencies,
+    own_headers: Option<OwnHeaders>,
 }
 
 struct Translator<'a> {
@@ -76,7 +80,7 @@ impl<'a> Translator<'a> {
         Translator { clang, request, cache, directives, path: neighbour.with_file_name(PREAMBLE) }
     }
 
-    /// `None` if these directives cannot be precompiled.
+    /// `None` if these directives cannot be precompiled, or should not be for now.
     fn translate(
         &self,
         key: Key,
@@ -87,6 +91,9 @@ impl<'a> Translator<'a> {
         ensure!(!stop(), Cancelled);
         let reused = match self.cache.get::<Preamble>(key) {
             Some(Preamble { file: None, dependencies, .. }) if dependencies.is_current() => {
+                return Ok(None);
+            }
+            Some(Preamble { own_headers: Some(own), .. }) if own.are_being_edited() => {
                 return Ok(None);
             }
             Some(preamble @ Preamble { file: Some(file), .. }) => {
@@ -136,9 +143,12 @@ impl<'a> Translator<'a> {
         stop: Stop<'_>,
     ) -> anyhow::Result<Option<Run>> {
         let is_stale = AtomicBool::new(false);
+        // A standby has the file open, and the run before it found that whole.
+        let is_checked = waiting.is_some();
         let run = thread::scope(|scope| {
             scope.spawn(|| {
-                let is_sound = preamble.dependencies.is_current() && self.cache.has_file(file);
+                let is_sound =
+                    preamble.dependencies.is_current() && (is_checked || self.cache.has_file(file));
                 is_stale.store(!is_sound, Relaxed);
             });
             let stop = &|| is_stale.load(Relaxed) || stop();
@@ -177,14 +187,22 @@ impl<'a> Translator<'a> {
             return Ok(None);
         }
         let dependencies = built.dependencies(self.given(), false, &Dependencies::default())?;
-        let mut preamble =
-            Preamble { file: None, banner: built.banner, warnings: built.messages, dependencies };
+        let mut preamble = Preamble {
+            file: None,
+            banner: built.banner,
+            warnings: built.messages,
+            own_headers: OwnHeaders::of(&self.directives.text, &dependencies),
+            dependencies,
+        };
         if self.is_changed_by_precompiling(&preamble.dependencies) {
             self.cache.put(key, &preamble);
             return Ok(None);
         }
+        let mut header = fs::read(&built.output)?;
+        prune::prune(&mut header, &self.request.parsing);
+        fs::write(&built.output, &header)?;
         let run = thread::scope(|scope| {
-            scope.spawn(|| self.store(key, &mut preamble, &built.output));
+            scope.spawn(|| self.store(key, &mut preamble, &header));
             self.run_with(built.output.as_ref(), stop)
         })?;
         Ok(run.code.map(|_| (run, preamble)))
@@ -198,9 +216,9 @@ impl<'a> Translator<'a> {
             || others.any(|path| fs::read(path).map_or(true, |text| hazards::has_any(&text)))
     }
 
-    fn store(&self, key: Key, preamble: &mut Preamble, file: &Utf8Path) {
+    fn store(&self, key: Key, preamble: &mut Preamble, header: &[u8]) {
         if !preamble.dependencies.is_outdated {
-            preamble.file = self.cache.put_file(file.as_ref());
+            preamble.file = self.cache.put_file(header);
         }
         if preamble.file.is_some() {
             self.cache.put(key, preamble);

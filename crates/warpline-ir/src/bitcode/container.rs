@@ -71,7 +71,7 @@ fn after_magic(file: &[u8]) -> DecodeResult<Span> {
     Ok(Span { start: start + MAGIC.len() as u32, end })
 }
 
-fn outermost_block(bits: &mut Bits<'_>) -> DecodeResult<Extent> {
+pub(super) fn outermost_block(bits: &mut Bits<'_>) -> DecodeResult<Extent> {
     match bits.fixed(2)? {
         ENTER_BLOCK => bits.block(),
         _ => Err(damaged("something other than a block stands beside the module")),

@@ -87,6 +87,11 @@ impl<'a> Block<'a> {
         self.entry(at).map_err(|message| ParseError::new(at, message))
     }
 
+    /// In bits, of what follows the last entry.
+    pub(super) fn position(&self) -> u64 {
+        self.bits.position
+    }
+
     /// Goes through the records of a block whose inner blocks are of no interest.
     pub(super) fn for_each(
         mut self,
