@@ -142,10 +142,9 @@ impl<'db> Module<'db> {
         })?;
         // Even a function that is not needed must be valid.
         for &source in program.inputs(db) {
-            let count = items_of(db, source).len();
             each_item(
                 db,
-                &vec![(); count],
+                &sizes(db, items_of(db, source).iter().copied()),
                 |db, index| items_of(db, source)[index],
                 |db, _, item| check_function(db, item),
             )?;
@@ -167,14 +166,20 @@ impl<'db> Module<'db> {
         let Reached { graph, roots, .. } = self.reached;
         let functions = &graph.functions;
         let has_target = program::target(self.db, Program::get(self.db)).is_ok();
-        let priorities: Vec<_> = functions.iter().map(|&(_, level)| Reverse(level)).collect();
+        // The largest kernel and its callees start first, for one thread has to see it through.
+        let sizes = &mut vec![0; self.linked.module.globals.len()];
+        for &(index, _) in functions {
+            sizes[index] = item_at(self.db, index).text(self.db).len();
+        }
+        graph.spread_sizes(sizes);
+        let priorities = functions.iter().map(|&(index, level)| (sizes[index], Reverse(level)));
         each_item(
             self.db,
-            &priorities,
-            |db, index| item_at(db, functions[index].0),
-            |db, index, item| {
+            &priorities.collect::<Vec<_>>(),
+            |db, position| item_at(db, functions[position].0),
+            |db, position, item| {
                 let lacks_math = bottom_up::summary(db, item).unmet_math.is_some();
-                let is_root = roots.binary_search(&functions[index].0).is_ok();
+                let is_root = roots.binary_search(&functions[position].0).is_ok();
                 if emits_ptx && has_target && is_root && !lacks_math {
                     code::located(db, item);
                 }
@@ -262,7 +267,7 @@ impl<'db> Module<'db> {
         let functions = &self.functions;
         each_item(
             self.db,
-            &vec![(); functions.len()],
+            &sizes(self.db, functions.iter().map(|&index| item_at(self.db, index))),
             |db, index| item_at(db, functions[index]),
             |db, _, item| work(db, item),
         )
@@ -340,21 +345,20 @@ fn check_outline(db: &Database, source: open::Source) -> Result<(), Diagnostic> 
     }
 }
 
+/// As priorities, they leave no thread alone with a large item at the end.
+fn sizes<'db>(db: &'db Database, items: impl Iterator<Item = Item<'db>>) -> Vec<usize> {
+    items.map(|item| item.text(db).len()).collect()
+}
+
 /// The result of `work` for each item in order, or the errors of all that fail. Each thread fetches
-/// its own handles through `item`.
-///
-/// Items start by their priority, and then largest first, so that no thread is left alone with a
-/// large one at the end.
+/// its own handles through `item`. Items start by their priority, highest first.
 fn each_item<T: Send>(
     db: &Database,
     priorities: &[impl Ord + Sync],
     item: impl for<'a> Fn(&'a Database, usize) -> Item<'a> + Sync,
     work: impl for<'a> Fn(&'a Database, usize, Item<'a>) -> Result<T, Diagnostic> + Sync,
 ) -> Result<Vec<T>, Errors> {
-    let size = |index| item(db, index).text(db).len();
-    let priorities: Vec<_> =
-        priorities.iter().enumerate().map(|(index, it)| (it, size(index))).collect();
-    let results = threads::run(db, &priorities, |db, index| work(db, index, item(db, index)));
+    let results = threads::run(db, priorities, |db, index| work(db, index, item(db, index)));
     let mut values = Vec::with_capacity(results.len());
     let mut errors = Errors::new();
     for (index, result) in results.into_iter().enumerate() {

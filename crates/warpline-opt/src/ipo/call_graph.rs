@@ -14,6 +14,9 @@ pub struct CallGraph {
     /// Each function with its level, which is above those of its callees, breakers aside. In
     /// ascending order.
     pub functions: Vec<(usize, u32)>,
+    /// Each caller with a callee that comes before it, once for each call. A function's calls come
+    /// before those to it.
+    calls: Vec<(usize, usize)>,
     /// In ascending order.
     loop_breakers: Vec<usize>,
 }
@@ -35,6 +38,7 @@ impl CallGraph {
             let named = named.filter(|(.., global)| !matches!(global, Global::Variable(_)));
             callees[index].extend(named.map(|(callee, ..)| callee));
         }
+        let mut calls = Vec::new();
         let mut is_breaker = vec![false; callees.len()];
         let mut levels = vec![0; callees.len()];
         let mut is_seen = vec![false; callees.len()];
@@ -46,6 +50,7 @@ impl CallGraph {
                 for &callee in &callees[function] {
                     if is_done[callee] {
                         levels[function] = u32::max(levels[function], levels[callee] + 1);
+                        calls.push((function, callee));
                     } else {
                         is_breaker[callee] = true;
                     }
@@ -55,6 +60,7 @@ impl CallGraph {
         }
         CallGraph {
             functions: functions.into_iter().map(|index| (index, levels[index])).collect(),
+            calls,
             loop_breakers: (0..callees.len()).filter(|&index| is_breaker[index]).collect(),
         }
     }
@@ -62,6 +68,17 @@ impl CallGraph {
     pub fn level(&self, function: usize) -> Option<u32> {
         let position = self.functions.binary_search_by_key(&function, |it| it.0).ok()?;
         Some(self.functions[position].1)
+    }
+
+    /// Takes the size of each global, and makes it that of the largest function that it would be
+    /// part of if all calls were inlined.
+    pub fn spread_sizes(&self, sizes: &mut [usize]) {
+        for &(caller, callee) in &self.calls {
+            sizes[caller] = sizes[caller].saturating_add(sizes[callee]);
+        }
+        for &(caller, callee) in self.calls.iter().rev() {
+            sizes[callee] = sizes[callee].max(sizes[caller]);
+        }
     }
 
     pub fn is_loop_breaker(&self, function: usize) -> bool {
