@@ -27,7 +27,7 @@ pub use body::read_function;
 pub use diff::OutlineDiff;
 pub use locate::{explain, find_globals, find_target, local_names};
 pub use outline::{Outline, read_outline};
-pub use split::{Definition, Split, split};
+pub use split::{Bytes, Definition, Split, split};
 
 use crate::error::ParseError;
 pub use crate::error::Result;
@@ -43,11 +43,11 @@ pub struct ParsedModule {
 
 /// Reads and verifies a file in one go, with positions counted from its start.
 pub fn read_module(text: &[u8]) -> Result<ParsedModule> {
-    let pieces = split(text)?;
+    let pieces = split(text, &[])?;
     let outline = read_outline(&pieces.outline, None)
         .map_err(|error| ParseError::new(pieces.span_in_file(error.span), error.message))?;
     let read = |definition: &Definition| {
-        let text = &text[definition.span.range()];
+        let text = &definition.bytes[..];
         let verified = read_function(text, &outline).and_then(|(function, map)| {
             verify(&function, &DomTree::new(function.cfg()))
                 .map_err(|error| explain(error, text, &map))?;
@@ -62,11 +62,11 @@ pub fn read_module(text: &[u8]) -> Result<ParsedModule> {
 
 /// What a valid file says and the IR does not keep.
 pub fn read_unread(text: &[u8]) -> Result<UnreadTable> {
-    let pieces = split(text)?;
+    let pieces = split(text, &[])?;
     let outline = outline::read(&pieces.outline, None, true)?;
     let mut table = outline.unread.clone().unwrap_or_default();
-    for Definition { name, span, .. } in pieces.definitions {
-        table.entry(name).or_default().extend(body::read_notes(&text[span.range()], &outline)?);
+    for Definition { name, bytes, .. } in pieces.definitions {
+        table.entry(name).or_default().extend(body::read_notes(&bytes, &outline)?);
     }
     Ok(table)
 }

@@ -105,7 +105,7 @@ fn a_chain_of_inlined_calls_is_kept_and_ends() {
             !3 = !DILocation(line: 3, scope: !1, inlinedAt: !4)
             !4 = !DILocation(line: 4, scope: !1{outermost})"
         );
-        let split = text::split(file.as_bytes()).unwrap();
+        let split = text::split(file.as_bytes(), &[]).unwrap();
         let outline = text::read_outline(&split.outline, None).unwrap();
         let definition = &file.as_bytes()[split.definitions[0].span.range()];
         let (_, map) = text::read_function(definition, &outline).unwrap();

@@ -76,7 +76,7 @@ fn the_first_build_runs_everything() {
             recompiled ["scale", "copy"]
              aliases as-bitcode call-graph canonical*2 cleaned*2 config dce*2 definitions
              div-by-constant*2 div-rem-pairs*2 dominators*2 dse*2 early-cse*2 emit*2 fingerprint*2
-             float-modes*2 gvn*2 infer-address-spaces*2 infer-alignment*2 inlined*2 instcombine*2
+             float-modes*2 gvn*2 infer-address-spaces*2 infer-alignment*2 instcombine*2
              item-source*2 legalized*2 licm link load-store-vectorizer*2 located*2 loop-reduce
              loops*2 lowered*2 nary-reassociate*2 needed optimized*2 outcome*2 outline
              outline-text own-arch parse*2 pointers ranges references*2 resolved*2 scev
@@ -227,10 +227,10 @@ fn a_repair_recompiles_only_what_was_edited() {
             recompiled ["scale"]
              as-bitcode call-graph canonical cleaned dce definitions div-by-constant div-rem-pairs
              dse early-cse emit fingerprint float-modes gvn infer-address-spaces infer-alignment
-             inlined instcombine item-source legalized licm load-store-vectorizer located
-             loop-reduce lowered nary-reassociate optimized outcome outline-text parse
-             ranges references resolved scev separate-const-offset-from-gep simplified
-             simplifycfg*2 sink slsr speculative-execution split strip-markers uses*2
+             instcombine item-source legalized licm load-store-vectorizer located loop-reduce
+             lowered nary-reassociate optimized outcome outline-text parse ranges references
+             resolved scev separate-const-offset-from-gep simplified simplifycfg*2 sink
+             slsr speculative-execution split strip-markers uses*2
         "#]],
     );
 }
@@ -243,7 +243,7 @@ fn a_half_written_or_empty_file_loses_no_code() {
             recompiled ["scale"]
              as-bitcode call-graph canonical cleaned dce definitions div-by-constant div-rem-pairs
              dominators dse early-cse emit fingerprint*2 float-modes gvn infer-address-spaces
-             infer-alignment inlined instcombine item-source*2 legalized licm link load-store-vectorizer
+             infer-alignment instcombine item-source*2 legalized licm link load-store-vectorizer
              located*2 loop-reduce loops lowered nary-reassociate needed optimized outcome*2
              outline outline-text own-arch parse*2 ranges references*2 resolved*2 scev
              separate-const-offset-from-gep simplified simplifycfg*2 sink slsr speculative-execution

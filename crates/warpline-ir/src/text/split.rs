@@ -1,7 +1,10 @@
 //! Finds a file's function definitions without parsing them. This runs over the whole file after
 //! every edit, so it looks only at braces, strings and comments.
 
+use std::sync::Arc;
+
 use memchr::{memchr2, memchr3, memmem};
+use rustc_hash::FxHashMap;
 
 use super::lexer::{Kind, end_of_comment, end_of_string, tokens};
 use super::{ParseError, Result};
@@ -20,24 +23,40 @@ pub struct Definition {
     pub name: Name,
     /// From `define` to the closing brace.
     pub span: Span,
+    pub bytes: Bytes,
     /// Where the closing brace stands in the outline.
     in_outline: u32,
 }
 
-pub fn split(text: &[u8]) -> Result<Split> {
+/// Unlike `Arc<[u8]>`, it is equal to its clone without a look at the contents.
+pub type Bytes = Arc<Box<[u8]>>;
+
+/// `earlier` only saves time: a definition that is still the same is not searched or copied again.
+pub fn split(text: &[u8], earlier: &[Definition]) -> Result<Split> {
     limits::check_file_size(text.len() as u64)
         .map_err(|message| ParseError::new(Span::default(), message))?;
     let mut pieces = Split::default();
     let finder = memmem::Finder::new("define");
+    let earlier: FxHashMap<_, _> = earlier.iter().map(|it| (&it.name, &it.bytes)).collect();
     let mut done = 0;
     // A malformed header ends the search: it stays in the outline, whose reader says what is wrong.
     while let Some(start) = next_define(text, done, &finder)
         && let Some((name, open)) = header(text, start)
     {
-        let close = closing_brace(text, open).ok_or_else(|| unclosed(text, open, &name))?;
+        let bytes = match earlier.get(&name) {
+            Some(&bytes) if open < start + bytes.len() && text[start..].starts_with(bytes) => {
+                bytes.clone()
+            }
+            _ => {
+                let close = closing_brace(text, open).ok_or_else(|| unclosed(text, open, &name))?;
+                Arc::new(text[start..=close].into())
+            }
+        };
+        let close = start + bytes.len() - 1;
         pieces.outline.extend_from_slice(&text[done..open]);
         let span = Span { start: start as u32, end: close as u32 + 1 };
-        pieces.definitions.push(Definition { name, span, in_outline: pieces.outline.len() as u32 });
+        let in_outline = pieces.outline.len() as u32;
+        pieces.definitions.push(Definition { name, span, bytes, in_outline });
         done = close;
     }
     pieces.outline.extend_from_slice(&text[done..]);
@@ -46,8 +65,11 @@ pub fn split(text: &[u8]) -> Result<Split> {
 
 impl Split {
     /// For a format whose outline is read in another way.
-    pub fn without_outline(bodies: impl Iterator<Item = (Name, Span)>) -> Split {
-        let definition = |(name, span)| Definition { name, span, in_outline: u32::MAX };
+    pub fn without_outline(file: &[u8], bodies: impl Iterator<Item = (Name, Span)>) -> Split {
+        let definition = |(name, span): (_, Span)| {
+            let bytes = Arc::new(file[span.range()].into());
+            Definition { name, span, bytes, in_outline: u32::MAX }
+        };
         Split { outline: Vec::new(), definitions: bodies.map(definition).collect() }
     }
 
@@ -114,6 +136,7 @@ fn header(text: &[u8], start: usize) -> Option<(Name, usize)> {
     Some((name.contents(text)[..].into(), open.span.end as usize))
 }
 
+/// What follows that brace has no bearing on the answer.
 fn closing_brace(text: &[u8], mut at: usize) -> Option<usize> {
     let mut depth = 0u32;
     let mut stop = 0;
@@ -127,6 +150,7 @@ fn closing_brace(text: &[u8], mut at: usize) -> Option<usize> {
             b'}' if depth == 0 => return Some(at),
             b'}' => depth -= 1,
             b'{' => depth += 1,
+            b'"' => _ = end_of_string(text, at)?,
             _ => {}
         }
         at = skip(text, at);
@@ -142,7 +166,30 @@ fn unclosed(text: &[u8], open: usize, name: &Name) -> Box<ParseError> {
                 format!("the closing `}}` of `@{name}` is missing"),
             );
         }
+        if token.kind == Kind::Invalid && text[token.span.range()].ends_with(b"\"") {
+            return ParseError::new(token.span, "this string is never closed");
+        }
         last = token.span;
     }
     ParseError::new(last, format!("the file ends inside `@{name}`"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split;
+
+    #[test]
+    fn an_earlier_version_changes_no_answer() {
+        let pieces =
+            ["define void @f() {", "define void @g() \"", "\"", "{", "}", "\n; }\n", "/*", "*/"];
+        let text = |number: usize| [0, 1, 2, 3].map(|at| pieces[number >> (3 * at) & 7]).concat();
+        let answer =
+            |text: &str, earlier: &[_]| split(text.as_bytes(), earlier).map_err(|it| it.span);
+        for old in (0..1 << 12).map(text) {
+            let Ok(earlier) = answer(&old, &[]) else { continue };
+            for new in pieces.map(|piece| format!("{old}{piece}{{ }}")) {
+                assert_eq!(answer(&new, &earlier.definitions), answer(&new, &[]), "{new}");
+            }
+        }
+    }
 }

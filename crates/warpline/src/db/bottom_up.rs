@@ -112,7 +112,9 @@ pub(crate) fn inlining_rounds<'db>(
 ) -> impl Iterator<Item = &'db Inlined<'db>> {
     let may_devirtualize = inlinees(db, item).iter().any(|callee| callee.is_address_taken);
     let second = if may_devirtualize { devirtualized(db, item).as_ref() } else { None };
-    inlined(db, item).iter().chain(second)
+    let has_callees = !inlinees(db, item).is_empty() || !known_callees(db, item).is_empty();
+    let first = if has_callees { inlined(db, item).as_ref() } else { None };
+    first.into_iter().chain(second)
 }
 
 /// The legalized function with copies of some callees, and what is known of the others; `None` if
@@ -121,9 +123,6 @@ pub(crate) fn inlining_rounds<'db>(
 fn inlined<'db>(db: &'db dyn Db, item: Item<'db>) -> Option<Inlined<'db>> {
     let known: FxHashMap<_, _> =
         known_callees(db, item).iter().map(|(name, it)| (name, it)).collect();
-    if inlinees(db, item).is_empty() && known.is_empty() {
-        return None;
-    }
     running!(db, "inlined", function = %item.name(db));
     let caller = sealed::legalized(db, source_body(db, item));
     let annotated = ipo::annotate_calls(caller.function(db), |name| known.get(name).copied());

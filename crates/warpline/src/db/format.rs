@@ -47,7 +47,7 @@ enum Difference {
 /// those mention. Only a new version is ever compared, so a first build pays nothing for this.
 pub(super) struct ItemSource {
     pub(super) outline: Arc<Outline>,
-    pub(super) bytes: Arc<[u8]>,
+    pub(super) bytes: text::Bytes,
 }
 
 impl Outline {

@@ -40,12 +40,12 @@ pub(crate) struct Item<'db> {
     pub(crate) source: Source,
     pub(crate) name: Name,
     #[tracked]
-    pub(crate) text: Arc<[u8]>,
+    pub(crate) text: text::Bytes,
 }
 
 #[derive(PartialEq, Eq, salsa::SalsaValue)]
 pub(crate) struct SplitSource<'db> {
-    pub(crate) split: Split,
+    pub(crate) split: Arc<Split>,
     /// One for each of the split's definitions.
     pub(crate) items: Vec<Item<'db>>,
 }
@@ -59,7 +59,7 @@ pub(crate) struct Parsed {
 #[derive(PartialEq, Eq)]
 struct Bitcode {
     outline: Arc<bitcode::Outline>,
-    split: Split,
+    split: Arc<Split>,
 }
 
 /// `None` for text. Bitcode cannot be split without reading its outline, which has the names.
@@ -71,21 +71,25 @@ fn as_bitcode(db: &dyn Db, source: Source) -> SourceResult<Option<Bitcode>> {
     }
     running!(db, "bitcode", file = %source.path(db));
     let (outline, definitions) = bitcode::read_outline(contents, pointers(db, Settings::get(db)))?;
-    let split = Split::without_outline(definitions.into_iter().map(|it| (it.name, it.span)));
-    Ok(Some(Bitcode { outline: Arc::new(outline), split }))
+    let split =
+        Split::without_outline(contents, definitions.into_iter().map(|it| (it.name, it.span)));
+    Ok(Some(Bitcode { outline: Arc::new(outline), split: Arc::new(split) }))
 }
 
 #[salsa::tracked]
 pub(crate) fn split<'db>(db: &'db dyn Db, source: Source) -> SourceResult<SplitSource<'db>> {
     running!(db, "split", file = %source.path(db));
-    let contents = source.contents(db);
     let split = match as_bitcode(db, source).as_ref().map_err(Clone::clone)? {
         Some(bitcode) => bitcode.split.clone(),
-        None => text::split(contents)?,
+        None => {
+            let earlier = db.stores().last_split(source);
+            let split = Arc::new(text::split(source.contents(db), &earlier.definitions)?);
+            db.stores().remember_split(source, &split);
+            split
+        }
     };
-    let items = split.definitions.iter().map(|definition| {
-        Item::new(db, source, definition.name.clone(), contents[definition.span.range()].into())
-    });
+    let items = split.definitions.iter();
+    let items = items.map(|it| Item::new(db, source, it.name.clone(), it.bytes.clone()));
     Ok(SplitSource { items: items.collect(), split })
 }
 

@@ -4,16 +4,19 @@
 //! the end of the process. So results are also kept by their [`Fingerprint`], in memory and on disk.
 //! Both give just what computing would, which is why a query may consult them.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
+use salsa::plumbing::AsId;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use warpline_cache::{Cache, Key};
+use warpline_ir::text::Split;
 use warpline_ir::{Name, Origin, Origins};
 use warpline_opt::ipo::{Site, Summary};
 use warpline_ptx::Code;
 
+use super::activity::lock;
 use super::fingerprint::{Digest, Fingerprint};
 use crate::Options;
 
@@ -25,6 +28,7 @@ const MAX_LEAN_BUILDS: u32 = 4;
 pub(crate) struct Stores {
     pub(super) outcomes: Store<Outcome>,
     pub(super) code: Store<Compiled>,
+    splits: Arc<Mutex<FxHashMap<salsa::Id, Arc<Split>>>>,
     pub(crate) disk: Option<Cache>,
     /// What the disk holds is to be checked, not trusted.
     pub(super) checks_disk: bool,
@@ -73,6 +77,15 @@ impl Stores {
         self.checks_disk = options.check_cache;
     }
 
+    /// The pieces of a source's last version, most of which its next one will share.
+    pub(super) fn last_split(&self, source: impl AsId) -> Arc<Split> {
+        lock(&self.splits).get(&source.as_id()).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn remember_split(&self, source: impl AsId, split: &Arc<Split>) {
+        lock(&self.splits).insert(source.as_id(), split.clone());
+    }
+
     /// Forgets the functions that are gone, though not at once.
     pub(crate) fn note_success(&self, functions: &[&Name]) {
         self.outcomes.retain_mostly(functions);
@@ -83,27 +96,23 @@ impl Stores {
 impl<T: Stored> Store<T> {
     pub(super) fn recall(&self, function: &Name, fingerprint: &Fingerprint) -> Option<Arc<T>> {
         // Digests are compared without the lock, for that may compute them.
-        let (digest, entry) = self.lock().entries.get(function)?.clone();
+        let (digest, entry) = lock(&self.0).entries.get(function)?.clone();
         (digest == fingerprint.digest).then(|| entry.for_variables(&fingerprint.variables))
     }
 
     pub(super) fn remember(&self, function: &Name, fingerprint: &Fingerprint, result: &Arc<T>) {
         let entry = Entry { variables: fingerprint.variables.clone(), result: result.clone() };
-        self.lock().entries.insert(function.clone(), (fingerprint.digest.clone(), entry));
+        lock(&self.0).entries.insert(function.clone(), (fingerprint.digest.clone(), entry));
     }
 
     fn retain_mostly(&self, functions: &[&Name]) {
-        let mut recent = self.lock();
+        let mut recent = lock(&self.0);
         let is_lean = recent.entries.len() > 2 * functions.len();
         recent.lean_builds = if is_lean { recent.lean_builds + 1 } else { 0 };
         if recent.lean_builds > MAX_LEAN_BUILDS {
             let kept = functions.iter().filter_map(|&name| recent.entries.remove_entry(name));
             recent.entries = kept.collect();
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Recent<T>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -20,7 +20,8 @@ impl Lines {
         let continues = |&(_, &byte): &(u32, &u8)| super::continues_character(byte);
         let mut continuations = Vec::new();
         let mut start = 0;
-        for chunk in text.utf8_chunks() {
+        // Most files are ASCII, which is far quicker to see than to decode.
+        for chunk in if text.is_ascii() { &[] } else { text }.utf8_chunks() {
             let valid = chunk.valid().as_bytes();
             let invalid = chunk.invalid();
             if !valid.is_ascii() {
