@@ -4,6 +4,7 @@
 mod chart;
 mod cold;
 mod edits;
+mod issued;
 mod source;
 mod watch;
 
@@ -14,14 +15,14 @@ use camino::{Utf8Path, Utf8PathBuf};
 use clap::{Args, ValueEnum};
 use xshell::{Cmd, Shell, cmd};
 
-/// Time cold builds and edits beside llc and nvcc, and see whether memory grows; needs Linux and clang
+/// Measure times, memory and code beside LLVM and nvcc; needs Linux and clang
 #[derive(Args)]
 pub(crate) struct Bench {
     /// Files of IR, or folders of them, to build cold [default: that of the CUDA file, raw and optimised]
     paths: Vec<Utf8PathBuf>,
 
     /// Take only these measurements
-    #[arg(long, value_delimiter = ',', default_value = "source,object,cold,latency,memory")]
+    #[arg(long, value_delimiter = ',', default_value = "source,object,cold,latency,memory,issued")]
     only: Vec<Measurement>,
 
     /// The program to measure [default: a release build]
@@ -61,6 +62,8 @@ enum Measurement {
     Source,
     /// That file's object, at first and after one edit
     Object,
+    /// Machine instructions that warps issue with our code, nvcc's and LLVM's
+    Issued,
 }
 
 struct Rig<'a> {
@@ -103,6 +106,7 @@ impl Bench {
                 Measurement::Latency => vec![edits::latency(&rig)?],
                 Measurement::Memory => edits::memory(&rig).map(|()| vec![])?,
                 Measurement::Source => vec![self.source.save_to_cubin(&rig)?],
+                Measurement::Issued => issued::table(&rig).map(|()| vec![])?,
                 Measurement::Object => self.source.object(&rig)?,
             };
             taken.iter().for_each(|comparison| println!("{comparison}"));
@@ -138,6 +142,15 @@ impl Rig<'_> {
             "{warpline} {command} {input} --arch {arch} --ptx {PTX_VERSION} -o {output}"
         )
         .env_remove("WARPLINE_CACHE_DIR")
+    }
+
+    /// The device code of a CUDA file, on which no optimisation has run.
+    fn raw_ir(&self, source: &Utf8Path, includes: &[String]) -> anyhow::Result<Utf8PathBuf> {
+        let ir = self.scratch.join("raw.ll");
+        let flags = ["-O0", "--disable-pass=inline", "--emit=llvm", "--no-cache"];
+        self.warpline("build", source).args(flags).args(includes).quiet().run()?;
+        std::fs::rename(self.output(), &ir)?;
+        Ok(ir)
     }
 
     fn output(&self) -> Utf8PathBuf {

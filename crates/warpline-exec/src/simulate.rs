@@ -6,6 +6,7 @@
 
 mod decode;
 mod lexer;
+mod profile;
 mod syntax;
 mod thread;
 mod ty;

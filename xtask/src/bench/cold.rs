@@ -6,13 +6,19 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::{Comparison, Rig, time};
 
 const RUNS: usize = 3;
+const ONE_THREAD: &[&str] = &["--jobs", "1"];
 
 /// That module, and what LLVM's optimiser makes of it.
 pub(super) fn of_raw_ir(rig: &Rig, raw: &Utf8Path) -> anyhow::Result<Vec<Comparison>> {
     let optimised = rig.scratch.join("optimised.ll");
     rig.llvm(&rig.opt, raw, &optimised).arg("-S").quiet().run()?;
     let compare = |task, peer, module, is_raw| {
-        times(rig, module, is_raw).map(|[theirs, ours, _]| Comparison { task, peer, ours, theirs })
+        times(rig, module, is_raw, [ONE_THREAD]).map(|(theirs, [ours])| Comparison {
+            task,
+            peer,
+            ours,
+            theirs,
+        })
     };
     Ok(vec![
         compare("A cold build of raw IR, on one thread", "opt and llc", raw, true)?,
@@ -26,8 +32,9 @@ pub(super) fn table(rig: &Rig, paths: &[Utf8PathBuf], is_raw: bool) -> anyhow::R
     let mut total = [Duration::ZERO; 3];
     let mut log_ratios = Vec::new();
     for module in modules(paths)? {
-        match times(rig, &module, is_raw) {
-            Ok(times) => {
+        match times(rig, &module, is_raw, [ONE_THREAD, &[]]) {
+            Ok((theirs, [alone, parallel])) => {
+                let times = [theirs, alone, parallel];
                 print_row(times, module.as_str());
                 total = [0, 1, 2].map(|column| total[column] + times[column]);
                 log_ratios.push(times[0].div_duration_f64(times[1]).ln());
@@ -50,8 +57,14 @@ fn modules(paths: &[Utf8PathBuf]) -> anyhow::Result<Vec<Utf8PathBuf>> {
     Ok(modules)
 }
 
-/// The runs take turns, so that a change in the machine's load falls on all alike.
-fn times(rig: &Rig, module: &Utf8Path, is_raw: bool) -> anyhow::Result<[Duration; 3]> {
+/// LLVM's, and ours with each set of flags. The runs take turns, so that a change in the machine's
+/// load falls on all alike.
+fn times<const N: usize>(
+    rig: &Rig,
+    module: &Utf8Path,
+    is_raw: bool,
+    flags: [&[&str]; N],
+) -> anyhow::Result<(Duration, [Duration; N])> {
     let theirs = || {
         if !is_raw {
             return rig.time_llc(module);
@@ -63,10 +76,12 @@ fn times(rig: &Rig, module: &Utf8Path, is_raw: bool) -> anyhow::Result<[Duration
         rig.shell.remove_path(rig.output())?;
         time(rig.warpline("build", module).args(flags))
     };
-    let mut best = [Duration::MAX; 3];
+    let mut best = (Duration::MAX, [Duration::MAX; N]);
     for _ in 0..RUNS {
-        let times = [theirs()?, ours(&["--jobs", "1"])?, ours(&[])?];
-        best = [0, 1, 2].map(|column| best[column].min(times[column]));
+        best.0 = best.0.min(theirs()?);
+        for (best, flags) in best.1.iter_mut().zip(flags) {
+            *best = ours(flags)?.min(*best);
+        }
     }
     Ok(best)
 }

@@ -78,15 +78,10 @@ impl SourceEdit {
         ])
     }
 
-    /// The file's device code, on which no optimisation has run.
     pub(super) fn raw_ir(&self, rig: &Rig) -> anyhow::Result<Utf8PathBuf> {
         let input = rig.scratch.join("raw.cu");
-        let ir = input.with_extension("ll");
         fs::write(&input, self.edited(0)?)?;
-        let flags = ["-O0", "--disable-pass=inline", "--emit=llvm", "--no-cache"];
-        rig.warpline("build", &input).args(flags).args(self.includes()).quiet().run()?;
-        fs::rename(rig.output(), &ir)?;
-        Ok(ir)
+        rig.raw_ir(&input, &self.includes())
     }
 
     fn edited(&self, edit: u32) -> anyhow::Result<String> {

@@ -1,8 +1,12 @@
 // Kernels whose cost is in their addresses. They need no CUDA headers.
 #define KERNEL extern "C" __attribute__((global)) void
 #define SHARED __attribute__((shared))
-#define THREAD(axis) __nvvm_read_ptx_sreg_tid_##axis()
-#define GLOBAL(axis) (__nvvm_read_ptx_sreg_ctaid_##axis() * __nvvm_read_ptx_sreg_ntid_##axis() + THREAD(axis))
+#define THREAD(axis) int(threadIdx.axis)
+#define GLOBAL(axis) (int(blockIdx.axis) * int(blockDim.axis) + THREAD(axis))
+
+#ifndef __CUDACC__
+#include <__clang_cuda_builtin_vars.h>
+#endif
 
 KERNEL strided_sum(const float *in, float *out, int pitch, int rows) {
   int x = GLOBAL(x);
