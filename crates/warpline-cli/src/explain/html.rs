@@ -1,13 +1,13 @@
 //! The report as one page that needs no script and no other file. `html!` escapes all it is given.
 
+use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use similar::{Algorithm, ChangeTag, TextDiff};
 use warpline::history::{PassRun, Snapshot};
 
 use super::{Subject, describe_effect, describe_recurrence, describe_remark, graph};
 use crate::files::shorten;
 
-const CONTEXT_LINES: usize = 3;
+const CONTEXT_LINES: u32 = 3;
 
 pub(crate) fn page(title: &str, subjects: &[Subject]) -> String {
     let page = html! {
@@ -99,15 +99,22 @@ fn pass(before: &Snapshot, pass: &PassRun) -> Markup {
 }
 
 fn diff(before: &str, after: &str) -> Markup {
-    let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_lines(before, after);
+    let input = InternedInput::new(before, after);
+    let mut diff = Diff::compute(Algorithm::Histogram, &input);
+    diff.postprocess_lines(&input);
+    let mut config = UnifiedDiffConfig::default();
+    config.context_len(CONTEXT_LINES);
+    let text =
+        diff.unified_diff(&BasicLineDiffPrinter(&input.interner), config, &input).to_string();
+    let lines: Vec<_> = text.split_inclusive('\n').collect();
     html! {
-        @for hunk in diff.grouped_ops(CONTEXT_LINES) {
+        @for hunk in lines.split(|line| line.starts_with('@')).skip(1) {
             pre.diff {
-                @for change in hunk.iter().flat_map(|op| diff.iter_changes(op)) {
-                    @match change.tag() {
-                        ChangeTag::Delete => del { "-" (change.value()) },
-                        ChangeTag::Insert => ins { "+" (change.value()) },
-                        ChangeTag::Equal => { " " (change.value()) },
+                @for line in hunk {
+                    @match line.as_bytes()[0] {
+                        b'-' => del { (line) },
+                        b'+' => ins { (line) },
+                        _ => (line),
                     }
                 }
             }

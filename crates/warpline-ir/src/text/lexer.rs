@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use memchr::{memchr, memchr2, memmem};
-use wide::u8x16;
 
 use crate::Span;
 use crate::name::is_name_byte;
@@ -150,15 +149,16 @@ pub(super) fn end_of_string(text: &[u8], at: usize) -> Option<usize> {
 /// How many bytes at the start of `chunk` can be part of a name.
 #[inline(always)]
 fn name_bytes_in(chunk: &[u8; 16]) -> usize {
-    let bytes = u8x16::from_array(*chunk);
-    let among = |bytes: u8x16, first: u8, last: u8| {
-        let offset = bytes - u8x16::splat(first);
-        offset.min(u8x16::splat(last - first)).simd_eq(offset)
-    };
-    let is = |byte| bytes.simd_eq(u8x16::splat(byte));
-    let letters = among(bytes | u8x16::splat(0x20), b'a', b'z');
-    let others = among(bytes, b'0', b'9') | among(bytes, b'-', b'.') | is(b'_') | is(b'$');
-    (letters | others).to_bitmask().trailing_ones() as usize
+    // Without a branch, so that it becomes a few vector instructions.
+    let mut mask = *chunk;
+    for flag in &mut mask {
+        let byte = *flag;
+        let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
+        let is_digit = byte.wrapping_sub(b'0') < 10;
+        let is_sign = (byte == b'-') | (byte == b'.') | (byte == b'_') | (byte == b'$');
+        *flag = u8::from(is_letter | is_digit | is_sign).wrapping_neg();
+    }
+    u128::from_le_bytes(mask).trailing_ones() as usize / 8
 }
 
 #[inline]
