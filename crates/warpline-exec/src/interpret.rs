@@ -95,6 +95,12 @@ impl<'m> Interpreter<'m> {
         else {
             return Ok(());
         };
+        if variable.space == AddrSpace::SHARED && !initializer.is_undefined {
+            if !initializer.bytes.is_empty() || !initializer.relocations.is_empty() {
+                return Err(unsupported!("`@{name}`, shared memory that does not start as zero"));
+            }
+            self.memory.zero_shared(start)?;
+        }
         self.memory.preset(start, &initializer.bytes)?;
         for pointer in &initializer.relocations {
             let target = numbers::address_of(&self.addresses, &pointer.symbol)?;

@@ -1,12 +1,16 @@
 //! Puts a module together: the header, the declarations, the variables, and the functions' code.
 
 mod names;
+mod needs;
 mod variables;
+mod zeroed;
 
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use warpline_ir::{Alias, Global, Header, Linkage, Module, Name, Variable};
 
 use self::names::Names;
+use self::needs::Needs;
+use self::zeroed::Zeroed;
 use crate::debug_tables::DebugTables;
 use crate::expand::Builder;
 use crate::machine::MachineFunction;
@@ -35,16 +39,23 @@ pub fn assemble<'a>(
 ) -> Result<Assembly<'a>, AssembleError> {
     let mut functions = functions.to_vec();
     functions.retain(|(name, _)| header_of(module, name).is_some_and(is_emitted));
-    let needed = needed_by(roots, module, &functions);
+    let needs = Needs::new(module, &functions);
+    let needed = needs.of(roots);
     functions.retain(|(name, _)| needed.contains(name));
     let variables = variables::in_order(module, &needed)?;
     let aliases = function_aliases(module, &needed);
+    let zeroed = Zeroed::among(module, &variables);
+    let changed: Vec<_> =
+        functions.iter().map(|(name, code)| zeroed.with_prologue(name, code, &needs)).collect();
+    for ((_, code), changed) in functions.iter_mut().zip(&changed) {
+        *code = changed.as_ref().unwrap_or(code);
+    }
 
     let mut assembler = Assembler {
         module,
         features: Builder::new(MachineFunction::default(), target, false),
         out: Text::default(),
-        warnings: Vec::new(),
+        warnings: zeroed.warnings(roots, &needs),
     };
     assembler.declare_functions(&forward_references(&functions, &variables));
     for &(name, alias, aliasee) in &aliases {
@@ -116,25 +127,6 @@ fn alias_directives(aliases: &[(&Name, &Alias, &Header)]) -> Text {
         text.push(";\n");
     }
     text
-}
-
-fn needed_by<'a>(
-    roots: &[&'a Name],
-    module: &'a Module,
-    functions: &[(&'a Name, &'a Code)],
-) -> FxHashSet<&'a Name> {
-    let code_of: FxHashMap<_, _> = functions.iter().copied().collect();
-    let mut needed = FxHashSet::with_capacity_and_hasher(functions.len(), FxBuildHasher);
-    let mut worklist = roots.to_vec();
-    while let Some(name) = worklist.pop() {
-        if needed.insert(name) {
-            match code_of.get(name) {
-                Some(code) => worklist.extend(code.text.names()),
-                None => worklist.extend(module.globals[name].references()),
-            }
-        }
-    }
-    needed
 }
 
 struct Assembler<'a> {

@@ -16,7 +16,18 @@ pub struct Code {
     pub(crate) demands: Vec<(Name, Demand)>,
 }
 
+pub(crate) const BODY_OPENING: &str = "\n{\n";
+
 impl Code {
+    pub(crate) fn body_start(&self) -> usize {
+        self.text.string.find(BODY_OPENING).expect("a function has a body") + BODY_OPENING.len()
+    }
+
+    /// Inline assembly may make one too.
+    pub(crate) fn has_indirect_call(&self) -> bool {
+        [".callprototype", ".calltargets"].iter().any(|it| self.text.string.contains(it))
+    }
+
     /// The same code for other globals, where `other` gives one.
     pub fn renamed<'a>(&self, other: impl Fn(&Name) -> Option<&'a Name>) -> Code {
         let mut code = self.clone();

@@ -68,7 +68,7 @@ pub fn emit(
     if let Some(message) = builder.error {
         return Err(EmitError::in_function(message));
     }
-    text.push("\n{\n");
+    text.push(crate::code::BODY_OPENING);
     for (index, (size, align)) in frame.into_iter().enumerate() {
         writeln!(text, "\t.local .align {} .b8 $frame{index}[{}];", align.bytes(), size.max(1));
     }

@@ -57,9 +57,9 @@ class Compile(unittest.TestCase):
         self.assertEqual(pickle.loads(pickle.dumps(raised.exception)).diagnostics, [diagnostic])
 
     def test_a_warning_is_pythons(self) -> None:
-        with self.assertWarnsRegex(warpline.CompileWarning, "`@tile` will not start as zero"):
-            ptx = warpline.compile("@tile = addrspace(3) global i32 0")
-        self.assertIn("tile[4]", ptx)
+        with self.assertWarnsRegex(warpline.CompileWarning, "`@far` is used but defined nowhere"):
+            ptx = warpline.compile("declare void @far()\n@table = global ptr @far")
+        self.assertIn(".extern .func far", ptx)
 
     def test_wrong_usage(self) -> None:
         with self.assertRaisesRegex(ValueError, "sm_1"):

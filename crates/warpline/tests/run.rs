@@ -480,3 +480,41 @@ fn a_broken_promise_is_a_fault() {
     "#]],
     );
 }
+
+#[test]
+fn a_zero_initialiser_of_shared_memory_holds_in_every_block() {
+    let module = "@words = internal addrspace(3) global [41 x i32] zeroinitializer
+@bytes = internal addrspace(3) global [7 x i8] zeroinitializer
+define internal i32 @last_byte() noinline {
+  %byte = load i8, ptr addrspace(3) getelementptr (i8, ptr addrspace(3) @bytes, i32 6)
+  %wide = zext i8 %byte to i32
+  ret i32 %wide
+}
+define ptx_kernel void @k(ptr %out) {
+  %byte = call i32 @last_byte()
+  %last = getelementptr i32, ptr addrspace(3) @words, i32 40
+  %ticket = atomicrmw add ptr addrspace(3) %last, i32 1 monotonic
+  %both = add i32 %ticket, %byte
+  %counts = icmp ne i32 %both, 0
+  br i1 %counts, label %add, label %done
+add:
+  atomicrmw add ptr %out, i32 %both monotonic
+  br label %done
+done:
+  store volatile i8 0, ptr addrspace(3) @bytes
+  ret void
+}";
+    let launches = r#"{"launches": [{"kernel": "k", "grid": 2, "block": [3, 2, 2],
+        "args": [{"buffer": "i32", "count": 1, "expect": [132]}]}]}"#;
+    let build = warpline::compile("k.ll", module, &Options::default());
+    assert_eq!(build.diagnostics, []);
+    for (path, text) in [("k.ll", module), ("k.ptx", &build.output.unwrap())] {
+        assert_eq!(run(path, text, launches).diagnostics, []);
+    }
+    let exported = module.replace("internal i32", "i32");
+    let [warning] = &warpline::compile("k.ll", exported, &Options::default()).diagnostics[..]
+    else {
+        panic!("one variable is used by a visible function");
+    };
+    assert!(warning.message.contains("`@bytes`"));
+}

@@ -46,6 +46,8 @@ struct Allocation {
     name: Arc<str>,
     bytes: Vec<Byte>,
     status: Status,
+    /// What each byte of shared memory is when a block starts.
+    fill: u8,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -186,7 +188,7 @@ impl Memory {
         }
         let value = if matches!(space, Space::Global | Space::Constant) { 0 } else { UNSET };
         let bytes = vec![Byte::preset(value); size as usize];
-        region.push(Allocation { start, name, bytes, status: Status::Writable });
+        region.push(Allocation { start, name, bytes, status: Status::Writable, fill: value });
         Ok(start)
     }
 
@@ -200,6 +202,7 @@ impl Memory {
             name: "the dynamic shared memory".into(),
             bytes: vec![Byte::preset(UNSET); launch.shared as usize],
             status: Status::Writable,
+            fill: UNSET,
         });
         let add = |buffer: &crate::launch::Buffer| {
             let name = format!("`{}`", buffer.name());
@@ -217,6 +220,12 @@ impl Memory {
         for (byte, &value) in bytes.zip(values) {
             *byte = Byte::preset(value);
         }
+        Ok(())
+    }
+
+    /// Has a shared variable start as zero in each block.
+    pub(crate) fn zero_shared(&mut self, start: u64) -> Result<()> {
+        self.find_mut(start, 0)?.0.fill = 0;
         Ok(())
     }
 
@@ -251,7 +260,7 @@ impl Memory {
 
     pub(super) fn clear_shared(&mut self) {
         for allocation in &mut self.regions[Space::Shared as usize].0 {
-            allocation.bytes.fill(Byte::preset(UNSET));
+            allocation.bytes.fill(Byte::preset(allocation.fill));
         }
     }
 

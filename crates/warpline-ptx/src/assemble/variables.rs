@@ -133,7 +133,7 @@ impl Assembler<'_> {
         let types = &self.module.types;
         let is_defined = is_defined(variable);
         let size = if variable.ty.is_sized() { types.size_of(variable.ty) } else { 0 };
-        let contents = self.nonzero_initializer(name, variable);
+        let contents = self.nonzero_initializer(variable);
         let relocations = contents.map_or(&[][..], |contents| &contents.relocations);
         let pointer_size = u64::from(types.layout().pointer_bits(AddrSpace::GENERIC) / 8);
         let unit = element_size(size, relocations, pointer_size);
@@ -159,24 +159,14 @@ impl Assembler<'_> {
     }
 
     /// The initialiser, if it has to be written. Reports one that shared memory cannot honour.
-    fn nonzero_initializer<'v>(
-        &mut self,
-        name: &Name,
-        variable: &'v Variable,
-    ) -> Option<&'v Initializer> {
+    fn nonzero_initializer<'v>(&mut self, variable: &'v Variable) -> Option<&'v Initializer> {
         let initializer = variable.initializer.as_ref()?;
         if !is_defined(variable) || initializer.is_undefined {
             return None;
         }
         let is_zero = initializer.bytes.is_empty() && initializer.relocations.is_empty();
-        if variable.space == AddrSpace::SHARED {
-            if is_zero {
-                let message =
-                    format!("`@{name}` will not start as zero: shared memory is not initialised");
-                self.warnings.push(AssembleError { global: name.clone(), message });
-            } else {
-                self.features.refuse("shared memory cannot have an initialiser");
-            }
+        if variable.space == AddrSpace::SHARED && !is_zero {
+            self.features.refuse("shared memory can start only as zero");
         }
         (!is_zero).then_some(initializer)
     }
@@ -225,7 +215,7 @@ impl Assembler<'_> {
     }
 }
 
-fn is_defined(variable: &Variable) -> bool {
+pub(super) fn is_defined(variable: &Variable) -> bool {
     variable.initializer.is_some() && variable.linkage != Linkage::AvailableExternally
 }
 
