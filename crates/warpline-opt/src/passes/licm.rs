@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use warpline_ir::{BlockId, Editor, Function, InstId, Motion, Op, Place, Table};
 
 use crate::analysis::{LoopId, Loops, MemoryLocation, MustExecute};
-use crate::utils::Preheaders;
+use crate::utils::loops::preheader;
 use crate::{Context, Remark, cost};
 
 /// What costs no more than this is recomputed rather than kept in a scarce register.
@@ -28,7 +28,6 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
         cx,
         loops,
         editor: Editor::new(function),
-        preheaders: Preheaders::default(),
         blocks: function.insts().map(|(id, _)| function.block_of(id)).collect(),
         added_registers: FxHashMap::default(),
     };
@@ -47,7 +46,6 @@ struct Licm<'a> {
     cx: &'a dyn Context,
     loops: &'a Loops,
     editor: Editor<'a>,
-    preheaders: Preheaders,
     /// For each instruction, a block of the original that is in the loops that it is now in.
     blocks: Table<InstId, BlockId>,
     added_registers: FxHashMap<LoopId, u32>,
@@ -128,7 +126,7 @@ impl Licm<'_> {
     }
 
     fn hoist(&mut self, id: InstId, out_of: LoopId, motion: Motion) {
-        let preheader = self.preheaders.of(&mut self.editor, self.loops, out_of);
+        let preheader = preheader(&mut self.editor, self.loops, out_of);
         self.editor.move_to(id, Place::End(preheader), motion);
         self.blocks[id] = self.loops[out_of].entry.expect("an invariant's loop has one entry");
     }

@@ -35,7 +35,7 @@ use self::bases::Split;
 use self::choice::Candidate;
 use self::pointers::Pointer;
 use crate::analysis::{LoopId, Loops, Recurrence};
-use crate::utils::{Freezer, Preheaders, Savings, is_final_address};
+use crate::utils::{Freezer, Savings, is_final_address};
 use crate::{Context, cost};
 
 pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
@@ -46,7 +46,6 @@ pub(crate) fn run(function: &Function, cx: &dyn Context) -> Option<Function> {
         editor: Editor::new(function),
         savings: Savings::new(function, cx.uses()),
         freezer: Freezer::default(),
-        preheaders: Preheaders::default(),
         added_registers: 0,
     };
     let mut addresses = reducer.addresses_by_loop();
@@ -68,7 +67,6 @@ struct Reducer<'a> {
     editor: Editor<'a>,
     savings: Savings<'a>,
     freezer: Freezer,
-    preheaders: Preheaders,
     /// To the loop at hand.
     added_registers: u32,
 }

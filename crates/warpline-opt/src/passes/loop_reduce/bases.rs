@@ -13,6 +13,7 @@ use warpline_ir::{BinOp, CastOp, Extension, Flags, InstId, Op, Place, Value};
 use super::choice::Candidate;
 use super::{Formula, Reducer};
 use crate::analysis::{LoopId, width};
+use crate::utils::loops::preheader;
 use crate::utils::{Cursor, Stride};
 use crate::{Remark, cost};
 
@@ -132,7 +133,7 @@ impl Reducer<'_> {
 
     pub(super) fn add_base(&mut self, within: LoopId, id: InstId, split: &Split) {
         self.cx.remark(id, Remark::Rewrote("what does not vary is now added before the loop"));
-        let place = Place::End(self.preheaders.of(&mut self.editor, self.loops, within));
+        let place = Place::End(preheader(&mut self.editor, self.loops, within));
         let current = |term: &Stride| Stride { index: self.freezer.current(term.index), ..*term };
         let root = self.freezer.current(split.root);
         let cursor = &mut Cursor::new(&mut self.editor, place, id);

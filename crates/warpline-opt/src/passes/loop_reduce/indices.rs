@@ -7,6 +7,7 @@ use warpline_ir::{BinOp, InstId, Place, Type};
 use super::choice::Candidate;
 use super::{Formula, Reducer};
 use crate::analysis::{LoopId, Recurrence};
+use crate::utils::loops::preheader;
 use crate::utils::{Cursor, Expander};
 use crate::{Remark, cost};
 
@@ -42,7 +43,7 @@ impl Reducer<'_> {
 
     pub(super) fn add_index(&mut self, within: LoopId, id: InstId, recurrence: &Recurrence) {
         self.cx.remark(id, Remark::Rewrote("the index now has a counter of its own"));
-        let preheader = self.preheaders.of(&mut self.editor, self.loops, within);
+        let preheader = preheader(&mut self.editor, self.loops, within);
         let place = Place::End(preheader);
         let peeled = self.peel(within, id, place);
         let cursor = &mut Cursor::new(&mut self.editor, place, id);

@@ -9,6 +9,7 @@ use crate::Remark;
 use crate::analysis::{LoopId, TripCount};
 use crate::utils::Cursor;
 use crate::utils::loops::InductionVariable;
+use crate::utils::loops::preheader;
 
 /// More induction variables than this are not compared with each other.
 const MAX_VARIABLES: usize = 16;
@@ -102,7 +103,7 @@ impl Reducer<'_> {
         };
         let editor = &mut self.editor;
         let start = self.freezer.freeze(editor, new.start);
-        let preheader = self.preheaders.of(editor, self.loops, within);
+        let preheader = preheader(editor, self.loops, within);
         let mut cursor = Cursor::new(editor, Place::End(preheader), trips.test.compare);
         let distance = if new.step == old.step {
             cursor.binary(BinOp::Sub, trips.test.limit, old.start)

@@ -9,6 +9,7 @@ use warpline_ir::{Extension, Function, InstId, Op, Place, Type, Unroll, Value};
 use super::choice::Candidate;
 use super::{Formula, Reducer};
 use crate::analysis::{LoopId, Polynomial, Recurrence, width};
+use crate::utils::loops::preheader;
 use crate::utils::loops::{LoopSize, hints};
 use crate::utils::{Cursor, Expander, expansion_cost};
 use crate::{Remark, cost};
@@ -114,7 +115,7 @@ impl Reducer<'_> {
             first,
             Remark::Rewrote("the address is now a pointer that steps with the loop"),
         );
-        let place = Place::End(self.preheaders.of(&mut self.editor, self.loops, within));
+        let place = Place::End(preheader(&mut self.editor, self.loops, within));
         let (index, scale) = self.expand_step(&pointer.recurrence.step, place, first);
         let peeled = self.peel(within, first, place);
         let cursor = &mut Cursor::new(&mut self.editor, place, first);
