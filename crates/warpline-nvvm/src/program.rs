@@ -85,24 +85,24 @@ impl Program {
         if self.modules.is_empty() {
             return Err(Status::NoModuleInProgram);
         }
-        let run = |options| {
-            pool::with_compiler(options, |compiler| {
-                compiler.set_program(&self.modules, &self.lazy_modules);
-                match compiler.nvvm_ir_version() {
-                    Some([major, minor]) if [major, minor] > IR_VERSION => Err((
-                        Status::IrVersionMismatch,
-                        format!("NVVM IR {major}.{minor} is newer than any that warpline knows"),
-                    )),
-                    _ => Ok(work(self, compiler)),
-                }
-            })
-        };
-        let result =
-            options::parse(options).map_err(|it| (Status::InvalidOption, it)).and_then(run);
-        result.map_err(|(status, reason)| {
-            self.log = format!("error: {reason}\n");
-            status
+        let options =
+            options::parse(options).map_err(|it| self.fail(Status::InvalidOption, &it))?;
+        let result = pool::with_compiler(options, |compiler| {
+            compiler.set_program(&self.modules, &self.lazy_modules);
+            match compiler.nvvm_ir_version() {
+                Some(version) if version > IR_VERSION => Err(version),
+                _ => Ok(work(self, compiler)),
+            }
+        });
+        result.map_err(|[major, minor]| {
+            let reason = format!("NVVM IR {major}.{minor} is newer than any that warpline knows");
+            self.fail(Status::IrVersionMismatch, &reason)
         })
+    }
+
+    fn fail(&mut self, status: Status, reason: &str) -> Status {
+        self.log = format!("error: {reason}\n");
+        status
     }
 }
 
