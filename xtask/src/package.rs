@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use xshell::{Shell, cmd};
 
-/// Install from the checkout, from its last commit and from the packaged crates, and run the demo
+/// Install from the checkout, from its last commit, from the packaged crates and with pip, and run the demo
 #[derive(Args)]
 pub(crate) struct Package {}
 
@@ -44,12 +44,24 @@ impl Package {
                 ensure!(folder.join(file).is_file(), "{name} is packaged without {file}");
             }
         }
-        Ok(())
+        install_with_pip(shell, &scratch.path().join("venv"))
     }
 }
 
-fn checkout_commands(readme: &str) -> impl Iterator<Item = &str> {
-    readme.split("```").filter_map(|block| block.strip_prefix("sh checkout\n"))
+fn install_with_pip(shell: &Shell, venv: &Path) -> anyhow::Result<()> {
+    cmd!(shell, "python3 -m venv {venv}").run()?;
+    let _quick = shell.push_env("MATURIN_PEP517_ARGS", "--profile dev");
+    for command in checkout_commands(&shell.read_file("docs/jit.md")?) {
+        let script = format!(". \"$0\"/bin/activate; {command}");
+        cmd!(shell, "sh -ec {script} {venv}").run()?;
+    }
+    cmd!(shell, "{venv}/bin/warpline demo").ignore_stdout().run()?;
+    println!("installed with pip, the demo runs");
+    Ok(())
+}
+
+fn checkout_commands(page: &str) -> impl Iterator<Item = &str> {
+    page.split("```").filter_map(|block| block.strip_prefix("sh checkout\n"))
 }
 
 /// Packages each crate into `archives`, and unpacks it in `folder`. Gives its name and its path.
