@@ -50,7 +50,14 @@ impl FrontEnd {
         Some(run.verdict.clone().filter(is_current)?.map_err(anyhow::Error::msg))
     }
 
-    /// Gives `compiler` the IR of `input`, unless only comments have changed since it last did.
+    /// Whether the last run's IR still holds, since only the input's comments have changed.
+    pub(crate) fn accept_new_comments(&mut self, input: &Utf8Path) -> bool {
+        let is_clean = |run: &&mut Run| run.verdict == Some(Ok(())) && !run.had_messages;
+        let run = self.runs.get_mut(input).filter(is_clean);
+        run.is_some_and(|run| run.dependencies.accept_new_comments())
+    }
+
+    /// Gives `compiler` the IR of `input`.
     pub(crate) fn translate(
         &mut self,
         input: &Utf8Path,
@@ -59,10 +66,6 @@ impl FrontEnd {
         reporter: &mut Reporter,
     ) -> anyhow::Result<()> {
         let run = self.runs.entry(input.to_owned()).or_default();
-        let was_clean = run.verdict == Some(Ok(())) && !run.had_messages;
-        if was_clean && run.dependencies.accept_new_comments() {
-            return Ok(());
-        }
         run.verdict = None;
         let stop = interrupt::or_cancelled(monitor);
         let ir = match &self.template {

@@ -168,6 +168,8 @@ impl Job {
                 }
             } else if let Some(verdict) = self.front_end.standing_verdict(input) {
                 verdict?;
+            } else if self.front_end.accept_new_comments(input) {
+                self.last = LastRun::Outdated;
             } else {
                 self.last = LastRun::Outdated;
                 let start = Instant::now();

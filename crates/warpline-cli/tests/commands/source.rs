@@ -149,6 +149,15 @@ fn a_preamble_loads_only_what_is_used_and_loses_no_message() {
     let loaded = folder.succeed(&format!("{BUILD} {listing}")).matches("PCH DECL").count();
     assert!((1..1000).contains(&loaded), "{loaded} declarations are loaded");
 
+    let header = "template <class T> static __global__ void fill(T *p) { *p = 1; }\n\
+                  inline void launch(int *p) { fill<<<1, 1>>>(p); }\n\
+                  namespace { __global__ void hidden() {} }\n#include <new>\n";
+    folder.write("second/value.h", header);
+    folder.write("src/k.cu", kernel("1"));
+    let ptx = folder.succeed(BUILD);
+    assert_eq!(ptx.matches(".entry").count(), 3);
+    assert_eq!(ptx, folder.succeed(&format!("{BUILD} --no-cache")));
+
     let header = "static void unused() {}\n__host__ __device__ inline void late();\n\
                   __global__ void early() { late(); }\n";
     folder.write("second/value.h", header);
