@@ -14,8 +14,6 @@ impl Check {
         cmd!(shell, "cargo fmt --all --check").run()?;
         // Clippy runs the compiler's type check too.
         cmd!(shell, "cargo clippy --locked --workspace --all-targets -- -D warnings").run()?;
-        cmd!(shell, "cargo clippy --locked -p warpline --no-default-features -- -D warnings")
-            .run()?;
         let bless = self.bless.then_some(("UPDATE_EXPECT", "1"));
         cmd!(shell, "cargo test --locked --workspace --quiet").envs(bless).run()?;
         #[cfg(target_os = "linux")]

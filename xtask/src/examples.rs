@@ -81,6 +81,8 @@ fn cargo(shell: &Shell, root: &Path) -> anyhow::Result<()> {
         shell.copy_file(root.join(file), file)?;
     }
     let _target = shell.push_env("CARGO_TARGET_DIR", root.join("target/examples"));
+    // This is also the check of the library without its default feature.
+    let _strict = shell.push_env("RUSTFLAGS", "-Dwarnings");
     let build = || {
         let ptx = cmd!(shell, "cargo run --quiet").read()?;
         Ok((ptx, stamp(root.join("target/examples/debug/kernels"))?))

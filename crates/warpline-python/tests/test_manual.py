@@ -10,7 +10,7 @@ PAGE = Path(__file__).parents[3] / "docs/jit.md"
 def follow_the_page() -> tuple[str, set[str]]:
     names = {"ir": "define ptx_kernel void @k() { ret void }"}
     for block in re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL):
-        exec(block, names)
+        exec(block, names)  # noqa: S102
     return names["ptx"], loaded_libraries()
 
 
