@@ -55,7 +55,6 @@ pub fn assemble<'a>(
         module,
         features: Builder::new(MachineFunction::default(), target, false),
         out: Text::default(),
-        warnings: zeroed.warnings(roots, &needs),
     };
     assembler.declare_functions(&forward_references(&functions, &variables));
     for &(name, alias, aliasee) in &aliases {
@@ -69,7 +68,7 @@ pub fn assemble<'a>(
     for line in &module.assembly {
         writeln!(assembler.out, "{}", String::from_utf8_lossy(line));
     }
-    assembler.finish(&functions, &alias_directives(&aliases))
+    assembler.finish(&functions, &alias_directives(&aliases), zeroed.warnings(roots, &needs))
 }
 
 fn header_of<'a>(module: &'a Module, name: &Name) -> Option<&'a Header> {
@@ -135,7 +134,6 @@ struct Assembler<'a> {
     features: Builder,
     /// The declarations and the variables.
     out: Text,
-    warnings: Vec<AssembleError>,
 }
 
 impl<'a> Assembler<'a> {
@@ -194,6 +192,7 @@ impl<'a> Assembler<'a> {
         self,
         functions: &[(&Name, &Code)],
         trailer: &Text,
+        warnings: Vec<AssembleError>,
     ) -> Result<Assembly<'a>, AssembleError> {
         let defined = functions.iter().map(|&(name, _)| name);
         let names = Names::new(self.module, self.out.names().chain(defined))?;
@@ -217,6 +216,6 @@ impl<'a> Assembler<'a> {
         }
         trailer.fill(&mut ptx, |name| names.ptx_name(name), &mut tables);
         tables.write(&mut ptx);
-        Ok(Assembly { ptx, kernels, warnings: self.warnings })
+        Ok(Assembly { ptx, kernels, warnings })
     }
 }

@@ -2,10 +2,9 @@
 //!
 //! Each token must keep its line and column, since a macro or a line table may record them.
 
-use memchr::memmem;
 use warpline_cache::Key;
 
-use super::lexer::{Lexer, is_break};
+use super::lexer::{Lexer, has, is_break};
 
 /// Equal for sources that differ only in comments. `None` if it takes more of a lexer to be sure.
 pub(super) fn digest_of_code(source: &[u8]) -> Option<Key> {
@@ -72,10 +71,6 @@ fn blank(comment: &[u8], code: &mut Vec<u8>) {
 
 fn trim_blanks(code: &mut Vec<u8>) {
     while code.pop_if(|byte| matches!(byte, b' ' | b'\t')).is_some() {}
-}
-
-fn has(text: &[u8], part: &str) -> bool {
-    memmem::find(text, part.as_bytes()).is_some()
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
+
 pub(super) struct Lexer<'a> {
     pub(super) source: &'a [u8],
     pub(super) at: usize,
@@ -81,4 +83,8 @@ impl Lexer<'_> {
 
 pub(super) fn is_break(byte: u8) -> bool {
     matches!(byte, b'\n' | b'\r')
+}
+
+pub(super) fn has(text: &[u8], part: &str) -> bool {
+    memmem::find(text, part.as_bytes()).is_some()
 }

@@ -5,13 +5,14 @@
 
 use memchr::memmem;
 
+use crate::clang::lexer::has;
+
 /// Their values follow from more than the contents of the files.
 const VOLATILE_MACROS: [&str; 4] = ["__DATE__", "__TIME__", "__TIMESTAMP__", "__BASE_FILE__"];
 /// In the names of the functions through which the host reaches a device variable.
 const SYMBOL_FUNCTIONS: [&str; 3] = ["ToSymbol", "FromSymbol", "cudaGetSymbol"];
 
 pub(super) fn has_any(header: &[u8]) -> bool {
-    let has = |text: &[u8], word: &str| memmem::find(text, word.as_bytes()).is_some();
     let may_define_settable_constant = |at: usize| {
         let start = memchr::memrchr(b'\n', &header[..at]).map_or(0, |it| it + 1);
         let length = memchr::memchr3(b'\n', b'=', b';', &header[at..]).unwrap_or(0);

@@ -1,7 +1,7 @@
 //! Keeps clang from loading the declarations of a precompiled header that a source does not use.
 //!
 //! It loads them lazily, but for two lists that it goes through at the end of each file. With CUDA's
-//! headers those have thousands, and cost a small file six times its own work. No flag empties them.
+//! headers those have thousands, and cost a small file five times its own work. No flag empties them.
 
 use rustc_hash::FxHashSet;
 use warpline_ir::bitcode::patch;
